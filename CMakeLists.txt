@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(fxlens VERSION 0.1.0 LANGUAGES CXX)
+
+option(FXLENS_WINDOW "Build the window and its tests; OFF builds fxlens-gpu alone" ON)
+option(FXLENS_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+    # With a base directory, a second checkout hits the cache of the first.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+# Designated initializers leave fields to their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${FXLENS_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+set(ZLIB_USE_STATIC_LIBS ON) # fxlens-gpu is copied to hosts that may lack it
+find_package(ZLIB REQUIRED)
+if(FXLENS_WINDOW)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Svg Concurrent Test)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
+endif()
+
+add_subdirectory(core)
+add_subdirectory(kernels)

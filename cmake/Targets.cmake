@@ -1,0 +1,29 @@
+# fxlens_library(NAME SOURCES files... USES targets... [PRIVATE_USES targets...])
+# One static library a folder, so that a wrong dependency fails to link.
+function(fxlens_library name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE_USES" ${ARGN})
+    add_library(fxlens_${name} STATIC ${ARG_SOURCES})
+    target_link_libraries(fxlens_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
+endfunction()
+
+# Defines `std::string_view fxlens::embedded::SYMBOL()`, which returns the text of FILE.
+function(fxlens_embed target symbol file)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded_${symbol}.cpp)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${output} -DSYMBOL=${symbol} -P ${script}
+        DEPENDS ${file} ${script}
+        VERBATIM)
+    set_source_files_properties(${output} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+    target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# fxlens_program(NAME SOURCES files... USES targets...) builds bin/NAME.
+function(fxlens_program name)
+    cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+    add_executable(${name} ${ARG_SOURCES})
+    target_link_libraries(${name} PRIVATE ${ARG_USES} CLI11::CLI11)
+    target_compile_definitions(${name} PRIVATE FXLENS_VERSION="${PROJECT_VERSION}")
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()

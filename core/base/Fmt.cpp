@@ -1,0 +1,9 @@
+// Debian ships fmt as a shared library only, and fxlens-gpu must run without it. Compiling fmt's
+// implementation once here keeps every other file on the light <fmt/core.h>.
+#include <fmt/format-inl.h>
+
+namespace fmt::detail {
+template auto thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
+template auto decimal_point_impl<char>(locale_ref) -> char;
+template void vformat_to<char>(buffer<char>&, string_view, format_args, locale_ref);
+}  // namespace fmt::detail

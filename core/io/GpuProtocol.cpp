@@ -1,0 +1,128 @@
+#include "core/io/GpuProtocol.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/base/Json.h"
+#include "core/base/Overloaded.h"
+
+namespace fxlens::gpu {
+namespace {
+
+constexpr std::array<std::string_view, 3> kFailureKinds{"bad_input", "no_gpu", "failed"};
+
+/// Names each plain field of a report once, for writing and for reading.
+template <class AnyReport, class Visit>
+void forEachField(AnyReport& report, Visit visit) {
+    visit("node", report.node);
+    visit("problem", report.problem);
+    for (const auto& [name, timing] : {std::pair{"fused", &report.fused},
+                                       {"unfused", &report.unfused},
+                                       {"gemm", &report.gemm}}) {
+        visit(fmt::format("{}_us", name), timing->median);
+        visit(fmt::format("{}_min_us", name), timing->fastest);
+        visit(fmt::format("{}_max_us", name), timing->slowest);
+    }
+    visit("tflops", report.tflops);
+    visit("rel_error", report.relativeError);
+    visit("compile_ms", report.compileMs);
+    visit("config", report.config);
+    visit("math", report.math);
+    visit("registers", report.registers);
+    visit("spill_bytes", report.spillBytes);
+}
+
+Json kernelJson(const Report& report) {
+    Json json;
+    forEachField(report, [&](const std::string& key, const auto& value) { json[key] = value; });
+    json["trials"] = Json::array();
+    for (const Trial& trial : report.trials)
+        json["trials"].push_back(
+            trial.rejected.empty() ? Json{{"config", trial.config}, {"us", trial.microseconds}}
+                                   : Json{{"config", trial.config}, {"rejected", trial.rejected}});
+    return json;
+}
+
+Report reportFrom(const Json& event) {
+    Report report{.device = event.at("device")};
+    const Json& kernel = event.at("kernel");
+    forEachField(report,
+                 [&](const std::string& key, auto& value) { kernel.at(key).get_to(value); });
+    for (const Json& trial : kernel.at("trials"))
+        report.trials.push_back(
+            {trial.at("config"), trial.value("us", 0.0), trial.value("rejected", "")});
+    return report;
+}
+
+Failure failureFrom(const Json& event) {
+    Failure failure{.message = event.at("message")};
+    for (std::size_t i = 0; i < kFailureKinds.size(); ++i)
+        if (event.at("kind").get<std::string>() == kFailureKinds.at(i))
+            failure.kind = static_cast<Failure::Kind>(i);
+    return failure;
+}
+
+}  // namespace
+
+std::string encode(const Request& request) {
+    return jsonLine({{"protocol", kProtocolVersion},
+                     {"node", request.node},
+                     {"sizes", request.sizes},
+                     {"tune", request.tune},
+                     {"graph", request.graph}});
+}
+
+std::string encode(const Event& event) {
+    return jsonLine(std::visit(
+        Overloaded{[](const Stage& e) { return Json{{"event", "stage"}, {"doing", e.doing}}; },
+                   [](const Source& e) { return Json{{"event", "source"}, {"cuda", e.cuda}}; },
+                   [](const Report& e) {
+                       return Json{
+                           {"event", "report"}, {"device", e.device}, {"kernel", kernelJson(e)}};
+                   },
+                   [](const Failure& e) {
+                       return Json{{"event", "failure"},
+                                   {"kind", kFailureKinds.at(static_cast<std::size_t>(e.kind))},
+                                   {"message", e.message}};
+                   }},
+        event));
+}
+
+Request decodeRequest(const std::string& line) {
+    try {
+        const Json json = Json::parse(line);
+        if (json.at("protocol") != kProtocolVersion)
+            throw std::invalid_argument(
+                fmt::format("the window speaks protocol {} and this worker {}; use the fxlens-gpu "
+                            "that was built with the window",
+                            json.at("protocol").get<int>(), kProtocolVersion));
+        return {json.at("graph"), json.at("node"), json.value("sizes", Bindings()),
+                json.value("tune", false)};
+    } catch (const Json::exception& error) {
+        throw std::invalid_argument(fmt::format("the request is malformed: {}", error.what()));
+    }
+}
+
+std::optional<Event> decodeEvent(const std::string& line) {
+    try {
+        const Json json = Json::parse(line);
+        const std::string kind = json.at("event");
+        if (kind == "stage") return Stage{json.at("doing")};
+        if (kind == "source") return Source{json.at("cuda")};
+        if (kind == "report") return reportFrom(json);
+        if (kind == "failure") return failureFrom(json);
+        return std::nullopt;
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
+std::string reportsJson(const std::vector<Report>& reports) {
+    Json kernels = Json::array();
+    for (const Report& report : reports) kernels.push_back(kernelJson(report));
+    return jsonLine(
+        {{"device", reports.empty() ? "" : reports[0].device}, {"kernels", std::move(kernels)}});
+}
+
+}  // namespace fxlens::gpu

@@ -1,0 +1,252 @@
+#include "core/ir/Graph.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "core/base/Strings.h"
+
+namespace fxlens {
+namespace {
+
+// Positions leave room between neighbours, so that an insertion seldom renumbers the subgraph.
+constexpr std::uint64_t kPositionGap = 1ULL << 32;
+
+void require(bool condition, const char* otherwise) {
+    if (!condition) throw std::logic_error(otherwise);
+}
+
+template <class Id>
+void insertSorted(std::vector<Id>& ids, Id id) {
+    ids.insert(std::ranges::lower_bound(ids, id), id);
+}
+
+}  // namespace
+
+Graph::Graph(std::string name) { bodies_.push_back({.name = std::move(name), .alive = true}); }
+
+std::vector<SubgraphId> Graph::subgraphs() const {
+    std::vector<SubgraphId> order;
+    for (std::vector<SubgraphId> pending{SubgraphId::Root}; !pending.empty();) {
+        order.push_back(pending.back());
+        pending.pop_back();
+        std::ranges::copy(children(order.back()), std::back_inserter(pending));
+    }
+    std::ranges::reverse(order);
+    return order;
+}
+
+SubgraphId Graph::subgraphNamedBy(NodeId id) const {
+    const Call& call = slot(id).node.call;
+    if (call.op != Op::GetAttr && call.op != Op::CallModule) return SubgraphId::None;
+    for (const SubgraphId child : children(subgraphOf(id)))
+        if (name(child) == call.target.text()) return child;
+    return SubgraphId::None;
+}
+
+std::vector<NodeId> Graph::nodes(SubgraphId id) const {
+    std::vector<NodeId> order;
+    order.reserve(size(id));
+    for (NodeId node = first(id); node != NodeId::None; node = next(node)) order.push_back(node);
+    return order;
+}
+
+NodeId Graph::find(const std::string& name, SubgraphId in) const {
+    const auto found = body(in).names.find(name);
+    return found != body(in).names.end() && contains(found->second) ? found->second : NodeId::None;
+}
+
+std::string Graph::pathOf(NodeId id) const {
+    std::string path = slot(id).node.name;
+    for (SubgraphId at = subgraphOf(id); at != SubgraphId::Root; at = parent(at))
+        path = fmt::format("{}/{}", name(at), path);
+    return path;
+}
+
+Edits replay(Graph& graph, const Edits& edits) {
+    Edits inverse;
+    inverse.reserve(edits.size());
+    try {
+        for (const Edit& edit : edits) inverse.push_back(graph.apply(edit));
+    } catch (const std::logic_error&) {
+        for (; !inverse.empty(); inverse.pop_back()) graph.apply(inverse.back());
+        throw;
+    }
+    std::ranges::reverse(inverse);
+    return inverse;
+}
+
+Edit Graph::apply(const Edit& edit) {
+    return std::visit([this](const auto& specific) { return apply(specific); }, edit);
+}
+
+Edit Graph::apply(const edit::InsertNode& edit) {
+    require(edit.id != NodeId::None && !contains(edit.id), "the node's id is taken");
+    require(contains(edit.subgraph), "the subgraph does not exist");
+    require(find(edit.node.name, edit.subgraph) == NodeId::None, "the node's name is taken");
+    if (edit.before != NodeId::None) requireIn(edit.subgraph, edit.before);
+    edit.node.call.forEachNode([&](NodeId input) { requireIn(edit.subgraph, input); });
+    if (indexOf(edit.id) >= slots_.size()) slots_.resize(indexOf(edit.id) + 1);
+    place(edit.id, edit.subgraph, edit.before, edit.node);
+    return edit::EraseNode{edit.id};
+}
+
+Edit Graph::apply(const edit::EraseNode& edit) {
+    require(contains(edit.id), "the node does not exist");
+    require(users(edit.id).empty(), "the node still has users");
+    disconnectInputs(edit.id);
+    unlink(edit.id);
+    Slot& erased = slot(edit.id);
+    erased.alive = false;
+    return edit::InsertNode{edit.id, erased.subgraph, erased.next, erased.node};
+}
+
+Edit Graph::apply(const edit::MoveNode& edit) {
+    require(contains(edit.id) && edit.id != edit.before, "the node cannot move there");
+    if (edit.before != NodeId::None) requireIn(subgraphOf(edit.id), edit.before);
+    const edit::MoveNode inverse{edit.id, next(edit.id)};
+    unlink(edit.id);
+    link(edit.id, edit.before);
+    return inverse;
+}
+
+Edit Graph::apply(const edit::SetInput& edit) {
+    require(contains(edit.id), "the node does not exist");
+    requireIn(subgraphOf(edit.id), edit.input);
+    NodeId former = NodeId::None;
+    std::uint32_t mention = 0;
+    slot(edit.id).node.call.mapNodes([&](NodeId input) {
+        if (mention++ != edit.mention) return input;
+        former = input;
+        return edit.input;
+    });
+    require(former != NodeId::None, "the node has no such input");
+    disconnectInputs(edit.id);
+    connectInputs(edit.id);
+    return edit::SetInput{edit.id, edit.mention, former};
+}
+
+Edit Graph::apply(const edit::SetCall& edit) {
+    require(contains(edit.id), "the node does not exist");
+    edit.call.forEachNode([&](NodeId input) { requireIn(subgraphOf(edit.id), input); });
+    disconnectInputs(edit.id);
+    edit::SetCall inverse{edit.id, std::exchange(slot(edit.id).node.call, edit.call)};
+    connectInputs(edit.id);
+    return inverse;
+}
+
+Edit Graph::apply(const edit::SetStated& edit) {
+    require(contains(edit.id), "the node does not exist");
+    return edit::SetStated{edit.id, std::exchange(slot(edit.id).node.stated, edit.value)};
+}
+
+Edit Graph::apply(const edit::InsertSubgraph& edit) {
+    require(edit.id != SubgraphId::None && !contains(edit.id), "the subgraph's id is taken");
+    require(contains(edit.parent), "the subgraph's parent does not exist");
+    if (indexOf(edit.id) >= bodies_.size()) bodies_.resize(indexOf(edit.id) + 1);
+    Body& added = body(edit.id);
+    added.name = edit.name;
+    added.parent = edit.parent;
+    added.alive = true;
+    insertSorted(body(edit.parent).children, edit.id);
+    return edit::EraseSubgraph{edit.id};
+}
+
+Edit Graph::apply(const edit::EraseSubgraph& edit) {
+    require(contains(edit.id) && edit.id != SubgraphId::Root, "the subgraph cannot be erased");
+    Body& erased = body(edit.id);
+    require(erased.size == 0 && erased.children.empty(), "the subgraph is not empty");
+    erased.alive = false;
+    std::erase(body(erased.parent).children, edit.id);
+    return edit::InsertSubgraph{edit.id, erased.parent, erased.name};
+}
+
+Edit Graph::apply(const edit::BindSymbol& edit) {
+    edit::BindSymbol inverse{edit.symbol, std::nullopt};
+    if (auto former = bindings_.extract(edit.symbol)) inverse.value = former.mapped();
+    if (edit.value) bindings_[edit.symbol] = *edit.value;
+    return inverse;
+}
+
+void Graph::requireIn(SubgraphId subgraph, NodeId id) const {
+    require(contains(id) && subgraphOf(id) == subgraph, "a node is not in this subgraph");
+}
+
+void Graph::place(NodeId id, SubgraphId subgraph, NodeId before, Node node) {
+    body(subgraph).names[node.name] = id;
+    Slot& placed = slot(id);
+    placed.node = std::move(node);
+    placed.subgraph = subgraph;
+    placed.alive = true;
+    link(id, before);
+    connectInputs(id);
+}
+
+void Graph::link(NodeId id, NodeId before) {
+    Slot& linked = slot(id);
+    Body& owner = body(linked.subgraph);
+    linked.next = before;
+    linked.previous =
+        std::exchange(before == NodeId::None ? owner.last : slot(before).previous, id);
+    (linked.previous == NodeId::None ? owner.first : slot(linked.previous).next) = id;
+    ++owner.size;
+    assignPosition(id);
+}
+
+void Graph::unlink(NodeId id) {
+    const Slot& leaving = slot(id);
+    Body& owner = body(leaving.subgraph);
+    (leaving.previous == NodeId::None ? owner.first : slot(leaving.previous).next) = leaving.next;
+    (leaving.next == NodeId::None ? owner.last : slot(leaving.next).previous) = leaving.previous;
+    --owner.size;
+}
+
+void Graph::assignPosition(NodeId id) {
+    Slot& placed = slot(id);
+    const std::uint64_t low = placed.previous == NodeId::None ? 0 : slot(placed.previous).position;
+    const std::uint64_t high =
+        placed.next == NodeId::None ? low + 2 * kPositionGap : slot(placed.next).position;
+    if (high > low + 1) {
+        // A small stride suits the usual case: many nodes inserted before the same one.
+        const std::uint64_t room = high - low;
+        placed.position = low + (placed.next == NodeId::None ? kPositionGap : 1 + room / 1024);
+        return;
+    }
+    std::uint64_t position = 0;
+    for (NodeId node = first(placed.subgraph); node != NodeId::None; node = next(node))
+        slot(node).position = position += kPositionGap;
+}
+
+void Graph::connectInputs(NodeId id) {
+    Slot& user = slot(id);
+    user.inputs.clear();
+    user.node.call.forEachNode([&](NodeId input) {
+        std::vector<NodeId>& others = slot(input).users;
+        if (std::ranges::binary_search(others, id)) return;
+        insertSorted(others, id);
+        user.inputs.push_back(input);
+    });
+}
+
+void Graph::disconnectInputs(NodeId id) {
+    for (const NodeId input : inputs(id)) {
+        std::vector<NodeId>& others = slot(input).users;
+        others.erase(std::ranges::lower_bound(others, id));
+    }
+}
+
+std::string Graph::freshName(SubgraphId subgraph, std::string_view wish) {
+    Body& owner = body(subgraph);
+    std::string name(wish);
+    if (!owner.names.contains(name)) return name;
+    const auto underscore = wish.rfind('_');
+    const bool numbered = underscore != std::string::npos && toInteger(wish.substr(underscore + 1));
+    const std::string stem(numbered ? wish.substr(0, underscore) : wish);
+    int& suffix = owner.nextSuffix[stem];
+    while (owner.names.contains(name)) name = fmt::format("{}_{}", stem, ++suffix);
+    return name;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,37 @@
+#include "core/ops/FlexGemm.h"
+
+#include <algorithm>
+
+#include "core/ops/Operator.h"
+#include "core/ops/Sizes.h"
+#include "core/ops/Targets.h"
+
+namespace fxlens {
+
+std::vector<NodeId> flexGemmNodes(const Graph& graph) {
+    std::vector<NodeId> found;
+    for (const SubgraphId subgraph : graph.subgraphs())
+        for (const NodeId id : graph.nodes(subgraph))
+            if (graph[id].call.calls(target::kFlexGemm)) found.push_back(id);
+    return found;
+}
+
+std::set<std::string> freeSymbolsOf(const Graph& graph, NodeId flexGemm) {
+    std::set<std::string> symbols;
+    std::set<NodeId> seen;
+    for (std::vector<NodeId> pending = graph.inputs(flexGemm); !pending.empty();) {
+        const NodeId id = pending.back();
+        pending.pop_back();
+        if (!seen.insert(id).second) continue;
+        if (const auto size = sizeOf(graph, id)) size->collectSymbols(symbols);
+        if (const auto tensor = tensorOf(graph, id)) {
+            for (const Sym& size : tensor->shape) size.collectSymbols(symbols);
+            for (const Sym& size : tensor->stride.value_or(Sizes())) size.collectSymbols(symbols);
+        }
+        if (familyOf(graph[id].call) == Family::View)
+            std::ranges::copy(graph.inputs(id), std::back_inserter(pending));
+    }
+    return symbols;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/ir/Node.h"
+
+namespace fxlens {
+
+/// An operator's signature, from PyTorch's registry.
+struct Schema {
+    struct Parameter {
+        Name name;
+        std::string type;  ///< Without its alias mark: "Tensor?", "SymInt[]".
+        std::optional<Argument> fallback;
+        bool keywordOnly = false;
+        bool aliased = false;  ///< The result may share its storage.
+        bool written = false;  ///< The operator changes it in place.
+    };
+
+    std::string signature;  ///< "(Tensor self, int dim=0) -> Tensor"
+    std::vector<Parameter> parameters;
+
+    explicit Schema(std::string_view text);
+    bool isMutable() const;
+};
+
+/// A call's arguments by parameter name, with the defaults filled in.
+class BoundArguments {
+public:
+    /// Empty if the call does not fit the schema. Both must outlive the result.
+    static std::optional<BoundArguments> bind(const Schema& schema, const Call& call);
+
+    /// Null if the schema has no such parameter.
+    const Argument* find(std::string_view name) const;
+    /// None if the schema has no such parameter.
+    const Argument& operator[](std::string_view name) const;
+
+private:
+    const Schema* schema_ = nullptr;
+    std::vector<const Argument*> values_;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/ir/History.h"
+#include "core/passes/Pass.h"
+
+namespace fxlens {
+
+/// A pipeline, paused between two firings. A copy is a bookmark: it is cheap, and resumes
+/// correctly whenever the history is back at the state where it was taken.
+class PassRun {
+public:
+    explicit PassRun(Pipeline pipeline) : pipeline_(std::move(pipeline)) {}
+
+    /// Moves past the next firing and returns it, not yet committed. Empty at the pipeline's end.
+    std::optional<Step> next(History& history);
+
+private:
+    void startSweep(const Graph& graph, const Sweep& sweep);
+    std::optional<Step> nextInSweep(History& history, const Pass& pass, const Sweep& sweep);
+
+    Pipeline pipeline_;
+    std::size_t pass_ = 0, sweep_ = 0;
+    std::shared_ptr<const std::vector<NodeId>> visits_;  ///< Null before a sweep starts.
+    std::size_t visited_ = 0;
+    std::vector<NodeId> anchors_;  ///< Left of the current visit; the next is at the back.
+    std::size_t rule_ = 0;
+};
+
+/// Commits every firing. Returns how many there were.
+std::size_t runPipeline(History& history, const Pipeline& pipeline);
+
+/// What one rule would do at one node.
+struct Verdict {
+    Name rule;
+    bool fires;
+    std::string reason;
+};
+
+/// Tries each rule of the pipeline that is about the node's operator. Changes nothing.
+std::vector<Verdict> verdictsAt(History& history, const Pipeline& pipeline, NodeId node);
+
+}  // namespace fxlens

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/passes/Pass.h"
+
+namespace fxlens {
+
+/// Every built-in pass.
+const std::vector<Pass>& allPasses();
+
+/// From "a,b". Throws std::invalid_argument, listing the names that exist.
+Pipeline parsePipeline(std::string_view names);
+
+/// The passes that remove views, permutes and transposes which undo each other.
+Pipeline cleanupPipeline();
+
+Pass pointlessView();
+Pass pointlessViewPair();
+Pass pointlessPermutePair();
+Pass removeRedundantTransposes();
+Pass eliminateDeadCode();
+Pass stableTopologicalSort();
+
+}  // namespace fxlens

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/syntax/Ast.h"
+#include "core/syntax/Lexer.h"
+
+namespace fxlens {
+
+/// Brackets and prefix operators may nest this deep.
+constexpr int kMaxNesting = 100;
+/// A chain such as a + b + c may be this long. Both limits keep recursion off the stack's end.
+constexpr int kMaxExpressionHeight = 1000;
+
+/// Parses the logical line at the start of `source`. Call one of the three readers, once.
+/// Nothing is ever evaluated. Throws InputError.
+class Parser {
+public:
+    explicit Parser(std::string_view source, int line = 1);
+
+    Expr expressionLine();
+    std::vector<Statement> statementLine();
+    Signature signatureLine();
+
+    /// What follows the line that was read, and the number of its first line.
+    std::string_view rest() const { return lexer_.rest(); }
+    int nextLine() const { return lexer_.line(); }
+
+private:
+    Statement statement();
+    Parameter parameter();
+    Expr expressionList();
+    Expr expression();
+    Expr binary(int weakest);
+    Expr prefixed();
+    Expr postfixed();
+    Expr atom();
+    Expr parenthesized(const Token& open);
+    Expr argument();
+    Expr subscript();
+    void dictEntry(std::vector<Expr>& into);
+
+    /// Reads items separated by commas up to `close`. Returns whether there was a comma.
+    template <class ReadItem>
+    bool itemsUntil(std::string_view close, const Token& open, ReadItem readItem);
+
+    Expr finish(Expr::Kind kind, std::string_view text, const Token& start,
+                std::vector<Expr> children = {}) const;
+    bool at(std::string_view text) const;
+    bool accept(std::string_view text);
+    void expect(std::string_view text);
+    Token advance();
+    std::string_view name();
+    bool atStatementEnd() const;
+    void expectLineEnd() const;
+    [[noreturn]] void fail(std::string_view expected) const;
+
+    Lexer lexer_;
+    Token token_;
+    const char* previousEnd_;
+    int nesting_ = 0;
+};
+
+}  // namespace fxlens
