@@ -33,6 +33,10 @@ fxlens_library(passes
     USES fxlens_pattern)
 fxlens_library(layout
     SOURCES layout/Band.cpp layout/BandPlan.cpp layout/Diagram.cpp layout/DotWorker.cpp
-            layout/DrawingText.cpp layout/LayoutEngine.cpp
+            layout/DrawingIndex.cpp layout/DrawingText.cpp layout/LayoutEngine.cpp
     USES fxlens_text fxlens_process
     PRIVATE_USES PkgConfig::Graphviz)
+fxlens_library(document
+    SOURCES document/Document.cpp document/DrawingService.cpp document/GpuClient.cpp
+            document/NodeFacts.cpp document/StepDiff.cpp document/Stepper.cpp
+    USES fxlens_io fxlens_layout fxlens_passes)

@@ -22,6 +22,8 @@ public:
     const Step& step(StepId id) const { return entry(id).step; }
     StepId parent(StepId id) const { return entry(id).parent; }
     const std::vector<StepId>& children(StepId id) const { return entry(id).children; }
+    /// How many steps lead to a state.
+    std::size_t depth(StepId id) const { return entry(id).depth; }
 
     bool canUndo() const { return current_ != StepId::Start; }
     bool canRedo() const { return redoTarget() != StepId::None; }

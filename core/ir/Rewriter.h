@@ -39,12 +39,14 @@ public:
     void eraseSubgraph(SubgraphId id);
     void bindSymbol(std::string symbol, std::optional<std::int64_t> value);
 
+    /// Any edit at all, such as one of an existing step.
+    void record(Edit edit);
+
     /// Restores the graph and returns what was done to it.
     Step finish(Cause cause);
 
 private:
     NodeId insert(SubgraphId subgraph, NodeId before, Node node);
-    void record(Edit edit);
 
     Graph& graph_;
     Edits edits_, inverses_;

@@ -1,0 +1,200 @@
+#include "core/document/Document.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/document/NodeFacts.h"
+#include "core/ir/Lint.h"
+#include "core/ops/FlexGemm.h"
+#include "core/ops/Targets.h"
+#include "core/passes/Passes.h"
+
+namespace fxlens {
+namespace {
+
+/// The neighbour of `node` in a ring; the first of the ring if `node` is not in it.
+NodeId besides(const std::vector<NodeId>& ring, NodeId node, bool next) {
+    if (ring.empty()) return NodeId::None;
+    const auto at = static_cast<std::size_t>(std::ranges::find(ring, node) - ring.begin());
+    return at == ring.size() ? ring[0] : ring[(at + (next ? 1 : ring.size() - 1)) % ring.size()];
+}
+
+}  // namespace
+
+OpenFile::OpenFile(GraphFile file)
+    : path(std::move(file.path)), problems(std::move(file.problems)) {
+    for (Graph& graph : file.graphs) {
+        Pipeline pipeline =
+            lint(graph).empty() ? cleanupPipeline() : parsePipeline("stable_topological_sort");
+        graphs.push_back(
+            std::make_shared<OpenGraph>(OpenGraph{Stepper(std::move(graph), std::move(pipeline))}));
+    }
+}
+
+void Document::add(OpenFile file) {
+    files_.push_back(std::move(file));
+    show(files_.back().graphs.front());
+}
+
+void Document::closeShownFile() {
+    if (isEmpty()) return;
+    files_.erase(files_.begin() + (&shownFile() - files_.data()));
+    show(files_.empty() ? nullptr : files_.back().graphs.front());
+}
+
+void Document::show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph) {
+    if (graph == shown_) return showSubgraph(subgraph);
+    shown_ = graph;
+    subgraph_ = subgraph;
+    selection_ = focus_ = NodeId::None;
+    siblings_.clear();
+    found_ = graph ? searchNodes(graph->stepper.graph(), query_) : std::vector<NodeId>();
+    notify(Event::Graph);
+}
+
+const OpenFile& Document::shownFile() const {
+    return *std::ranges::find_if(files_, [this](const OpenFile& file) {
+        return std::ranges::count(file.graphs, shown_) > 0;
+    });
+}
+
+bool Document::enter(NodeId node) {
+    if (!graph().contains(node)) return false;
+    SubgraphId body = graph().subgraphNamedBy(node);
+    for (const NodeId input : graph().inputs(node))
+        if (body == SubgraphId::None && graph()[input].call.op == Op::GetAttr)
+            body = graph().subgraphNamedBy(input);
+    if (body != SubgraphId::None) showSubgraph(body);
+    return body != SubgraphId::None;
+}
+
+void Document::leaveSubgraph() {
+    if (subgraph_ == SubgraphId::Root) return;
+    const NodeId caller = callerOf(subgraph_);
+    showSubgraph(graph().parent(subgraph_));
+    reveal(caller);
+}
+
+void Document::select(NodeId node) {
+    if (std::exchange(selection_, node) != node) notify(Event::Selection);
+}
+
+void Document::reveal(NodeId node) {
+    if (node == NodeId::None) return;
+    focusOn(node);
+    select(node);
+}
+
+void Document::walk(Direction direction) {
+    if (selection_ == NodeId::None || graph().subgraphOf(selection_) != subgraph_)
+        return reveal(graph().first(subgraph_));
+    if (direction == Direction::PreviousSibling || direction == Direction::NextSibling) {
+        if (std::ranges::count(siblings_, selection_) > 0)
+            reveal(besides(siblings_, selection_, direction == Direction::NextSibling));
+        return;
+    }
+    const bool up = direction == Direction::Input;
+    const auto& ends = up ? graph().inputs(selection_) : graph().users(selection_);
+    if (ends.empty()) return;
+    siblings_ = ends;
+    // Going up, the main line is an input that is computed rather than a parameter.
+    const auto computed =
+        std::ranges::find_if(siblings_, [this](NodeId id) { return !graph().inputs(id).empty(); });
+    reveal(up && computed != siblings_.end() ? *computed : siblings_.front());
+}
+
+void Document::search(std::string query) {
+    query_ = std::move(query);
+    found_ = searchNodes(graph(), query_);
+    if (!found_.empty()) focusOn(selection_ = found_.front());
+    notify(Event::Selection);
+}
+
+void Document::revealFound(bool next) { reveal(besides(found_, selection_, next)); }
+
+void Document::setPipeline(Pipeline pipeline) {
+    shown_->stepper.setPipeline(std::move(pipeline));
+    moved(NodeId::None);
+    revealPending();
+}
+
+void Document::revealPending() {
+    if (pending()) focusOn(pending()->cause.anchor);
+}
+
+void Document::apply() {
+    if (!pending()) return;
+    shown_->stepper.apply();
+    finishRun();
+}
+
+void Document::skip() {
+    shown_->stepper.skip();
+    moved(pending() ? pending()->cause.anchor : NodeId::None);
+}
+
+void Document::undo() {
+    if (!history().canUndo()) return;
+    const NodeId anchor = history().step(history().current()).cause.anchor;
+    shown_->stepper.goTo(history().parent(history().current()));
+    moved(anchor);
+}
+
+void Document::redo() {
+    if (history().canRedo()) goTo(history().redoTarget());
+}
+
+void Document::goTo(StepId state) {
+    shown_->stepper.goTo(state);
+    finishRun();
+}
+
+bool Document::run(Name pass, std::chrono::milliseconds budget) {
+    const auto deadline = std::chrono::steady_clock::now() + budget;
+    while (pending() && (pass.empty() || pending()->cause.pass == pass)) {
+        shown_->stepper.apply();
+        if (std::chrono::steady_clock::now() >= deadline) return true;
+    }
+    return false;
+}
+
+void Document::finishRun() { moved(history().step(history().current()).cause.anchor); }
+
+NodeId Document::profileTarget() const {
+    const auto isFlexGemm = [this](NodeId id) {
+        return graph().contains(id) && graph()[id].call.calls(target::kFlexGemm);
+    };
+    if (const NodeId caller = callerOf(subgraph_); isFlexGemm(caller)) return caller;
+    if (isFlexGemm(selection_)) return selection_;
+    const std::vector<NodeId> all = flexGemmNodes(graph());
+    return all.size() == 1 ? all.front() : NodeId::None;
+}
+
+void Document::showSubgraph(SubgraphId subgraph) {
+    if (std::exchange(subgraph_, subgraph) != subgraph) notify(Event::Subgraph);
+}
+
+void Document::focusOn(NodeId node) {
+    if (graph().contains(graph().subgraphOf(node))) showSubgraph(graph().subgraphOf(node));
+    focus_ = node;
+    notify(Event::Focus);
+}
+
+void Document::moved(NodeId whereToLook) {
+    found_ = searchNodes(graph(), query_);
+    if (!graph().contains(subgraph_)) showSubgraph(SubgraphId::Root);
+    notify(Event::State);
+    if (whereToLook != NodeId::None) focusOn(whereToLook);
+}
+
+NodeId Document::callerOf(SubgraphId body) const {
+    if (body == SubgraphId::Root) return NodeId::None;
+    for (const NodeId id : graph().nodes(graph().parent(body))) {
+        if (graph().subgraphNamedBy(id) != body) continue;
+        const bool passedOn = graph()[id].call.op == Op::GetAttr && !graph().users(id).empty();
+        return passedOn ? graph().users(id).front() : id;
+    }
+    return NodeId::None;
+}
+
+}  // namespace fxlens

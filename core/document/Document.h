@@ -1,0 +1,109 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/document/GpuClient.h"
+#include "core/document/Stepper.h"
+#include "core/io/GraphFile.h"
+
+namespace fxlens {
+
+struct OpenGraph {
+    Stepper stepper;
+    /// Shared with a run in progress, which may outlive the graph.
+    std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
+};
+
+struct OpenFile {
+    std::string path;
+    std::vector<Diagnostic> problems;
+    std::vector<std::shared_ptr<OpenGraph>> graphs;
+
+    /// Does what takes time, so call it off the GUI thread.
+    explicit OpenFile(GraphFile file);
+};
+
+/// Everything that the window shows: the open graphs, their histories, and the one selection that
+/// all panels share. Widgets call it and hear back through `notify`. Not thread-safe.
+class Document {
+public:
+    enum class Event : std::uint8_t {
+        Graph,      ///< Another graph is shown, or none. Implies all of the following.
+        Subgraph,   ///< Another part of the same graph is shown.
+        State,      ///< The history moved, or the pending step is another.
+        Selection,  ///< Also the search's results.
+        Focus,      ///< `focus()` should come into view.
+    };
+    enum class Direction : std::uint8_t { Input, User, PreviousSibling, NextSibling };
+
+    Document() = default;
+    Document(const Document&) = delete;
+    Document& operator=(const Document&) = delete;
+    virtual ~Document() = default;
+
+    const std::vector<OpenFile>& files() const { return files_; }
+    void add(OpenFile file);
+    void closeShownFile();
+
+    bool isEmpty() const { return !shown_; }
+    void show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph = SubgraphId::Root);
+
+    // The rest needs a document that is not empty.
+
+    OpenGraph& shown() const { return *shown_; }
+    const OpenFile& shownFile() const;
+    const Graph& graph() const { return shown_->stepper.graph(); }
+    const History& history() const { return shown_->stepper.history(); }
+    const Step* pending() const { return shown_->stepper.pending(); }
+    SubgraphId subgraph() const { return subgraph_; }
+    /// Shows the body that a node calls or names. False if it has none.
+    bool enter(NodeId node);
+    void leaveSubgraph();
+
+    /// It survives a step, so it may be a node that is removed for now.
+    NodeId selection() const { return selection_; }
+    NodeId focus() const { return focus_; }
+    void select(NodeId node);
+    /// Selects a node and brings it into view, in whichever subgraph.
+    void reveal(NodeId node);
+    void walk(Direction direction);
+
+    const std::vector<NodeId>& found() const { return found_; }
+    void search(std::string query);
+    void revealFound(bool next);
+
+    void setPipeline(Pipeline pipeline);
+    void revealPending();
+    void apply();
+    void skip();
+    void undo();
+    void redo();
+    void goTo(StepId state);
+    /// Applies firings for about `budget`: those of `pass`, or of all passes if that is empty.
+    /// Returns whether more are left, in which case nobody is notified before `finishRun`.
+    bool run(Name pass, std::chrono::milliseconds budget);
+    void finishRun();
+
+    /// The flex_gemm node that is selected or whose body is shown, or else the graph's only one.
+    NodeId profileTarget() const;
+
+protected:
+    virtual void notify(Event /*event*/) {}
+
+private:
+    void showSubgraph(SubgraphId subgraph);
+    void focusOn(NodeId node);
+    void moved(NodeId whereToLook);
+    NodeId callerOf(SubgraphId body) const;
+
+    std::vector<OpenFile> files_;
+    std::shared_ptr<OpenGraph> shown_;
+    SubgraphId subgraph_ = SubgraphId::Root;
+    NodeId selection_ = NodeId::None, focus_ = NodeId::None;
+    /// The other inputs or users of the node that the last walk left.
+    std::vector<NodeId> siblings_;
+    std::string query_;
+    std::vector<NodeId> found_;
+};
+
+}  // namespace fxlens

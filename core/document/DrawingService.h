@@ -1,0 +1,61 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "core/ir/History.h"
+#include "core/layout/DrawingIndex.h"
+#include "core/layout/LayoutEngine.h"
+
+namespace fxlens {
+
+/// Draws on a thread of its own, from a replica that is moved by the edits of each step. A new
+/// request cancels the one under way.
+class DrawingService {
+public:
+    /// Counts requests, so that a listener can drop what is out of date.
+    using Ticket = std::uint64_t;
+    /// Both are called on the service's thread.
+    struct Listener {
+        std::function<void(Ticket, double fraction)> progressed;
+        std::function<void(Ticket, std::shared_ptr<const DrawingIndex>)> drawn;
+    };
+
+    DrawingService(Command layoutWorker, Listener listener);
+    ~DrawingService();
+
+    /// The next request is of another history, and starts a new replica.
+    void forgetGraph() { replicaState_ = StepId::None; }
+    /// Draws the current state with its last change. In a `hurry`, only what is cached has dot's
+    /// layout.
+    Ticket request(const History& history, SubgraphId subgraph, bool hurry = false);
+
+private:
+    struct Job {
+        Ticket ticket = 0;
+        std::optional<Graph> newReplica;
+        Edits edits;
+        SubgraphId subgraph = SubgraphId::Root;
+        Change change;
+        bool hurry = false;
+    };
+
+    void work(const std::stop_token& shutdown);
+    void draw(Job job, const std::stop_token& stop);
+
+    StepId replicaState_ = StepId::None;
+    Ticket lastTicket_ = 0;
+
+    std::mutex mutex_;  ///< Guards the next two.
+    std::optional<Job> waiting_;
+    std::stop_source currentJob_;
+    std::condition_variable_any wakeUp_;
+
+    Listener listener_;
+    LayoutEngine engine_;
+    Graph replica_;
+    std::jthread thread_;
+};
+
+}  // namespace fxlens

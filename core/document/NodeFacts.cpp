@@ -1,0 +1,154 @@
+#include "core/document/NodeFacts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/Strings.h"
+#include "core/ops/Operator.h"
+#include "core/text/Annotation.h"
+#include "core/text/ReadablePrinter.h"
+#include "core/text/SourceLine.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kMaxFacts = 200;
+constexpr std::size_t kMaxValueBytes = 400;
+constexpr const char* kNotStated = "not in the file";
+
+Fact linkTo(const Graph& graph, std::string label, NodeId id) {
+    const bool subgraph = graph.subgraphNamedBy(id) != SubgraphId::None;
+    return {std::move(label), graph[id].name, id,
+            subgraph ? "subgraph" : summaryOf(graph[id].stated)};
+}
+
+std::vector<Fact> callFacts(const Graph& graph, NodeId id) {
+    const Call& call = graph[id].call;
+    std::vector<Fact> facts{{"op", std::string(nameOf(call.op))},
+                            {"target", std::string(call.shortTarget())}};
+    const Family family = familyOf(call);
+    if (family != Family::Other)
+        facts.push_back({"family", std::string(nameOf(family))});
+    else if (call.target.text().starts_with("torch.ops.") && !operatorOf(call))
+        facts.back().note = "unknown operator";
+    return facts;
+}
+
+std::vector<Fact> valueFacts(const Value& value) {
+    std::vector<Fact> facts;
+    if (const TensorMeta* tensor = value.tensor()) {
+        const auto stated = [](const char* label, const std::string& text) {
+            return text.empty() ? Fact{.label = label, .note = kNotStated} : Fact{label, text};
+        };
+        facts = {{"dtype", std::string(infoOf(tensor->dtype).name)},
+                 {"shape", sizesText(tensor->shape)},
+                 stated("stride", tensor->stride ? sizesText(*tensor->stride) : ""),
+                 stated("device", tensor->device.text())};
+    } else if (value.isKnown()) {
+        facts.push_back({"value", summaryOf(value)});
+    }
+    if (!value.annotation().empty()) facts.push_back({"type", std::string(value.annotation())});
+    if (facts.empty()) facts.push_back({.label = "value", .note = kNotStated});
+    return facts;
+}
+
+/// A container that holds nodes gets a row for each item, so that each node is a link.
+void addArgument(const Graph& graph, const std::string& label, const Argument& argument,
+                 std::vector<Fact>& facts) {
+    bool holdsNodes = false;
+    argument.forEachNode([&](NodeId) { holdsNodes = true; });
+    if (argument.node() != NodeId::None) {
+        facts.push_back(linkTo(graph, label, argument.node()));
+    } else if (holdsNodes && argument.isSequence()) {
+        for (std::size_t i = 0; i < argument.items().size(); ++i)
+            addArgument(graph, fmt::format("{}[{}]", label, i), argument.items()[i], facts);
+    } else {
+        facts.push_back({label, printArgument(graph, argument)});
+    }
+}
+
+std::vector<Fact> argumentFacts(const Graph& graph, const Call& call) {
+    const Operator* op = operatorOf(call);
+    std::vector<Fact> facts;
+    for (std::size_t i = 0; i < call.args.size(); ++i) {
+        std::string label = call.op == Op::Output        ? "result"
+                            : call.op == Op::Placeholder ? "default"
+                                                         : std::to_string(i);
+        if (op && i < op->schema.parameters.size()) label = op->schema.parameters[i].name.text();
+        addArgument(graph, label, call.args[i], facts);
+    }
+    for (const Argument& keyword : call.kwargs)
+        addArgument(graph, keyword.name().text(), keyword.items()[0], facts);
+    return facts;
+}
+
+std::vector<Fact> userFacts(const Graph& graph, NodeId id) {
+    std::vector<Fact> facts;
+    for (const NodeId user : graph.users(id)) facts.push_back(linkTo(graph, "", user));
+    if (facts.empty() && graph[id].call.op != Op::Output) facts.push_back({.note = "none"});
+    return facts;
+}
+
+std::vector<Fact> sourceFacts(const Origin& origin) {
+    std::vector<Fact> facts;
+    if (const auto source = sourceLineOf(origin.comment.text())) {
+        facts = {{.label = "code",
+                  .value = std::string(source->code),
+                  .note = source->backward ? "its backward" : ""},
+                 {"file", fmt::format("{}:{}", source->file, source->line)},
+                 {"function", std::string(source->function)}};
+    }
+    if (origin.line > 0) facts.push_back({"dump", fmt::format("line {}", origin.line)});
+    return facts;
+}
+
+std::string folded(std::string_view text) {
+    std::string out;
+    for (const char c : text)
+        if (c != ' ') out += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+    return out;
+}
+
+}  // namespace
+
+std::vector<FactSection> factsOf(const Graph& graph, NodeId id) {
+    const Node& node = graph[id];
+    std::vector<FactSection> sections{
+        {"Operation", callFacts(graph, id)},
+        {"Result", node.call.op == Op::Output ? std::vector<Fact>() : valueFacts(node.stated)},
+        {"Arguments", argumentFacts(graph, node.call)},
+        {"Users", userFacts(graph, id)},
+        {"Source", sourceFacts(node.origin)}};
+    std::erase_if(sections, [](const FactSection& section) { return section.facts.empty(); });
+    for (auto& [title, facts] : sections) {
+        if (const std::size_t count = facts.size(); count > kMaxFacts) {
+            facts.resize(kMaxFacts);
+            facts.push_back({.note = fmt::format("and {} more", count - kMaxFacts)});
+        }
+        for (Fact& fact : facts) fact.value = abbreviated(fact.value, kMaxValueBytes);
+    }
+    return sections;
+}
+
+std::vector<NodeId> searchNodes(const Graph& graph, std::string_view query) {
+    const std::string wanted = folded(query);
+    std::vector<NodeId> found;
+    if (wanted.empty()) return found;
+    std::vector<SubgraphId> subgraphs = graph.subgraphs();
+    std::ranges::sort(subgraphs);
+    for (const SubgraphId subgraph : subgraphs) {
+        std::ranges::copy_if(graph.nodes(subgraph), std::back_inserter(found), [&](NodeId id) {
+            const Node& node = graph[id];
+            return contains(folded(node.name), wanted) ||
+                   contains(folded(node.call.shortTarget()), wanted) ||
+                   contains(folded(summaryOf(node.stated)), wanted);
+        });
+    }
+    const auto exact =
+        std::ranges::find(found, wanted, [&](NodeId id) { return folded(graph[id].name); });
+    if (exact != found.end()) std::rotate(found.begin(), exact, exact + 1);
+    return found;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/ir/Graph.h"
+
+namespace fxlens {
+
+struct Fact {
+    std::string label, value;
+    NodeId link = NodeId::None;  ///< The node that `value` names.
+    std::string note;
+};
+
+struct FactSection {
+    std::string title;
+    std::vector<Fact> facts;
+};
+
+/// What the inspector shows of a node. Long lists are cut off.
+std::vector<FactSection> factsOf(const Graph& graph, NodeId id);
+
+/// The nodes whose name, target, dtype or shape holds `query`, in program order, with a node of
+/// exactly that name first. Case and spaces do not count.
+std::vector<NodeId> searchNodes(const Graph& graph, std::string_view query);
+
+}  // namespace fxlens

@@ -1,0 +1,91 @@
+// ---- Hopper's instructions. Shared memory goes by its 32-bit address.
+
+struct alignas(64) TensorMap {
+    unsigned char opaque[128];
+};
+
+DEVICE void barrier_init(unsigned barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals));
+}
+
+DEVICE void barrier_expect_bytes(unsigned barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+                 : "memory");
+}
+
+// Arrives at the barrier of block `rank` of the cluster.
+DEVICE void barrier_arrive(unsigned barrier, int rank) {
+    if (CLUSTER == 1)
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+    else
+        asm volatile(
+            "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+            "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
+            "r"(rank)
+            : "memory");
+}
+
+DEVICE void barrier_wait(unsigned barrier, unsigned parity) {
+    asm volatile(
+        "{ .reg .pred done; retry: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+        "@!done bra retry; }" ::"r"(barrier),
+        "r"(parity)
+        : "memory");
+}
+
+DEVICE void cluster_sync() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+DEVICE void prefetch_map(const TensorMap& map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// With MULTICAST the box, and the bytes that the barrier counts, reach every block of the cluster.
+template <bool MULTICAST>
+DEVICE void tma_load(unsigned to, const TensorMap& map, unsigned barrier, int x, int y, int z) {
+    if (MULTICAST)
+        asm volatile(
+            "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
+            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "h"((short)((1 << CLUSTER) - 1))
+            : "memory");
+    else
+        asm volatile(
+            "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            " [%0], [%1, {%3, %4, %5}], [%2];" ::"r"(to),
+            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z)
+            : "memory");
+}
+
+DEVICE void tma_store(const TensorMap& map, unsigned from, int x, int y, int z) {
+    asm volatile(
+        "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];"
+        "cp.async.bulk.commit_group;" ::"l"(&map),
+        "r"(from), "r"(x), "r"(y), "r"(z)
+        : "memory");
+}
+
+// Waits until at most PENDING of this thread's stores still read shared memory.
+template <int PENDING>
+DEVICE void tma_store_wait() {
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}
+
+// Stores a 16x16 tile of 16-bit values; each lane gives the address of 8 of them.
+DEVICE void store_matrices(unsigned address, const unsigned* values) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+                 "r"(values[0]), "r"(values[1]), "r"(values[2]), "r"(values[3])
+                 : "memory");
+}
+
+// Describes a tile with the 128-byte swizzle to wgmma: groups of 8 lines lie 1024 bytes apart, and
+// an operand that is not K-major continues after 64 elements in the next box of 8192 bytes.
+DEVICE unsigned long long matrix_descriptor(unsigned address) {
+    return (address & 0x3FFFF) >> 4 | (8192ull >> 4) << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+}
+
+template <int PENDING>
+DEVICE void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}

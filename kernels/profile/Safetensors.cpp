@@ -1,0 +1,92 @@
+#include "kernels/profile/Safetensors.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "core/base/Diagnostic.h"
+#include "core/base/Json.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
+constexpr std::size_t kMaxHeaderBytes = 100 << 20;
+
+const std::map<DType, std::string> kTypeNames{{DType::BFloat16, "BF16"},
+                                              {DType::Float16, "F16"},
+                                              {DType::Float32, "F32"},
+                                              {DType::Bool, "BOOL"}};
+
+HostTensor readEntry(const std::string& name, DType dtype, const Json& entry,
+                     std::string_view data) {
+    HostTensor tensor{dtype, entry.at("shape").get<Extents>()};
+    const auto [start, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+    double bytes = infoOf(dtype).bytes;
+    for (const std::int64_t size : tensor.shape) bytes *= static_cast<double>(size);
+    if (start > end || end > data.size() || static_cast<double>(end - start) != bytes)
+        throw InputError(1, fmt::format("the data of '{}' is cut off or has the wrong size", name));
+    tensor.bytes = data.substr(start, end - start);
+    return tensor;
+}
+
+}  // namespace
+
+HostTensors parseSafetensors(std::string_view file) {
+    std::uint64_t length = 0;
+    if (file.size() >= kLengthBytes) std::memcpy(&length, file.data(), kLengthBytes);
+    if (length == 0 || length > kMaxHeaderBytes || length > file.size() - kLengthBytes)
+        throw InputError(1, "this is not a safetensors file, or it is cut off");
+    HostTensors tensors;
+    try {
+        const Json header = Json::parse(file.substr(kLengthBytes, length));
+        for (const auto& [name, entry] : header.items())
+            for (const auto& [dtype, typeName] : kTypeNames)
+                if (name != "__metadata__" && entry.at("dtype") == typeName)
+                    tensors[name] =
+                        readEntry(name, dtype, entry, file.substr(kLengthBytes + length));
+    } catch (const Json::exception& error) {
+        throw InputError(1, fmt::format("the safetensors header is malformed: {}", error.what()));
+    }
+    return tensors;
+}
+
+std::string printSafetensors(const HostTensors& tensors) {
+    Json header = Json::object();
+    std::size_t end = 0;
+    for (const auto& [name, tensor] : tensors) {
+        header[name] = {{"dtype", kTypeNames.at(tensor.dtype)},
+                        {"shape", tensor.shape},
+                        {"data_offsets", {end, end + tensor.bytes.size()}}};
+        end += tensor.bytes.size();
+    }
+    std::string text = jsonLine(header);
+    text.resize((text.size() + 7) / 8 * 8, ' ');
+    const std::uint64_t length = text.size();
+    std::string file(reinterpret_cast<const char*>(&length), kLengthBytes);
+    file.reserve(kLengthBytes + length + end);
+    file += text;
+    for (const auto& [name, tensor] : tensors) file += tensor.bytes;
+    return file;
+}
+
+std::string scattered(const HostTensor& tensor, const StridedView& layout) {
+    const auto width = static_cast<std::size_t>(infoOf(tensor.dtype).bytes);
+    // Trailing dimensions that are dense move as one run.
+    std::size_t rank = layout.shape.size();
+    std::int64_t run = 1;
+    for (; rank > 0 && layout.stride[rank - 1] == run; --rank) run *= layout.shape[rank - 1];
+
+    std::string memory(static_cast<std::size_t>(layout.span()) * width, '\0');
+    for (std::int64_t from = 0; from < layout.elements(); from += run) {
+        std::int64_t to = 0, rest = from / run;
+        for (std::size_t i = rank; i-- > 0; rest /= layout.shape[i])
+            to += rest % layout.shape[i] * layout.stride[i];
+        tensor.bytes.copy(&memory[static_cast<std::size_t>(to) * width],
+                          static_cast<std::size_t>(run) * width,
+                          static_cast<std::size_t>(from) * width);
+    }
+    return memory;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "kernels/generate/StridedView.h"
+
+namespace fxlens {
+
+/// Row-major.
+struct HostTensor {
+    DType dtype = DType::Float32;
+    Extents shape;
+    std::string bytes;
+};
+
+using HostTensors = std::map<std::string, HostTensor>;
+
+/// Tensors of a dtype that no kernel reads are left out. Throws InputError.
+HostTensors parseSafetensors(std::string_view file);
+std::string printSafetensors(const HostTensors& tensors);
+
+/// The memory of a tensor that has the same values as `tensor`, and the strides of `layout`.
+std::string scattered(const HostTensor& tensor, const StridedView& layout);
+
+}  // namespace fxlens

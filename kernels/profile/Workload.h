@@ -1,0 +1,61 @@
+#pragma once
+
+#include "kernels/generate/KernelConfig.h"
+#include "kernels/profile/Safetensors.h"
+#include "kernels/runtime/CublasGemm.h"
+
+namespace fxlens {
+
+/// The memory of the tensors that operands are views of, by node. Others get random values.
+using GivenMemory = std::map<NodeId, std::string>;
+
+/// One problem's tensors on the card, and the ways to compute its results.
+class Workload {
+public:
+    struct Accuracy {
+        double relativeError = 0;  ///< The largest over the outputs of |fused - exact| / |exact|.
+        std::string fault;         ///< Empty if the result is right.
+    };
+    /// Enqueues one whole call.
+    using Call = std::function<void()>;
+
+    /// `support` is the compiled `supportSource`.
+    Workload(Gpu& gpu, const GemmProblem& problem, const std::string& support,
+             const GivenMemory& given);
+
+    /// Includes the copies that operands need if TMA cannot read them in place.
+    Call fused(const KernelConfig& config, const std::string& cubin);
+    Call unfused();
+    Call bareGemm();
+    /// Reads more than L2 holds.
+    Call cacheFlush();
+
+    /// Runs `fused` on poisoned outputs and compares every element with a float32 reference.
+    Accuracy check(const Call& fused);
+    /// The results of the last fused call.
+    std::vector<HostTensor> results();
+
+private:
+    template <class... Arguments>
+    void launchSupport(const char* name, std::int64_t threads, const Arguments&... arguments);
+    void placeTensors(const GivenMemory& given);
+    DevicePointer addressOf(const StridedView& view) const;
+    PlacedOperand place(const GemmOperand& operand, bool inPlace);
+    void enqueueCopies(const PlacedOperand& a, const PlacedOperand& b);
+    std::vector<DeviceBuffer> allocateOutputs(std::optional<DType> as = {});
+    void enqueueEpilogue(const char* kernel, DevicePointer product,
+                         const std::vector<DeviceBuffer>& outputs);
+    std::vector<DevicePointer> tensorArgument(const std::vector<DeviceBuffer>& outputs) const;
+    TensorMap operandMap(const PlacedOperand& operand, int lines);
+
+    Gpu& gpu_;
+    const GemmProblem& problem_;
+    Handle support_;
+    std::map<NodeId, DeviceBuffer> roots_;
+    std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;
+    PlacedOperand tmaA_, tmaB_, denseA_, denseB_;
+    DeviceBuffer product_;
+    std::optional<CublasGemm> cublas_;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,163 @@
+#include "kernels/runtime/Gpu.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+namespace fxlens {
+namespace {
+
+// From cuda.h.
+constexpr int kAttributeMultiprocessors = 16;
+constexpr int kAttributeMajor = 75;
+constexpr int kAttributeMinor = 76;
+constexpr int kMaxDynamicSharedBytes = 8;
+constexpr unsigned kStreamNonBlocking = 1;
+constexpr int kCaptureThreadLocal = 1;
+constexpr int kMapTypeUInt16 = 1;
+constexpr int kSwizzle128Bytes = 3;
+constexpr int kPromote128Bytes = 2;
+constexpr int kPromote256Bytes = 3;
+
+const CudaLibrary& driver() {
+    static const CudaLibrary library("cuda", {1}, "no NVIDIA driver was found (libcuda.so.1)");
+    return library;
+}
+
+std::string errorText(int status) {
+    const char* text = nullptr;
+    driver().call("cuGetErrorString", status, &text);
+    return text ? text : fmt::format("error {}", status);
+}
+
+template <class... Arguments>
+void cu(const char* function, Arguments... arguments) {
+    if (const int status = driver().call(function, arguments...))
+        throw GpuError(fmt::format("{} failed: {}", function, errorText(status)));
+}
+
+Handle owned(void* object, const char* release) {
+    return {object, [release](void* handle) { driver().call(release, handle); }};
+}
+
+int attribute(int device, int which) {
+    int value = 0;
+    cu("cuDeviceGetAttribute", &value, which, device);
+    return value;
+}
+
+}  // namespace
+
+Gpu::Gpu() {
+    if (const int status = driver().call("cuInit", 0U))
+        throw NoGpu("the NVIDIA driver found no usable GPU: " + errorText(status));
+    int device = 0;
+    cu("cuDeviceGet", &device, 0);
+    std::array<char, 256> name{};
+    cu("cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
+    name_ = name.data();
+    if (attribute(device, kAttributeMajor) != 9)
+        throw NoGpu(fmt::format("the kernel needs a Hopper card (sm_90), and {} is sm_{}{}", name_,
+                                attribute(device, kAttributeMajor),
+                                attribute(device, kAttributeMinor)));
+    multiprocessors_ = attribute(device, kAttributeMultiprocessors);
+    void* context = nullptr;
+    cu("cuDevicePrimaryCtxRetain", &context, device);
+    cu("cuCtxSetCurrent", context);
+    void* stream = nullptr;
+    cu("cuStreamCreate", &stream, kStreamNonBlocking);
+    stream_ = owned(stream, "cuStreamDestroy_v2");
+}
+
+DeviceBuffer Gpu::allocate(std::size_t bytes) {
+    void* memory = nullptr;
+    if (const int status = driver().call("cuMemAlloc_v2", &memory, bytes))
+        throw GpuError(
+            fmt::format("cannot allocate {} MiB on {}: {}", bytes >> 20, name_, errorText(status)));
+    return {reinterpret_cast<DevicePointer>(memory), bytes, owned(memory, "cuMemFree_v2")};
+}
+
+void Gpu::fill(const DeviceBuffer& buffer, unsigned char byte) {
+    cu("cuMemsetD8Async", buffer.address, byte, buffer.bytes, stream());
+}
+
+void Gpu::upload(const DeviceBuffer& buffer, std::string_view bytes) {
+    cu("cuMemcpyHtoDAsync_v2", buffer.address, bytes.data(), std::min(bytes.size(), buffer.bytes),
+       stream());
+    synchronize();
+}
+
+std::string Gpu::download(const DeviceBuffer& buffer) {
+    std::string bytes(buffer.bytes, '\0');
+    synchronize();
+    cu("cuMemcpyDtoH_v2", bytes.data(), buffer.address, buffer.bytes);
+    return bytes;
+}
+
+void Gpu::synchronize() { cu("cuStreamSynchronize", stream()); }
+
+Handle Gpu::loadModule(const std::string& cubin) {
+    void* module = nullptr;
+    cu("cuModuleLoadData", &module, cubin.data());
+    return owned(module, "cuModuleUnload");
+}
+
+Kernel Gpu::kernel(const Handle& module, const char* name, int sharedBytes) {
+    Kernel kernel{nullptr, module};
+    cu("cuModuleGetFunction", &kernel.function, module.get(), name);
+    if (sharedBytes > 0)
+        cu("cuFuncSetAttribute", kernel.function, kMaxDynamicSharedBytes, sharedBytes);
+    return kernel;
+}
+
+void Gpu::launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
+                 const std::vector<const void*>& arguments) {
+    cu("cuLaunchKernel", kernel.function, blocks, 1, 1, threads, 1, 1, sharedBytes, stream(),
+       arguments.data(), nullptr);
+}
+
+TensorMap Gpu::tensorMap(DevicePointer address, std::array<std::int64_t, 3> sizes,
+                         std::array<std::int64_t, 2> strides, std::array<int, 2> box) {
+    // Wide promotion only pays when rows start on cache lines.
+    const int promotion = strides[0] % 64 == 0 ? kPromote256Bytes : kPromote128Bytes;
+    const std::array<std::int64_t, 2> byteStrides{strides[0] * 2, strides[1] * 2};
+    const std::array<int, 3> boxSizes{box[0], box[1], 1}, steps{1, 1, 1};
+    TensorMap map;
+    cu("cuTensorMapEncodeTiled", &map, kMapTypeUInt16, 3U, address, sizes.data(),
+       byteStrides.data(), boxSizes.data(), steps.data(), 0, kSwizzle128Bytes, promotion, 0);
+    return map;
+}
+
+Handle Gpu::capture(const std::function<void()>& enqueue) {
+    cu("cuStreamBeginCapture_v2", stream(), kCaptureThreadLocal);
+    void* graph = nullptr;
+    try {
+        enqueue();
+    } catch (...) {
+        driver().call("cuStreamEndCapture", stream(), &graph);
+        throw;
+    }
+    cu("cuStreamEndCapture", stream(), &graph);
+    const Handle recorded = owned(graph, "cuGraphDestroy");
+    void* executable = nullptr;
+    cu("cuGraphInstantiateWithFlags", &executable, graph, 0ULL);
+    return owned(executable, "cuGraphExecDestroy");
+}
+
+void Gpu::launch(const Handle& graph) { cu("cuGraphLaunch", graph.get(), stream()); }
+
+Handle Gpu::createEvent() {
+    void* event = nullptr;
+    cu("cuEventCreate", &event, 0U);
+    return owned(event, "cuEventDestroy_v2");
+}
+
+void Gpu::record(const Handle& event) { cu("cuEventRecord", event.get(), stream()); }
+
+double Gpu::microsecondsBetween(const Handle& start, const Handle& stop) {
+    float milliseconds = 0;
+    cu("cuEventElapsedTime", &milliseconds, start.get(), stop.get());
+    return 1e3 * milliseconds;
+}
+
+}  // namespace fxlens

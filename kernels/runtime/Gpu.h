@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "kernels/runtime/CudaLibrary.h"
+
+namespace fxlens {
+
+using DevicePointer = std::uint64_t;
+
+/// A driver object, released with its last copy.
+using Handle = std::shared_ptr<void>;
+
+struct DeviceBuffer {
+    DevicePointer address = 0;
+    std::size_t bytes = 0;
+    Handle owner;
+};
+
+struct Kernel {
+    void* function = nullptr;
+    Handle module;
+};
+
+/// Tells TMA how to cut boxes from a three-dimensional tensor of 16-bit elements.
+struct alignas(64) TensorMap {
+    std::array<unsigned char, 128> opaque{};
+};
+
+/// The first visible card, through the CUDA driver. All work goes in order to one stream.
+/// Every method throws GpuError.
+class Gpu {
+public:
+    /// Throws NoGpu unless there is a Hopper card.
+    Gpu();
+
+    const std::string& name() const { return name_; }
+    int multiprocessors() const { return multiprocessors_; }
+    void* stream() const { return stream_.get(); }
+
+    DeviceBuffer allocate(std::size_t bytes);
+    void fill(const DeviceBuffer& buffer, unsigned char byte);
+    void upload(const DeviceBuffer& buffer, std::string_view bytes);
+    std::string download(const DeviceBuffer& buffer);
+    void synchronize();
+
+    Handle loadModule(const std::string& cubin);
+    Kernel kernel(const Handle& module, const char* name, int sharedBytes = 0);
+    /// `arguments` point to the values, each exactly as wide as its parameter.
+    void launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
+                const std::vector<const void*>& arguments);
+
+    /// Sizes and the box are innermost first; strides are in elements, for the outer two.
+    TensorMap tensorMap(DevicePointer address, std::array<std::int64_t, 3> sizes,
+                        std::array<std::int64_t, 2> strides, std::array<int, 2> box);
+
+    /// Records what `enqueue` launches as a CUDA graph, without running it.
+    Handle capture(const std::function<void()>& enqueue);
+    void launch(const Handle& graph);
+
+    Handle createEvent();
+    void record(const Handle& event);
+    double microsecondsBetween(const Handle& start, const Handle& stop);
+
+private:
+    std::string name_;
+    int multiprocessors_ = 0;
+    Handle stream_;
+};
+
+}  // namespace fxlens

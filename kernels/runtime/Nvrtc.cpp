@@ -1,0 +1,78 @@
+#include "kernels/runtime/Nvrtc.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <future>
+#include <memory>
+
+#include "core/base/Strings.h"
+#include "kernels/runtime/CudaLibrary.h"
+
+namespace fxlens {
+namespace {
+
+const CudaLibrary& nvrtc() {
+    static const CudaLibrary library(
+        "nvrtc", {13, 12},
+        "NVRTC was not found; install the CUDA Toolkit 12 or 13, or set CUDA_HOME");
+    return library;
+}
+
+std::string fetch(void* program, const char* sizeFunction, const char* dataFunction) {
+    std::size_t size = 0;
+    nvrtc().call(sizeFunction, program, &size);
+    std::string data(size, '\0');
+    nvrtc().call(dataFunction, program, data.data());
+    return data;
+}
+
+/// The 168 of "Used 168 registers", for the words " registers".
+int numberBefore(std::string_view log, std::string_view words) {
+    if (!contains(log, words)) return 0;
+    log = log.substr(0, log.find(words));
+    return static_cast<int>(toInteger(log.substr(log.rfind(' ') + 1)).value_or(0));
+}
+
+}  // namespace
+
+Cubin compileCuda(const std::string& source) {
+    void* program = nullptr;
+    if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "fxlens.cu", 0, nullptr,
+                     nullptr) != 0)
+        throw GpuError("NVRTC could not start");
+    const auto destroy = [](void* handle) { nvrtc().call("nvrtcDestroyProgram", &handle); };
+    const std::unique_ptr<void, decltype(destroy)> cleanup(program, destroy);
+
+    const std::string architecture = fmt::format("-arch={}", kArchitecture);
+    std::vector<const char*> options{architecture.c_str(), "-std=c++17", "--ptxas-options=-v"};
+    // From 12.9 on NVRTC has a cache, and a hit comes without the assembler's report.
+    int major = 0, minor = 0;
+    nvrtc().call("nvrtcVersion", &major, &minor);
+    if (major * 100 + minor >= 1209) options.push_back("-no-cache");
+    const int status = nvrtc().call("nvrtcCompileProgram", program,
+                                    static_cast<int>(options.size()), options.data());
+    const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
+    if (status != 0) throw GpuError("NVRTC refused the kernel: " + abbreviated(log, 2000));
+
+    Cubin cubin{fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
+                numberBefore(log, " registers"), numberBefore(log, " bytes spill stores")};
+    if (cubin.spillBytes > 0) cubin.flaw = fmt::format("it spills {} bytes", cubin.spillBytes);
+    if (contains(log, "instructions are serialized")) cubin.flaw = "its wgmma is serialised";
+    if (contains(log, "C7508")) cubin.flaw = "its setmaxnreg is ignored";
+    return cubin;
+}
+
+std::vector<Cubin> compileCuda(const std::vector<std::string>& sources) {
+    std::vector<std::future<Cubin>> running;
+    running.reserve(sources.size());
+    for (const std::string& source : sources)
+        running.push_back(
+            std::async(std::launch::async, [&source] { return compileCuda(source); }));
+    std::vector<Cubin> cubins;
+    cubins.reserve(sources.size());
+    for (auto& result : running) cubins.push_back(result.get());
+    return cubins;
+}
+
+}  // namespace fxlens

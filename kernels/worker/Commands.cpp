@@ -1,0 +1,166 @@
+#include "kernels/worker/Commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/Files.h"
+#include "core/base/Json.h"
+#include "core/base/Strings.h"
+#include "core/io/GraphFile.h"
+#include "core/ir/SymParser.h"
+#include "core/ops/FlexGemm.h"
+#include "core/ops/Targets.h"
+#include "kernels/generate/FlexGemmReader.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kMaxTensorFileBytes = std::size_t{32} << 30;
+
+Graph openGraph(const WorkerOptions& options) {
+    GraphFile file = openGraphFile(options.path);
+    return takeGraph(file, options.graph);
+}
+
+HostTensors readTensors(const std::string& path) {
+    try {
+        return parseSafetensors(readFile(path, kMaxTensorFileBytes));
+    } catch (const InputError& error) {
+        throw std::invalid_argument(error.in(path).text());
+    }
+}
+
+GivenMemory givenMemory(const Graph& graph, const GemmProblem& problem,
+                        const HostTensors& tensors) {
+    std::vector<StridedView> views = problem.captures;
+    views.insert(views.end(), {problem.a.view, problem.b.view});
+    GivenMemory memory;
+    for (const StridedView& view : views) {
+        const Node& root = graph[view.root];
+        const auto refuse = [&](std::string_view why) {
+            return InputError(root.origin.line, fmt::format("--inputs: '{}' {}", root.name, why));
+        };
+        if (root.call.op != Op::Placeholder && root.call.op != Op::GetAttr)
+            throw refuse("is computed, and only inputs and their views can be supplied");
+        auto found = tensors.find(root.name);
+        if (found == tensors.end()) found = tensors.find(root.call.target.text());
+        const StridedView whole = wholeOf(graph, view.root);
+        if (found == tensors.end() || found->second.dtype != whole.dtype ||
+            found->second.shape != whole.shape)
+            throw refuse(fmt::format("must be in the file as {}{}",
+                                     infoOf(whole.dtype).abbreviation,
+                                     sizesText({whole.shape.begin(), whole.shape.end()})));
+        if (!memory.contains(view.root)) memory[view.root] = scattered(found->second, whole);
+    }
+    return memory;
+}
+
+struct ResultSource {
+    std::size_t problem, output;
+};
+
+/// Which kernel's output each of the graph's results is.
+std::vector<ResultSource> resultSources(const Graph& graph,
+                                        const std::vector<GemmProblem>& problems) {
+    std::vector<ResultSource> sources;
+    graph[graph.last()].call.forEachNode([&](NodeId result) {
+        const Call& call = graph[result].call;
+        const bool indexed = call.calls(target::kGetItem) && call.args.size() == 2;
+        const auto found =
+            std::ranges::find(problems, indexed ? call.args[0].node() : result, &GemmProblem::node);
+        const auto output =
+            static_cast<std::size_t>(indexed ? call.args[1].asInteger().value_or(-1) : 0);
+        if (found == problems.end() || output >= found->outputs.size() ||
+            (indexed && graph[found->node].stated.tensor()))
+            throw InputError(graph[result].origin.line,
+                             fmt::format("--outputs: '{}' is not a result of a profiled flex_gemm",
+                                         graph[result].name));
+        sources.push_back({static_cast<std::size_t>(found - problems.begin()), output});
+    });
+    return sources;
+}
+
+std::string reportText(const gpu::Report& report) {
+    std::string text = fmt::format("{}: {} on {}\n", report.node, report.problem, report.device);
+    const auto row = [&](std::string_view what, const gpu::Timing& timing) {
+        text += fmt::format("  {:<28}{:10.1f} us  ({:.1f} to {:.1f})\n", what, timing.median,
+                            timing.fastest, timing.slowest);
+    };
+    row("fused, fxlens's kernel", report.fused);
+    row("cuBLASLt + epilogue kernel", report.unfused);
+    row("cuBLASLt alone", report.gemm);
+    text += fmt::format(
+        "  {:.0f} TFLOP/s, relative error {:.1e}, compiled in {:.0f} ms\n  {}, {} math\n",
+        report.tflops, report.relativeError, report.compileMs, report.config, report.math);
+    for (const gpu::Trial& trial : report.trials)
+        text += fmt::format(
+            "    {:<44}{}\n", trial.config,
+            trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected);
+    return text;
+}
+
+}  // namespace
+
+std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes,
+                                      const std::string& node) {
+    requireRunnable(graph);
+    for (const auto& [symbol, value] : sizes) replay(graph, {edit::BindSymbol{symbol, value}});
+    std::vector<GemmProblem> problems;
+    for (const NodeId id : flexGemmNodes(graph))
+        if (node.empty() || graph.pathOf(id) == node) problems.push_back(readFlexGemm(graph, id));
+    if (problems.empty())
+        throw InputError(1, fmt::format("the graph has no flex_gemm node{}",
+                                        node.empty() ? "" : " named " + node));
+    return problems;
+}
+
+std::string profileCommand(const WorkerOptions& options) {
+    Graph graph = openGraph(options);
+    const auto problems = readProblems(graph, parseBindings(options.sizes), options.node);
+    const bool saving = !options.outputs.empty();
+    const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
+    std::vector<ProfileOptions> runs(problems.size(),
+                                     {.tune = options.tune, .wantResults = saving});
+    if (!options.inputs.empty()) {
+        const HostTensors inputs = readTensors(options.inputs);
+        for (std::size_t i = 0; i < runs.size(); ++i)
+            runs[i].given = givenMemory(graph, problems[i], inputs);
+    }
+
+    Gpu gpu;
+    std::vector<gpu::Report> reports;
+    HostTensors outputs;
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+        const Profile profile = profileGemm(gpu, problems[i], runs[i]);
+        reports.push_back(profile.report);
+        for (std::size_t out = 0; out < sources.size(); ++out)
+            if (sources[out].problem == i)
+                outputs[fmt::format("out{}", out)] = profile.results[sources[out].output];
+    }
+    if (saving) writeFile(options.outputs, printSafetensors(outputs));
+    return options.json ? gpu::reportsJson(reports) + "\n" : joined(reports, "", reportText);
+}
+
+std::string compileCommand(const WorkerOptions& options) {
+    Graph graph = openGraph(options);
+    std::string text;
+    Json kernels = Json::array();
+    for (const GemmProblem& problem :
+         readProblems(graph, parseBindings(options.sizes), options.node)) {
+        const CompiledKernel kernel =
+            compileDefault(problem, candidateConfigs(problem), mathModeFor(problem));
+        kernels.push_back({{"node", problem.name},
+                           {"registers", kernel.cubin.registers},
+                           {"spill_bytes", kernel.cubin.spillBytes},
+                           {"config", kernel.config.text()}});
+        if (options.source) kernels.back()["source"] = kernel.source;
+        text += options.source ? kernel.source
+                               : fmt::format("{}: {}; {}; {} registers, {} bytes spilled\n",
+                                             problem.name, problem.summary(), kernel.config.text(),
+                                             kernel.cubin.registers, kernel.cubin.spillBytes);
+    }
+    return options.json ? jsonLine({{"kernels", std::move(kernels)}}) + "\n" : text;
+}
+
+}  // namespace fxlens

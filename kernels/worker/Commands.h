@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/profile/Profiler.h"
+
+namespace fxlens {
+
+struct WorkerOptions {
+    std::string path;
+    std::size_t graph = 0;
+    std::string node;  ///< Empty for every flex_gemm node.
+    std::string sizes;
+    std::string inputs, outputs;
+    bool json = false, tune = false, source = false;
+};
+
+/// Binds the sizes and reads the flex_gemm nodes, or only the one at the path `node`.
+/// Never empty; throws InputError instead.
+std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const std::string& node);
+
+/// The subcommands. Each returns what to print.
+std::string profileCommand(const WorkerOptions& options);
+std::string compileCommand(const WorkerOptions& options);
+
+}  // namespace fxlens

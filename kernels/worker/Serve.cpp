@@ -1,0 +1,42 @@
+#include "kernels/worker/Serve.h"
+
+#include <istream>
+#include <ostream>
+
+#include "core/io/GraphFile.h"
+#include "kernels/worker/Commands.h"
+
+namespace fxlens {
+namespace {
+
+using Kind = gpu::Failure::Kind;
+
+gpu::Event answer(const std::string& line, const std::function<void(const gpu::Event&)>& send) {
+    try {
+        const gpu::Request request = gpu::decodeRequest(line);
+        GraphFile file = openGraphBytes("the request", request.graph);
+        Graph graph = takeGraph(file, 0);
+        const GemmProblem problem = readProblems(graph, request.sizes, request.node).front();
+        send(gpu::Source{fusedSource(problem, candidateConfigs(problem)[0], mathModeFor(problem))});
+        send(gpu::Stage{"Starting the GPU"});
+        Gpu gpu;
+        return profileGemm(gpu, problem, {.tune = request.tune, .listener = send}).report;
+    } catch (const NoGpu& error) {
+        return gpu::Failure{Kind::NoGpu, error.what()};
+    } catch (const GpuError& error) {
+        return gpu::Failure{Kind::Failed, error.what()};
+    } catch (const std::exception& error) {
+        return gpu::Failure{Kind::BadInput, error.what()};
+    }
+}
+
+}  // namespace
+
+void serveProfiles(std::istream& requests, std::ostream& events) {
+    const auto send = [&](const gpu::Event& event) {
+        events << gpu::encode(event) << '\n' << std::flush;
+    };
+    for (std::string line; std::getline(requests, line);) send(answer(line, send));
+}
+
+}  // namespace fxlens

@@ -1,0 +1,79 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "core/base/Diagnostic.h"
+#include "core/base/ExitStatus.h"
+#include "kernels/worker/Commands.h"
+#include "kernels/worker/Serve.h"
+
+namespace {
+
+using namespace fxlens;
+
+CLI::App* addGraphCommand(CLI::App& app, WorkerOptions& options, const std::string& name,
+                          const std::string& description) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_option("PATH", options.path, "A graph with flex_gemm nodes")->required();
+    command->add_option("--graph", options.graph, "Which graph of the file, from 0")
+        ->check(CLI::NonNegativeNumber.description(""));
+    command->add_option("--node", options.node, "Only this flex_gemm node");
+    command->add_option("--sizes", options.sizes, "Values of symbolic sizes: s0=4096,s1=128");
+    command->add_flag("--json", options.json, "Print JSON");
+    return command;
+}
+
+int run(int argc, char** argv, WorkerOptions& options) {
+    CLI::App app("Compiles, checks and times FlexGEMM kernels for fxlens.", "fxlens-gpu");
+    app.set_version_flag("--version", "fxlens-gpu " FXLENS_VERSION);
+    app.require_subcommand(1);
+
+    CLI::App* profile =
+        addGraphCommand(app, options, "profile", "Compile, check and time each flex_gemm node");
+    profile->add_flag("--tune", options.tune, "Time several configurations and take the fastest");
+    profile->add_option("--inputs", options.inputs, "A .safetensors file with the graph's inputs");
+    profile->add_option("--outputs", options.outputs, "Save the results as out0, out1, ...");
+
+    CLI::App* compile =
+        addGraphCommand(app, options, "compile", "Compile each node's kernel; needs no GPU");
+    compile->add_option("--arch")
+        ->description("The architecture")
+        ->check(CLI::IsMember({kArchitecture}));
+    compile->add_flag("--source", options.source, "Print the generated CUDA");
+
+    app.add_subcommand("serve", "Answer the window's requests on standard input");
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? exit_status::kDone : exit_status::kBadInput;
+    }
+    if (*profile)
+        std::cout << profileCommand(options);
+    else if (*compile)
+        std::cout << compileCommand(options);
+    else
+        serveProfiles(std::cin, std::cout);
+    if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+    return exit_status::kDone;
+}
+
+int fail(int status, const std::string& message) {
+    std::cerr << message << '\n';
+    return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    WorkerOptions options;
+    try {
+        return run(argc, argv, options);
+    } catch (const InputError& error) {
+        return fail(exit_status::kBadInput, error.in(options.path).text());
+    } catch (const NoGpu& error) {
+        return fail(exit_status::kNoGpu, std::string("fxlens-gpu: ") + error.what());
+    } catch (const GpuError& error) {
+        return fail(exit_status::kCheckFailed, std::string("fxlens-gpu: ") + error.what());
+    } catch (const std::exception& error) {
+        return fail(exit_status::kBadInput, error.what());
+    }
+}
