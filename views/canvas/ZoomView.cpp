@@ -1,0 +1,119 @@
+#include "views/canvas/ZoomView.h"
+
+#include <QApplication>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+#include <QWheelEvent>
+#include <cmath>
+
+namespace fxlens {
+namespace {
+
+constexpr double kMaxZoom = 4;
+constexpr double kZoomStep = 1.25;
+constexpr double kWheelNotch = 120;
+
+}  // namespace
+
+ZoomView::ZoomView() {
+    setFrameShape(QFrame::NoFrame);
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+}
+
+QRectF ZoomView::visibleScene() const {
+    return {toScene({0, 0}), QSizeF(viewport()->size()) / zoom_};
+}
+
+void ZoomView::fit() { lookAt(scene_.center(), fittingZoom()); }
+
+void ZoomView::lookAt(QPointF center, double zoom) {
+    zoom_ = zoom;
+    // Any corner of the scene can be brought to the middle, but the scene cannot be lost.
+    center_ = {std::clamp(center.x(), scene_.left(), scene_.right()),
+               std::clamp(center.y(), scene_.top(), scene_.bottom())};
+    const QScopedValueRollback guard(settingBars_, true);
+    const auto show = [this](QScrollBar* bar, double extent, double at, int page) {
+        bar->setRange(0, qRound(extent * zoom_));
+        bar->setPageStep(page);
+        bar->setSingleStep(40);
+        bar->setValue(qRound(at * zoom_));
+    };
+    show(horizontalScrollBar(), scene_.width(), center_.x(), viewport()->width());
+    show(verticalScrollBar(), scene_.height(), center_.y(), viewport()->height());
+    viewport()->update();
+}
+
+void ZoomView::mousePressEvent(QMouseEvent* event) {
+    if (event->button() == Qt::LeftButton || event->button() == Qt::MiddleButton)
+        grabbedAt_ = event->position();
+}
+
+void ZoomView::mouseMoveEvent(QMouseEvent* event) {
+    if (!grabbedAt_) return;
+    const QPointF moved = event->position() - *grabbedAt_;
+    if (!dragging_ && moved.manhattanLength() < QApplication::startDragDistance()) return;
+    dragging_ = true;
+    viewport()->setCursor(Qt::ClosedHandCursor);
+    grabbedAt_ = event->position();
+    lookAt(center_ - moved / zoom_, zoom_);
+}
+
+void ZoomView::mouseReleaseEvent(QMouseEvent* event) {
+    const bool click = grabbedAt_ && !dragging_ && event->button() == Qt::LeftButton;
+    grabbedAt_.reset();
+    dragging_ = false;
+    viewport()->unsetCursor();
+    if (click) clicked(toScene(event->position()));
+}
+
+void ZoomView::wheelEvent(QWheelEvent* event) {
+    if (event->modifiers() & Qt::ControlModifier)
+        return zoomAround(event->position(),
+                          std::pow(kZoomStep, event->angleDelta().y() / kWheelNotch));
+    QPointF pixels = event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta();
+    if (event->modifiers() & Qt::ShiftModifier) pixels = pixels.transposed();
+    lookAt(center_ - pixels / zoom_, zoom_);
+}
+
+void ZoomView::keyPressEvent(QKeyEvent* event) {
+    switch (event->key()) {
+        case Qt::Key_Space: return fit();
+        case Qt::Key_Plus:
+        case Qt::Key_Equal: return zoomBy(kZoomStep);
+        case Qt::Key_Minus: return zoomBy(1 / kZoomStep);
+        case Qt::Key_0: return lookAt(center_, 1);
+        default: QAbstractScrollArea::keyPressEvent(event);
+    }
+}
+
+void ZoomView::resizeEvent(QResizeEvent* /*event*/) { lookAt(center_, zoom_); }
+
+bool ZoomView::viewportEvent(QEvent* event) {
+    if (event->type() == QEvent::NativeGesture) {
+        const auto* gesture = static_cast<QNativeGestureEvent*>(event);
+        if (gesture->gestureType() == Qt::ZoomNativeGesture)
+            zoomAround(gesture->position(), 1 + gesture->value());
+        return true;
+    }
+    return QAbstractScrollArea::viewportEvent(event);
+}
+
+void ZoomView::scrollContentsBy(int /*dx*/, int /*dy*/) {
+    if (settingBars_) return;
+    center_ = QPointF(horizontalScrollBar()->value(), verticalScrollBar()->value()) / zoom_;
+    viewport()->update();
+}
+
+double ZoomView::fittingZoom() const {
+    if (scene_.isEmpty() || viewport()->size().isEmpty()) return 1;
+    return std::min(
+        {1.0, viewport()->width() / scene_.width(), viewport()->height() / scene_.height()});
+}
+
+void ZoomView::zoomAround(QPointF view, double factor) {
+    const double zoom = std::clamp(zoom_ * factor, std::min(0.25, fittingZoom()), kMaxZoom);
+    lookAt(toScene(view) - (view - viewCenter()) / zoom, zoom);
+}
+
+}  // namespace fxlens

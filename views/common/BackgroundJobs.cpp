@@ -1,0 +1,32 @@
+#include "views/common/BackgroundJobs.h"
+
+namespace fxlens {
+
+void BackgroundJobs::start(Job job) {
+    waiting_.push_back(std::move(job));
+    if (!isBusy()) startNext();
+}
+
+void BackgroundJobs::cancel() {
+    waiting_.clear();
+    thread_.request_stop();
+}
+
+void BackgroundJobs::post(std::function<void()> action) {
+    QMetaObject::invokeMethod(this, std::move(action), Qt::QueuedConnection);
+}
+
+void BackgroundJobs::startNext() {
+    if (thread_.joinable()) thread_.join();
+    if (!waiting_.empty()) {
+        thread_ =
+            std::jthread([this, job = std::move(waiting_.front())](const std::stop_token& stop) {
+                job(stop);
+                post([this] { startNext(); });
+            });
+        waiting_.pop_front();
+    }
+    emit busyChanged(isBusy());
+}
+
+}  // namespace fxlens

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QTextBrowser>
+
+#include "views/common/LiveDocument.h"
+#include "views/common/Theme.h"
+
+namespace fxlens {
+
+/// A page of rich text whose links reveal nodes.
+class NodePage : public QTextBrowser {
+    Q_OBJECT
+
+public:
+    explicit NodePage(LiveDocument& document);
+
+protected:
+    /// The body may use the classes `faint`, `code`, `added`, `removed` and `pending`.
+    void setBody(const QString& html);
+    static QString link(NodeId node, std::string_view text);
+    static QString heading(const QString& text);
+
+    LiveDocument& document_;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QColor>
+#include <QFont>
+
+#include "core/ops/Operator.h"
+
+class QPalette;
+
+namespace fxlens {
+
+/// The colours that a Qt palette has no role for. Wherever one carries a meaning, a word or a shape
+/// carries it too.
+struct Theme {
+    bool dark = false;
+    QColor background, text, faint, wire, selection, pending, added, removed, changed, found;
+
+    static Theme light();
+    /// Dark if the palette is.
+    static Theme of(const QPalette& palette);
+
+    QColor colorOf(Family family) const;
+    /// `color`, thinned with the background to serve as a fill behind text.
+    QColor wash(const QColor& color, float strength = 0.16F) const;
+};
+
+/// With a size in pixels, or else in the application's size.
+QFont monospaceFont(int pixels = 0);
+
+}  // namespace fxlens

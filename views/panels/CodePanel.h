@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QTableView>
+
+#include "views/common/LiveDocument.h"
+
+namespace fxlens {
+
+class CodeModel;
+
+/// The shown subgraph as code, a row for each node. It shares its selection with the canvas.
+class CodePanel : public QTableView {
+    Q_OBJECT
+
+public:
+    explicit CodePanel(LiveDocument& document);
+
+protected:
+    void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+
+private:
+    void followSelection();
+
+    LiveDocument& document_;
+    CodeModel* model_;
+    bool following_ = false;
+};
+
+}  // namespace fxlens

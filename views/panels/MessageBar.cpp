@@ -1,0 +1,44 @@
+#include "views/panels/MessageBar.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QToolButton>
+
+#include "views/common/Theme.h"
+
+namespace fxlens {
+
+MessageBar::MessageBar() : label_(new QLabel) {
+    label_->setTextFormat(Qt::PlainText);
+    label_->setWordWrap(true);
+    label_->setMinimumWidth(1);
+    label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* close = new QToolButton;
+    close->setText("Dismiss");
+    connect(close, &QToolButton::clicked, this, &MessageBar::dismiss);
+    auto* layout = new QHBoxLayout(this);
+    layout->addWidget(label_, 1);
+    layout->addWidget(close);
+
+    QPalette colors = palette();
+    const Theme theme = Theme::of(colors);
+    colors.setColor(QPalette::Window, theme.wash(theme.removed));
+    setPalette(colors);
+    setAutoFillBackground(true);
+    hide();
+}
+
+void MessageBar::report(const QString& message) {
+    constexpr int kMaxMessages = 5;
+    if (!messages_.contains(message)) messages_ << message;
+    if (messages_.size() > kMaxMessages) messages_.removeFirst();
+    label_->setText(text());
+    show();
+}
+
+void MessageBar::dismiss() {
+    messages_.clear();
+    hide();
+}
+
+}  // namespace fxlens

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "views/common/LiveDocument.h"
+#include "views/common/TreePanel.h"
+
+namespace fxlens {
+
+/// The steps taken, by pass. Choosing one goes to the state after it.
+class TimelinePanel : public TreePanel {
+    Q_OBJECT
+
+public:
+    explicit TimelinePanel(LiveDocument& document);
+
+private:
+    void refresh();
+
+    LiveDocument& document_;
+};
+
+}  // namespace fxlens

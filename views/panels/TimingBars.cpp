@@ -1,0 +1,54 @@
+#include "views/panels/TimingBars.h"
+
+#include <QPainter>
+
+#include "views/common/Theme.h"
+
+namespace fxlens {
+namespace {
+
+constexpr int kBarHeight = 12;
+constexpr int kRowGap = 8;
+
+QString microseconds(double time) { return QString("%1 µs").arg(time, 0, 'f', 1); }
+
+}  // namespace
+
+TimingBars::TimingBars() { setFixedHeight(3 * (fontMetrics().height() + kBarHeight + kRowGap)); }
+
+void TimingBars::setReport(const gpu::Report& report) {
+    bars_ = {{{"Fused, fxlens's kernel", report.fused},
+              {"cuBLASLt + epilogue kernel", report.unfused},
+              {"cuBLASLt alone", report.gemm}}};
+    QStringList lines;
+    for (const auto& [label, timing] : bars_)
+        lines << QString("%1: %2 (%3 to %4)")
+                     .arg(label, microseconds(timing.median), microseconds(timing.fastest),
+                          microseconds(timing.slowest));
+    setToolTip(lines.join('\n'));
+    setAccessibleDescription(toolTip());
+    update();
+}
+
+void TimingBars::paintEvent(QPaintEvent* /*event*/) {
+    const Theme theme = Theme::of(palette());
+    double longest = 1e-9;
+    for (const auto& bar : bars_) longest = std::max(longest, bar.second.slowest);
+    const double scale = (width() - 1) / longest;
+    const int line = fontMetrics().height();
+
+    QPainter painter(this);
+    int top = 0;
+    for (const auto& [label, timing] : bars_) {
+        painter.setPen(palette().color(QPalette::WindowText));
+        painter.drawText(QRect(0, top, width(), line), Qt::AlignLeft, label);
+        painter.drawText(QRect(0, top, width(), line), Qt::AlignRight, microseconds(timing.median));
+        const QRectF bar(0, top + line + 1, timing.median * scale, kBarHeight);
+        painter.fillRect(bar, top == 0 ? theme.selection : theme.wire);
+        painter.drawLine(QLineF(timing.fastest * scale, bar.center().y(), timing.slowest * scale,
+                                bar.center().y()));
+        top += line + kBarHeight + kRowGap;
+    }
+}
+
+}  // namespace fxlens
