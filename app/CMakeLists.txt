@@ -1,5 +1,4 @@
+fxlens_library(commands FOLDER commands USES fxlens_views)
 set(CMAKE_AUTOMOC ON)
-fxlens_library(window
-    SOURCES ActivityBar.cpp FileJobs.cpp MainWindow.cpp StepControls.cpp
-    USES fxlens_views)
-fxlens_program(fxlens SOURCES main.cpp Subcommands.cpp USES fxlens_window)
+fxlens_library(window FOLDER window USES fxlens_views)
+fxlens_program(fxlens SOURCES main.cpp USES fxlens_commands fxlens_window)

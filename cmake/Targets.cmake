@@ -1,8 +1,13 @@
-# fxlens_library(NAME SOURCES files... USES targets... [PRIVATE_USES targets...])
-# One static library a folder, so that a wrong dependency fails to link.
+# fxlens_library(NAME USES targets... [PRIVATE_USES targets...] [FOLDER folder] [EXCEPT files...])
+# One static library a folder, of every source in and below it, so that a wrong dependency fails
+# to link.
 function(fxlens_library name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE_USES" ${ARGN})
-    add_library(fxlens_${name} STATIC ${ARG_SOURCES})
+    cmake_parse_arguments(ARG "" "FOLDER" "USES;PRIVATE_USES;EXCEPT" ${ARGN})
+    set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${ARG_FOLDER})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+         ${folder}/*.cpp ${folder}/*.h)
+    list(REMOVE_ITEM sources "" ${ARG_EXCEPT})
+    add_library(fxlens_${name} STATIC ${sources})
     target_link_libraries(fxlens_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
 endfunction()
 

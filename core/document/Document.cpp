@@ -4,10 +4,8 @@
 #include <utility>
 
 #include "core/document/NodeFacts.h"
-#include "core/ir/Lint.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Targets.h"
-#include "core/passes/Passes.h"
 
 namespace fxlens {
 namespace {
@@ -23,12 +21,8 @@ NodeId besides(const std::vector<NodeId>& ring, NodeId node, bool next) {
 
 OpenFile::OpenFile(GraphFile file)
     : path(std::move(file.path)), problems(std::move(file.problems)) {
-    for (Graph& graph : file.graphs) {
-        Pipeline pipeline =
-            lint(graph).empty() ? cleanupPipeline() : parsePipeline("stable_topological_sort");
-        graphs.push_back(
-            std::make_shared<OpenGraph>(OpenGraph{Stepper(std::move(graph), std::move(pipeline))}));
-    }
+    for (Graph& graph : file.graphs)
+        graphs.push_back(std::make_shared<OpenGraph>(std::move(graph)));
 }
 
 void Document::add(OpenFile file) {
@@ -133,6 +127,11 @@ void Document::skip() {
     moved(pending() ? pending()->cause.anchor : NodeId::None);
 }
 
+void Document::commit(Step step) {
+    shown_->stepper.commit(std::move(step));
+    finishRun();
+}
+
 void Document::undo() {
     if (!history().canUndo()) return;
     const NodeId anchor = history().step(history().current()).cause.anchor;
@@ -147,15 +146,6 @@ void Document::redo() {
 void Document::goTo(StepId state) {
     shown_->stepper.goTo(state);
     finishRun();
-}
-
-bool Document::run(Name pass, std::chrono::milliseconds budget) {
-    const auto deadline = std::chrono::steady_clock::now() + budget;
-    while (pending() && (pass.empty() || pending()->cause.pass == pass)) {
-        shown_->stepper.apply();
-        if (std::chrono::steady_clock::now() >= deadline) return true;
-    }
-    return false;
 }
 
 void Document::finishRun() { moved(history().step(history().current()).cause.anchor); }

@@ -1,18 +1,9 @@
 #pragma once
 
-#include <chrono>
-
-#include "core/document/GpuClient.h"
-#include "core/document/Stepper.h"
+#include "core/document/OpenGraph.h"
 #include "core/io/GraphFile.h"
 
 namespace fxlens {
-
-struct OpenGraph {
-    Stepper stepper;
-    /// Shared with a run in progress, which may outlive the graph.
-    std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
-};
 
 struct OpenFile {
     std::string path;
@@ -76,12 +67,12 @@ public:
     void revealPending();
     void apply();
     void skip();
+    /// Takes a step from outside the pipeline, such as an edit by hand.
+    void commit(Step step);
     void undo();
     void redo();
     void goTo(StepId state);
-    /// Applies firings for about `budget`: those of `pass`, or of all passes if that is empty.
-    /// Returns whether more are left, in which case nobody is notified before `finishRun`.
-    bool run(Name pass, std::chrono::milliseconds budget);
+    /// Tells everyone of what was done to the stepper directly, such as a run.
     void finishRun();
 
     /// The flex_gemm node that is selected or whose body is shown, or else the graph's only one.

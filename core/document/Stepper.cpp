@@ -1,9 +1,13 @@
 #include "core/document/Stepper.h"
 
+#include "core/ir/Lint.h"
+#include "core/passes/Passes.h"
+
 namespace fxlens {
 
-Stepper::Stepper(Graph graph, Pipeline pipeline) : history_(std::move(graph)) {
-    setPipeline(std::move(pipeline));
+Stepper::Stepper(Graph graph) : history_(std::move(graph)) {
+    const bool sorted = lint(history_.graph()).empty();
+    setPipeline(sorted ? cleanupPipeline() : parsePipeline("stable_topological_sort"));
 }
 
 void Stepper::setPipeline(Pipeline pipeline) {
@@ -21,6 +25,20 @@ void Stepper::skip() {
     Step skipped{std::move(pending_->cause)};
     skipped.cause.skipped = true;
     take(std::move(skipped));
+}
+
+bool Stepper::run(Name pass, std::chrono::milliseconds budget) {
+    const auto deadline = std::chrono::steady_clock::now() + budget;
+    while (pending_ && (pass.empty() || pending_->cause.pass == pass)) {
+        apply();
+        if (std::chrono::steady_clock::now() >= deadline) return true;
+    }
+    return false;
+}
+
+void Stepper::commit(Step step) {
+    history_.commit(std::move(step));
+    findPending();
 }
 
 void Stepper::goTo(StepId state) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "core/passes/PassRun.h"
 
 namespace fxlens {
@@ -8,7 +10,8 @@ namespace fxlens {
 /// back along with the graph.
 class Stepper {
 public:
-    Stepper(Graph graph, Pipeline pipeline);
+    /// Starts with the clean-up passes, or with the sort if the graph is out of order.
+    explicit Stepper(Graph graph);
 
     const History& history() const { return history_; }
     const Graph& graph() const { return history_.graph(); }
@@ -24,6 +27,11 @@ public:
     void apply();
     /// Passes the pending firing by. That is a step too, so it can be undone.
     void skip();
+    /// Applies firings for about `budget`: those of `pass`, or of all passes if that is empty.
+    /// Returns whether more are left.
+    bool run(Name pass, std::chrono::milliseconds budget);
+    /// Takes a step from outside the pipeline, which then starts afresh.
+    void commit(Step step);
     void goTo(StepId state);
 
     std::vector<Verdict> verdictsAt(NodeId node);

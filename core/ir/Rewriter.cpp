@@ -54,6 +54,9 @@ SubgraphId Rewriter::addSubgraph(SubgraphId parent, std::string name) {
 void Rewriter::eraseSubgraph(SubgraphId id) {
     for (const SubgraphId child : std::vector(graph_.children(id))) eraseSubgraph(child);
     eraseUnused(graph_.nodes(id));
+    // What is left uses nodes out of order.
+    for (const NodeId node : graph_.nodes(id)) setCall(node, {});
+    eraseUnused(graph_.nodes(id));
     record(edit::EraseSubgraph{id});
 }
 

@@ -1,4 +1,4 @@
-#include "app/ActivityBar.h"
+#include "app/window/ActivityBar.h"
 
 #include <QHBoxLayout>
 #include <QLabel>

@@ -1,4 +1,4 @@
-#include "app/StepControls.h"
+#include "app/window/StepControls.h"
 
 #include <QComboBox>
 #include <QMenu>
@@ -54,7 +54,8 @@ StepControls::StepControls(LiveDocument& document, QMenu& menu, QToolBar& toolBa
         add("Show &Next Match", {}, {Qt::Key_F4}, [this] { document_.revealPending(); })};
 
     connect(&slices_, &QTimer::timeout, this, [this] {
-        if (!document_.run(runningPass_, std::chrono::milliseconds(20))) return stop();
+        if (!document_.shown().stepper.run(runningPass_, std::chrono::milliseconds(20)))
+            return stop();
         emit running("Running: " + toQt(counted(firings(), "firing")));
     });
     // Whatever else moves or replaces the graph ends a run.

@@ -1,4 +1,4 @@
-#include "app/FileJobs.h"
+#include "app/window/FileJobs.h"
 
 #include <QFile>
 #include <QFileInfo>

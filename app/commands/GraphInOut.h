@@ -1,0 +1,19 @@
+#pragma once
+
+#include "app/commands/Subcommand.h"
+#include "core/io/GraphFile.h"
+
+namespace fxlens {
+
+Flag pathFlag();
+Flag graphFlag();
+Flag jsonFlag();
+
+/// Names the graphs that are left out on standard error.
+GraphFile openInput(const Options& options);
+Graph openGraph(const Options& options);
+
+/// As text or as JSON. Throws InputError if the graph could not run.
+void printGraph(const Graph& graph, const Options& options);
+
+}  // namespace fxlens

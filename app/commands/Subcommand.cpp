@@ -1,0 +1,9 @@
+#include "app/commands/Subcommand.h"
+
+namespace fxlens {
+
+std::vector<Subcommand> allSubcommands() {
+    return {listCommand(), printCommand(), applyCommand(), renderCommand()};
+}
+
+}  // namespace fxlens

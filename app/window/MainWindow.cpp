@@ -1,0 +1,45 @@
+#include "app/window/MainWindow.h"
+
+#include <QApplication>
+#include <QDropEvent>
+#include <QMenu>
+#include <QMessageBox>
+#include <QMimeData>
+
+#include "app/window/Tools.h"
+#include "core/document/Workers.h"
+
+namespace fxlens {
+
+MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
+    setWindowIcon(QIcon(":/icons/fxlens.svg"));
+    setAcceptDrops(true);
+    addFileTools(*this, files_);
+    addViewTools(*this);
+    addNodeTools(*this);
+    addStepTools(*this);
+    addProfileTools(*this, workers.gpu);
+    addSearchTools(*this);
+    menu(Menu::Help).addAction("&About", this, [this] {
+        QMessageBox::about(this, "About fxlens",
+                           "fxlens " + QApplication::applicationVersion() +
+                               "\nA debugger for PyTorch FX graph rewrites.");
+    });
+    finishLayout();
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    const bool fromOutside = event->source() == nullptr;
+    if (fromOutside && (event->mimeData()->hasUrls() || event->mimeData()->hasText())) {
+        event->setDropAction(Qt::CopyAction);
+        event->accept();
+    }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    files_.openMime(*event->mimeData());
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+}
+
+}  // namespace fxlens

@@ -1,0 +1,26 @@
+#include <QMenu>
+#include <QToolBar>
+
+#include "app/window/Tools.h"
+#include "views/canvas/GraphCanvas.h"
+#include "views/panels/SearchBox.h"
+
+namespace fxlens {
+
+void addSearchTools(Workbench& bench) {
+    auto* box = new SearchBox(bench.document());
+    bench.toolBar().addSeparator();
+    bench.needingGraph(bench.toolBar().addWidget(box));
+    QObject::connect(box, &SearchBox::dismissed, [&] { bench.canvas().setFocus(); });
+
+    QMenu& menu = bench.menu(Workbench::Menu::View);
+    menu.addSeparator();
+    bench.needingGraph(menu.addAction("&Find", QKeySequence::Find, [box] {
+        box->setFocus();
+        box->selectAll();
+    }));
+    bench.needingGraph(
+        menu.addAction("Find &Next", Qt::Key_F3, [&] { bench.document().revealFound(true); }));
+}
+
+}  // namespace fxlens

@@ -1,0 +1,29 @@
+#include "app/window/ShowWindow.h"
+
+#include <QApplication>
+#include <QFile>
+
+#include "app/window/MainWindow.h"
+#include "core/document/Workers.h"
+#include "views/common/QtArguments.h"
+
+namespace fxlens {
+
+int showWindow(const std::vector<std::string>& paths, const char* version) {
+    if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
+        qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
+        throw std::runtime_error(
+            "there is no display for the window; `fxlens --help` lists the commands that need "
+            "none");
+    QtArguments arguments;
+    const QApplication application(arguments.count, arguments.values.data());
+    QApplication::setOrganizationName("fxlens");
+    QApplication::setApplicationName("fxlens");
+    QApplication::setApplicationVersion(version);
+    MainWindow window(Workers::besideThisProgram());
+    for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
+    window.show();
+    return QApplication::exec();
+}
+
+}  // namespace fxlens

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/window/Workbench.h"
+
+/// Each adds the panels and actions of one kind of work, and is a source file of its own.
+namespace fxlens {
+
+class FileJobs;
+
+void addFileTools(Workbench& bench, FileJobs& files);
+void addViewTools(Workbench& bench);
+void addNodeTools(Workbench& bench);
+void addStepTools(Workbench& bench);
+void addProfileTools(Workbench& bench, const Command& gpuWorker);
+void addSearchTools(Workbench& bench);
+
+}  // namespace fxlens

@@ -1,0 +1,170 @@
+#include "app/window/Workbench.h"
+
+#include <QDockWidget>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QScreen>
+#include <QStackedWidget>
+#include <QStatusBar>
+#include <QToolBar>
+#include <QVBoxLayout>
+
+#include <utility>
+
+#include "app/window/ActivityBar.h"
+#include "views/canvas/GraphCanvas.h"
+#include "views/common/Text.h"
+#include "views/panels/Breadcrumb.h"
+#include "views/panels/MessageBar.h"
+
+namespace fxlens {
+namespace {
+
+QWidget* column(QWidget* top, QWidget* rest) {
+    auto* widget = new QWidget;
+    auto* layout = new QVBoxLayout(widget);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(top);
+    layout->addWidget(rest, 1);
+    return widget;
+}
+
+Qt::DockWidgetArea areaOf(Workbench::Place place) {
+    using enum Workbench::Place;
+    if (place == Bottom) return Qt::BottomDockWidgetArea;
+    return place == TopLeft || place == BottomLeft ? Qt::LeftDockWidgetArea
+                                                   : Qt::RightDockWidgetArea;
+}
+
+}  // namespace
+
+Workbench::Workbench(const Command& layoutWorker)
+    : pages_(new QStackedWidget),
+      canvas_(new GraphCanvas(document_, layoutWorker)),
+      messages_(new MessageBar),
+      activity_(new ActivityBar),
+      toolBar_(addToolBar("Tools")) {
+    resize(QSize(1500, 920).boundedTo(screen()->availableSize()));
+    pages_->addWidget(column(new Breadcrumb(document_), canvas_));
+    setCentralWidget(column(messages_, pages_));
+    setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
+    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+    for (const char* title : {"&File", "&View", "&Debug", "&Help"})
+        menus_ << menuBar()->addMenu(title);
+    toolBar_->setObjectName("Tools");
+    toolBar_->setMovable(false);
+    toolBar_->setIconSize({18, 18});
+    toolBar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+
+    statusBar()->addPermanentWidget(activity_);
+    activity_->hide();
+    connect(activity_, &ActivityBar::cancelRequested, this, &Workbench::cancelRequested);
+    connect(this, &Workbench::cancelRequested, messages_, &MessageBar::dismiss);
+    connect(this, &Workbench::cancelRequested, canvas_, &GraphCanvas::cancelLayout);
+    connect(canvas_, &GraphCanvas::layoutProgressed, this,
+            [this](double fraction) { activity_->progress(canvas_, "Laying out", fraction); });
+    connect(canvas_, &GraphCanvas::layoutEnded, this, [this](const QString& problem) {
+        activity_->finish(canvas_);
+        if (!problem.isEmpty()) messages_->report(problem);
+    });
+}
+
+// The panels refer to the document, so they go first.
+Workbench::~Workbench() {
+    document_.disconnect();
+    for (QDockWidget* dock : docks_) dock->disconnect(this);
+    qDeleteAll(docks_);
+    delete takeCentralWidget();
+}
+
+QDockWidget* Workbench::addPanel(const QString& title, QWidget* panel, Place place) {
+    auto* dock = new QDockWidget(title);
+    dock->setObjectName(title);
+    dock->setWidget(panel);
+    addDockWidget(areaOf(place), dock);
+    docks_ << dock;
+    if (firstDocks_.contains(place))
+        tabifyDockWidget(firstDocks_[place], dock);
+    else
+        firstDocks_[place] = dock;
+    connect(dock, &QDockWidget::visibilityChanged, this, &Workbench::dropRedundantTitles,
+            Qt::QueuedConnection);
+    return dock;
+}
+
+void Workbench::setStartPage(QWidget* page) {
+    page->setMinimumSize(1, 1);  // else it would also hold the canvas to its size
+    pages_->addWidget(page);
+}
+
+QAction* Workbench::needingGraph(QAction* action) {
+    needGraph_ << action;
+    return action;
+}
+
+void Workbench::announce(const QString& text) { statusBar()->showMessage(text, 8000); }
+
+QString Workbench::askToSave(const QString& title, const QString& filters) {
+    QFileDialog dialog(this, title, {}, filters);
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    const auto useSuffixOf = [&dialog](const QString& filter) {
+        dialog.setDefaultSuffix(filter.section("*.", 1).chopped(1));
+    };
+    useSuffixOf(dialog.nameFilters().front());
+    connect(&dialog, &QFileDialog::filterSelected, this, useSuffixOf);
+    return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : QString();
+}
+
+void Workbench::finishLayout() {
+    using enum Place;
+    for (const Place place : {BottomLeft, BottomRight}) {
+        // Adding a group again moves it to the end of its side, whichever tool came first.
+        QDockWidget* first = firstDocks_[place];
+        const QList<QDockWidget*> tabs = tabifiedDockWidgets(first);
+        addDockWidget(areaOf(place), first);
+        for (QDockWidget* tab : tabs) tabifyDockWidget(first, tab);
+    }
+    for (QDockWidget* first : firstDocks_) first->raise();
+    resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]}, {260, 390}, Qt::Horizontal);
+    resizeDocks(firstDocks_.values(), {220, 420, 470, 380, 190}, Qt::Vertical);
+
+    menu(Menu::View).addSeparator();
+    for (QDockWidget* dock : docks_) menu(Menu::View).addAction(dock->toggleViewAction());
+    menu(Menu::Debug).addSeparator();
+    menu(Menu::Debug).addAction("C&ancel", Qt::Key_Escape, this, &Workbench::cancelRequested);
+    document_.watch(this, {}, [this] { showGraphOrStart(); });
+    showGraphOrStart();
+}
+
+void Workbench::showGraphOrStart() {
+    const bool empty = document_.isEmpty();
+    setWindowTitle(empty ? "fxlens"
+                         : QFileInfo(toQt(document_.shownFile().path)).fileName() + " – fxlens");
+    pages_->setCurrentIndex(empty ? 1 : 0);
+    for (QAction* action : needGraph_) action->setEnabled(!empty);
+    if (empty) {
+        dockState_ = saveState();
+        for (QDockWidget* dock : docks_) dock->hide();
+    } else if (!dockState_.isEmpty()) {
+        restoreState(std::exchange(dockState_, {}));
+    }
+}
+
+/// A tab already names its panel, so there the title bar shrinks to a grip for dragging.
+void Workbench::dropRedundantTitles() {
+    for (QDockWidget* dock : docks_) {
+        const bool tabbed = std::ranges::any_of(tabifiedDockWidgets(dock), &QWidget::isVisible);
+        if (tabbed == (dock->titleBarWidget() != nullptr)) continue;
+        QWidget* former = dock->titleBarWidget();
+        QFrame* grip = tabbed ? new QFrame : nullptr;
+        if (grip) {
+            grip->setFrameStyle(QFrame::HLine | QFrame::Sunken);
+            grip->setCursor(Qt::OpenHandCursor);
+        }
+        dock->setTitleBarWidget(grip);
+        delete former;
+    }
+}
+
+}  // namespace fxlens

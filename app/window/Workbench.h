@@ -1,0 +1,70 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "views/common/LiveDocument.h"
+
+class QDockWidget;
+class QStackedWidget;
+
+namespace fxlens {
+
+class ActivityBar;
+class GraphCanvas;
+class MessageBar;
+
+/// The window's frame: one Document, its canvas, and the places where each tool puts its panels,
+/// its actions and its messages.
+class Workbench : public QMainWindow {
+    Q_OBJECT
+
+public:
+    enum class Menu : std::uint8_t { File, View, Debug, Help };
+    /// The panels of one place are tabs, with the first one on top.
+    enum class Place : std::uint8_t { TopLeft, BottomLeft, TopRight, BottomRight, Bottom };
+
+    explicit Workbench(const Command& layoutWorker);
+    ~Workbench() override;
+
+    LiveDocument& document() { return document_; }
+    GraphCanvas& canvas() { return *canvas_; }
+    MessageBar& messages() { return *messages_; }
+    ActivityBar& activity() { return *activity_; }
+    QMenu& menu(Menu which) { return *menus_[static_cast<int>(which)]; }
+    QToolBar& toolBar() { return *toolBar_; }
+
+    QDockWidget* addPanel(const QString& title, QWidget* panel, Place place);
+    /// What is shown while no graph is open.
+    void setStartPage(QWidget* page);
+    /// Enables the action only while a graph is open.
+    QAction* needingGraph(QAction* action);
+    /// A passing word in the status bar. Errors go to `messages`.
+    void announce(const QString& text);
+    /// `filters` as for QFileDialog. Empty if the user cancels.
+    QString askToSave(const QString& title, const QString& filters);
+
+signals:
+    void cancelRequested();
+
+protected:
+    /// Call it once, when all tools are in.
+    void finishLayout();
+
+private:
+    void showGraphOrStart();
+    void dropRedundantTitles();
+
+    LiveDocument document_;
+    QStackedWidget* pages_;
+    GraphCanvas* canvas_;
+    MessageBar* messages_;
+    ActivityBar* activity_;
+    QToolBar* toolBar_;
+    QList<QMenu*> menus_;
+    QList<QDockWidget*> docks_;
+    QMap<Place, QDockWidget*> firstDocks_;
+    QList<QAction*> needGraph_;
+    QByteArray dockState_;  ///< How the docks stood before the start page hid them.
+};
+
+}  // namespace fxlens

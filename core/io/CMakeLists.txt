@@ -1,0 +1,1 @@
+fxlens_library(io USES fxlens_text)

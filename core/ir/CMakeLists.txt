@@ -1,0 +1,1 @@
+fxlens_library(ir USES fxlens_syntax)

@@ -1,0 +1,1 @@
+fxlens_library(passes USES fxlens_pattern)

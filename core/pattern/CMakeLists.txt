@@ -1,0 +1,1 @@
+fxlens_library(pattern USES fxlens_text)

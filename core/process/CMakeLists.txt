@@ -1,0 +1,1 @@
+fxlens_library(process USES fxlens_base)

@@ -1,0 +1,1 @@
+fxlens_library(syntax USES fxlens_base)

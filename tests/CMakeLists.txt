@@ -1,0 +1,25 @@
+find_package(rapidcheck REQUIRED)
+find_package(benchmark REQUIRED)
+
+fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test)
+target_compile_definitions(fxlens_test_support PRIVATE
+    FXLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FXLENS_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
+
+file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
+fxlens_program(fxlens-bench
+    SOURCES ${benchmarks}
+    USES fxlens_document fxlens_test_support benchmark::benchmark_main)
+
+# Each FOLDER/NameTest.cpp is a program that tests the library of that folder's name.
+set(CMAKE_AUTOMOC ON)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*Test.cpp)
+foreach(source ${tests})
+    cmake_path(GET source STEM name)
+    cmake_path(GET source PARENT_PATH folder)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE fxlens_${folder} fxlens_test_support rapidcheck)
+    add_test(NAME ${folder}/${name} COMMAND ${name})
+    set_tests_properties(${folder}/${name} PROPERTIES
+        ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config/${name}"
+        TIMEOUT 300)
+endforeach()

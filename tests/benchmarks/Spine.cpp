@@ -1,0 +1,52 @@
+#include <benchmark/benchmark.h>
+
+#include "core/document/Stepper.h"
+#include "core/document/Workers.h"
+#include "core/layout/Diagram.h"
+#include "core/layout/LayoutEngine.h"
+#include "core/text/ReadablePrinter.h"
+#include "tests/support/Graphs.h"
+#include "tests/support/Paths.h"
+
+namespace fxlens::test {
+namespace {
+
+/// Of about as many nodes as the benchmark's argument.
+std::string textFor(const benchmark::State& state) {
+    return layeredGraphText(static_cast<int>(state.range(0) / 4));
+}
+
+void read(benchmark::State& state) {
+    const std::string text = textFor(state);
+    for ([[maybe_unused]] auto round : state) benchmark::DoNotOptimize(graphFrom(text));
+}
+
+void print(benchmark::State& state) {
+    const Graph graph = graphFrom(textFor(state));
+    for ([[maybe_unused]] auto round : state) benchmark::DoNotOptimize(printReadable(graph));
+}
+
+void stepAndUndo(benchmark::State& state) {
+    Stepper stepper(graphFrom(textFor(state)));
+    stepper.apply();
+    const StepId start = stepper.history().current();
+    for ([[maybe_unused]] auto round : state) {
+        stepper.apply();
+        stepper.goTo(start);
+    }
+}
+
+void layOut(benchmark::State& state) {
+    const Graph graph = graphFrom(textFor(state));
+    for ([[maybe_unused]] auto round : state)
+        benchmark::DoNotOptimize(LayoutEngine(Workers::in(binFolder()).layout)
+                                     .layOut(diagramOf(graph, SubgraphId::Root)));
+}
+
+BENCHMARK(read)->Arg(14'000)->Unit(benchmark::kMillisecond);
+BENCHMARK(print)->Arg(14'000)->Unit(benchmark::kMillisecond);
+BENCHMARK(stepAndUndo)->Arg(14'000)->Arg(140'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(layOut)->Arg(14'000)->Unit(benchmark::kMillisecond)->UseRealTime();
+
+}  // namespace
+}  // namespace fxlens::test
