@@ -87,6 +87,7 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
     sizes_->setObjectName("profileSizes");
     activity_->setRange(0, 0);
     activity_->setFixedHeight(6);
+    cuda_->setObjectName("profileCuda");
     cuda_->setReadOnly(true);
     cuda_->setFont(monospaceFont(11));
     cuda_->setLineWrapMode(QPlainTextEdit::NoWrap);

@@ -27,6 +27,7 @@ public:
 
     void profile();
     void cancel() { jobs_.cancel(); }
+    bool isBusy() const { return jobs_.isBusy(); }
 
 private:
     void refresh();

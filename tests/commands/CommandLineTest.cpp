@@ -1,0 +1,134 @@
+#include <QImage>
+#include <QXmlStreamReader>
+
+#include "core/base/Json.h"
+#include "tests/support/Checks.h"
+#include "tests/support/Graphs.h"
+#include "tests/support/Programs.h"
+
+namespace fxlens::test {
+namespace {
+
+Finished fxlens(const Lines& arguments, const std::string& input = {}) {
+    return runProgram("fxlens", arguments, input);
+}
+
+std::string outOfOrder() {
+    return forwardText("x", {"b = aten.neg.default(a)", "a = aten.abs.default(x)", "return (b,)"});
+}
+
+}  // namespace
+
+class CommandLineTest : public QObject {
+    Q_OBJECT
+
+    Scratch scratch_;
+
+private slots:
+    void bothProgramsHaveHelpAndAVersion() {
+        for (const std::string program : {"fxlens", "fxlens-gpu"}) {
+            const Finished help = runProgram(program, {"--help"});
+            QCOMPARE(help.status, 0);
+            VERIFY_CONTAINS(help.out, program == "fxlens" ? "render" : "compile");
+            QVERIFY(runProgram(program, {"--version"}).out.starts_with(program + " 0."));
+        }
+    }
+
+    void listCountsEachGraphsOwnNodes() {
+        const std::string log = layeredGraphText(1) + "some other output\n" + layeredGraphText(2);
+        const Json graphs = Json::parse(fxlens({"list", "-", "--json"}, log).out)["graphs"];
+        QCOMPARE(graphs.size(), 2U);
+        QCOMPARE(graphs[0]["nodes"].get<int>(), 7);
+        QCOMPARE(graphs[1]["nodes"].get<int>(), 11);
+    }
+
+    void printGivesTheGraphObject() {
+        const Json graph =
+            Json::parse(fxlens({"print", samplePath("mlp_flex_gemm"), "--json"}).out);
+        const Json& permute = graph["nodes"][4];
+        COMPARE_TEXT(permute["target"].get<std::string>(), "aten.permute.default");
+        COMPARE_TEXT(permute["inputs"].dump(), R"(["arg1_1"])");
+        COMPARE_TEXT(permute["value"]["stride"].dump(), "[1,1024]");
+        QCOMPARE(graph["subgraphs"].size(), 2U);
+    }
+
+    void applyPrintsTheResult() {
+        const Finished done =
+            fxlens({"apply", "-", "--pass", "pointless_view"}, layeredGraphText(1));
+        QCOMPARE(done.status, 0);
+        COMPARE_TEXT(linesOf(graphFrom(done.out))[0], "mm_0 = aten.mm.default(x_0, w)");
+    }
+
+    void onlyTheSortTakesAGraphOutOfOrder() {
+        const Finished refused = fxlens({"apply", "-", "--pass", "pointless_view"}, outOfOrder());
+        QCOMPARE(refused.status, 2);
+        QVERIFY2(refused.err.starts_with("-:3: "), refused.err.c_str());
+        const Finished sorted =
+            fxlens({"apply", "-", "--pass", "stable_topological_sort"}, outOfOrder());
+        COMPARE_TEXT(linesOf(graphFrom(sorted.out))[0], "a = aten.abs.default(x)");
+    }
+
+    void renderWritesEachFormatWithoutADisplay() {
+        const auto rendered = [this](const std::string& name) {
+            const std::string path = scratch_.path(name);
+            const int status = fxlens({"render", samplePath("block_forward"), "-o", path}).status;
+            return status == 0 ? readFile(path, 1 << 26) : "";
+        };
+        QVERIFY(QImage::fromData(QByteArray::fromStdString(rendered("a.png"))).height() > 500);
+        QVERIFY(rendered("a.pdf").starts_with("%PDF"));
+        QVERIFY(rendered("a.dot").starts_with("digraph"));
+        QVERIFY(Json::parse(rendered("a.json"))["nodes"].size() > 10);
+        QXmlStreamReader svg(QByteArray::fromStdString(rendered("a.svg")));
+        QString text;
+        while (!svg.atEnd())
+            if (svg.readNext() == QXmlStreamReader::Characters) text += svg.text();
+        QVERIFY(!svg.hasError());
+        QVERIFY(text.contains("permute"));
+    }
+
+    void badUsageExitsWithTwoAndACause_data() {
+        QTest::addColumn<QString>("words");
+        QTest::addColumn<QString>("cause");
+        QTest::newRow("no file") << "print absent.txt" << "absent.txt:1: ";
+        QTest::newRow("no graph") << "print - --graph 3" << "there is no graph 3";
+        QTest::newRow("no pass") << "apply - --pass shiny" << "pointless_view";
+        QTest::newRow("no format") << "render - -o out.gif" << ".svg";
+        QTest::newRow("no folder") << "render - -o absent/out.json" << "absent/out.json";
+        QTest::newRow("no flag") << "list - --loud" << "--loud";
+        QTest::newRow("no display") << "graph.txt" << "no display";
+    }
+
+    void badUsageExitsWithTwoAndACause() {
+        QFETCH(QString, words);
+        QFETCH(QString, cause);
+        Lines arguments;
+        for (const QString& word : words.split(' ')) arguments.push_back(word.toStdString());
+        const Finished done = fxlens(arguments, layeredGraphText(1));
+        QCOMPARE(done.status, 2);
+        VERIFY_CONTAINS(done.err, cause.toStdString());
+        COMPARE_TEXT(done.out, "");
+    }
+
+    void profilingWithoutAGpuExitsWithThree() {
+        const Finished done = runProgram("fxlens-gpu", {"profile", samplePath("mlp_flex_gemm")});
+        QCOMPARE(done.status, 3);
+        VERIFY_CONTAINS(done.err, "NVIDIA driver");
+    }
+
+    void compilingNeedsNoGpu() {
+        const Finished done = runProgram(
+            "fxlens-gpu", {"compile", samplePath("mlp_flex_gemm"), "--arch", "sm_90a", "--json"});
+        if (done.status == 3) QSKIP("it needs the CUDA toolkit");
+        const Json kernels = Json::parse(done.out)["kernels"];
+        QCOMPARE(kernels.size(), 2U);
+        for (const Json& kernel : kernels) {
+            QVERIFY(kernel["registers"] > 0);
+            QCOMPARE(kernel["spill_bytes"].get<int>(), 0);
+        }
+    }
+};
+
+}  // namespace fxlens::test
+
+QTEST_GUILESS_MAIN(fxlens::test::CommandLineTest)
+#include "CommandLineTest.moc"
