@@ -26,6 +26,9 @@ struct Expr {
         List,
         Tuple,
         Dict,  ///< keys and values in turn
+        // Only `parseModule` makes these two.
+        Lambda,         ///< lambda children[1], ...: children[0]
+        Comprehension,  ///< children[0] for children[1] in children[2] [if children[3]]
     };
 
     Kind kind = Kind::Name;

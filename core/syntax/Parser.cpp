@@ -80,20 +80,26 @@ std::vector<Statement> Parser::statementLine() {
 }
 
 Signature Parser::signatureLine() {
-    expect("def");
-    Signature signature{.name = name()};
-    const Token open = token_;
-    expect("(");
-    itemsUntil(")", open, [&] { signature.parameters.push_back(parameter()); });
-    if (accept("->")) signature.returns = expression();
+    Signature result = signature();
     expect(":");
     expectLineEnd();
-    return signature;
+    return result;
+}
+
+Signature Parser::signature() {
+    expect("def");
+    Signature result{.name = name()};
+    const Token open = token_;
+    expect("(");
+    itemsUntil(")", open, [&] { result.parameters.push_back(parameter()); });
+    if (accept("->")) result.returns = expression();
+    return result;
 }
 
 Parameter Parser::parameter() {
     Parameter result{.line = token_.line};
     if (at("*") || at("**")) result.stars = advance().text;
+    if (inModule_ && result.stars == "*" && at(",")) return result;
     result.name = name();
     if (accept(":")) result.annotation = expression();
     if (accept("=")) result.fallback = expression();
@@ -140,15 +146,21 @@ Expr Parser::expressionList() {
 
 Expr Parser::expression() {
     const Token start = token_;
+    if (inModule_ && at("lambda")) return lambda();
     Expr value = binary(1);
+    if (inModule_ && at("for")) return comprehension(start, std::move(value));
     if (!accept("if")) return value;
     Expr condition = binary(1);
     expect("else");
     ++nesting_;
     Expr otherwise = expression();
     --nesting_;
-    return finish(Kind::Conditional, {}, start,
-                  listOf(std::move(value), std::move(condition), std::move(otherwise)));
+    // In `a if b else c for ...` the loop is around the whole conditional.
+    const bool looped = otherwise.kind == Kind::Comprehension && otherwise.text.empty();
+    Expr& slot = looped ? otherwise.children[0] : otherwise;
+    slot = finish(Kind::Conditional, {}, start,
+                  listOf(std::move(value), std::move(condition), std::move(slot)));
+    return otherwise;
 }
 
 Expr Parser::binary(int weakest) {
@@ -157,8 +169,13 @@ Expr Parser::binary(int weakest) {
                          fmt::format("the expression nests deeper than {} levels", kMaxNesting));
     const Token start = token_;
     Expr left = prefixed();
-    for (int strength = precedence(token_); strength >= weakest; strength = precedence(token_)) {
+    const auto ahead = [this] { return inModule_ && at("not") ? kComparison : precedence(token_); };
+    for (int strength = ahead(); strength >= weakest; strength = ahead()) {
         std::string_view op = advance().text;
+        if (op == "not") {
+            expect("in");
+            op = "not in";
+        }
         if (op == "is" && accept("not")) op = "is not";
         Expr right = binary(strength == kPower ? kPower : strength + 1);
         left = finish(Kind::Binary, op, start, listOf(std::move(left), std::move(right)));
@@ -212,11 +229,23 @@ Expr Parser::atom() {
     std::vector<Expr> items;
     if (accept("[")) {
         itemsUntil("]", start, [&] { items.push_back(expression()); });
+        if (items.size() == 1 && items[0].kind == Kind::Comprehension && items[0].text.empty()) {
+            items[0].text = start.text;
+            return std::move(items[0]);
+        }
         return finish(Kind::List, {}, start, std::move(items));
     }
     if (!accept("{")) fail("a value");
-    itemsUntil("}", start, [&] { dictEntry(items); });
-    return finish(Kind::Dict, {}, start, std::move(items));
+    std::size_t entries = 0;
+    itemsUntil("}", start, [&] {
+        dictEntry(items);
+        ++entries;
+    });
+    // A set is only ever searched, so a tuple stands in for it.
+    const bool isSet = entries > 0 && items.size() == entries;
+    if (!isSet && items.size() != 2 * entries)
+        throw InputError(start.line, "a key lacks its value");
+    return finish(isSet ? Kind::Tuple : Kind::Dict, {}, start, std::move(items));
 }
 
 Expr Parser::parenthesized(const Token& open) {
@@ -249,6 +278,7 @@ Expr Parser::subscript() {
 
 void Parser::dictEntry(std::vector<Expr>& into) {
     into.push_back(expression());
+    if (inModule_ && !at(":")) return;
     expect(":");
     into.push_back(expression());
 }

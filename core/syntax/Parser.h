@@ -5,12 +5,14 @@
 
 namespace fxlens {
 
+struct Clause;
+
 /// Brackets and prefix operators may nest this deep.
 constexpr int kMaxNesting = 100;
 /// A chain such as a + b + c may be this long. Both limits keep recursion off the stack's end.
 constexpr int kMaxExpressionHeight = 1000;
 
-/// Parses the logical line at the start of `source`. Call one of the three readers, once.
+/// Parses the logical line at the start of `source`. Call one of the four readers, once.
 /// Nothing is ever evaluated. Throws InputError.
 class Parser {
 public:
@@ -19,12 +21,24 @@ public:
     Expr expressionLine();
     std::vector<Statement> statementLine();
     Signature signatureLine();
+    /// A line of a source file, which may hold more of Python than a printed graph. See Module.h.
+    std::vector<Clause> clauseLine();
 
     /// What follows the line that was read, and the number of its first line.
     std::string_view rest() const { return lexer_.rest(); }
     int nextLine() const { return lexer_.line(); }
 
 private:
+    // In Module.cpp.
+    Clause header();
+    Clause simpleClause();
+    Clause importClause();
+    std::string dottedName();
+    Expr lambda();
+    Expr loopTarget();
+    Expr comprehension(const Token& start, Expr element);
+
+    Signature signature();
     Statement statement();
     Parameter parameter();
     Expr expressionList();
@@ -57,6 +71,7 @@ private:
     Token token_;
     const char* previousEnd_;
     int nesting_ = 0;
+    bool inModule_ = false;
 };
 
 }  // namespace fxlens
