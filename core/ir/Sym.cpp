@@ -5,38 +5,9 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
+#include "core/ir/SymForm.h"
 
 namespace fxlens {
-
-struct Sym::Atom {
-    std::string text;      ///< Canonical: atoms are compared and sorted by it.
-    std::string function;  ///< Empty for a symbol and for opaque text.
-    std::vector<Sym> arguments;
-    bool isSymbol = false;
-};
-
-struct Sym::Term {
-    std::int64_t coefficient = 1;
-    std::vector<std::shared_ptr<const Atom>> factors;  ///< Sorted; repeated for a power.
-
-    bool sortsBefore(const Term& other) const {
-        if (factors.size() != other.factors.size()) return factors.size() > other.factors.size();
-        return std::ranges::lexicographical_compare(factors, other.factors, {}, &Atom::text,
-                                                    &Atom::text);
-    }
-
-    std::string text() const {
-        if (factors.empty()) return std::to_string(coefficient);
-        const std::string product = joined(factors, "*", &Atom::text);
-        if (coefficient == 1) return product;
-        return coefficient == -1 ? "-" + product : fmt::format("{}*{}", coefficient, product);
-    }
-};
-
-struct Sym::Form {
-    std::vector<Term> terms;
-    std::string canonical, spelling;
-};
 
 namespace {
 
@@ -73,6 +44,7 @@ std::optional<Sym> folded(std::string_view function, const std::vector<Sym>& arg
     if (function == "Max") return std::ranges::max(values);
     if (function == "Min") return std::ranges::min(values);
     if (function == "Abs") return values[0] < 0 ? checkedProduct(values[0], -1) : values[0];
+    if (function.ends_with("ToInt")) return values[0];
     if (values.size() != 2) return std::nullopt;
     if (function == "FloorDiv") return floorQuotient(values[0], values[1]);
     if (function == "CeilDiv")
@@ -97,8 +69,8 @@ Sym Sym::opaque(std::string_view text) {
 Sym Sym::apply(std::string_view function, std::vector<Sym> arguments) {
     if (function == "CleanDiv") function = "FloorDiv";
     if (const auto value = folded(function, arguments)) return *value;
+    if (auto plainer = Form::simplified(function, arguments)) return std::move(*plainer);
     const bool division = function == "FloorDiv" && arguments.size() == 2;
-    if (division && arguments[1] == 1) return arguments[0];
     if (function == "Max" || function == "Min")
         std::ranges::sort(arguments, {}, &Sym::canonicalText);
 
@@ -156,6 +128,7 @@ void Sym::collectSymbols(std::set<std::string>& into) const {
 
 Sym operator+(const Sym& left, const Sym& right) {
     if (!left.form_ && !right.form_) return checkedSum(left.constant_, right.constant_);
+    if (left == 0 || right == 0) return left == 0 ? right : left;
     std::vector<Sym::Term> terms = left.terms();
     std::ranges::move(right.terms(), std::back_inserter(terms));
     return Sym::sumOf(std::move(terms));
@@ -163,6 +136,7 @@ Sym operator+(const Sym& left, const Sym& right) {
 
 Sym operator*(const Sym& left, const Sym& right) {
     if (!left.form_ && !right.form_) return checkedProduct(left.constant_, right.constant_);
+    if (left == 1 || right == 1) return left == 1 ? right : left;
     const std::vector<Sym::Term> lefts = left.terms();
     const std::vector<Sym::Term> rights = right.terms();
     if (lefts.size() * rights.size() > kMaxTerms) throw SymOverflow("a size has too many terms");

@@ -8,6 +8,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/Formulas.h"
+#include "core/ops/Registry.h"
 #include "core/syntax/Parser.h"
 
 namespace fxlens {
@@ -18,11 +19,15 @@ std::string_view schemas();
 
 namespace {
 
+const std::vector<std::string_view>& table() {
+    static const std::vector<std::string_view> lines = split(trimmed(embedded::schemas()), '\n');
+    return lines;
+}
+
 /// The first line of the sorted table that starts with `prefix`, or an empty view.
 std::string_view findLine(std::string_view prefix) {
-    static const std::vector<std::string_view> lines = split(trimmed(embedded::schemas()), '\n');
-    const auto found = std::ranges::lower_bound(lines, prefix);
-    return found != lines.end() && found->starts_with(prefix) ? *found : std::string_view();
+    const auto found = std::ranges::lower_bound(table(), prefix);
+    return found != table().end() && found->starts_with(prefix) ? *found : std::string_view();
 }
 
 bool mentionsAny(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -104,6 +109,25 @@ const Operator* operatorOf(const Call& call) {
         return describe(exact.empty() ? findLine(name + ".default\t") : exact);
     });
     return op ? &*op : nullptr;
+}
+
+std::vector<const Operator*> overloadsOf(std::string_view packet) {
+    const std::string prefix = std::string(packet) + ".";
+    std::vector<const Operator*> overloads;
+    for (auto line = std::ranges::lower_bound(table(), std::string_view(prefix));
+         line != table().end() && line->starts_with(prefix); ++line)
+        overloads.push_back(operatorOf({Op::CallFunction, line->substr(0, line->find('\t'))}));
+    return overloads;
+}
+
+std::vector<std::string_view> operatorNames(std::string_view tag) {
+    std::vector<std::string_view> names;
+    for (const std::string_view line : table()) {
+        const auto fields = split(line, '\t');
+        if (tag.empty() || (fields.size() > 2 && contains(fields[2], tag)))
+            names.push_back(fields[0]);
+    }
+    return names;
 }
 
 Family familyOf(const Call& call) {

@@ -1,60 +1,123 @@
 #include "core/text/GraphJson.h"
 
+#include <algorithm>
+
 #include "core/base/Json.h"
 
 namespace fxlens {
 namespace {
 
-Json sizeJson(const Sym& size) {
-    const auto constant = size.constant();
-    return constant ? Json(*constant) : Json(size.text());
-}
+/// Writes the text directly: a tree of Json values would take longer than reading the graph.
+class JsonWriter {
+public:
+    JsonWriter(const Graph& graph, const std::function<std::optional<Sym>(NodeId)>& flopsOf)
+        : graph_(graph), flopsOf_(flopsOf) {}
 
-Json sizesJson(const Sizes& sizes) {
-    Json list = Json::array();
-    for (const Sym& size : sizes) list.push_back(sizeJson(size));
-    return list;
-}
-
-Json valueJson(const Value& value) {
-    if (const TensorMeta* tensor = value.tensor())
-        return {{"dtype", infoOf(tensor->dtype).name},
-                {"shape", sizesJson(tensor->shape)},
-                {"stride", tensor->stride ? sizesJson(*tensor->stride) : Json()},
-                {"offset", tensor->offset ? sizeJson(*tensor->offset) : Json()},
-                {"device", tensor->device.empty() ? Json() : Json(tensor->device.text())},
-                {"storage", tensor->storage ? Json(*tensor->storage) : Json()}};
-    if (const Sym* scalar = value.scalar()) return {{"sym", scalar->text()}};
-    const Value::List* items = value.list();
-    if (!items) return nullptr;
-    Json list = Json::array();
-    for (const Value& item : *items) list.push_back(valueJson(item));
-    return list;
-}
-
-Json subgraphJson(const Graph& graph, SubgraphId subgraph) {
-    Json nodes = Json::array();
-    for (const NodeId id : graph.nodes(subgraph)) {
-        const Node& node = graph[id];
-        Json inputs = Json::array();
-        for (const NodeId input : graph.inputs(id)) inputs.push_back(graph[input].name);
-        nodes.push_back({{"name", node.name},
-                         {"op", nameOf(node.call.op)},
-                         {"target", node.call.shortTarget()},
-                         {"inputs", std::move(inputs)},
-                         {"flops", nullptr},
-                         {"value", valueJson(node.stated)}});
+    void subgraph(SubgraphId id) {
+        out_ += R"({"nodes":)";
+        list(graph_.nodes(id), [this](NodeId each) { node(each); });
+        out_ += R"(,"subgraphs":{)";
+        for (const SubgraphId child : graph_.children(id)) {
+            if (out_.back() != '{') out_ += ',';
+            string(graph_.name(child));
+            out_ += ':';
+            subgraph(child);
+        }
+        out_ += "}}";
     }
-    Json subgraphs = Json::object();
-    for (const SubgraphId child : graph.children(subgraph))
-        subgraphs[graph.name(child)] = subgraphJson(graph, child);
-    return {{"nodes", std::move(nodes)}, {"subgraphs", std::move(subgraphs)}};
-}
+
+    std::string take() { return std::move(out_); }
+
+private:
+    void node(NodeId id) {
+        const Node& node = graph_[id];
+        field("{\"name\":", node.name);
+        field(",\"op\":", nameOf(node.call.op));
+        field(",\"target\":", node.call.shortTarget());
+        out_ += ",\"inputs\":";
+        list(graph_.inputs(id), [this](NodeId input) { string(graph_[input].name); });
+        out_ += ",\"flops\":";
+        size(flopsOf_ ? flopsOf_(id) : std::nullopt);
+        out_ += ",\"value\":";
+        value(node.stated);
+        out_ += '}';
+    }
+
+    void value(const Value& given) {
+        if (const TensorMeta* known = given.tensor()) {
+            tensor(*known);
+        } else if (const Sym* scalar = given.scalar()) {
+            field("{\"sym\":", scalar->text());
+            out_ += '}';
+        } else if (const Value::List* items = given.list()) {
+            list(*items, [this](const Value& item) { value(item); });
+        } else {
+            out_ += "null";
+        }
+    }
+
+    void tensor(const TensorMeta& meta) {
+        const auto sizes = [this](const Sizes& all) {
+            list(all, [this](const Sym& n) { size(n); });
+        };
+        field("{\"dtype\":", infoOf(meta.dtype).name);
+        out_ += ",\"shape\":";
+        sizes(meta.shape);
+        out_ += ",\"stride\":";
+        meta.stride ? sizes(*meta.stride) : void(out_ += "null");
+        out_ += ",\"offset\":";
+        size(meta.offset);
+        out_ += ",\"device\":";
+        meta.device.empty() ? void(out_ += "null") : string(meta.device.text());
+        out_ += ",\"storage\":";
+        out_ += meta.storage ? std::to_string(*meta.storage) : "null";
+        out_ += '}';
+    }
+
+    void size(const std::optional<Sym>& given) {
+        if (!given)
+            out_ += "null";
+        else if (const auto constant = given->constant())
+            out_ += std::to_string(*constant);
+        else
+            string(given->text());
+    }
+
+    void field(std::string_view key, std::string_view text) {
+        out_ += key;
+        string(text);
+    }
+
+    void string(std::string_view text) {
+        const auto isPlain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+        if (std::ranges::all_of(text, isPlain))
+            out_.append("\"").append(text).append("\"");
+        else
+            out_ += jsonLine(Json(text));
+    }
+
+    template <class Items, class Write>
+    void list(const Items& items, const Write& write) {
+        out_ += '[';
+        for (const auto& item : items) {
+            if (out_.back() != '[') out_ += ',';
+            write(item);
+        }
+        out_ += ']';
+    }
+
+    const Graph& graph_;
+    const std::function<std::optional<Sym>(NodeId)>& flopsOf_;
+    std::string out_;
+};
 
 }  // namespace
 
-std::string printJson(const Graph& graph) {
-    return jsonLine(subgraphJson(graph, SubgraphId::Root));
+std::string printJson(const Graph& graph,
+                      const std::function<std::optional<Sym>(NodeId)>& flopsOf) {
+    JsonWriter writer(graph, flopsOf);
+    writer.subgraph(SubgraphId::Root);
+    return writer.take();
 }
 
 }  // namespace fxlens

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "core/ir/Graph.h"
+
+namespace fxlens {
+
+/// What PyTorch's fake tensors would say of one call.
+struct Derived {
+    Value value;               ///< Unknown if it cannot be derived.
+    std::optional<Sym> flops;  ///< Of matrix products, convolutions and attention.
+    std::string error;         ///< Why PyTorch would refuse the call. Empty if it would not.
+
+    bool operator==(const Derived&) const = default;
+};
+
+/// The result must outlive the call to `derive`.
+using ValueOf = std::function<const Value&(NodeId)>;
+
+/// The result of a call, from the values of the nodes that it mentions. Where an input lacks
+/// strides, offset, device or storage, so does the part of the result that depends on them.
+///
+/// `self` names the storages and unbacked sizes that the call creates. Without it, a new tensor's
+/// storage stays empty and a size that depends on data makes the result unknown. Thread-safe.
+Derived derive(const Call& call, const ValueOf& valueOf, NodeId self = NodeId::None,
+               const Bindings& bindings = {});
+
+/// The same for a call on nodes of `graph`, from their stated values. The call need not be in it.
+Derived deriveFromStated(const Graph& graph, const Call& call);
+
+/// The number of the `index`th storage that a node creates. It is the same in every replica.
+std::uint32_t storageOwnedBy(NodeId node, std::size_t index = 0);
+
+/// The value with the bound symbols replaced by their numbers.
+Value substituted(const Value& value, const Bindings& bindings);
+
+/// Whether there is a rule for an overload, such as "aten.add.Tensor".
+bool canDerive(std::string_view overload);
+
+}  // namespace fxlens
