@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/commands/Subcommand.h"
-#include "core/io/GraphFile.h"
+#include "core/io/Collector.h"
 
 namespace fxlens {
 
@@ -10,7 +10,7 @@ Flag graphFlag();
 Flag jsonFlag();
 
 /// Names the graphs that are left out on standard error.
-GraphFile openInput(const Options& options);
+GraphFile openInput(const Options& options, const Wanted& wanted = {});
 Graph openGraph(const Options& options);
 
 /// As text or as JSON. Throws InputError if the graph could not run.

@@ -1,5 +1,6 @@
 #include "app/window/FileJobs.h"
 
+#include <QDir>
 #include <QFile>
 #include <QFileInfo>
 #include <QMimeData>
@@ -8,15 +9,42 @@
 #include <utility>
 
 #include "core/base/Files.h"
+#include "core/base/Strings.h"
+#include "core/containers/AnyFile.h"
 #include "core/text/ReadablePrinter.h"
 #include "views/canvas/Export.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
+namespace {
+
+QString leftOut(const std::vector<Diagnostic>& problems) {
+    return toQt("Left out " + counted(problems.size(), "broken graph") +
+                (problems.size() == 1 ? ": " : ", the first at ") + problems[0].text());
+}
+
+}  // namespace
 
 void FileJobs::openPath(const QString& path) {
-    const std::string name = QFile::encodeName(path).toStdString();
-    open(name, [name](const Progress& progress) { return openGraphFile(name, progress); });
+    const QString whole = path == "-" ? path : QDir::cleanPath(QFileInfo(path).absoluteFilePath());
+    readPath(QFile::encodeName(whole).toStdString(), true);
+}
+
+void FileJobs::reload(const QString& path) {
+    readPath(QFile::encodeName(path).toStdString(), false);
+}
+
+void FileJobs::showGraph(std::size_t file, std::size_t entry, SubgraphId subgraph) {
+    const OpenFile& open = document_.files()[file];
+    ++choices_;
+    if (open.graphs[entry]) return document_.show(open.graphs[entry], subgraph);
+    run(open.path, "Opening",
+        [this, id = open.id, entry, unpack = open.entries[entry].unpack,
+         choice = choices_](const Progress& progress) {
+            return [=, this, graph = std::make_shared<OpenGraph>(unpack(progress))] {
+                document_.adopt(id, entry, graph, choice == choices_);
+            };
+        });
 }
 
 void FileJobs::openSample(const QString& file) {
@@ -38,7 +66,7 @@ void FileJobs::openMime(const QMimeData& data) {
     const QString text = data.text().trimmed();
     if (text.isEmpty())
         emit failed("There is no text to open.");
-    else if (!text.contains('\n') && QFileInfo(text).isFile())
+    else if (!text.contains('\n') && QFileInfo::exists(text))
         openPath(text);
     else
         openBytes("Pasted text " + std::to_string(++pastes_), data.text().toStdString());
@@ -54,23 +82,20 @@ void FileJobs::exportPicture(const QString& path, std::shared_ptr<const DrawingI
     });
 }
 
-void FileJobs::open(const std::string& name, std::function<GraphFile(const Progress&)> read) {
-    const QString doing = "Opening " + QFileInfo(toQt(name)).fileName();
-    start([this, name, doing, reader = std::move(read)](const std::stop_token& stop) {
+void FileJobs::run(const std::string& name, const QString& doing, Work work) {
+    const QString label = doing + " " + QFileInfo(toQt(name)).fileName();
+    start([this, name, label, job = std::move(work)](const std::stop_token& stop) {
         int shownPercent = -1;
         const Progress progress{stop, [&](double fraction) {
                                     const auto percent = static_cast<int>(100 * fraction);
                                     if (std::exchange(shownPercent, percent) != percent)
-                                        post([=, this] { emit progressed(doing, fraction); });
+                                        post([=, this] { emit progressed(label, fraction); });
                                 }};
         try {
             progress.report(0, 1);
-            auto file = std::make_shared<OpenFile>(reader(progress));
+            std::function<void()> afterwards = job(progress);
             progress.throwIfCancelled();
-            post([this, file] {
-                document_.add(std::move(*file));
-                emit opened();
-            });
+            post(std::move(afterwards));
         } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the user asked for it
         } catch (const InputError& error) {
             post([this, message = toQt(error.in(name).text())] { emit failed(message); });
@@ -80,10 +105,51 @@ void FileJobs::open(const std::string& name, std::function<GraphFile(const Progr
     });
 }
 
+void FileJobs::readPath(const std::string& path, bool bringIntoView) {
+    std::optional<GraphEntry> shown;
+    if (!document_.isEmpty() && document_.shownFile().path == path) shown = document_.shownEntry();
+    run(path, document_.fileAt(path) ? "Reloading" : "Opening",
+        [=, this](const Progress& progress) {
+            const DiskState disk = diskStateOf(path, progress);
+            auto file = std::make_shared<OpenFile>(openAnyFile(path, progress));
+            file->disk = disk;
+            if (const std::size_t at = shown ? file->counterpartOf(*shown) : 0; !file->graphs[at])
+                file->graphs[at] = std::make_shared<OpenGraph>(file->entries[at].take(progress));
+            return [=, this] {
+                if (document_.fileAt(path))
+                    replace(std::move(*file));
+                else if (bringIntoView)
+                    add(std::move(*file));
+                if (!bringIntoView) return;
+                if (document_.shownFile().path != path)
+                    document_.show(document_.fileAt(path)->graphs[0]);
+                emit opened(disk.stamp == 0 ? QString() : QFile::decodeName(path.c_str()));
+            };
+        });
+}
+
 void FileJobs::openBytes(const std::string& name, std::string bytes) {
-    open(name, [name, text = std::move(bytes)](const Progress& progress) {
-        return openGraphBytes(name, text, progress);
+    run(name, "Opening", [this, name, text = std::move(bytes)](const Progress& progress) {
+        return [this, file = std::make_shared<OpenFile>(openAnyBytes(name, text, progress))] {
+            add(std::move(*file));
+            emit opened({});
+        };
     });
+}
+
+void FileJobs::add(OpenFile file) {
+    ++choices_;
+    if (!file.problems.empty()) emit failed(leftOut(file.problems));
+    document_.add(std::move(file));
+}
+
+void FileJobs::replace(OpenFile file) {
+    QString message = "Reloaded " + QFileInfo(toQt(file.path)).fileName() + ".";
+    if (!file.problems.empty()) emit failed(leftOut(file.problems));
+    if (const std::size_t kept = document_.reload(std::move(file)))
+        message += toQt(" Kept your steps in " + counted(kept, "graph") +
+                        " that it no longer has, marked “before reload”.");
+    emit reloaded(message);
 }
 
 void FileJobs::save(const QString& path, std::function<std::string()> content) {

@@ -15,7 +15,12 @@ class FileJobs : public BackgroundJobs {
 public:
     explicit FileJobs(LiveDocument& document) : document_(document) {}
 
+    /// A file or a folder. One that is open already is read again.
     void openPath(const QString& path);
+    /// Reads an open file again, without bringing it into view.
+    void reload(const QString& path);
+    /// Shows a graph of an open file, unpacking it first if need be.
+    void showGraph(std::size_t file, std::size_t entry, SubgraphId subgraph);
     void openSample(const QString& file);
     /// What was pasted or dropped: files, a path, or the text of a graph.
     void openMime(const QMimeData& data);
@@ -25,17 +30,26 @@ public:
 
 signals:
     void progressed(const QString& doing, double fraction);
-    void opened();
+    /// `path` is empty for a paste or a sample.
+    void opened(const QString& path);
+    void reloaded(const QString& message);
     void saved(const QString& message);
     void failed(const QString& message);
 
 private:
-    void open(const std::string& name, std::function<GraphFile(const Progress&)> read);
+    /// `work` runs off the GUI thread, and returns what to do on it afterwards.
+    using Work = std::function<std::function<void()>(const Progress&)>;
+
+    void run(const std::string& name, const QString& doing, Work work);
+    void readPath(const std::string& path, bool bringIntoView);
+    void add(OpenFile file);
+    void replace(OpenFile file);
     void openBytes(const std::string& name, std::string bytes);
     void save(const QString& path, std::function<std::string()> content);
 
     LiveDocument& document_;
     int pastes_ = 0;
+    int choices_ = 0;  ///< A graph that is unpacked too late must not replace a later choice.
 };
 
 }  // namespace fxlens

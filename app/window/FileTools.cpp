@@ -2,10 +2,13 @@
 #include <QClipboard>
 #include <QFileDialog>
 #include <QMenu>
+#include <QSettings>
 #include <QToolBar>
 
 #include "app/window/ActivityBar.h"
 #include "app/window/FileJobs.h"
+#include "app/window/FileWatcher.h"
+#include "app/window/RecentFiles.h"
 #include "app/window/Tools.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/panels/GraphsPanel.h"
@@ -15,14 +18,53 @@
 namespace fxlens {
 namespace {
 
+/// A larger file takes seconds to read, so the user chooses when.
+constexpr std::size_t kMaxBytesToReloadUnasked = 32 << 20;
+constexpr const char* kReloadSetting = "files/reloadOnChange";
+
+void addRecentFiles(QMenu& menu, StartPage& startPage, FileJobs& files) {
+    QMenu* recent = menu.addMenu("Open &Recent");
+    const auto forget = [&startPage] {
+        forgetRecentFiles();
+        startPage.setRecentFiles({});
+    };
+    QObject::connect(recent, &QMenu::aboutToShow, &files, [recent, forget, &files] {
+        recent->clear();
+        const QStringList paths = recentFiles();
+        for (const QString& path : paths)
+            recent->addAction(QString(path).replace("&", "&&"), &files,
+                              [&files, path] { files.openPath(path); });
+        recent->addSeparator();
+        recent->addAction("&Clear the List", forget)->setEnabled(!paths.isEmpty());
+    });
+    QObject::connect(&files, &FileJobs::opened, &startPage, [&startPage](const QString& path) {
+        if (path.isEmpty()) return;
+        rememberFile(path);
+        startPage.setRecentFiles(recentFiles());
+    });
+    QObject::connect(&startPage, &StartPage::pathRequested, &files, &FileJobs::openPath);
+    startPage.setRecentFiles(recentFiles());
+}
+
+QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
+
 void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
     QAction* open = menu.addAction(QIcon(":/icons/open.svg"), "&Open…", QKeySequence::Open, [&] {
-        for (const QString& path : QFileDialog::getOpenFileNames(&bench, "Open a graph"))
+        for (const QString& path :
+             QFileDialog::getOpenFileNames(&bench, "Open a graph", lastFolder()))
             files.openPath(path);
     });
     open->setIconText("Open");
     bench.toolBar().addAction(open);
-    menu.addAction("&Paste a Graph", QKeySequence::Paste, [&] {
+    const QAction* folder = menu.addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, [&] {
+        const QString path =
+            QFileDialog::getExistingDirectory(&bench, "Open a folder", lastFolder());
+        if (!path.isEmpty()) files.openPath(path);
+    });
+    auto* startPage = new StartPage;
+    bench.setStartPage(startPage);
+    addRecentFiles(menu, *startPage, files);
+    const QAction* paste = menu.addAction("&Paste a Graph", QKeySequence::Paste, [&] {
         if (const QMimeData* pasted = QApplication::clipboard()->mimeData())
             files.openMime(*pasted);
     });
@@ -30,10 +72,31 @@ void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
     for (const StartPage::Sample& sample : StartPage::samples())
         samples->addAction(sample.title, [&] { files.openSample(sample.file); });
 
-    auto* startPage = new StartPage;
-    bench.setStartPage(startPage);
     QObject::connect(startPage, &StartPage::openRequested, open, &QAction::trigger);
+    QObject::connect(startPage, &StartPage::folderRequested, folder, &QAction::trigger);
+    QObject::connect(startPage, &StartPage::pasteRequested, paste, &QAction::trigger);
     QObject::connect(startPage, &StartPage::sampleRequested, &files, &FileJobs::openSample);
+}
+
+void addReloading(Workbench& bench, QMenu& menu, FileJobs& files) {
+    bench.needingGraph(menu.addAction("Re&load", Qt::CTRL | Qt::Key_R, [&] {
+        const OpenFile& file = bench.document().shownFile();
+        if (file.disk.stamp == 0) return bench.announce("This graph does not come from a file.");
+        files.reload(QFile::decodeName(file.path.c_str()));
+    }));
+    QAction* automatic = menu.addAction("Reload &When a File Changes");
+    automatic->setCheckable(true);
+    automatic->setChecked(QSettings().value(kReloadSetting, true).toBool());
+    QObject::connect(automatic, &QAction::toggled,
+                     [](bool on) { QSettings().setValue(kReloadSetting, on); });
+    QObject::connect(
+        new FileWatcher(bench.document(), &files), &FileWatcher::changed, &files,
+        [&, automatic](const QString& path, std::size_t bytes) {
+            if (automatic->isChecked() && bytes <= kMaxBytesToReloadUnasked)
+                return files.reload(path);
+            bench.announce(QFileInfo(path).fileName() + " has changed. Press Ctrl+R to reload it.");
+        });
+    QObject::connect(&files, &FileJobs::reloaded, &bench, &Workbench::announce);
 }
 
 void addSaving(Workbench& bench, QMenu& menu, FileJobs& files) {
@@ -71,12 +134,17 @@ void addFileTools(Workbench& bench, FileJobs& files) {
     QMenu& menu = bench.menu(Workbench::Menu::File);
     addOpening(bench, menu, files);
     menu.addSeparator();
+    addReloading(bench, menu, files);
+    menu.addSeparator();
     addSaving(bench, menu, files);
     menu.addSeparator();
     bench.needingGraph(menu.addAction("&Close File", Qt::CTRL | Qt::Key_W,
                                       [&] { bench.document().closeShownFile(); }));
     menu.addAction("&Quit", Qt::CTRL | Qt::Key_Q, &bench, &QWidget::close);
-    bench.addPanel("Graphs", new GraphsPanel(bench.document()), Workbench::Place::TopLeft);
+    auto* graphs = new GraphsPanel(bench.document());
+    bench.addPanel("Graphs", graphs, Workbench::Place::TopLeft);
+    QObject::connect(graphs, &GraphsPanel::chosen, &files, &FileJobs::showGraph);
+    QObject::connect(graphs, &GraphsPanel::gapChosen, &bench, &Workbench::announce);
     reportOn(bench, files);
 }
 

@@ -6,11 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 #include <system_error>
 
-#include "core/base/Descriptor.h"
 #include "core/base/Diagnostic.h"
 
 namespace fxlens {
@@ -31,32 +29,42 @@ bool writeAll(int descriptor, std::string_view bytes) {
 
 }  // namespace
 
-std::string readFile(const std::string& path, std::size_t limit, const Progress& progress) {
+FileReader::FileReader(const std::string& path)
     // Without O_NONBLOCK, opening a pipe that nobody writes could not be cancelled.
-    const Descriptor file(path == "-" ? dup(STDIN_FILENO)
-                                      : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    : file_(path == "-" ? dup(STDIN_FILENO)
+                        : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     struct stat status{};
-    if (!file || fstat(file.get(), &status) != 0) failToRead();
+    if (!file_ || fstat(file_.get(), &status) != 0) failToRead();
     if (S_ISDIR(status.st_mode)) throw InputError(1, "this is a folder; open a file inside it");
+    size_ = static_cast<std::size_t>(status.st_size);
+    block_.resize(1 << 16);
+}
 
+std::string_view FileReader::next(const Progress& progress) {
+    while (true) {
+        progress.throwIfCancelled();
+        pollfd ready{file_.get(), POLLIN, 0};
+        if (poll(&ready, 1, 50) <= 0) continue;
+        const ssize_t count = read(file_.get(), block_.data(), block_.size());
+        if (count >= 0) return {block_.data(), static_cast<std::size_t>(count)};
+        if (errno != EINTR && errno != EAGAIN) failToRead();
+    }
+}
+
+std::string readFile(const std::string& path, std::size_t limit, const Progress& progress) {
     const auto checkSize = [limit](std::size_t size) {
         if (size > limit)
             throw InputError(1, fmt::format("the file is over the limit of {} MiB", limit >> 20));
     };
-    checkSize(static_cast<std::size_t>(status.st_size));
+    FileReader file(path);
+    checkSize(file.size());
     std::string bytes;
-    bytes.reserve(static_cast<std::size_t>(status.st_size));
-    std::array<char, 1 << 16> block{};
-    while (true) {
-        progress.throwIfCancelled();
-        pollfd ready{file.get(), POLLIN, 0};
-        if (poll(&ready, 1, 50) <= 0) continue;
-        const ssize_t count = read(file.get(), block.data(), block.size());
-        if (count == 0) return bytes;
-        if (count < 0 && errno != EINTR && errno != EAGAIN) failToRead();
-        if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+    bytes.reserve(file.size());
+    for (auto block = file.next(progress); !block.empty(); block = file.next(progress)) {
+        bytes += block;
         checkSize(bytes.size());
     }
+    return bytes;
 }
 
 void writeFile(const std::string& path, std::string_view bytes) {

@@ -19,15 +19,39 @@ NodeId besides(const std::vector<NodeId>& ring, NodeId node, bool next) {
 
 }  // namespace
 
-OpenFile::OpenFile(GraphFile file)
-    : path(std::move(file.path)), problems(std::move(file.problems)) {
-    for (Graph& graph : file.graphs)
-        graphs.push_back(std::make_shared<OpenGraph>(std::move(graph)));
+const OpenFile* Document::fileAt(const std::string& path) const {
+    const auto file = std::ranges::find(files_, path, &OpenFile::path);
+    return file == files_.end() ? nullptr : &*file;
 }
 
 void Document::add(OpenFile file) {
     files_.push_back(std::move(file));
     show(files_.back().graphs.front());
+}
+
+std::size_t Document::reload(OpenFile file) {
+    const auto open = std::ranges::find(files_, file.path, &OpenFile::path);
+    if (open == files_.end()) return 0;
+    const std::size_t counterpart = file.counterpartOf(shownEntry());
+    const std::size_t kept = file.inherit(*open);
+    const bool stays = &shownFile() != &*open || std::ranges::count(file.graphs, shown_) > 0;
+    *open = std::move(file);
+    if (stays) {
+        notify(Event::State);
+        return kept;
+    }
+    const std::string selected = selection_ == NodeId::None ? "" : graph()[selection_].name;
+    show(open->graphs[open->graphs[counterpart] ? counterpart : 0]);
+    reveal(graph().find(selected));
+    return kept;
+}
+
+void Document::adopt(std::uint64_t fileId, std::size_t entry, std::shared_ptr<OpenGraph> graph,
+                     bool andShow) {
+    const auto file = std::ranges::find(files_, fileId, &OpenFile::id);
+    if (file == files_.end()) return;
+    if (!file->graphs[entry]) file->graphs[entry] = std::move(graph);
+    if (andShow) show(file->graphs[entry]);
 }
 
 void Document::closeShownFile() {
@@ -50,6 +74,21 @@ const OpenFile& Document::shownFile() const {
     return *std::ranges::find_if(files_, [this](const OpenFile& file) {
         return std::ranges::count(file.graphs, shown_) > 0;
     });
+}
+
+const GraphEntry& Document::shownEntry() const {
+    const OpenFile& file = shownFile();
+    return file.entries[static_cast<std::size_t>(std::ranges::find(file.graphs, shown_) -
+                                                 file.graphs.begin())];
+}
+
+std::string Document::shownCaveat() const {
+    const GraphEntry& entry = shownEntry();
+    for (const GraphGap& gap : shownFile().gaps)
+        if (entry.caveat.empty() && gap.cause == GraphGap::Cause::CacheHit &&
+            gap.group == entry.group)
+            return gap.text;
+    return entry.caveat;
 }
 
 bool Document::enter(NodeId node) {

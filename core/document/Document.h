@@ -1,18 +1,8 @@
 #pragma once
 
-#include "core/document/OpenGraph.h"
-#include "core/io/GraphFile.h"
+#include "core/document/OpenFile.h"
 
 namespace fxlens {
-
-struct OpenFile {
-    std::string path;
-    std::vector<Diagnostic> problems;
-    std::vector<std::shared_ptr<OpenGraph>> graphs;
-
-    /// Does what takes time, so call it off the GUI thread.
-    explicit OpenFile(GraphFile file);
-};
 
 /// Everything that the window shows: the open graphs, their histories, and the one selection that
 /// all panels share. Widgets call it and hear back through `notify`. Not thread-safe.
@@ -21,7 +11,7 @@ public:
     enum class Event : std::uint8_t {
         Graph,      ///< Another graph is shown, or none. Implies all of the following.
         Subgraph,   ///< Another part of the same graph is shown.
-        State,      ///< The history moved, or the pending step is another.
+        State,      ///< The history moved, the pending step is another, or a file was reloaded.
         Selection,  ///< Also the search's results.
         Focus,      ///< `focus()` should come into view.
     };
@@ -33,7 +23,15 @@ public:
     virtual ~Document() = default;
 
     const std::vector<OpenFile>& files() const { return files_; }
+    /// Null if that path is not open.
+    const OpenFile* fileAt(const std::string& path) const;
     void add(OpenFile file);
+    /// Replaces the open file of the same path. No step is lost: returns how many graphs are kept
+    /// only for theirs.
+    std::size_t reload(OpenFile file);
+    /// Takes in a graph that was packed, unless its file has been closed or reloaded since.
+    void adopt(std::uint64_t fileId, std::size_t entry, std::shared_ptr<OpenGraph> graph,
+               bool andShow);
     void closeShownFile();
 
     bool isEmpty() const { return !shown_; }
@@ -43,6 +41,9 @@ public:
 
     OpenGraph& shown() const { return *shown_; }
     const OpenFile& shownFile() const;
+    const GraphEntry& shownEntry() const;
+    /// What the user should know of where the shown graph comes from; mostly empty.
+    std::string shownCaveat() const;
     const Graph& graph() const { return shown_->stepper.graph(); }
     const History& history() const { return shown_->stepper.history(); }
     const Step* pending() const { return shown_->stepper.pending(); }

@@ -1,1 +1,1 @@
-fxlens_library(io USES fxlens_text)
+fxlens_library(io USES fxlens_text PRIVATE_USES ZLIB::ZLIB)

@@ -2,42 +2,31 @@
 
 #include <fmt/core.h>
 
-#include "core/base/Files.h"
+#include <utility>
+
 #include "core/base/Strings.h"
+#include "core/io/Collector.h"
 #include "core/ir/Lint.h"
-#include "core/text/CleanText.h"
-#include "core/text/ReadableReader.h"
 
 namespace fxlens {
-namespace {
 
-std::string whyNoGraph(std::string_view text) {
-    if (trimmed(text).empty()) return "the file is empty";
-    if (text.substr(0, 4096).find('\0') != std::string_view::npos) return "the file is not text";
-    return "no FX graph here: expected the `def forward(...)` that print_readable() writes";
+Graph GraphEntry::take(const Progress& progress) {
+    return ready ? std::move(*std::exchange(ready, nullptr)) : unpack(progress);
 }
-
-}  // namespace
 
 GraphFile openGraphFile(const std::string& path, const Progress& progress) {
-    return openGraphBytes(path, readFile(path, kMaxInputBytes, progress), progress);
+    return Collector({}, {}, progress).openPath(path);
 }
 
-GraphFile openGraphBytes(std::string name, std::string bytes, const Progress& progress) {
-    const std::string text = cleanText(std::move(bytes), progress);
-    ReadGraphs read = readReadable(text, progress);
-    if (read.graphs.empty())
-        throw read.errors.empty() ? InputError(1, whyNoGraph(text)) : read.errors[0];
-    GraphFile file{std::move(name), std::move(read.graphs)};
-    for (const InputError& error : read.errors) file.problems.push_back(error.in(file.path));
-    return file;
+GraphFile openGraphBytes(std::string name, std::string_view bytes, const Progress& progress) {
+    return Collector({}, {}, progress).openBytes(std::move(name), bytes);
 }
 
 Graph takeGraph(GraphFile& file, std::size_t index) {
     if (index >= file.graphs.size())
         throw InputError(1, fmt::format("there is no graph {}: the file has {}, counted from 0",
                                         index, counted(file.graphs.size(), "graph")));
-    return std::move(file.graphs[index]);
+    return file.graphs[index].take();
 }
 
 void requireRunnable(const Graph& graph) {

@@ -42,14 +42,6 @@ std::optional<std::string> modulePath(const Expr& expr) {
     return *path + (byString ? stringValue(parts[2]) : std::string(expr.text));
 }
 
-/// s0, u3 and zuf1: a symbolic size that FX wrote into the arguments.
-bool isSymbolName(std::string_view name) {
-    const auto digits = name.find_first_of("0123456789");
-    if (digits == std::string_view::npos || !toInteger(name.substr(digits))) return false;
-    const std::string_view prefix = name.substr(0, digits);
-    return prefix == "s" || prefix == "u" || prefix == "zf" || prefix == "zuf";
-}
-
 Argument number(const Expr& digits, bool negative) {
     return std::visit(
         Overloaded{[](std::int64_t value) { return Argument::integer(value); },
@@ -61,6 +53,13 @@ Argument number(const Expr& digits, bool negative) {
 }
 
 }  // namespace
+
+bool isSymbolName(std::string_view name) {
+    const auto digits = name.find_first_of("0123456789");
+    if (digits == std::string_view::npos || !toInteger(name.substr(digits))) return false;
+    const std::string_view prefix = name.substr(0, digits);
+    return prefix == "s" || prefix == "u" || prefix == "zf" || prefix == "zuf";
+}
 
 Call CallReader::call(const Expr& expr) const {
     if (const auto path = modulePath(expr); path && !path->empty()) return {Op::GetAttr, *path};

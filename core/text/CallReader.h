@@ -7,6 +7,9 @@
 
 namespace fxlens {
 
+/// s0, u3 and zuf1: a symbolic size that FX wrote into the arguments.
+bool isSymbolName(std::string_view name);
+
 /// Turns the expressions of FX's generated Python back into calls and arguments.
 /// Throws InputError.
 class CallReader {

@@ -1,17 +1,42 @@
 #pragma once
 
-#include <string>
+#include <optional>
 
 #include "core/base/Progress.h"
+#include "core/text/ByteStream.h"
 
 namespace fxlens {
 
-/// No input may be larger, on disk or after decompression.
+/// Of what is read into memory whole.
 constexpr std::size_t kMaxInputBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxLineBytes = 16 << 20;
 
-/// Makes a file as people save it read like a clean one, and keeps its line numbers. Undoes gzip,
-/// UTF-16, byte order marks, CRLF, terminal colours, no-break spaces and the prefixes that
-/// TORCH_LOGS and torchrun put on each line. Throws InputError and Cancelled.
-std::string cleanText(std::string bytes, const Progress& progress = {});
+/// The lines of UTF-8 text as people save it, made to read like clean ones: without byte order
+/// marks, carriage returns, terminal colours and no-break spaces. A line past kMaxLineBytes is cut
+/// one byte after that.
+class CleanLines {
+public:
+    explicit CleanLines(ByteStream text);
+
+    /// Valid until the next call. Throws InputError, with the line that it had come to.
+    std::optional<std::string_view> next();
+    /// Of the line returned last, as an editor counts.
+    int number() const { return number_; }
+
+private:
+    std::optional<std::string_view> nextRaw();
+
+    ByteStream text_;
+    char separator_;
+    std::string_view block_;
+    std::string joined_, cleaned_;
+    /// What follows a lone carriage return, such as a progress bar's, reads as a line of its own.
+    std::string_view overwritten_;
+    int number_ = 0;
+};
+
+/// The same for a whole file, which may also be gzipped or in UTF-16.
+/// Throws InputError and Cancelled.
+std::string cleanText(const std::string& bytes, const Progress& progress = {});
 
 }  // namespace fxlens

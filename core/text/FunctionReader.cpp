@@ -11,14 +11,13 @@
 #include "core/syntax/Parser.h"
 #include "core/text/Annotation.h"
 #include "core/text/CallReader.h"
+#include "core/text/CleanText.h"
+#include "core/text/GraphLimits.h"
 
 namespace fxlens {
 namespace {
 
 using Kind = Statement::Kind;
-
-constexpr std::size_t kMaxNodes = 2'000'000;
-constexpr std::size_t kMaxLineBytes = 16 << 20;
 
 std::string calleeOf(const Expr& expr) {
     return expr.kind == Expr::Kind::Call ? expr.children[0].dottedName() : std::string();
@@ -41,14 +40,16 @@ public:
     FunctionReader(TextPosition& position, const GraphBuilder& builder)
         : position_(position), builder_(builder) {}
 
-    std::vector<Node> read(const std::function<void(const TextPosition&)>& onLine) {
+    std::vector<Node> read(const Progress& progress) {
         const int firstLine = position_.line;
         readSignature();
-        for (int count = 0; !returned_; ++count) {
-            if (count % 1024 == 0) onLine(position_);
+        while (!returned_) {
+            progress.throwIfCancelled();
             readLine(firstLine);
         }
-        return resolve();
+        std::vector<Node> nodes = resolve(progress);
+        if (unlifted_) putAttributesFirst(nodes);
+        return nodes;
     }
 
 private:
@@ -87,11 +88,7 @@ private:
         const std::string_view text = trimmed(takeLine(after));
         if (position_.rest.empty() || text.starts_with("class ") || text.starts_with("def ") ||
             text.starts_with("```"))
-            throw InputError(
-                position_.line - (position_.rest.empty() ? 1 : 0),
-                fmt::format(
-                    "the graph that starts at line {} ends without a return; is it cut off?",
-                    firstLine));
+            throw cutOff(position_.line - (position_.rest.empty() ? 1 : 0), firstLine);
         if (text.empty() || text.starts_with('#')) {
             if (!text.empty()) comment_ = trimmed(text.substr(1));
             position_ = {after, position_.line + 1};
@@ -153,6 +150,8 @@ private:
                 callee != "self._in_shuffle_graph")
                 return false;
             if (callee.ends_with("tree_leaves")) leafCount_ = left.children.size();
+            const auto& call = statement.value.children;
+            unlifted_ = call.size() > 1 && call[1].kind == Expr::Kind::Tuple;
             forgetInputs(statement.line);
             for (const Expr& name : left.children)
                 addInput(name.text, name.line).stated = declared_[name.text];
@@ -206,9 +205,7 @@ private:
     }
 
     Draft& addDraft(std::string_view name, Origin origin) {
-        if (drafts_.size() == kMaxNodes)
-            throw InputError(origin.line,
-                             fmt::format("the graph is over the limit of {} nodes", kMaxNodes));
+        requireFewNodes(drafts_.size() + 1, origin.line);
         define(name, builder_.upcomingId(drafts_.size()), origin.line);
         return drafts_.emplace_back(Draft{.name = name, .origin = origin});
     }
@@ -228,13 +225,14 @@ private:
         return known->second;
     }
 
-    std::vector<Node> resolve() {
+    std::vector<Node> resolve(const Progress& progress) {
         const CallReader calls(scope_);
         for (const Statement& box : boxes_)
             define(box.targets[0].text, calls.argument(box.value), box.line);
         std::vector<Node> nodes;
         nodes.reserve(drafts_.size());
         for (; !drafts_.empty(); drafts_.pop_front()) {
+            progress.throwIfCancelled();
             Draft& draft = drafts_.front();
             nodes.push_back({std::string(draft.name), callOf(draft, calls), std::move(draft.stated),
                              draft.origin});
@@ -243,6 +241,24 @@ private:
         for (int suffix = 1; scope_.contains(nodes.back().name); ++suffix)
             nodes.back().name = fmt::format("output_{}", suffix);
         return nodes;
+    }
+
+    /// ExportedProgram.module() has the parameters where the inputs for them were: in front. Its
+    /// code cannot show that, since it has to unpack the inputs first.
+    void putAttributesFirst(std::vector<Node>& nodes) const {
+        const auto attributes = std::ranges::find_if(
+            nodes, [](const Node& node) { return node.call.op != Op::Placeholder; });
+        const auto rest = std::find_if(
+            attributes, nodes.end(), [](const Node& node) { return node.call.op != Op::GetAttr; });
+        const auto inputCount = static_cast<std::size_t>(attributes - nodes.begin());
+        const auto movedCount = static_cast<std::size_t>(rest - nodes.begin());
+        std::rotate(nodes.begin(), attributes, rest);
+        for (Node& node : nodes)
+            node.call.mapNodes([&](NodeId id) {
+                const std::size_t at = indexOf(id) - indexOf(builder_.upcomingId(0));
+                if (at >= movedCount) return id;
+                return builder_.upcomingId((at + movedCount - inputCount) % movedCount);
+            });
     }
 
     Call callOf(const Draft& draft, const CallReader& calls) const {
@@ -280,13 +296,14 @@ private:
     Name comment_;
     std::size_t leafCount_ = 0;
     bool returned_ = false;
+    bool unlifted_ = false;  ///< The inputs are unpacked from `(args, kwargs)`.
 };
 
 }  // namespace
 
-void readFunction(TextPosition& position, GraphBuilder& builder, SubgraphId subgraph,
-                  const std::function<void(const TextPosition&)>& onLine) {
-    builder.fill(subgraph, FunctionReader(position, builder).read(onLine));
+std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
+                               const Progress& progress) {
+    return FunctionReader(position, builder).read(progress);
 }
 
 }  // namespace fxlens

@@ -11,9 +11,9 @@ struct TextPosition {
     int line = 1;
 };
 
-/// Reads the `def forward` at `position` into a subgraph, and moves `position` past its `return`.
-/// `onLine` hears of the position now and then. Throws InputError.
-void readFunction(TextPosition& position, GraphBuilder& builder, SubgraphId subgraph,
-                  const std::function<void(const TextPosition&)>& onLine);
+/// Reads the `def forward` at `position`, and moves `position` past its `return`. The nodes are for
+/// the builder's next `fill`. Throws InputError and Cancelled.
+std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
+                               const Progress& progress);
 
 }  // namespace fxlens

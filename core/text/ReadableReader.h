@@ -1,18 +1,16 @@
 #pragma once
 
-#include "core/base/Diagnostic.h"
-#include "core/base/Progress.h"
-#include "core/ir/Graph.h"
+#include "core/text/FunctionReader.h"
 
 namespace fxlens {
 
-struct ReadGraphs {
-    std::vector<Graph> graphs;
-    std::vector<InputError> errors;  ///< One for each graph that is broken, and so left out.
-};
+/// Reads the one graph that `print_readable` or `gm.code` wrote. A class that is indented under it
+/// is its subgraph. Throws InputError and Cancelled.
+Graph readReadable(TextPosition position, const Progress& progress = {});
 
-/// Finds each graph that `print_readable` or `gm.code` wrote, among any other text. A class that
-/// is indented under a graph is its subgraph. `text` comes from `cleanText`. Throws Cancelled.
-ReadGraphs readReadable(std::string_view text, const Progress& progress = {});
+/// These two take a line without its indent.
+bool isForward(std::string_view text);
+/// The X of "class X(torch.nn.Module):", which a log may have put other text in front of.
+std::string_view className(std::string_view text);
 
 }  // namespace fxlens

@@ -6,7 +6,8 @@
 
 namespace fxlens {
 
-/// "file › graph › subgraph", where each part leads back.
+/// "file › graph › subgraph", where a graph's name leads back to it. Below it stands any
+/// caveat about the graph's source.
 class Breadcrumb : public QLabel {
     Q_OBJECT
 

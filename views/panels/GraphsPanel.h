@@ -1,22 +1,38 @@
 #pragma once
 
+#include <QHash>
+#include <QTreeView>
+
 #include "views/common/LiveDocument.h"
-#include "views/common/TreePanel.h"
 
 namespace fxlens {
 
-/// The open files, their graphs and their subgraphs.
-class GraphsPanel : public TreePanel {
+class GraphsModel;
+
+/// The open files as a tree: folders, ranks, compilations, stages and subgraphs.
+class GraphsPanel : public QTreeView {
     Q_OBJECT
 
 public:
     explicit GraphsPanel(LiveDocument& document);
 
-private:
-    void refresh();
-    TreeRow rowOf(const std::shared_ptr<OpenGraph>& open, SubgraphId subgraph);
+signals:
+    /// The indices are into the document's files, and that file's entries.
+    void chosen(std::size_t file, std::size_t entry, fxlens::SubgraphId subgraph);
+    /// The user chose a row that stands for missing graphs.
+    void gapChosen(const QString& explanation);
 
-    LiveDocument& document_;
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    void refresh(bool follow);
+    void restoreFolds();
+    void choose(const QModelIndex& index);
+
+    GraphsModel* model_;
+    /// The rows that were opened or closed, by the labels that lead to them.
+    QHash<QString, bool> unfolded_;
 };
 
 }  // namespace fxlens

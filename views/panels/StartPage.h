@@ -2,9 +2,11 @@
 
 #include <QWidget>
 
+class QGridLayout;
+
 namespace fxlens {
 
-/// What an empty window shows: how to get a graph in, and the samples.
+/// What an empty window shows: how to get a graph in, the samples and the recent files.
 class StartPage : public QWidget {
     Q_OBJECT
 
@@ -17,10 +19,17 @@ public:
 
     StartPage();
     static const std::vector<Sample>& samples();
+    void setRecentFiles(const QStringList& paths);
 
 signals:
     void openRequested();
+    void folderRequested();
+    void pasteRequested();
     void sampleRequested(const QString& file);
+    void pathRequested(const QString& path);
+
+private:
+    QGridLayout* recent_;
 };
 
 }  // namespace fxlens

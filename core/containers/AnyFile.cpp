@@ -1,0 +1,21 @@
+#include "core/containers/AnyFile.h"
+
+#include "core/containers/Archive.h"
+#include "core/containers/DotReader.h"
+
+namespace fxlens {
+namespace {
+
+constexpr ExtraFormats kFormats{readDot, readArchive};
+
+}  // namespace
+
+GraphFile openAnyFile(const std::string& path, const Progress& progress, const Wanted& wanted) {
+    return Collector(kFormats, wanted, progress).openPath(path);
+}
+
+GraphFile openAnyBytes(std::string name, std::string_view bytes, const Progress& progress) {
+    return Collector(kFormats, {}, progress).openBytes(std::move(name), bytes);
+}
+
+}  // namespace fxlens

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/document/OpenGraph.h"
+#include "core/io/Folder.h"
+#include "core/io/GraphFile.h"
+
+namespace fxlens {
+
+/// A file, folder or paste in a document.
+struct OpenFile {
+    std::string path;
+    std::vector<Diagnostic> problems;
+    std::vector<GraphGap> gaps;
+    std::vector<GraphEntry> entries;
+    /// One for each entry; null while that is packed, which the first never is.
+    std::vector<std::shared_ptr<OpenGraph>> graphs;
+    DiskState disk;    ///< As it was just before the reading.
+    std::uint64_t id;  ///< Another one after a reload.
+
+    /// Does what takes time, so call it off the GUI thread.
+    explicit OpenFile(GraphFile file);
+
+    /// The entry that stands where `former` stood in an earlier reading; else the first.
+    std::size_t counterpartOf(const GraphEntry& former) const;
+    /// Takes over from an earlier reading the graphs whose text is the same. Those that the user
+    /// has worked on and whose text is gone are added at the end; returns how many.
+    std::size_t inherit(const OpenFile& earlier);
+};
+
+}  // namespace fxlens

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/base/Progress.h"
+#include "core/ir/Graph.h"
+#include "core/text/Excerpt.h"
+
+namespace fxlens {
+
+/// Reads any form but DOT. Throws InputError and Cancelled.
+Graph graphOf(const Excerpt& excerpt, const Progress& progress);
+
+/// False for a `def forward` that a person may have written.
+bool hasMarkOfFx(const Excerpt& excerpt);
+
+/// Keeps the text in a fraction of its size, and reads it at each call. The file is not needed
+/// again, so it may be a pipe, or change meanwhile.
+std::function<Graph(const Progress&)> packed(const Excerpt& excerpt);
+
+}  // namespace fxlens
