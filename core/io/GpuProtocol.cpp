@@ -17,20 +17,33 @@ template <class AnyReport, class Visit>
 void forEachField(AnyReport& report, Visit visit) {
     visit("node", report.node);
     visit("problem", report.problem);
+    visit("backend", report.backend);
+    visit("driver", report.driver);
+    visit("date", report.date);
+    visit("cublaslt_epilogue", report.libraryEpilogue);
     for (const auto& [name, timing] : {std::pair{"fused", &report.fused},
                                        {"unfused", &report.unfused},
-                                       {"gemm", &report.gemm}}) {
+                                       {"gemm", &report.gemm},
+                                       {"cublaslt", &report.library}}) {
+        if (timing == &report.library && report.libraryEpilogue.empty()) continue;
         visit(fmt::format("{}_us", name), timing->median);
         visit(fmt::format("{}_min_us", name), timing->fastest);
         visit(fmt::format("{}_max_us", name), timing->slowest);
     }
+    visit("flops", report.flops);
+    visit("bytes", report.bytes);
     visit("tflops", report.tflops);
     visit("rel_error", report.relativeError);
     visit("compile_ms", report.compileMs);
+    visit("cached", report.cached);
     visit("config", report.config);
     visit("math", report.math);
     visit("registers", report.registers);
     visit("spill_bytes", report.spillBytes);
+    visit("shared_bytes", report.sharedBytes);
+    visit("occupancy", report.occupancy);
+    visit("peak_tflops", report.ceilings.tflops);
+    visit("peak_gb_per_s", report.ceilings.gigabytesPerSecond);
 }
 
 Json kernelJson(const Report& report) {
@@ -64,6 +77,26 @@ Failure failureFrom(const Json& event) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, Timing>> Report::timings() const {
+    std::vector<std::pair<std::string, Timing>> all{{"Fused, fxlens's kernel", fused},
+                                                    {"cuBLASLt + epilogue kernel", unfused},
+                                                    {"cuBLASLt alone", gemm}};
+    if (!libraryEpilogue.empty()) all.emplace_back("cuBLASLt's own " + libraryEpilogue, library);
+    return all;
+}
+
+std::string Report::details() const {
+    return fmt::format(
+        "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s\n"
+        "Relative error {:.1e} against float32, with {} math\n"
+        "Kernel: {}\n"
+        "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
+        "{} in {:.0f} ms; the node asks PyTorch for {}, which was not run",
+        tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config, registers,
+        spillBytes, sharedBytes / 1024, 100 * occupancy,
+        cached ? "Read from the cache" : "Compiled", compileMs, backend);
+}
 
 std::string encode(const Request& request) {
     return jsonLine({{"protocol", kProtocolVersion},

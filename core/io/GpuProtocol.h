@@ -38,12 +38,26 @@ struct Trial {
     std::string rejected;  ///< Why it has no time.
 };
 
+/// The most that was measured on the card.
+struct Ceilings {
+    double tflops = 0, gigabytesPerSecond = 0;
+};
+
 struct Report {
-    std::string device, node, problem, config, math;
-    Timing fused, unfused, gemm;
-    double tflops = 0, relativeError = 0, compileMs = 0;
-    int registers = 0, spillBytes = 0;
+    std::string device, driver, date, node, problem, backend, config, math;
+    std::string libraryEpilogue;  ///< Empty if cuBLASLt has none that fits, and so no `library`.
+    Timing fused, unfused, gemm, library;
+    double flops = 0, bytes = 0, tflops = 0, relativeError = 0, compileMs = 0;
+    bool cached = false;  ///< The kernel came from the disk cache.
+    int registers = 0, spillBytes = 0, sharedBytes = 0;
+    double occupancy = 0;
+    Ceilings ceilings;
     std::vector<Trial> trials;
+
+    /// Each time that there is, with its label.
+    std::vector<std::pair<std::string, Timing>> timings() const;
+    /// The other figures, as a few lines.
+    std::string details() const;
 };
 
 struct Failure {

@@ -107,13 +107,13 @@ std::vector<int> ranksOf(const Band& band) {
         }
     }
     const int lowest = count == 0 ? 0 : std::ranges::max(ranks);
-    for (auto item = order.rbegin(); item != order.rend(); ++item) {
+    std::ranges::reverse(order);
+    for (const std::size_t item : order) {
         int highestUser = INT_MAX;
-        for (const std::size_t user : users[*item])
-            highestUser = std::min(highestUser, ranks[user]);
-        if (highestUser != INT_MAX) ranks[*item] = highestUser - 1;
-        if (band.items[*item].role == Band::Item::Role::Entry) ranks[*item] = 0;
-        if (band.items[*item].role == Band::Item::Role::Exit) ranks[*item] = lowest + 1;
+        for (const std::size_t user : users[item]) highestUser = std::min(highestUser, ranks[user]);
+        if (highestUser != INT_MAX) ranks[item] = highestUser - 1;
+        if (band.items[item].role == Band::Item::Role::Entry) ranks[item] = 0;
+        if (band.items[item].role == Band::Item::Role::Exit) ranks[item] = lowest + 1;
     }
     return ranks;
 }

@@ -28,6 +28,15 @@ double rounded(double value, int digits, int minExponent, double largest) {
     return std::fabs(result) > largest ? std::copysign(kInfinity, value) : result;
 }
 
+/// As in PyTorch, it saturates.
+double roundedToE4M3(double value) { return rounded(std::clamp(value, -448.0, 448.0), 4, -6, 448); }
+
+/// The four bits of cvt.rn.satfinite.e2m1x2: sign, two of exponent and one of mantissa.
+double e2m1Code(double value) {
+    const double size = rounded(std::fmin(std::fabs(value), 6), 2, 0, 6);
+    return (size <= 2 ? 2 * size : size == 6 ? 7 : size + 2) + (std::signbit(value) ? 8 : 0);
+}
+
 // Those named as in <cmath> need nothing more to run on the GPU; see kernels/cuda/math.cuh.
 constexpr auto kPrimitives = std::to_array<Primitive>({
     {"add", 2, [](X x) { return x[0] + x[1]; }},
@@ -51,6 +60,9 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"rsqrt", 1, [](X x) { return 1 / std::sqrt(x[0]); }, false},
     {"round_bf16", 1, [](X x) { return rounded(x[0], 8, -126, 0x1.fep127); }},
     {"round_f16", 1, [](X x) { return rounded(x[0], 11, -14, 65504); }},
+    {"round_f8e4m3fn", 1, [](X x) { return roundedToE4M3(x[0]); }, false},
+    {"round_f8e5m2", 1, [](X x) { return rounded(x[0], 3, -14, 57344); }, false},
+    {"pack_e2m1", 2, [](X x) { return 16 * e2m1Code(x[0]) + e2m1Code(x[1]); }, false},
     {"acos", 1, [](X x) { return std::acos(x[0]); }, false},
     {"acosh", 1, [](X x) { return std::acosh(x[0]); }, false},
     {"asin", 1, [](X x) { return std::asin(x[0]); }, false},
@@ -172,6 +184,9 @@ Id ScalarProgram::apply(std::string_view primitive, std::vector<Id> operands) {
 Id ScalarProgram::roundTo(DType dtype, Id value) {
     if (dtype == DType::BFloat16) return apply("round_bf16", {value});
     if (dtype == DType::Float16) return apply("round_f16", {value});
+    if (dtype == DType::Float8E4M3Fn) return apply("round_f8e4m3fn", {value});
+    if (dtype == DType::Float8E5M2) return apply("round_f8e5m2", {value});
+    if (infoOf(dtype).category == DTypeInfo::Category::Integer) return apply("trunc", {value});
     return dtype == DType::Bool ? apply("ne", {value, constant(0)}) : value;
 }
 
@@ -190,13 +205,18 @@ std::optional<double> ScalarProgram::constantOf(Id id) const {
     return instruction.constant;
 }
 
-std::vector<bool> ScalarProgram::neededBy(const std::vector<Id>& results) const {
-    std::vector<bool> needed(instructions_.size());
-    for (const Id result : results) needed[result] = true;
-    for (Id id = instructions_.size(); id-- > 0;)
-        if (needed[id])
-            for (const Id operand : instructions_[id].operands) needed[operand] = true;
-    return needed;
+std::vector<double> ScalarProgram::evaluate(
+    const std::function<double(std::size_t)>& valueOf) const {
+    std::vector<double> values;
+    for (const Instruction& step : instructions_) {
+        Primitive::Operands operands{};
+        for (std::size_t i = 0; i < step.operands.size(); ++i)
+            operands.at(i) = values[step.operands[i]];
+        values.push_back(step.primitive ? step.primitive->evaluate(operands)
+                         : step.kind == Instruction::Kind::Input ? valueOf(step.input)
+                                                                 : step.constant);
+    }
+    return values;
 }
 
 Id ScalarProgram::add(Instruction instruction) {

@@ -42,7 +42,7 @@ public:
     Id constant(double value);
     Id input(std::size_t index);
     Id apply(std::string_view primitive, std::vector<Id> operands);
-    /// The nearest value of a float dtype, or 0 and 1 for bool.
+    /// The nearest value of a float dtype, the whole part for an integer, or 0 and 1 for bool.
     Id roundTo(DType dtype, Id value);
 
     /// Appends the formula of a call. `valueOf` is asked for the nodes that the formula reads.
@@ -51,8 +51,8 @@ public:
 
     const std::vector<Instruction>& instructions() const { return instructions_; }
     std::optional<double> constantOf(Id id) const;
-    /// For each instruction, whether one of `results` depends on it.
-    std::vector<bool> neededBy(const std::vector<Id>& results) const;
+    /// The value of every instruction.
+    std::vector<double> evaluate(const std::function<double(std::size_t input)>& valueOf) const;
 
 private:
     Id add(Instruction instruction);

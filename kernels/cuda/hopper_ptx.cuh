@@ -79,6 +79,20 @@ DEVICE void store_matrices(unsigned address, const unsigned* values) {
                  : "memory");
 }
 
+DEVICE void load_matrices(unsigned address, unsigned* values) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+// Lets TMA see what this thread wrote to shared memory.
+DEVICE void fence_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+DEVICE void prefetch_line(const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Describes a tile with the 128-byte swizzle to wgmma: groups of 8 lines lie 1024 bytes apart, and
 // an operand that is not K-major continues after 64 elements in the next box of 8192 bytes.
 DEVICE unsigned long long matrix_descriptor(unsigned address) {

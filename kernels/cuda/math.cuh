@@ -1,4 +1,4 @@
-// ---- Arithmetic. An epilogue's functions can cost more than fusion saves, so they come in three
+// ---- Arithmetic. An epilogue's functions can cost more than fusion saves, so they come in
 // grades, chosen by the precision of the results.
 
 // These two pass NaN on, as PyTorch's do.
@@ -60,4 +60,14 @@ struct CoarseMath : FineMath {
         asm("tanh.approx.f32 %0, %0;" : "+f"(x));
         return x;
     }
+    // A minimax fit of atanh(erf(x)), which adds 4e-5 to that error.
+    static DEVICE float erf(float x) {
+        const float square = fminf(x * x, 16.0f);
+        return tanh(x * (1.12814338f + square * (0.10408119f - square * 0.00178647f)));
+    }
+};
+
+// For a node that asks for fast_math. It loses the relative precision of a tiny sigmoid.
+struct FastMath : CoarseMath {
+    static DEVICE float sigmoid(float x) { return tanh(x * 0.5f) * 0.5f + 0.5f; }
 };

@@ -5,28 +5,73 @@
     for (long long index = blockIdx.x * (long long)blockDim.x + threadIdx.x; index < (count); \
          index += (long long)gridDim.x * blockDim.x)
 
-// A thread takes 8 columns. With WIDE, the product and the results are float32.
+// A thread's 8 columns, as `epilogue` sees them.
+struct Strip {
+    static constexpr int PAIRS = 4;
+    static constexpr bool CLAMP = N % 8 != 0;
+
+    const Tensors& tensors;
+    int batch, row, first_column;
+    float acc[8], inputs[INPUTS + 1][8], outputs[OUTPUTS][8];
+
+    DEVICE int column(int p) const { return first_column + 2 * p; }
+    DEVICE float2 product(int p) const { return {acc[2 * p], acc[2 * p + 1]}; }
+    DEVICE float2 read(int i, int p) const {
+        if (input_layout(i).width == 1) return {inputs[i][2 * p], inputs[i][2 * p + 1]};
+        return load_pair<CLAMP>(input_layout(i), tensors.in[i], batch, row, column(p));
+    }
+    DEVICE void write(int i, int p, float2 pair) {
+        outputs[i][2 * p] = pair.x;
+        outputs[i][2 * p + 1] = pair.y;
+    }
+
+    template <int WIDTH>
+    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS]) const {
+        float low = combine(reduction, values[0], values[1]);
+        float high = combine(reduction, values[2], values[3]);
+        if constexpr (WIDTH > 4) {
+            constexpr int LANES = WIDTH / 8;
+            const unsigned group = ~0u >> (32 - LANES) << (threadIdx.x % 32 & -LANES);
+            low = combine(reduction, low, high);
+            for (int bit = 1; bit < LANES; bit *= 2)
+                low = combine(reduction, low, __shfl_xor_sync(group, low, bit));
+            high = low;
+        }
+        values[0] = values[1] = low;
+        values[2] = values[3] = high;
+    }
+
+    DEVICE void store_result(Result result, int i) const {
+        const float* values = outputs[i];
+        const float firsts[4] = {values[0], values[2], values[4], values[6]};
+        if (result.width == 1)
+            store<8>(result, tensors.out[i], batch, row, first_column, values);
+        else if (result.width == 2)
+            store<4>(result, tensors.out[i], batch, row, first_column, firsts);
+        else
+            for (int p = 0; p < PAIRS; p += 2)
+                store_pair(result, tensors.out[i], batch, row, column(p), {firsts[p]});
+    }
+};
+
+// With WIDE, the product and the results are float32.
 template <class Math, bool WIDE>
 DEVICE void run_epilogue(const void* product, const Tensors& tensors) {
     constexpr int RUNS = (N + 7) / 8;
-    const Layout layout{WIDE ? F32 : OPERAND, (long long)M * N, N, 1, N % 8 == 0 ? 8 : 1};
+    const Layout layout{WIDE ? F32 : OPERAND, 1, (long long)M * N, {N}, {1}, N % 8 == 0 ? 8 : 1};
     FOR_EACH_INDEX(index, (long long)BATCH * M * RUNS) {
         const int batch = index / RUNS / M, row = index / RUNS % M, column = index % RUNS * 8;
-        float acc[8], inputs[INPUTS + 1][8], outputs[OUTPUTS][8];
-        load<8, N % 8 != 0>(layout, product, batch, row, column, acc);
+        Strip strip{tensors, batch, row, column};
+        load<8, Strip::CLAMP>(layout, product, batch, row, column, strip.acc);
 #pragma unroll
         for (int i = 0; i < INPUTS; ++i)
-            load<8, N % 8 != 0>(input_layout(i), tensors.in[i], batch, row, column, inputs[i]);
-#pragma unroll
-        for (int j = 0; j < 8; ++j) {
-            float in[INPUTS + 1], out[OUTPUTS];
-            for (int i = 0; i < INPUTS; ++i) in[i] = inputs[i][j];
-            epilogue<Math>(acc[j], in, out);
-            for (int i = 0; i < OUTPUTS; ++i) outputs[i][j] = out[i];
-        }
+            if (input_layout(i).width == 1)
+                load<8, Strip::CLAMP>(input_layout(i), tensors.in[i], batch, row, column,
+                                      strip.inputs[i]);
+        epilogue<Math>(strip);
 #pragma unroll
         for (int i = 0; i < OUTPUTS; ++i)
-            store<8>(WIDE ? F32 : output_type(i), tensors.out[i], batch, row, column, outputs[i]);
+            strip.store_result({WIDE ? F32 : result_layout(i).type, result_layout(i).width}, i);
     }
 }
 
@@ -38,20 +83,26 @@ extern "C" __global__ void reference_epilogue(const void* product, const Tensors
     run_epilogue<ExactMath, true>(product, tensors);
 }
 
-// Copies a matrix of any strides into rows of `pitch` elements, a multiple of 8.
-extern "C" __global__ void pack_operand(unsigned short* to, const unsigned short* from, int batches,
-                                        int outer, int inner, int pitch, long long batch_stride,
-                                        long long outer_stride, long long inner_stride) {
-    FOR_EACH_INDEX(index, (long long)batches * outer * (pitch / 8)) {
-        const long long line = index / (pitch / 8);
-        const int start = index % (pitch / 8) * 8;
-        const unsigned short* source =
-            from + line / outer * batch_stride + line % outer * outer_stride;
-        Run<unsigned short, 8> run;
+// A copy of a matrix of any strides into rows of `pitch` elements, a multiple of 8.
+struct Packing {
+    Operand* to;
+    const Operand* from;
+    long long runs, outer, inner, pitch, batch_stride, outer_stride, inner_stride;
+};
+
+// One launch serves both operands, as a small product takes little more than its launches.
+extern "C" __global__ void pack_operands(Packing first, Packing second) {
+    FOR_EACH_INDEX(both, first.runs + second.runs) {
+        const Packing copy = both < first.runs ? first : second;
+        const long long index = both < first.runs ? both : both - first.runs;
+        const long long line = index / (copy.pitch / 8), start = index * 8 - line * copy.pitch;
+        const Operand* source = copy.from + line / copy.outer * copy.batch_stride +
+                                line % copy.outer * copy.outer_stride;
+        Run<Operand, 8> run;
 #pragma unroll
         for (int i = 0; i < 8; ++i)
-            run.at[i] = start + i < inner ? source[(start + i) * inner_stride] : 0;
-        ((Run<unsigned short, 8>*)to)[index] = run;
+            run.at[i] = start + i < copy.inner ? source[(start + i) * copy.inner_stride] : 0;
+        ((Run<Operand, 8>*)copy.to)[index] = run;
     }
 }
 
@@ -74,25 +125,30 @@ struct Errors {
     double reference_squares, fused_squares, unfused_squares, outliers;
 };
 
-// An outlier is off by more than the unfused result explains, and by over 1/64 of the reference
-// plus `typical`.
+// An outlier is off by more than the unfused result explains and, if it is a float, by over 1/64
+// of the reference plus `typical`.
 extern "C" __global__ void compare(const void* fused, const void* unfused, const float* reference,
-                                   Type type, float typical, Errors* total) {
-    const float largest = type == F16 ? 65504.0f : 0x1.fep127f;
+                                   Type type, long long count, float typical, Errors* total) {
+    const float largest = type == F16    ? 65504.0f
+                          : type == E4M3 ? 448.0f
+                          : type == E5M2 ? 57344.0f
+                                         : 0x1.fep127f;
+    const bool whole = type == U8 || type == I8;
     double sums[4] = {};
-    FOR_EACH_INDEX(index, (long long)BATCH * M * N) {
+    FOR_EACH_INDEX(index, count) {
         float got, usual;
         read_run<1>(type, fused, index, &got);
         read_run<1>(type, unfused, index, &usual);
         if (type == BOOL) got = ((const unsigned char*)fused)[index];  // shows an unwritten byte
-        const float want = minimum(maximum(reference[index], -largest), largest);
+        const float want = whole ? rounded(type, reference[index])
+                                 : minimum(maximum(reference[index], -largest), largest);
         const double error = fabs((double)minimum(maximum(got, -largest), largest) - want);
         const double usual_error = isfinite(usual) ? fabs((double)usual - want) : 0;
         if (isnan(error)) {
             sums[3] += isnan(got) != isnan(want);
             continue;
         }
-        sums[3] += error > 2.5 * usual_error + (fabs((double)want) + typical) / 64;
+        sums[3] += error > 2.5 * usual_error + (whole ? 0 : fabs((double)want) + typical) / 64;
         if (fabsf(want) == largest) continue;
         sums[0] += (double)want * want;
         sums[1] += error * error;

@@ -1,96 +1,112 @@
-// ---- Reading and writing the epilogue's tensors, each seen as BATCH x M x N.
+// ---- Reading and writing the epilogue's tensors. Each is seen as BATCH x M x N / width: one of
+// its elements stands for `width` neighbouring columns of the product.
 
 struct Tensors {
     const void* in[INPUTS + 1];  // C++ has no empty array
     void* out[OUTPUTS];
+    float4* partial_sums;  // these two serve a kernel that splits K
+    unsigned* arrivals;
 };
-
-// Two 16-bit floats in one register, `low` at the lower address.
-DEVICE unsigned pack(Type type, float low, float high) {
-    unsigned bits;
-    if (type == BF16)
-        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
-    else
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
-    return bits;
-}
-
-DEVICE float widen(Type type, unsigned short bits) {
-    if (type == BF16) return __uint_as_float(unsigned(bits) << 16);
-    float x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
-    return x;
-}
-
-DEVICE float rounded(Type type, float x) { return widen(type, pack(type, x, 0.0f)); }
-
-DEVICE int bytes_of(Type type) { return type == F32 ? 4 : type == BOOL ? 1 : 2; }
 
 template <class T, int COUNT>
 struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Run {
     T at[COUNT];
 };
 
+template <class T, int COUNT>
+DEVICE void read_as(Type type, const void* base, long long index, float* values) {
+    const auto run = *(const Run<T, COUNT>*)((const T*)base + index);
+    for (int i = 0; i < COUNT; ++i) values[i] = decode(type, run.at[i]);
+}
+
 // `index` must be a multiple of COUNT.
 template <int COUNT>
 DEVICE void read_run(Type type, const void* base, long long index, float* values) {
-    if (type == F32) {
-        const auto run = *(const Run<float, COUNT>*)((const float*)base + index);
-        for (int i = 0; i < COUNT; ++i) values[i] = run.at[i];
-    } else if (type == BOOL) {
-        const auto run = *(const Run<char, COUNT>*)((const char*)base + index);
-        for (int i = 0; i < COUNT; ++i) values[i] = run.at[i] != 0;
+    if (bytes_of(type) == 4) return read_as<unsigned, COUNT>(type, base, index, values);
+    if (bytes_of(type) == 2) return read_as<unsigned short, COUNT>(type, base, index, values);
+    read_as<unsigned char, COUNT>(type, base, index, values);
+}
+
+// A `Pair` is as wide as two values.
+template <class One, class Pair, int COUNT>
+DEVICE void write_as(Type type, void* base, long long index, const float* values) {
+    if constexpr (COUNT == 1) {
+        ((One*)base)[index] = encode(type, values[0]);
     } else {
-        const auto run = *(const Run<unsigned short, COUNT>*)((const unsigned short*)base + index);
-        for (int i = 0; i < COUNT; ++i) values[i] = widen(type, run.at[i]);
+        Run<Pair, COUNT / 2> run;
+        for (int i = 0; i < COUNT / 2; ++i)
+            run.at[i] = pack(type, values[2 * i], values[2 * i + 1]);
+        *(Run<Pair, COUNT / 2>*)((One*)base + index) = run;
     }
 }
 
 template <int COUNT>
 DEVICE void write_run(Type type, void* base, long long index, const float* values) {
-    if (type == F32) {
-        Run<float, COUNT> run;
-        for (int i = 0; i < COUNT; ++i) run.at[i] = values[i];
-        *(Run<float, COUNT>*)((float*)base + index) = run;
-    } else if (type == BOOL) {
-        Run<char, COUNT> run;
-        for (int i = 0; i < COUNT; ++i) run.at[i] = values[i] != 0;
-        *(Run<char, COUNT>*)((char*)base + index) = run;
-    } else if constexpr (COUNT == 1) {
-        ((unsigned short*)base)[index] = pack(type, values[0], 0.0f);
-    } else {
-        Run<unsigned, COUNT / 2> run;
-        for (int i = 0; i < COUNT / 2; ++i)
-            run.at[i] = pack(type, values[2 * i], values[2 * i + 1]);
-        *(Run<unsigned, COUNT / 2>*)((unsigned short*)base + index) = run;
-    }
+    if (bytes_of(type) == 1)
+        return write_as<unsigned char, unsigned short, COUNT>(type, base, index, values);
+    if (bytes_of(type) == 2)
+        return write_as<unsigned short, unsigned, COUNT>(type, base, index, values);
+    Run<float, COUNT> run;
+    for (int i = 0; i < COUNT; ++i) run.at[i] = values[i];
+    *(Run<float, COUNT>*)((float*)base + index) = run;
 }
 
-// Reads COUNT columns. With CLAMP, places past the edge read the edge, for results that are
-// dropped.
+DEVICE long long offset_along(Axis axis, unsigned index) {
+    if (axis.period == 0) return index * axis.stride;
+    return index / axis.period * axis.jump + index % axis.period * axis.stride;
+}
+
+// Reads COUNT elements from the one for `column` on. With CLAMP, places past the edge read the
+// edge, for results that are dropped.
 template <int COUNT, bool CLAMP>
 DEVICE void load(Layout layout, const void* base, int batch, int row, int column, float* values) {
+    const int first = unsigned(column) / layout.width, length = N / layout.width;
     const long long start =
-        batch * layout.batch_stride + (CLAMP ? min(row, M - 1) : row) * layout.row_stride;
-    if (layout.access_width >= COUNT) {
-        read_run<COUNT>(layout.type, base, start + (CLAMP ? min(column, N - COUNT) : column),
-                        values);
-        return;
-    }
+        batch * layout.batch_stride + offset_along(layout.rows, CLAMP ? min(row, M - 1) : row);
+    const auto index = [&](int element, int count) {
+        return start + offset_along(layout.columns, CLAMP ? min(element, length - count) : element);
+    };
+    if (layout.access_width >= COUNT)
+        return read_run<COUNT>(layout.type, base, index(first, COUNT), values);
 #pragma unroll
-    for (int i = 0; i < COUNT; ++i)
-        read_run<1>(layout.type, base,
-                    start + (CLAMP ? min(column + i, N - 1) : column + i) * layout.column_stride,
-                    values + i);
+    for (int i = 0; i < COUNT; ++i) read_run<1>(layout.type, base, index(first + i, 1), values + i);
 }
 
-// Writes COUNT columns of a row-major result, as far as they are inside it.
+template <bool CLAMP>
+DEVICE float2 load_pair(Layout layout, const void* base, int batch, int row, int column) {
+    float values[2] = {};
+    if (layout.width == 1)
+        load<2, CLAMP>(layout, base, batch, row, column, values);
+    else
+        load<1, CLAMP>(layout, base, batch, row, column, values);
+    return {values[0], values[1]};
+}
+
+DEVICE long long index_in(Result result, int batch, int row, int column) {
+    return ((long long)batch * M + row) * (N / result.width) + unsigned(column) / result.width;
+}
+
+// Writes COUNT elements of a row-major result from the one for `column` on, as far as they are
+// inside it.
 template <int COUNT>
-DEVICE void store(Type type, void* base, int batch, int row, int column, const float* values) {
+DEVICE void store(Result result, void* base, int batch, int row, int column, const float* values) {
     if (row >= M || column >= N) return;
-    const long long index = ((long long)batch * M + row) * N + column;
-    if (N % COUNT == 0) return write_run<COUNT>(type, base, index, values);
+    const long long index = index_in(result, batch, row, column);
+    if (N % (COUNT * result.width) == 0) return write_run<COUNT>(result.type, base, index, values);
 #pragma unroll
     for (int i = 0; i < COUNT; ++i)
-        if (column + i < N) write_run<1>(type, base, index + i, values + i);
+        if (column + i * result.width < N) write_run<1>(result.type, base, index + i, values + i);
+}
+
+// Of the pairs that share an element, the first writes it.
+DEVICE void store_pair(Result result, void* base, int batch, int row, int column, float2 pair) {
+    const float values[2] = {pair.x, pair.y};
+    if (result.width == 1)
+        store<2>(result, base, batch, row, column, values);
+    else if (unsigned(column) % result.width == 0)
+        store<1>(result, base, batch, row, column, values);
+}
+
+DEVICE float combine(Reduction reduction, float a, float b) {
+    return reduction == SUM ? a + b : reduction == MAX ? maximum(a, b) : minimum(a, b);
 }

@@ -4,158 +4,113 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <map>
 
-#include "core/base/Strings.h"
+#include "kernels/generate/EpilogueSource.h"
 
 namespace fxlens {
 
 namespace embedded {
 std::string_view mathCuda();
+std::string_view formatsCuda();
 std::string_view tensorsCuda();
-std::string_view hopperPtxCuda();
-std::string_view hopperGemmCuda();
+std::string_view fragmentCuda();
+std::string_view hopper_ptxCuda();
+std::string_view hopper_epilogueCuda();
+std::string_view hopper_gemmCuda();
+std::string_view mma_gemmCuda();
 std::string_view supportCuda();
 }  // namespace embedded
 
 namespace {
 
-using Instruction = ScalarProgram::Instruction;
-
-constexpr std::array kCudaTypes{DType::BFloat16, DType::Float16, DType::Float32, DType::Bool};
-
 std::string_view typeName(DType dtype) {
-    static constexpr std::array<std::string_view, 4> names{"BF16", "F16", "F32", "BOOL"};
-    return names.at(static_cast<std::size_t>(cudaTypeCode(dtype)));
+    constexpr std::array kNames{"BF16", "F16", "F32", "BOOL", "E4M3", "E5M2", "I8", "U8"};
+    return kNames.at(static_cast<std::size_t>(kernelTypeCode(dtype)));
 }
 
-std::string literal(double value) {
-    const auto narrow = static_cast<float>(value);
-    if (!std::isfinite(narrow))
-        return fmt::format("__uint_as_float({:#x})", std::bit_cast<std::uint32_t>(narrow));
-    std::string text = fmt::format("{}", narrow);
-    if (text.find_first_of(".e") == std::string::npos) text += ".0";
-    return narrow < 0 ? "(" + text + "f)" : text + "f";
-}
-
-std::string application(std::string_view primitive, std::vector<std::string> operands) {
-    static const std::map<std::string_view, std::string_view> forms{
-        {"add", "{} + {}"},
-        {"sub", "{} - {}"},
-        {"mul", "{} * {}"},
-        {"neg", "-({})"},
-        {"eq", "{} == {}"},
-        {"ne", "{} != {}"},
-        {"lt", "{} < {}"},
-        {"le", "{} <= {}"},
-        {"gt", "{} > {}"},
-        {"ge", "{} >= {}"},
-        {"and", "{} != 0 && {} != 0"},
-        {"or", "{} != 0 || {} != 0"},
-        {"not", "{} == 0"},
-        {"select", "{} != 0 ? {} : {}"},
-        {"maximum", "maximum({}, {})"},
-        {"minimum", "minimum({}, {})"},
-        {"round_bf16", "rounded(BF16, {})"},
-        {"round_f16", "rounded(F16, {})"},
-        {"div", "Math::div({}, {})"},
-        {"erf", "Math::erf({})"},
-        {"exp", "Math::exp({})"},
-        {"sigmoid", "Math::sigmoid({})"},
-        {"sqrt", "Math::sqrt({})"},
-        {"tanh", "Math::tanh({})"},
-    };
-    const auto form = forms.find(primitive);
-    if (form == forms.end()) return fmt::format("{}f({})", primitive, joined(operands, ", "));
-    operands.resize(3);
-    return fmt::format(fmt::runtime(form->second), operands[0], operands[1], operands[2]);
-}
-
-std::string epilogueFunction(const GemmProblem& problem) {
-    const auto& instructions = problem.epilogue.instructions();
-    const std::vector<bool> needed = problem.neededInstructions();
-    std::vector<std::string> names(instructions.size());
-    std::string body;
-    int variables = 0;
-    for (std::size_t i = 0; i < instructions.size(); ++i) {
-        const Instruction& step = instructions[i];
-        if (step.kind == Instruction::Kind::Constant) {
-            names[i] = literal(step.constant);
-        } else if (step.kind == Instruction::Kind::Input) {
-            names[i] = step.input == 0 ? "acc" : fmt::format("in[{}]", step.input - 1);
-        } else if (needed[i]) {
-            std::vector<std::string> operands;
-            for (const auto operand : step.operands) operands.push_back(names[operand]);
-            names[i] = fmt::format("v{}", variables++);
-            body += fmt::format("    const float {} = {};\n", names[i],
-                                application(step.primitive->name, std::move(operands)));
-        }
-    }
-    for (std::size_t i = 0; i < problem.outputs.size(); ++i)
-        body += fmt::format("    out[{}] = {};\n", i, names[problem.outputs[i].value]);
-    return "template <class Math>\nDEVICE void epilogue(float acc, const float* in, float* out) "
-           "{\n" +
-           body + "}\n";
-}
-
-/// How many consecutive elements, up to 8, one aligned access can take.
-std::int64_t accessWidth(const GemmProblem& problem, const StridedView& view) {
-    const std::int64_t bits = 8 | problem.n | view.offset | view.stride[0] | view.stride[1];
-    return view.stride[2] == 1 ? bits & -bits : 1;
+/// The `Axis` for dimensions `outer` and `outer + 1` of a capture.
+std::string axisOf(const StridedView& view, std::size_t outer) {
+    if (view.shape[outer] == 1) return fmt::format("{{{}}}", view.stride[outer + 1]);
+    return fmt::format("{{{}, {}, {}}}", view.stride[outer + 1], view.shape[outer + 1],
+                       view.stride[outer]);
 }
 
 /// Everything that is particular to the problem, placed first so that a reader sees it first.
-std::string problemSection(const GemmProblem& problem, MathMode mode) {
+std::string problemSection(const GemmProblem& problem, MathMode mode, bool hopper) {
+    constexpr std::array kMath{"ExactMath", "FineMath", "CoarseMath", "FastMath"};
     std::string inputs, outputs;
     for (std::size_t i = 0; i < problem.captures.size(); ++i) {
-        const StridedView& view = problem.captures[i];
-        inputs += fmt::format("    if (i == {}) return {{{}, {}, {}, {}, {}}};\n", i,
-                              typeName(view.dtype), view.stride[0], view.stride[1], view.stride[2],
-                              accessWidth(problem, view));
+        const Capture& capture = problem.captures[i];
+        inputs +=
+            fmt::format("    if (i == {}) return {{{}, {}, {}, {}, {}, {}}};\n", i,
+                        typeName(capture.view.dtype), capture.width, capture.view.stride[0],
+                        axisOf(capture.view, 1), axisOf(capture.view, 3), capture.accessWidth());
     }
     for (std::size_t i = 0; i < problem.outputs.size(); ++i)
-        outputs +=
-            fmt::format("    if (i == {}) return {};\n", i, typeName(problem.outputs[i].dtype));
+        outputs += fmt::format("    if (i == {}) return {{{}, {}}};\n", i,
+                               typeName(problem.outputs[i].dtype), problem.outputs[i].value.width);
     return fmt::format(
         R"(// Generated by fxlens for {summary}.
 
 #define DEVICE __device__ __forceinline__
-enum Type {{ BF16, F16, F32, BOOL }};
+#define HOPPER {hopper:d}
+enum Type {{ BF16, F16, F32, BOOL, E4M3, E5M2, I8, U8 }};
+enum Reduction {{ SUM, MAX, MIN }};
 DEVICE float rounded(Type type, float x);
+DEVICE float pack_e2m1(float high, float low);
 DEVICE float maximum(float a, float b);
 DEVICE float minimum(float a, float b);
 
+// A thread holds pairs of neighbouring columns, x and y.
 {epilogue}
 using ChosenMath = struct {math};
+using Operand = unsigned {storage};
 constexpr Type OPERAND = {operand};
 constexpr int BATCH = {batch}, M = {m}, N = {n}, K = {k};
-constexpr int INPUTS = {inputCount}, OUTPUTS = {outputCount};
+constexpr int INPUTS = {inputCount}, OUTPUTS = {outputCount}, WIDEST_GROUP = {widest};
+
+struct Axis {{
+    long long stride;
+    unsigned period;  // if not 0, it goes on by `jump` after each this many elements
+    long long jump;
+}};
 
 struct Layout {{
     Type type;
-    long long batch_stride, row_stride, column_stride;
+    int width;
+    long long batch_stride;
+    Axis rows, columns;
     int access_width;  // elements that one aligned access can take
 }};
 
+struct Result {{
+    Type type;
+    int width;
+}};
+
 DEVICE Layout input_layout(int i) {{
-{inputs}    return {{}};
+{inputs}    return {{BF16, 1}};
 }}
 
-DEVICE Type output_type(int i) {{
-{outputs}    return {{}};
+DEVICE Result result_layout(int i) {{
+{outputs}    return {{BF16, 1}};
 }}
 
+{math_functions}
+{formats}
+{tensors}
 )",
-        fmt::arg("summary", problem.summary()), fmt::arg("epilogue", epilogueFunction(problem)),
-        fmt::arg("math", mode == MathMode::Exact  ? "ExactMath"
-                         : mode == MathMode::Fine ? "FineMath"
-                                                  : "CoarseMath"),
+        fmt::arg("summary", problem.summary()), fmt::arg("hopper", hopper),
+        fmt::arg("epilogue", epilogueSource(problem)),
+        fmt::arg("math", kMath.at(static_cast<std::size_t>(mode))),
+        fmt::arg("storage", problem.dtype == DType::Float32 ? "int" : "short"),
         fmt::arg("operand", typeName(problem.dtype)), fmt::arg("batch", problem.batch),
         fmt::arg("m", problem.m), fmt::arg("n", problem.n), fmt::arg("k", problem.k),
         fmt::arg("inputCount", problem.captures.size()),
-        fmt::arg("outputCount", problem.outputs.size()), fmt::arg("inputs", inputs),
-        fmt::arg("outputs", outputs));
+        fmt::arg("outputCount", problem.outputs.size()), fmt::arg("widest", problem.widestGroup()),
+        fmt::arg("inputs", inputs), fmt::arg("outputs", outputs),
+        fmt::arg("math_functions", embedded::mathCuda()),
+        fmt::arg("formats", embedded::formatsCuda()), fmt::arg("tensors", embedded::tensorsCuda()));
 }
 
 /// Inline assembly must list each accumulator, so the instruction is written for its width.
@@ -183,49 +138,55 @@ DEVICE void wgmma(float (&d)[{1}], unsigned long long a, unsigned long long b, i
 }
 
 std::string configSection(const GemmProblem& problem, const KernelConfig& config) {
+    std::string slots;
+    for (std::size_t i = 0, slot = 0; i < problem.captures.size() && config.staged > 0; ++i)
+        if (problem.captures[i].isStageable()) slots += fmt::format("i == {} ? {} : ", i, slot++);
     return fmt::format(
-        "constexpr int TILE_M = {}, TILE_N = {}, STAGES = {}, CLUSTER = {}, STORE_BUFFERS = {};\n"
+        "// ---- {}\n\n"
+        "constexpr int TILE_M = {}, TILE_N = {}, SLABS = {}, STAGES = {}, CLUSTER = {};\n"
+        "constexpr int SPLITS = {}, STAGED = {}, STORE_BUFFERS = {};\n"
         "constexpr bool PING_PONG = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
-        "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n",
-        config.tileM, config.tileN, config.stages(), config.cluster, config.storeBuffers(),
-        config.pingPong, problem.a.kMajor, problem.b.kMajor, problem.a.batchStride() != 0,
-        problem.b.batchStride() != 0);
+        "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
+        "DEVICE int staging_slot(int i) {{ return {}-1; }}\n\n",
+        config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.cluster,
+        config.splits, config.staged, config.storeBuffers,
+        config.kind == KernelConfig::Kind::PingPong, problem.a.kMajor, problem.b.kMajor,
+        problem.a.batchStride() != 0, problem.b.batchStride() != 0, slots);
 }
 
 }  // namespace
 
 std::string_view nameOf(MathMode mode) {
-    return mode == MathMode::Exact ? "exact" : mode == MathMode::Fine ? "fine" : "coarse";
+    constexpr std::array kNames{"exact", "fine", "coarse", "fast"};
+    return kNames.at(static_cast<std::size_t>(mode));
 }
 
 MathMode mathModeFor(const GemmProblem& problem) {
-    const auto writes = [&](DType dtype) {
-        return std::ranges::count(problem.outputs, dtype, &GemmProblem::Output::dtype) > 0;
-    };
-    if (problem.fastMath) return MathMode::Coarse;
-    if (writes(DType::Float32) || writes(DType::Bool)) return MathMode::Exact;
-    return writes(DType::Float16) || !problem.isSmooth() ? MathMode::Fine : MathMode::Coarse;
-}
-
-int cudaTypeCode(DType dtype) {
-    return static_cast<int>(std::ranges::find(kCudaTypes, dtype) - kCudaTypes.begin());
-}
-
-bool storesThroughTma(const GemmProblem& problem, const GemmProblem::Output& output) {
-    return infoOf(output.dtype).bytes == 2 && problem.n % 8 == 0;
+    if (problem.fastMath) return MathMode::Fast;
+    MathMode mode = problem.isSmooth() ? MathMode::Coarse : MathMode::Fine;
+    for (const GemmProblem::Output& output : problem.outputs) {
+        // The float32 scale of a group is no reason to slow down all of its elements.
+        const bool wide = output.dtype == DType::Float32 || output.dtype == DType::Bool;
+        if (wide && (output.value.width <= 2 || problem.dtype == DType::Float32))
+            return MathMode::Exact;
+        if (wide || output.dtype == DType::Float16) mode = MathMode::Fine;
+    }
+    return mode;
 }
 
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode) {
-    return fmt::format("{}{}{}\n{}\n{}\n{}{}", problemSection(problem, mode),
-                       configSection(problem, config), embedded::mathCuda(),
-                       embedded::tensorsCuda(), embedded::hopperPtxCuda(),
-                       wgmmaFunction(problem, config), embedded::hopperGemmCuda());
+    const std::string shared =
+        fmt::format("{}{}{}\n", problemSection(problem, mode, config.isHopper()),
+                    configSection(problem, config), embedded::fragmentCuda());
+    if (!config.isHopper()) return shared + std::string(embedded::mma_gemmCuda());
+    return fmt::format("{}{}\n{}{}\n{}", shared, embedded::hopper_ptxCuda(),
+                       wgmmaFunction(problem, config), embedded::hopper_epilogueCuda(),
+                       embedded::hopper_gemmCuda());
 }
 
-std::string supportSource(const GemmProblem& problem, MathMode mode) {
-    return fmt::format("{}{}\n{}\n{}", problemSection(problem, mode), embedded::mathCuda(),
-                       embedded::tensorsCuda(), embedded::supportCuda());
+std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode) {
+    return problemSection(problem, mode, target.isHopper()) + std::string(embedded::supportCuda());
 }
 
 }  // namespace fxlens

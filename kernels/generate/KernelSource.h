@@ -5,24 +5,18 @@
 namespace fxlens {
 
 /// How the epilogue computes tanh, exp, erf and division. See kernels/cuda/math.cuh.
-enum class MathMode : std::uint8_t { Exact, Fine, Coarse };
+enum class MathMode : std::uint8_t { Exact, Fine, Coarse, Fast };
 
 std::string_view nameOf(MathMode mode);
 
 /// The cheapest mode whose error stays below the rounding of the widest result.
 MathMode mathModeFor(const GemmProblem& problem);
 
-/// The number that the CUDA sources know a dtype by.
-int cudaTypeCode(DType dtype);
-
-/// Whether an output leaves through TMA; any other is stored straight from registers.
-bool storesThroughTma(const GemmProblem& problem, const GemmProblem::Output& output);
-
 // Both sources need no header, and hold no text from the user's file.
 
 /// `fused_gemm`.
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode);
 /// The separate epilogue kernels, and those that fill, copy and compare.
-std::string supportSource(const GemmProblem& problem, MathMode mode);
+std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode);
 
 }  // namespace fxlens

@@ -9,6 +9,7 @@ namespace fxlens {
 
 struct ProfileOptions {
     bool tune = false;
+    bool portable = false;  ///< See Target.
     GivenMemory given;
     bool wantResults = false;
     /// Hears Stage and Source events.
@@ -20,8 +21,18 @@ struct Profile {
     std::vector<HostTensor> results;
 };
 
-/// Compiles, checks and times. A kernel that fails its check is never timed. Throws GpuError.
-Profile profileGemm(Gpu& gpu, const GemmProblem& problem, const ProfileOptions& options);
+/// The first visible card, with what has been measured of it. Throws NoGpu.
+class Profiler {
+public:
+    /// Compiles, checks and times. A kernel that fails its check is never timed. Throws GpuError.
+    Profile profile(const GemmProblem& problem, const ProfileOptions& options);
+
+private:
+    Profile profileWith(const GemmProblem& problem, const ProfileOptions& options, MathMode mode);
+
+    Gpu gpu_;
+    std::map<DType, gpu::Ceilings> ceilings_;
+};
 
 struct CompiledKernel {
     KernelConfig config;
@@ -29,8 +40,7 @@ struct CompiledKernel {
     Cubin cubin;
 };
 
-/// The first of the configurations that compiles without a flaw, or else the first.
-CompiledKernel compileDefault(const GemmProblem& problem, const std::vector<KernelConfig>& configs,
-                              MathMode mode);
+/// The first of the candidates that compiles without a flaw, or else the first.
+CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode);
 
 }  // namespace fxlens

@@ -16,7 +16,11 @@ constexpr std::size_t kMaxHeaderBytes = 100 << 20;
 const std::map<DType, std::string> kTypeNames{{DType::BFloat16, "BF16"},
                                               {DType::Float16, "F16"},
                                               {DType::Float32, "F32"},
-                                              {DType::Bool, "BOOL"}};
+                                              {DType::Bool, "BOOL"},
+                                              {DType::Float8E4M3Fn, "F8_E4M3"},
+                                              {DType::Float8E5M2, "F8_E5M2"},
+                                              {DType::Int8, "I8"},
+                                              {DType::UInt8, "U8"}};
 
 HostTensor readEntry(const std::string& name, DType dtype, const Json& entry,
                      std::string_view data) {
@@ -55,7 +59,8 @@ std::string printSafetensors(const HostTensors& tensors) {
     Json header = Json::object();
     std::size_t end = 0;
     for (const auto& [name, tensor] : tensors) {
-        header[name] = {{"dtype", kTypeNames.at(tensor.dtype)},
+        const bool packed = tensor.dtype == DType::Float4E2M1FnX2;
+        header[name] = {{"dtype", kTypeNames.at(packed ? DType::UInt8 : tensor.dtype)},
                         {"shape", tensor.shape},
                         {"data_offsets", {end, end + tensor.bytes.size()}}};
         end += tensor.bytes.size();

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "kernels/generate/StridedView.h"
+#include "core/gemm/StridedView.h"
 
 namespace fxlens {
 

@@ -6,13 +6,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/generate/KernelSource.h"
-
 namespace fxlens {
 namespace {
 
 constexpr int kSupportThreads = 256;
-constexpr std::size_t kFlushBytes = 256 << 20;
 /// Enough threads to fill a card, for kernels that reduce.
 constexpr std::int64_t kReducingThreads = 1 << 19;
 
@@ -45,12 +42,11 @@ void Workload::launchSupport(const char* name, std::int64_t threads,
                 {pointerTo(arguments)...});
 }
 
-Workload::Workload(Gpu& gpu, const GemmProblem& problem, const std::string& support,
-                   const GivenMemory& given)
-    : gpu_(gpu), problem_(problem), support_(gpu.loadModule(support)) {
+Workload::Workload(Gpu& gpu, const GemmProblem& problem, Handle support, const GivenMemory& given)
+    : gpu_(gpu), problem_(problem), support_(std::move(support)) {
     placeTensors(given);
-    tmaA_ = place(problem.a, problem.a.isAligned());
-    tmaB_ = place(problem.b, problem.b.isAligned());
+    alignedA_ = place(problem.a, problem.a.isAligned());
+    alignedB_ = place(problem.b, problem.b.isAligned());
     denseA_ = place(problem.a, problem.a.isDense());
     denseB_ = place(problem.b, problem.b.isDense());
     fusedOutputs_ = allocateOutputs();
@@ -67,25 +63,38 @@ Workload::Workload(Gpu& gpu, const GemmProblem& problem, const std::string& supp
     gpu.synchronize();
 }
 
-Workload::Call Workload::fused(const KernelConfig& config, const std::string& cubin) {
-    const int bLines = problem_.b.kMajor ? config.tileN : KernelConfig::kTileK;
-    std::vector<TensorMap> maps{
-        operandMap(tmaA_, problem_.a.kMajor ? config.tileM : KernelConfig::kTileK),
-        operandMap(tmaB_, bLines / config.cluster)};
-    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i)
-        maps.push_back(storesThroughTma(problem_, problem_.outputs[i])
-                           ? gpu_.tensorMap(fusedOutputs_[i].address,
-                                            {problem_.n, problem_.m, problem_.batch},
-                                            {problem_.n, problem_.m * problem_.n}, {64, 16})
-                           : TensorMap());
-    const auto clusters = std::min<std::int64_t>(config.clusterTiles(problem_),
-                                                 gpu_.multiprocessors() / config.cluster);
-    return [this, maps, config, blocks = static_cast<int>(clusters) * config.cluster,
-            kernel = gpu_.kernel(gpu_.loadModule(cubin), "fused_gemm", config.sharedBytes())] {
-        enqueueCopies(tmaA_, tmaB_);
-        gpu_.launch(kernel, blocks, KernelConfig::kThreads, config.sharedBytes(),
-                    {maps.data(), tensorArgument(fusedOutputs_).data()});
+Workload::Fused Workload::fused(const KernelConfig& config, const std::string& cubin) {
+    const Kernel kernel = gpu_.kernel(gpu_.loadModule(cubin), "fused_gemm", config.sharedBytes());
+    const std::int64_t jobs = config.jobs(problem_);
+    std::int64_t blocks = jobs;
+    std::vector<TensorMap> maps;
+    std::vector<std::int64_t> matrices;  // `Matrices` of kernels/cuda/mma_gemm.cuh
+    if (config.isHopper()) {
+        maps = tensorMaps(config);
+        blocks =
+            std::min<std::int64_t>(jobs, gpu_.multiprocessors() / config.cluster) * config.cluster;
+    } else {
+        for (const PlacedOperand* operand : {&alignedA_, &alignedB_})
+            matrices.insert(matrices.end(),
+                            {static_cast<std::int64_t>(operand->address), operand->layout.pitch(),
+                             operand->layout.batchStride()});
+    }
+    std::vector<DevicePointer> tensors = tensorArgument(fusedOutputs_);
+    DeviceBuffer splitMemory;
+    if (config.splits > 1) {
+        const std::size_t sums = bytesOf(DType::Float32, jobs * config.tileM * config.tileN);
+        splitMemory = gpu_.allocate(sums + bytesOf(DType::Int32, jobs * 8));
+        gpu_.fill(splitMemory, 0);
+        tensors.end()[-2] = splitMemory.address;
+        tensors.end()[-1] = splitMemory.address + sums;
+    }
+    const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory] {
+        enqueueCopies(alignedA_, alignedB_);
+        gpu_.launch(kernel, static_cast<int>(blocks), config.threads(), config.sharedBytes(),
+                    {config.isHopper() ? static_cast<const void*>(maps.data()) : matrices.data(),
+                     tensors.data()});
     };
+    return {call, gpu_.occupancy(kernel, config.threads(), config.sharedBytes())};
 }
 
 Workload::Call Workload::unfused() {
@@ -102,27 +111,34 @@ Workload::Call Workload::bareGemm() {
     };
 }
 
-Workload::Call Workload::cacheFlush() {
-    const DeviceBuffer zeros = gpu_.allocate(kFlushBytes);
-    gpu_.fill(zeros, 0);
-    return [this, zeros] {
-        launchSupport("read_all", kReducingThreads, zeros.address, zeros.bytes / 16);
-    };
+Workload::Call Workload::libraryFused(const LibraryEpilogue& epilogue) {
+    try {
+        const CublasGemm gemm(gpu_, denseA_, denseB_, problem_.dtype, epilogue,
+                              epilogue.bias ? addressOf(problem_.captures[0].view) : 0);
+        gemm.enqueue(product_.address);
+        return [this, gemm] {
+            enqueueCopies(denseA_, denseB_);
+            gemm.enqueue(product_.address);
+        };
+    } catch (const GpuError&) {
+        return {};
+    }
 }
 
 Workload::Accuracy Workload::check(const Call& fused) {
     for (const DeviceBuffer& output : fusedOutputs_) gpu_.fill(output, 0xFF);  // NaN in every type
     fused();
     const DeviceBuffer sums = gpu_.allocate(sizeof(Errors));
-    const auto count = static_cast<double>(problem_.elements());
     Accuracy accuracy;
     for (std::size_t i = 0; i < fusedOutputs_.size() && accuracy.fault.empty(); ++i) {
         const DType dtype = problem_.outputs[i].dtype;
+        const auto count = static_cast<double>(elementsOf(i));
         const auto compare = [&](double typical) {
             gpu_.fill(sums, 0);
             launchSupport("compare", kReducingThreads, fusedOutputs_[i].address,
-                          unfusedOutputs_[i].address, exactOutputs_[i].address, cudaTypeCode(dtype),
-                          static_cast<float>(typical), sums.address);
+                          unfusedOutputs_[i].address, exactOutputs_[i].address,
+                          kernelTypeCode(dtype), elementsOf(i), static_cast<float>(typical),
+                          sums.address);
             Errors errors{};
             std::memcpy(&errors, gpu_.download(sums).data(), sizeof errors);
             return errors;
@@ -134,7 +150,8 @@ Workload::Accuracy Workload::check(const Call& fused) {
         accuracy.relativeError = std::max(accuracy.relativeError, error);
         // At a jump or a pole, another order of summation alone changes a few elements a lot.
         const bool smooth = problem_.isSmooth();
-        if (errors.outliers > (smooth ? 0 : std::ceil(count * 1e-4)))
+        if (errors.outliers >
+            (smooth ? 0 : std::ceil(count * (infoOf(dtype).bytes == 1 ? 1e-3 : 1e-4))))
             accuracy.fault = fmt::format("{} of the {} elements of result {} are wrong",
                                          errors.outliers, count, i);
         else if (smooth && !(error <= 2.5 * usual + roundingOf(dtype)))
@@ -154,8 +171,7 @@ std::vector<HostTensor> Workload::results() {
 }
 
 void Workload::placeTensors(const GivenMemory& given) {
-    std::vector<StridedView> views = problem_.captures;
-    views.insert(views.end(), {problem_.a.view, problem_.b.view});
+    std::vector<StridedView> views = problem_.viewsRead();
     std::ranges::stable_sort(views, std::greater(), &StridedView::span);
     for (const StridedView& view : views) {
         if (roots_.contains(view.root)) continue;
@@ -168,7 +184,7 @@ void Workload::placeTensors(const GivenMemory& given) {
         // This gives the product a variance of 1, where activations do their work.
         const double scale =
             view.root == problem_.b.view.root ? 1 / std::sqrt(static_cast<double>(problem_.k)) : 1;
-        launchSupport("fill_random", view.span(), memory.address, cudaTypeCode(view.dtype),
+        launchSupport("fill_random", view.span(), memory.address, kernelTypeCode(view.dtype),
                       view.span(), static_cast<float>(scale), static_cast<int>(roots_.size()));
     }
 }
@@ -187,24 +203,36 @@ PlacedOperand Workload::place(const GemmOperand& operand, bool inPlace) {
 }
 
 void Workload::enqueueCopies(const PlacedOperand& a, const PlacedOperand& b) {
-    for (const auto& [to, from] : {std::pair{&a, &problem_.a}, {&b, &problem_.b}}) {
-        const DevicePointer source = addressOf(from->view);
-        if (to->address == source) continue;
-        const GemmOperand& copy = to->layout;
-        const std::int64_t batches = copy.batchStride() == 0 ? 1 : problem_.batch;
-        launchSupport("pack_operand", batches * copy.outer() * copy.pitch() / 8, to->address,
-                      source, static_cast<int>(batches), static_cast<int>(copy.outer()),
-                      static_cast<int>(copy.inner()), static_cast<int>(copy.pitch()),
-                      from->batchStride(), from->pitch(), from->view.stride[from->kMajor ? 2 : 1]);
-    }
+    // `Packing` of kernels/cuda/support.cuh.
+    const auto packing = [this](const PlacedOperand& to, const GemmOperand& from) {
+        const GemmOperand& copy = to.layout;
+        const std::int64_t lines = (copy.batchStride() == 0 ? 1 : problem_.batch) * copy.outer();
+        return std::array{static_cast<std::int64_t>(to.address),
+                          static_cast<std::int64_t>(addressOf(from.view)),
+                          to.address == addressOf(from.view) ? 0 : lines * copy.pitch() / 8,
+                          copy.outer(),
+                          copy.inner(),
+                          copy.pitch(),
+                          from.batchStride(),
+                          from.pitch(),
+                          from.view.stride[from.kMajor ? 2 : 1]};
+    };
+    const auto first = packing(a, problem_.a), second = packing(b, problem_.b);
+    if (const std::int64_t runs = first[2] + second[2]; runs > 0)
+        launchSupport("pack_operands", runs, first, second);
 }
 
 std::vector<DeviceBuffer> Workload::allocateOutputs(std::optional<DType> as) {
     std::vector<DeviceBuffer> buffers;
     buffers.reserve(problem_.outputs.size());
-    for (const GemmProblem::Output& output : problem_.outputs)
-        buffers.push_back(gpu_.allocate(bytesOf(as.value_or(output.dtype), problem_.elements())));
+    for (std::size_t i = 0; i < problem_.outputs.size(); ++i)
+        buffers.push_back(
+            gpu_.allocate(bytesOf(as.value_or(problem_.outputs[i].dtype), elementsOf(i))));
     return buffers;
+}
+
+std::int64_t Workload::elementsOf(std::size_t output) const {
+    return problem_.elements() / problem_.outputs[output].value.width;
 }
 
 void Workload::enqueueEpilogue(const char* kernel, DevicePointer product,
@@ -217,9 +245,33 @@ std::vector<DevicePointer> Workload::tensorArgument(
     const std::vector<DeviceBuffer>& outputs) const {
     std::vector<DevicePointer> pointers(problem_.captures.size() + 1);
     std::ranges::transform(problem_.captures, pointers.begin(),
-                           [this](const StridedView& view) { return addressOf(view); });
+                           [this](const Capture& capture) { return addressOf(capture.view); });
     std::ranges::transform(outputs, std::back_inserter(pointers), &DeviceBuffer::address);
+    pointers.resize(pointers.size() + 2);
     return pointers;
+}
+
+/// `Maps` of kernels/cuda/hopper_epilogue.cuh.
+std::vector<TensorMap> Workload::tensorMaps(const KernelConfig& config) {
+    const int bLines = problem_.b.kMajor ? config.tileN : KernelConfig::kTileK;
+    std::vector<TensorMap> maps{
+        operandMap(alignedA_, problem_.a.kMajor ? config.tileM : KernelConfig::kTileK),
+        operandMap(alignedB_, bLines / config.cluster)};
+    const auto chunksOf = [&](DevicePointer address, std::int64_t pitch, std::int64_t batchStride) {
+        return gpu_.tensorMap(address,
+                              {problem_.n, problem_.m, batchStride != 0 ? problem_.batch : 1},
+                              {pitch, batchStride != 0 ? batchStride : pitch}, {64, 16});
+    };
+    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i)
+        maps.push_back(problem_.storesThroughTma(problem_.outputs[i])
+                           ? chunksOf(fusedOutputs_[i].address, problem_.n, problem_.m * problem_.n)
+                           : TensorMap());
+    for (const Capture& capture : problem_.captures)
+        if (config.staged > 0 && capture.isStageable())
+            maps.push_back(
+                chunksOf(addressOf(capture.view), capture.view.stride[2], capture.view.stride[0]));
+    maps.emplace_back();
+    return maps;
 }
 
 TensorMap Workload::operandMap(const PlacedOperand& operand, int lines) {

@@ -19,16 +19,20 @@ public:
     /// Enqueues one whole call.
     using Call = std::function<void()>;
 
-    /// `support` is the compiled `supportSource`.
-    Workload(Gpu& gpu, const GemmProblem& problem, const std::string& support,
-             const GivenMemory& given);
+    struct Fused {
+        Call call;
+        double occupancy = 0;
+    };
 
-    /// Includes the copies that operands need if TMA cannot read them in place.
-    Call fused(const KernelConfig& config, const std::string& cubin);
+    /// `support` is the compiled `supportSource`.
+    Workload(Gpu& gpu, const GemmProblem& problem, Handle support, const GivenMemory& given);
+
+    /// Includes the copies that operands need if the kernel cannot read them in place.
+    Fused fused(const KernelConfig& config, const std::string& cubin);
     Call unfused();
     Call bareGemm();
-    /// Reads more than L2 holds.
-    Call cacheFlush();
+    /// Empty if cuBLASLt has no algorithm for it.
+    Call libraryFused(const LibraryEpilogue& epilogue);
 
     /// Runs `fused` on poisoned outputs and compares every element with a float32 reference.
     Accuracy check(const Call& fused);
@@ -43,9 +47,11 @@ private:
     PlacedOperand place(const GemmOperand& operand, bool inPlace);
     void enqueueCopies(const PlacedOperand& a, const PlacedOperand& b);
     std::vector<DeviceBuffer> allocateOutputs(std::optional<DType> as = {});
+    std::int64_t elementsOf(std::size_t output) const;
     void enqueueEpilogue(const char* kernel, DevicePointer product,
                          const std::vector<DeviceBuffer>& outputs);
     std::vector<DevicePointer> tensorArgument(const std::vector<DeviceBuffer>& outputs) const;
+    std::vector<TensorMap> tensorMaps(const KernelConfig& config);
     TensorMap operandMap(const PlacedOperand& operand, int lines);
 
     Gpu& gpu_;
@@ -53,7 +59,7 @@ private:
     Handle support_;
     std::map<NodeId, DeviceBuffer> roots_;
     std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;
-    PlacedOperand tmaA_, tmaB_, denseA_, denseB_;
+    PlacedOperand alignedA_, alignedB_, denseA_, denseB_;
     DeviceBuffer product_;
     std::optional<CublasGemm> cublas_;
 };

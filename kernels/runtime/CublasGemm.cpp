@@ -12,6 +12,8 @@ constexpr int kReal16BF = 14;
 constexpr int kCompute32F = 68;
 constexpr int kTransposeFirst = 3;
 constexpr int kTransposeSecond = 4;
+constexpr int kEpilogue = 7, kBiasPointer = 8;
+constexpr int kWithRelu = 2, kWithBias = 4, kWithGelu = 32;
 constexpr int kBatchCount = 5;
 constexpr int kBatchStride = 6;
 constexpr int kMaxWorkspace = 1;
@@ -73,7 +75,8 @@ std::uint32_t alignmentOf(DevicePointer address) {
 }  // namespace
 
 // cuBLAS is column-major, so it is asked for the transposed product, with B first.
-CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType)
+CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType,
+                       LibraryEpilogue epilogue, DevicePointer bias)
     : gpu_(gpu),
       a_(a.address),
       b_(b.address),
@@ -86,6 +89,12 @@ CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b,
     resultLayout_ = columnMajor(resultType, n, m, n, a.layout.view.shape[0], m * n);
     set("MatmulDesc", operation_, kTransposeFirst, b.layout.kMajor ? 1 : 0);
     set("MatmulDesc", operation_, kTransposeSecond, a.layout.kMajor ? 0 : 1);
+    using enum LibraryEpilogue::Activation;
+    const int extras = (epilogue.bias ? kWithBias : 0) |
+                       (epilogue.activation == Relu ? kWithRelu : 0) |
+                       (epilogue.activation == Gelu ? kWithGelu : 0);
+    if (extras != 0) set("MatmulDesc", operation_, kEpilogue, extras);
+    if (epilogue.bias) set("MatmulDesc", operation_, kBiasPointer, bias);
 
     const Handle preference = create("MatmulPreference");
     set("MatmulPreference", preference, kMaxWorkspace, kWorkspaceBytes);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/generate/GemmProblem.h"
+#include "kernels/generate/LibraryEpilogue.h"
 #include "kernels/runtime/Gpu.h"
 
 namespace fxlens {
@@ -17,7 +17,8 @@ struct PlacedOperand {
 class CublasGemm {
 public:
     /// Both operands must be dense. Throws NoGpu without the library, and GpuError.
-    CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType);
+    CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType,
+               LibraryEpilogue epilogue = {}, DevicePointer bias = 0);
 
     void enqueue(DevicePointer result) const;
 

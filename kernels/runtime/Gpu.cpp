@@ -9,6 +9,7 @@ namespace {
 
 // From cuda.h.
 constexpr int kAttributeMultiprocessors = 16;
+constexpr int kAttributeThreadsPerMultiprocessor = 39;
 constexpr int kAttributeMajor = 75;
 constexpr int kAttributeMinor = 76;
 constexpr int kMaxDynamicSharedBytes = 8;
@@ -56,10 +57,11 @@ Gpu::Gpu() {
     std::array<char, 256> name{};
     cu("cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
     name_ = name.data();
-    if (attribute(device, kAttributeMajor) != 9)
-        throw NoGpu(fmt::format("the kernel needs a Hopper card (sm_90), and {} is sm_{}{}", name_,
-                                attribute(device, kAttributeMajor),
-                                attribute(device, kAttributeMinor)));
+    capability_ = 10 * attribute(device, kAttributeMajor) + attribute(device, kAttributeMinor);
+    if (capability_ < 80)
+        throw NoGpu(
+            fmt::format("the kernels need sm_80 or later, and {} is sm_{}", name_, capability_));
+    threadsPerMultiprocessor_ = attribute(device, kAttributeThreadsPerMultiprocessor);
     multiprocessors_ = attribute(device, kAttributeMultiprocessors);
     void* context = nullptr;
     cu("cuDevicePrimaryCtxRetain", &context, device);
@@ -67,6 +69,12 @@ Gpu::Gpu() {
     void* stream = nullptr;
     cu("cuStreamCreate", &stream, kStreamNonBlocking);
     stream_ = owned(stream, "cuStreamDestroy_v2");
+}
+
+std::string Gpu::driverVersion() {
+    int version = 0;
+    cu("cuDriverGetVersion", &version);
+    return fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
 }
 
 DeviceBuffer Gpu::allocate(std::size_t bytes) {
@@ -108,6 +116,13 @@ Kernel Gpu::kernel(const Handle& module, const char* name, int sharedBytes) {
     if (sharedBytes > 0)
         cu("cuFuncSetAttribute", kernel.function, kMaxDynamicSharedBytes, sharedBytes);
     return kernel;
+}
+
+double Gpu::occupancy(const Kernel& kernel, int threads, int sharedBytes) const {
+    int blocks = 0;
+    cu("cuOccupancyMaxActiveBlocksPerMultiprocessor", &blocks, kernel.function, threads,
+       static_cast<std::size_t>(sharedBytes));
+    return static_cast<double>(blocks * threads) / threadsPerMultiprocessor_;
 }
 
 void Gpu::launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,

@@ -35,10 +35,13 @@ struct alignas(64) TensorMap {
 /// Every method throws GpuError.
 class Gpu {
 public:
-    /// Throws NoGpu unless there is a Hopper card.
+    /// Throws NoGpu unless there is a card from sm_80 on.
     Gpu();
 
     const std::string& name() const { return name_; }
+    /// The newest CUDA that the driver runs: "CUDA 13.0".
+    static std::string driverVersion();
+    int capability() const { return capability_; }
     int multiprocessors() const { return multiprocessors_; }
     void* stream() const { return stream_.get(); }
 
@@ -50,6 +53,8 @@ public:
 
     Handle loadModule(const std::string& cubin);
     Kernel kernel(const Handle& module, const char* name, int sharedBytes = 0);
+    /// The share of a multiprocessor's threads that the kernel can keep resident.
+    double occupancy(const Kernel& kernel, int threads, int sharedBytes) const;
     /// `arguments` point to the values, each exactly as wide as its parameter.
     void launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
                 const std::vector<const void*>& arguments);
@@ -68,7 +73,7 @@ public:
 
 private:
     std::string name_;
-    int multiprocessors_ = 0;
+    int capability_ = 0, multiprocessors_ = 0, threadsPerMultiprocessor_ = 0;
     Handle stream_;
 };
 

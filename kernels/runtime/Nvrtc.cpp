@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <future>
 #include <memory>
+#include <vector>
 
 #include "core/base/Strings.h"
 #include "kernels/runtime/CudaLibrary.h"
+#include "kernels/runtime/KernelCache.h"
 
 namespace fxlens {
 namespace {
@@ -36,7 +36,12 @@ int numberBefore(std::string_view log, std::string_view words) {
 
 }  // namespace
 
-Cubin compileCuda(const std::string& source) {
+Cubin compileCuda(const std::string& source, const std::string& architecture) {
+    int major = 0, minor = 0;
+    nvrtc().call("nvrtcVersion", &major, &minor);
+    const std::string key = fmt::format("{}.{} {}\n{}", major, minor, architecture, source);
+    if (auto known = kernel_cache::find(key)) return std::move(*known);
+
     void* program = nullptr;
     if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "fxlens.cu", 0, nullptr,
                      nullptr) != 0)
@@ -44,11 +49,9 @@ Cubin compileCuda(const std::string& source) {
     const auto destroy = [](void* handle) { nvrtc().call("nvrtcDestroyProgram", &handle); };
     const std::unique_ptr<void, decltype(destroy)> cleanup(program, destroy);
 
-    const std::string architecture = fmt::format("-arch={}", kArchitecture);
-    std::vector<const char*> options{architecture.c_str(), "-std=c++17", "--ptxas-options=-v"};
+    const std::string target = "-arch=" + architecture;
+    std::vector<const char*> options{target.c_str(), "-std=c++17", "--ptxas-options=-v"};
     // From 12.9 on NVRTC has a cache, and a hit comes without the assembler's report.
-    int major = 0, minor = 0;
-    nvrtc().call("nvrtcVersion", &major, &minor);
     if (major * 100 + minor >= 1209) options.push_back("-no-cache");
     const int status = nvrtc().call("nvrtcCompileProgram", program,
                                     static_cast<int>(options.size()), options.data());
@@ -60,19 +63,8 @@ Cubin compileCuda(const std::string& source) {
     if (cubin.spillBytes > 0) cubin.flaw = fmt::format("it spills {} bytes", cubin.spillBytes);
     if (contains(log, "instructions are serialized")) cubin.flaw = "its wgmma is serialised";
     if (contains(log, "C7508")) cubin.flaw = "its setmaxnreg is ignored";
+    kernel_cache::keep(key, cubin);
     return cubin;
-}
-
-std::vector<Cubin> compileCuda(const std::vector<std::string>& sources) {
-    std::vector<std::future<Cubin>> running;
-    running.reserve(sources.size());
-    for (const std::string& source : sources)
-        running.push_back(
-            std::async(std::launch::async, [&source] { return compileCuda(source); }));
-    std::vector<Cubin> cubins;
-    cubins.reserve(sources.size());
-    for (auto& result : running) cubins.push_back(result.get());
-    return cubins;
 }
 
 }  // namespace fxlens

@@ -1,12 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 namespace fxlens {
-
-/// The only architecture that the kernel is written for.
-inline constexpr const char* kArchitecture = "sm_90a";
 
 struct Cubin {
     std::string image;
@@ -14,12 +10,10 @@ struct Cubin {
     int spillBytes = 0;
     /// What the assembler said that makes the kernel slow; empty if nothing.
     std::string flaw;
+    bool cached = false;
 };
 
 /// Needs the toolkit but no GPU. Throws NoGpu without the toolkit, and GpuError with the log.
-Cubin compileCuda(const std::string& source);
-
-/// Compiles side by side.
-std::vector<Cubin> compileCuda(const std::vector<std::string>& sources);
+Cubin compileCuda(const std::string& source, const std::string& architecture);
 
 }  // namespace fxlens

@@ -7,11 +7,11 @@
 #include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/gemm/FlexGemmReader.h"
 #include "core/io/GraphFile.h"
 #include "core/ir/SymParser.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Targets.h"
-#include "kernels/generate/FlexGemmReader.h"
 
 namespace fxlens {
 namespace {
@@ -33,10 +33,8 @@ HostTensors readTensors(const std::string& path) {
 
 GivenMemory givenMemory(const Graph& graph, const GemmProblem& problem,
                         const HostTensors& tensors) {
-    std::vector<StridedView> views = problem.captures;
-    views.insert(views.end(), {problem.a.view, problem.b.view});
     GivenMemory memory;
-    for (const StridedView& view : views) {
+    for (const StridedView& view : problem.viewsRead()) {
         const Node& root = graph[view.root];
         const auto refuse = [&](std::string_view why) {
             return InputError(root.origin.line, fmt::format("--inputs: '{}' {}", root.name, why));
@@ -83,19 +81,14 @@ std::vector<ResultSource> resultSources(const Graph& graph,
 
 std::string reportText(const gpu::Report& report) {
     std::string text = fmt::format("{}: {} on {}\n", report.node, report.problem, report.device);
-    const auto row = [&](std::string_view what, const gpu::Timing& timing) {
-        text += fmt::format("  {:<28}{:10.1f} us  ({:.1f} to {:.1f})\n", what, timing.median,
+    for (const auto& [what, timing] : report.timings())
+        text += fmt::format("  {:<32}{:10.1f} us  ({:.1f} to {:.1f})\n", what, timing.median,
                             timing.fastest, timing.slowest);
-    };
-    row("fused, fxlens's kernel", report.fused);
-    row("cuBLASLt + epilogue kernel", report.unfused);
-    row("cuBLASLt alone", report.gemm);
-    text += fmt::format(
-        "  {:.0f} TFLOP/s, relative error {:.1e}, compiled in {:.0f} ms\n  {}, {} math\n",
-        report.tflops, report.relativeError, report.compileMs, report.config, report.math);
+    const std::string details = report.details();
+    for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
     for (const gpu::Trial& trial : report.trials)
         text += fmt::format(
-            "    {:<44}{}\n", trial.config,
+            "    {:<58}{}\n", trial.config,
             trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected);
     return text;
 }
@@ -120,19 +113,20 @@ std::string profileCommand(const WorkerOptions& options) {
     const auto problems = readProblems(graph, parseBindings(options.sizes), options.node);
     const bool saving = !options.outputs.empty();
     const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
-    std::vector<ProfileOptions> runs(problems.size(),
-                                     {.tune = options.tune, .wantResults = saving});
+    std::vector<ProfileOptions> runs(
+        problems.size(),
+        {.tune = options.tune, .portable = options.portable, .wantResults = saving});
     if (!options.inputs.empty()) {
         const HostTensors inputs = readTensors(options.inputs);
         for (std::size_t i = 0; i < runs.size(); ++i)
             runs[i].given = givenMemory(graph, problems[i], inputs);
     }
 
-    Gpu gpu;
+    Profiler profiler;
     std::vector<gpu::Report> reports;
     HostTensors outputs;
     for (std::size_t i = 0; i < problems.size(); ++i) {
-        const Profile profile = profileGemm(gpu, problems[i], runs[i]);
+        const Profile profile = profiler.profile(problems[i], runs[i]);
         reports.push_back(profile.report);
         for (std::size_t out = 0; out < sources.size(); ++out)
             if (sources[out].problem == i)
@@ -143,13 +137,13 @@ std::string profileCommand(const WorkerOptions& options) {
 }
 
 std::string compileCommand(const WorkerOptions& options) {
+    const Target target = Target::named(options.architecture);
     Graph graph = openGraph(options);
     std::string text;
     Json kernels = Json::array();
     for (const GemmProblem& problem :
          readProblems(graph, parseBindings(options.sizes), options.node)) {
-        const CompiledKernel kernel =
-            compileDefault(problem, candidateConfigs(problem), mathModeFor(problem));
+        const CompiledKernel kernel = compileDefault(problem, target, mathModeFor(problem));
         kernels.push_back({{"node", problem.name},
                            {"registers", kernel.cubin.registers},
                            {"spill_bytes", kernel.cubin.spillBytes},

@@ -6,6 +6,8 @@ namespace fxlens {
 
 struct WorkerOptions {
     std::string path;
+    std::string architecture = "sm_90a";
+    bool portable = false;
     std::size_t graph = 0;
     std::string node;  ///< Empty for every flex_gemm node.
     std::string sizes;

@@ -11,16 +11,18 @@ namespace {
 
 using Kind = gpu::Failure::Kind;
 
-gpu::Event answer(const std::string& line, const std::function<void(const gpu::Event&)>& send) {
+gpu::Event answer(const std::string& line, std::optional<Profiler>& profiler,
+                  const std::function<void(const gpu::Event&)>& send) {
     try {
         const gpu::Request request = gpu::decodeRequest(line);
         GraphFile file = openGraphBytes("the request", request.graph);
         Graph graph = takeGraph(file, 0);
         const GemmProblem problem = readProblems(graph, request.sizes, request.node).front();
-        send(gpu::Source{fusedSource(problem, candidateConfigs(problem)[0], mathModeFor(problem))});
+        send(gpu::Source{
+            fusedSource(problem, candidateConfigs(problem, {})[0], mathModeFor(problem))});
         send(gpu::Stage{"Starting the GPU"});
-        Gpu gpu;
-        return profileGemm(gpu, problem, {.tune = request.tune, .listener = send}).report;
+        if (!profiler) profiler.emplace();
+        return profiler->profile(problem, {.tune = request.tune, .listener = send}).report;
     } catch (const NoGpu& error) {
         return gpu::Failure{Kind::NoGpu, error.what()};
     } catch (const GpuError& error) {
@@ -36,7 +38,8 @@ void serveProfiles(std::istream& requests, std::ostream& events) {
     const auto send = [&](const gpu::Event& event) {
         events << gpu::encode(event) << '\n' << std::flush;
     };
-    for (std::string line; std::getline(requests, line);) send(answer(line, send));
+    std::optional<Profiler> profiler;
+    for (std::string line; std::getline(requests, line);) send(answer(line, profiler, send));
 }
 
 }  // namespace fxlens

@@ -30,14 +30,13 @@ int run(int argc, char** argv, WorkerOptions& options) {
     CLI::App* profile =
         addGraphCommand(app, options, "profile", "Compile, check and time each flex_gemm node");
     profile->add_flag("--tune", options.tune, "Time several configurations and take the fastest");
+    profile->add_flag("--portable", options.portable, "Take the mma.sync kernel even on Hopper");
     profile->add_option("--inputs", options.inputs, "A .safetensors file with the graph's inputs");
     profile->add_option("--outputs", options.outputs, "Save the results as out0, out1, ...");
 
     CLI::App* compile =
         addGraphCommand(app, options, "compile", "Compile each node's kernel; needs no GPU");
-    compile->add_option("--arch")
-        ->description("The architecture")
-        ->check(CLI::IsMember({kArchitecture}));
+    compile->add_option("--arch", options.architecture, "sm_90a, or from sm_80 on for mma.sync");
     compile->add_flag("--source", options.source, "Print the generated CUDA");
 
     app.add_subcommand("serve", "Answer the window's requests on standard input");

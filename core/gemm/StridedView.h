@@ -31,6 +31,9 @@ StridedView resolveView(const Graph& graph, NodeId id);
 /// What the view node `id` makes of `base`. Empty if it is no view that we know, or needs a copy.
 std::optional<StridedView> throughView(const Graph& graph, NodeId id, StridedView base);
 
+StridedView rowMajor(Extents shape);
+/// These two are empty where no strides can give the shape.
+std::optional<StridedView> reshaped(const StridedView& base, const Extents& shape);
 std::optional<StridedView> broadcastTo(StridedView view, const Extents& shape);
 
 }  // namespace fxlens

@@ -1,4 +1,4 @@
-#include "kernels/generate/StridedView.h"
+#include "core/gemm/StridedView.h"
 
 #include <fmt/core.h>
 
@@ -57,29 +57,6 @@ View transposed(StridedView view, std::int64_t first, std::int64_t second) {
     if (!a || !b) return std::nullopt;
     std::swap(view.shape[*a], view.shape[*b]);
     std::swap(view.stride[*a], view.stride[*b]);
-    return view;
-}
-
-/// Walks both shapes from the back. A new dimension must lie within one run of dense old ones.
-View reshaped(const StridedView& base, const Extents& shape) {
-    StridedView view = base;
-    view.shape = shape;
-    view.stride.assign(shape.size(), 1);
-    if (view.elements() != base.elements() || view.elements() == 0) return std::nullopt;
-    std::size_t unread = base.shape.size();
-    std::int64_t available = 1, stride = 1;
-    for (std::size_t i = shape.size(); i-- > 0;) {
-        while (available % shape[i] != 0) {
-            if (unread == 0) return std::nullopt;
-            if (base.shape[--unread] == 1) continue;
-            if (available == 1) stride = base.stride[unread];
-            if (base.stride[unread] != stride * available) return std::nullopt;
-            available *= base.shape[unread];
-        }
-        view.stride[i] = stride;
-        stride *= shape[i];
-        available /= shape[i];
-    }
     return view;
 }
 
@@ -185,6 +162,35 @@ View throughView(const Graph& graph, NodeId id, StridedView base) {
     const Extents shape = concreteShape(graph, id);
     View view = applyView(graph, *op, *arguments, std::move(base), shape);
     return view && view->shape == shape ? view : std::nullopt;
+}
+
+/// Walks both shapes from the back. A new dimension must lie within one run of dense old ones.
+View reshaped(const StridedView& base, const Extents& shape) {
+    StridedView view = base;
+    view.shape = shape;
+    view.stride.assign(shape.size(), 1);
+    if (view.elements() != base.elements() || view.elements() == 0) return std::nullopt;
+    std::size_t unread = base.shape.size();
+    std::int64_t available = 1, stride = 1;
+    for (std::size_t i = shape.size(); i-- > 0;) {
+        while (available % shape[i] != 0) {
+            if (unread == 0) return std::nullopt;
+            if (base.shape[--unread] == 1) continue;
+            if (available == 1) stride = base.stride[unread];
+            if (base.stride[unread] != stride * available) return std::nullopt;
+            available *= base.shape[unread];
+        }
+        view.stride[i] = stride;
+        stride *= shape[i];
+        available /= shape[i];
+    }
+    return view;
+}
+
+StridedView rowMajor(Extents shape) {
+    Extents stride(shape.size(), 1);
+    for (std::size_t i = shape.size(); i-- > 1;) stride[i - 1] = stride[i] * shape[i];
+    return {.shape = std::move(shape), .stride = std::move(stride)};
 }
 
 View broadcastTo(StridedView view, const Extents& shape) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/generate/GemmProblem.h"
+#include "core/gemm/GemmProblem.h"
 
 namespace fxlens {
 

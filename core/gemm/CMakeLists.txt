@@ -1,0 +1,1 @@
+fxlens_library(gemm USES fxlens_ops)

@@ -1,0 +1,134 @@
+// ---- Shared memory, and how the epilogue's tensors pass through it. Each consumer warp has its
+// own buffers and barriers, so that none ever waits for another.
+
+constexpr int LINE_BYTES = 128;
+constexpr int STAGE_BYTES = (TILE_M + TILE_N) * LINE_BYTES;
+constexpr int BUFFER_BYTES = 16 * LINE_BYTES;  // 16 x 64 elements
+constexpr int WARP_CHUNKS = SLABS * CHUNKS;
+constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * WARP_CHUNKS;
+
+struct Maps {
+    TensorMap a, b, out[OUTPUTS], staged[STAGED + 1];
+};
+
+struct Shared {
+    unsigned base;  // aligned to 1024 bytes, as the swizzle needs
+
+    static DEVICE int warp() { return threadIdx.x / 32 - 4; }
+    DEVICE unsigned stage(int index) const { return base + index * STAGE_BYTES; }
+    DEVICE unsigned buffer(int index) const {
+        return stage(STAGES) + (warp() * WARP_BUFFERS + index) * BUFFER_BYTES;
+    }
+    DEVICE unsigned input(int slot, int chunk) const {
+        return buffer(STORE_BUFFERS + slot * WARP_CHUNKS + chunk);
+    }
+    DEVICE unsigned full(int index) const {
+        return stage(STAGES) + 8 * WARP_BUFFERS * BUFFER_BYTES + 8 * index;
+    }
+    DEVICE unsigned empty(int index) const { return full(STAGES + index); }
+    DEVICE unsigned arrived(int of_warp, int chunk) const {
+        return empty(STAGES + of_warp * WARP_CHUNKS + chunk);
+    }
+};
+
+// `at` is the corner of the warp's first 16 rows.
+DEVICE Tile chunk_at(Tile at, int chunk) {
+    return {at.batch, at.row + chunk / CHUNKS * 64, at.column + chunk % CHUNKS * 64};
+}
+
+// What this lane gives ldmatrix or stmatrix for columns 16 * i to 16 * i + 15 of a buffer.
+DEVICE unsigned matrices_at(unsigned buffer, int i) {
+    const int lane = threadIdx.x % 32;
+    return buffer + lane % 16 * LINE_BYTES + ((2 * i + lane / 16) ^ lane % 8) * 16;
+}
+
+DEVICE void request_inputs(const Maps& maps, Shared shared, Tile at, int chunk) {
+    if (threadIdx.x % 32 != 0) return;
+    const Tile corner = chunk_at(at, chunk);
+    const unsigned barrier = shared.arrived(Shared::warp(), chunk);
+    barrier_expect_bytes(barrier, STAGED * BUFFER_BYTES);
+#pragma unroll
+    for (int i = 0; i < INPUTS; ++i)
+        if (const int slot = staging_slot(i); slot >= 0)
+            tma_load<false>(shared.input(slot, chunk), maps.staged[slot], barrier, corner.column,
+                            corner.row, input_layout(i).batch_stride != 0 ? corner.batch : 0);
+}
+
+DEVICE void receive_inputs(Fragment& fragment, Shared shared, int chunk, unsigned parity) {
+    barrier_wait(shared.arrived(Shared::warp(), chunk), parity);
+#pragma unroll
+    for (int i = 0; i < INPUTS; ++i)
+        if (const int slot = staging_slot(i); slot >= 0)
+#pragma unroll
+            for (int j = 0; j < 4; ++j)
+                load_matrices(matrices_at(shared.input(slot, chunk), j),
+                              fragment.staged[i] + chunk % (SPAN / 64) * 16 + 4 * j);
+}
+
+// Brings the full-size inputs that are not staged into L2 while the main loop runs.
+DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
+    const int lane = threadIdx.x % 32;
+#pragma unroll
+    for (int i = 0; i < INPUTS; ++i) {
+        const Layout layout = input_layout(i);
+        if (staging_slot(i) >= 0 || layout.rows.stride == 0 || layout.columns.stride != 1) continue;
+        const int line_columns = LINE_BYTES / bytes_of(layout.type) * layout.width;
+#pragma unroll
+        for (int slab = 0; slab < SLABS; ++slab) {
+            const long long start =
+                at.batch * layout.batch_stride +
+                offset_along(layout.rows, min(at.row + slab * 64 + lane / 2, M - 1));
+            for (int column = lane % 2 * line_columns; column < TILE_N;
+                 column += 2 * line_columns) {
+                const int element = min(at.column + column, N - 1) / layout.width;
+                prefetch_line((const char*)tensors.in[i] +
+                              (start + offset_along(layout.columns, element)) *
+                                  bytes_of(layout.type));
+            }
+        }
+    }
+}
+
+// Sends a warp's 16 x 64 results out through its next buffer.
+DEVICE void store_chunk(const TensorMap& map, Shared shared, int& stores, Tile at,
+                        const unsigned* packed) {
+    const bool leader = threadIdx.x % 32 == 0;
+    const unsigned buffer = shared.buffer(stores++ & (STORE_BUFFERS - 1));
+    if (leader) tma_store_wait<STORE_BUFFERS - 1>();
+    __syncwarp();
+#pragma unroll
+    for (int i = 0; i < 4; ++i) store_matrices(matrices_at(buffer, i), packed + 4 * i);
+    fence_for_tma();
+    __syncwarp();
+    if (leader) tma_store(map, buffer, at.column, at.row, at.batch);
+}
+
+// Each block that has a part of K leaves its sums in memory. The warp that comes last adds them up,
+// always in the same order, and is the one to return true.
+DEVICE bool gather_splits(Accumulators& acc, const Tensors& tensors, int number) {
+    constexpr int WARPS = PING_PONG ? 4 : 8, QUADS = SLABS * TILE_N / 8;
+    const int lane = threadIdx.x % 32, place = number / SPLITS * WARPS + Shared::warp() % WARPS;
+    float4* sums = tensors.partial_sums + (long long)place * SPLITS * QUADS * 32 + lane;
+    const auto quad = [&](int i) { return acc[i / (TILE_N / 8)] + i % (TILE_N / 8) * 4; };
+#pragma unroll
+    for (int i = 0; i < QUADS; ++i)
+        __stcg(sums + (number % SPLITS * QUADS + i) * 32,
+               float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]});
+    __threadfence();
+    __syncwarp();
+    unsigned earlier = 0;
+    if (lane == 0) earlier = atomicInc(tensors.arrivals + place, SPLITS - 1);  // wraps to 0
+    if (__shfl_sync(~0u, earlier, 0) != SPLITS - 1) return false;
+    __threadfence();
+#pragma unroll
+    for (int i = 0; i < QUADS; ++i) {
+        float4 total = {};
+#pragma unroll
+        for (int split = 0; split < SPLITS; ++split) {
+            const float4 part = __ldcg(sums + (split * QUADS + i) * 32);
+            total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+        }
+        quad(i)[0] = total.x, quad(i)[1] = total.y, quad(i)[2] = total.z, quad(i)[3] = total.w;
+    }
+    return true;
+}

@@ -1,0 +1,162 @@
+#include "kernels/generate/EpilogueSource.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/base/Strings.h"
+
+namespace fxlens {
+namespace {
+
+using Id = ScalarProgram::Id;
+using Instruction = ScalarProgram::Instruction;
+
+std::string literal(double value) {
+    const auto narrow = static_cast<float>(value);
+    if (!std::isfinite(narrow))
+        return fmt::format("__uint_as_float({:#x})", std::bit_cast<std::uint32_t>(narrow));
+    std::string text = fmt::format("{}", narrow);
+    if (text.find_first_of(".e") == std::string::npos) text += ".0";
+    return narrow < 0 ? "(" + text + "f)" : text + "f";
+}
+
+std::string application(std::string_view primitive, std::vector<std::string> operands) {
+    static const std::map<std::string_view, std::string_view> forms{
+        {"add", "{} + {}"},
+        {"sub", "{} - {}"},
+        {"mul", "{} * {}"},
+        {"neg", "-({})"},
+        {"eq", "{} == {}"},
+        {"ne", "{} != {}"},
+        {"lt", "{} < {}"},
+        {"le", "{} <= {}"},
+        {"gt", "{} > {}"},
+        {"ge", "{} >= {}"},
+        {"and", "{} != 0 && {} != 0"},
+        {"or", "{} != 0 || {} != 0"},
+        {"not", "{} == 0"},
+        {"select", "{} != 0 ? {} : {}"},
+        {"maximum", "maximum({}, {})"},
+        {"minimum", "minimum({}, {})"},
+        {"round_bf16", "rounded(BF16, {})"},
+        {"round_f16", "rounded(F16, {})"},
+        {"round_f8e4m3fn", "rounded(E4M3, {})"},
+        {"round_f8e5m2", "rounded(E5M2, {})"},
+        {"pack_e2m1", "pack_e2m1({}, {})"},
+        {"div", "Math::div({}, {})"},
+        {"erf", "Math::erf({})"},
+        {"exp", "Math::exp({})"},
+        {"sigmoid", "Math::sigmoid({})"},
+        {"sqrt", "Math::sqrt({})"},
+        {"tanh", "Math::tanh({})"},
+    };
+    const auto form = forms.find(primitive);
+    if (form == forms.end()) return fmt::format("{}f({})", primitive, joined(operands, ", "));
+    operands.resize(3);
+    return fmt::format(fmt::runtime(form->second), operands[0], operands[1], operands[2]);
+}
+
+class EpilogueWriter {
+public:
+    explicit EpilogueWriter(const GemmProblem& problem) : problem_(problem) {}
+
+    std::string write() && {
+        const auto& instructions = problem_.epilogue.instructions();
+        const std::vector<bool> needed = problem_.neededInstructions();
+        for (Id id = 0; id < instructions.size(); ++id) {
+            const Instruction& step = instructions[id];
+            if (!needed[id]) continue;
+            if (step.kind == Instruction::Kind::Apply) {
+                std::vector<std::string> operands;
+                for (const Id operand : step.operands) operands.push_back(use(operand));
+                variables_[id] = {fmt::format("v{}", variables_.size()), loops_.size() - 1};
+                line("const float {} = {};", variables_[id].name,
+                     application(step.primitive->name, std::move(operands)));
+            } else if (step.kind == Instruction::Kind::Input) {
+                const EpilogueInput& input = problem_.inputs[step.input];
+                if (input.kind == EpilogueInput::Kind::Reduction) reduce(input.index);
+            }
+        }
+        for (std::size_t i = 0; i < problem_.outputs.size(); ++i) {
+            const auto& sides = problem_.outputs[i].value.sides;
+            const std::string first = use(sides[0]);
+            line("io.write({}, p, {{{}, {}}});", i, first, use(sides[1]));
+        }
+        std::string text = "template <class Math, class Io>\nDEVICE void epilogue(Io& io) {\n";
+        for (const std::string& array : arrays_)
+            text += fmt::format("    float {}[Io::PAIRS];\n", array);
+        for (const Loop& loop : loops_)
+            text += fmt::format(
+                "#pragma unroll\n    for (int p = 0; p < Io::PAIRS; ++p) {{\n{}    }}\n{}",
+                loop.body, loop.after);
+        return text + "}\n";
+    }
+
+private:
+    struct Variable {
+        std::string name;
+        std::size_t loop;
+    };
+    struct Loop {
+        std::string body, after;
+        std::set<std::string> reads;
+    };
+
+    template <class... Arguments>
+    void line(fmt::format_string<Arguments...> form, Arguments&&... arguments) {
+        loops_.back().body +=
+            "        " + fmt::format(form, std::forward<Arguments>(arguments)...) + "\n";
+    }
+
+    void reduce(std::size_t index) {
+        constexpr std::array kNames{"SUM", "MAX", "MIN"};
+        const Reduction& reduction = problem_.reductions[index];
+        const std::string array = fmt::format("group{}", index);
+        arrays_.insert(array);
+        line("{}[p] = {};", array, use(reduction.operand));
+        loops_.back().after =
+            fmt::format("    io.template reduce<{}>({}, {});\n", reduction.width,
+                        kNames.at(static_cast<std::size_t>(reduction.kind)), array);
+        loops_.emplace_back();
+    }
+
+    /// An expression for a value in the current loop.
+    std::string use(Id id) {
+        const Instruction& step = problem_.epilogue.instructions()[id];
+        if (step.kind == Instruction::Kind::Constant) return literal(step.constant);
+        if (step.kind == Instruction::Kind::Input) return read(problem_.inputs[step.input]);
+        const Variable& variable = variables_.at(id);
+        if (variable.loop == loops_.size() - 1) return variable.name;
+        const std::string array = "kept_" + variable.name;
+        if (arrays_.insert(array).second)
+            loops_[variable.loop].body +=
+                fmt::format("        {}[p] = {};\n", array, variable.name);
+        return array + "[p]";
+    }
+
+    std::string read(const EpilogueInput& input) {
+        using enum EpilogueInput::Kind;
+        if (input.kind == Reduction) return fmt::format("group{}[p]", input.index);
+        if (input.kind == Column) return fmt::format("float(io.column(p) % {})", input.index);
+        const std::string name = input.kind == Product ? "acc" : fmt::format("in{}", input.index);
+        if (loops_.back().reads.insert(name).second)
+            line("const float2 {} = {};", name,
+                 input.kind == Product ? "io.product(p)"
+                                       : fmt::format("io.read({}, p)", input.index));
+        return name + (input.side == 0 ? ".x" : ".y");
+    }
+
+    const GemmProblem& problem_;
+    std::map<Id, Variable> variables_;
+    std::set<std::string> arrays_;
+    std::vector<Loop> loops_{1};
+};
+
+}  // namespace
+
+std::string epilogueSource(const GemmProblem& problem) { return EpilogueWriter(problem).write(); }
+
+}  // namespace fxlens
