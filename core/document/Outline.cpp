@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <span>
 
+#include "core/base/Strings.h"
+
 namespace fxlens {
 namespace {
 
@@ -75,12 +77,13 @@ private:
             for (Leaf& leaf : members) leaf.group = leaf.group.subspan(1);
         }
         if (members.size() == 1 && first.group.empty() && !first.gap && !isInLog(label))
-            return addGraph(parent, first.entry, label);
+            return addGraph(parent, first.entry, std::string(withoutPrefix(label, "fx_graph_")));
         addLeaves(add(parent, {.label = label, .detail = label}), members);
     }
 
     static bool isInLog(std::string_view group) {
-        return group.starts_with("rank ") || group.starts_with("compilation ");
+        return group.starts_with("rank ") || group.starts_with("process ") ||
+               group.starts_with("compilation ");
     }
 
     void addGraph(std::size_t parent, std::size_t index, const std::string& label) {

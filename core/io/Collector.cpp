@@ -17,20 +17,9 @@ namespace fxlens {
 namespace {
 
 constexpr std::size_t kMaxUnpackedBytes = std::size_t{16} << 30;
-constexpr std::size_t kMaxGraphs = 200'000;
 constexpr int kMaxDepth = 4;
-/// Graphs stay parsed until there are this many nodes.
-constexpr std::size_t kReadyNodes = 20'000;
 
-constexpr std::string_view kCacheAdvice =
-    "PyTorch took this compilation from its cache, so Inductor's passes did not run and their "
-    "stages are "
-    "missing or replayed. Run again with TORCHINDUCTOR_FORCE_DISABLE_CACHES=1 to see them.";
-
-/// A limit on the whole input, which no member of a folder must swallow.
-struct OverLimit {
-    std::string cause;
-};
+using OverLimit = Catalog::OverLimit;
 
 bool isArchive(std::string_view head) {
     return head.starts_with("PK\x03\x04") ||
@@ -41,41 +30,27 @@ bool isArchive(std::string_view head) {
            (head.starts_with("BZh") && head.find("1AY&SY") == 4) || head.find("ustar") == 257;
 }
 
-GroupPath groupOf(const InputFile& input, const LogPlace& place) {
-    GroupPath group = input.group;
-    if (!place.rank.empty()) group.push_back("rank " + place.rank);
-    if (!place.compileId.empty()) group.push_back("compilation " + place.compileId);
-    return group;
+/// One stray control character does not make a log binary.
+bool isBinary(std::string_view head) {
+    const auto controls =
+        std::ranges::count_if(head, [](char c) { return static_cast<unsigned char>(c) < '\b'; });
+    return controls > 1 && static_cast<std::size_t>(controls) > head.size() / 100;
 }
 
 }  // namespace
 
 GraphFile Collector::openPath(const std::string& path) && {
-    file_.path = path;
-    return gather([&] {
+    return gather(path, [&](InputFile input) {
         std::error_code ignored;
-        const InputFile top{.name = path,
-                            .seekable = std::filesystem::is_regular_file(path, ignored)};
-        if (!std::filesystem::is_directory(path, ignored)) return readPath(top);
-        const std::vector<FolderFile> files = filesIn(path, progress_);
-        for (const FolderFile& file : files) bytesInAll_ += file.size;
-        for (const FolderFile& file : files) {
-            InputFile member = inside(top, file.path);
-            member.seekable = true;
-            const std::size_t after = bytesRead_ + file.size;
-            readPath(member);
-            bytesRead_ = after;
-        }
-        if (found() == 0)
-            throw InputError(
-                1, fmt::format("no FX graph in the folder's {}", counted(files.size(), "file")));
+        input.seekable = std::filesystem::is_regular_file(path, ignored);
+        std::filesystem::is_directory(path, ignored) ? readFolder(input) : readPath(input);
     });
 }
 
 GraphFile Collector::openBytes(std::string name, std::string_view bytes) && {
-    file_.path = std::move(name);
     bytesInAll_ = bytes.size();
-    return gather([&] { read({file_.path}, metered(ByteStream::of(bytes))); });
+    return gather(std::move(name),
+                  [&](const InputFile& input) { read(input, metered(ByteStream::of(bytes))); });
 }
 
 InputFile Collector::inside(const InputFile& container, std::string_view path) {
@@ -87,26 +62,46 @@ InputFile Collector::inside(const InputFile& container, std::string_view path) {
     return input;
 }
 
-GraphFile Collector::gather(const std::function<void()>& walk) {
+GraphFile Collector::gather(std::string path, const std::function<void(InputFile)>& walk) {
+    const InputFile top{path};
+    catalog_.file().path = std::move(path);
     try {
-        walk();
-        if (unmarked_ && found() == 0) readExcerpt({file_.path}, *unmarked_);
-    } catch (const Enough&) {
-        return std::move(file_);
+        walk(top);
+        if (found() == 0 && unmarked_) catalog_.addExcerpt(top, std::move(*unmarked_));
+        if (catalog_.file().graphs.empty()) throw whyNoGraph();
+    } catch (const Catalog::Enough&) {  // NOLINT(bugprone-empty-catch): no failure
     } catch (const OverLimit& limit) {
         throw InputError(1, limit.cause);
     }
-    if (!file_.graphs.empty()) return std::move(file_);
-    if (!file_.problems.empty()) {
-        const Diagnostic& first = file_.problems[0];
-        throw first.file == file_.path ? InputError(first.line, first.cause)
+    return std::move(catalog_.fileSoFar());
+}
+
+InputError Collector::whyNoGraph() {
+    const GraphFile& file = catalog_.file();
+    if (!file.problems.empty()) {
+        const Diagnostic& first = file.problems[0];
+        return first.file == file.path ? InputError(first.line, first.cause)
                                        : InputError(1, first.text());
     }
-    if (!cacheHits_.empty()) throw InputError(1, fmt::format("no FX graph here. {}", kCacheAdvice));
-    throw InputError(1, !sawText_
-                            ? "the file is empty"
-                            : "no FX graph here: expected what print_readable() or print(gm.graph) "
-                              "writes, or a log of TORCH_LOGS=graph_code,aot_graphs");
+    if (!file.gaps.empty()) return {1, "no FX graph here. " + file.gaps[0].text};
+    if (!sawText_) return {1, "the file is empty"};
+    return {1,
+            "no FX graph here: expected what print_readable() or print(gm.graph) writes, or a log "
+            "of TORCH_LOGS=graph_code,aot_graphs"};
+}
+
+void Collector::readFolder(const InputFile& folder) {
+    const std::vector<FolderFile> files = filesIn(folder.name, progress_);
+    for (const FolderFile& file : files) bytesInAll_ += file.size;
+    for (const FolderFile& file : files) {
+        InputFile member = inside(folder, file.path);
+        member.seekable = true;
+        const std::size_t after = bytesRead_ + file.size;
+        readPath(member);
+        bytesRead_ = after;
+    }
+    if (found() == 0)
+        throw InputError(1, "no FX graph in the folder's " + counted(files.size(), "file"));
 }
 
 void Collector::readPath(const InputFile& input) {
@@ -132,8 +127,8 @@ void Collector::read(const InputFile& input, ByteStream bytes) {
     try {
         readAnyFormat(input, std::move(bytes));
     } catch (const InputError& error) {
-        if (input.depth == 0 && file_.graphs.empty()) throw;
-        addProblem(input, {}, error);
+        if (input.depth == 0 && catalog_.file().graphs.empty()) throw;
+        catalog_.addProblem(input, {}, error);
     }
 }
 
@@ -161,32 +156,16 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
     }
     ByteStream text = inUtf8(std::move(unpacked));
     if (isExportedProgram(text.head())) {
-        const std::string json = text.rest(kMaxExcerptBytes);
-        GraphEntry entry{.group = input.group,
-                         .file = input.name,
-                         .fingerprint = std::hash<std::string>{}(json)};
-        return add(std::move(entry), readExportedProgram(json, progress_), nullptr);
+        const Excerpt json{.text = text.rest(kMaxExcerptBytes)};
+        return catalog_.addGraph(input, json, readExportedProgram(json.text, progress_));
     }
-    if (text.head().find('\0') == std::string_view::npos) return readText(input, std::move(text));
+    if (!isBinary(text.head())) return readText(input, std::move(text));
     if (input.depth == 0) throw InputError(1, "the file is not text");
 }
 
 void Collector::readText(const InputFile& input, ByteStream text) {
-    LogScanner scanner({.graph =
-                            [&](Excerpt excerpt) {
-                                if (hasMarkOfFx(excerpt))
-                                    readExcerpt(input, excerpt);
-                                else if (input.depth == 0 && !unmarked_)
-                                    unmarked_ = std::move(excerpt);
-                            },
-                        .cacheHit =
-                            [&](const LogPlace& place) {
-                                const GroupPath group = groupOf(input, place);
-                                if (cacheHits_.insert(group).second)
-                                    file_.gaps.push_back({group, GraphGap::Cause::CacheHit,
-                                                          "Cache hit: no pass ran",
-                                                          std::string(kCacheAdvice)});
-                            }});
+    LogScanner scanner({[&](Excerpt excerpt) { readExcerpt(input, std::move(excerpt)); },
+                        [&](const LogPlace& place) { catalog_.addCacheHit(input, place); }});
     CleanLines lines(std::move(text));
     try {
         while (const auto line = lines.next()) {
@@ -200,54 +179,20 @@ void Collector::readText(const InputFile& input, ByteStream text) {
     scanner.finish();
 }
 
-void Collector::readExcerpt(const InputFile& input, const Excerpt& excerpt) {
-    GraphEntry entry{.group = groupOf(input, excerpt.place),
-                     .name = excerpt.place.stage,
-                     .file = input.name,
-                     .line = excerpt.line,
-                     .fingerprint = std::hash<std::string>{}(excerpt.text)};
+void Collector::readExcerpt(const InputFile& input, Excerpt excerpt) {
     const bool dot = excerpt.form == Excerpt::Form::Dot;
-    if (dot && input.depth > 0 && (!formats_.readDot || !contains(excerpt.text, "op_code=")))
+    if (!hasMarkOfFx(excerpt) && (!dot || input.depth > 0)) {
+        if (input.depth == 0 && !unmarked_) unmarked_ = std::move(excerpt);
         return;
-    try {
-        Graph graph = dot && formats_.readDot ? formats_.readDot(excerpt, entry.caveat)
-                                              : graphOf(excerpt, progress_);
-        if (excerpt.form == Excerpt::Form::Table)
-            entry.caveat = "The table does not name the module of a Python function.";
-        add(std::move(entry), std::move(graph), dot ? nullptr : &excerpt);
-    } catch (const InputError& error) {
-        addProblem(input, excerpt.place, error);
     }
-}
-
-void Collector::add(GraphEntry entry, Graph graph, const Excerpt* source) {
-    const std::size_t index = file_.graphs.size();
-    if (index == kMaxGraphs)
-        throw OverLimit{fmt::format("there are over {} graphs, the limit", kMaxGraphs)};
-    // Inductor's stages have the same names in both halves of a training step.
-    const bool backward = graph.find("tangents_1") != NodeId::None &&
-                          !entry.name.starts_with("Backward") && !contains(entry.name, "oint");
-    entry.name = entry.name.empty() ? graph.name() : entry.name + (backward ? " (backward)" : "");
-    entry.nodes = graph.size();
-    nodesRead_ += graph.idLimit();
-    const bool many = index > 0 && nodesRead_ > kReadyNodes;
-    if (wanted_.only ? index == *wanted_.only : !many || !source)
-        entry.ready = std::make_shared<Graph>(std::move(graph));
-    else if (!wanted_.only)
-        entry.unpack = packed(*source);
-    file_.graphs.push_back(std::move(entry));
-    if (many && !wanted_.wholeList && index >= wanted_.only.value_or(0)) throw Enough();
-}
-
-void Collector::addProblem(const InputFile& input, const LogPlace& place, const InputError& error) {
-    if (file_.problems.size() == kMaxGraphs)
-        throw OverLimit{fmt::format("there are over {} broken graphs, the limit", kMaxGraphs)};
-    file_.problems.push_back(error.in(input.name));
-    file_.gaps.push_back(
-        {groupOf(input, place), GraphGap::Cause::Broken,
-         fmt::format("{}roken at line {}", place.stage.empty() ? "B" : place.stage + ": b",
-                     error.line()),
-         file_.problems.back().text()});
+    if (!dot || !formats_.readDot) return catalog_.addExcerpt(input, std::move(excerpt));
+    try {
+        std::string caveat;
+        Graph graph = formats_.readDot(excerpt, caveat);
+        catalog_.addGraph(input, excerpt, std::move(graph), std::move(caveat));
+    } catch (const InputError& error) {
+        catalog_.addProblem(input, excerpt.place, error);
+    }
 }
 
 }  // namespace fxlens

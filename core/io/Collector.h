@@ -1,20 +1,9 @@
 #pragma once
 
-#include <set>
-
-#include "core/io/GraphFile.h"
+#include "core/io/Catalog.h"
 #include "core/text/ByteStream.h"
-#include "core/text/Excerpt.h"
 
 namespace fxlens {
-
-/// A file that was opened, or one inside a folder or an archive.
-struct InputFile {
-    std::string name;
-    GroupPath group;
-    int depth = 0;          ///< How many folders and archives were opened on the way to it.
-    bool seekable = false;  ///< `name` is a path that gives the same bytes again.
-};
 
 class Collector;
 
@@ -25,18 +14,11 @@ struct ExtraFormats {
     void (*readArchive)(const InputFile& input, ByteStream& bytes, Collector& collector) = nullptr;
 };
 
-/// Which graphs a caller will take. The others are listed, but cost no memory.
-struct Wanted {
-    std::optional<std::size_t> only;
-    bool wholeList = true;  ///< Else a long log is read only as far as that graph.
-};
-
-/// Walks a folder or a file once, and gathers its graphs. Each is parsed, so that its size and its
-/// faults are known at once; past the first few, only its packed text is kept.
+/// Walks a folder or a file once, finds the format of each part, and gathers the graphs.
 class Collector {
 public:
     Collector(const ExtraFormats& formats, const Wanted& wanted, Progress progress)
-        : formats_(formats), wanted_(wanted), progress_(std::move(progress)) {}
+        : formats_(formats), progress_(std::move(progress)), catalog_(wanted, progress_) {}
 
     GraphFile openPath(const std::string& path) &&;
     GraphFile openBytes(std::string name, std::string_view bytes) &&;
@@ -47,27 +29,23 @@ public:
     /// The input for `path` inside `container`.
     static InputFile inside(const InputFile& container, std::string_view path);
     /// How many graphs, whole or broken, so far.
-    std::size_t found() const { return file_.graphs.size() + file_.problems.size(); }
+    std::size_t found() { return catalog_.file().graphs.size() + catalog_.file().problems.size(); }
     const Progress& progress() const { return progress_; }
 
 private:
-    struct Enough {};
-
-    GraphFile gather(const std::function<void()>& walk);
+    GraphFile gather(std::string path, const std::function<void(InputFile)>& walk);
+    InputError whyNoGraph();
+    void readFolder(const InputFile& folder);
     void readPath(const InputFile& input);
     ByteStream metered(ByteStream bytes);
     void readAnyFormat(const InputFile& input, ByteStream bytes);
     void readText(const InputFile& input, ByteStream text);
-    void readExcerpt(const InputFile& input, const Excerpt& excerpt);
-    void add(GraphEntry entry, Graph graph, const Excerpt* source);
-    void addProblem(const InputFile& input, const LogPlace& place, const InputError& error);
+    void readExcerpt(const InputFile& input, Excerpt excerpt);
 
     ExtraFormats formats_;
-    Wanted wanted_;
     Progress progress_;
-    GraphFile file_;
-    std::size_t bytesRead_ = 0, bytesInAll_ = 0, bytesUnpacked_ = 0, nodesRead_ = 0;
-    std::set<GroupPath> cacheHits_;
+    Catalog catalog_;
+    std::size_t bytesRead_ = 0, bytesInAll_ = 0, bytesUnpacked_ = 0;
     /// A `def forward` with no mark of FX is mostly the user's model, quoted beside its graph.
     std::optional<Excerpt> unmarked_;
     bool sawText_ = false;

@@ -33,6 +33,7 @@ Graph graphOf(const Excerpt& excerpt, const Progress& progress) {
 bool hasMarkOfFx(const Excerpt& excerpt) {
     static constexpr std::array<std::string_view, 5> marks{"class GraphModule(", "class <lambda>(",
                                                            "class Repro(", ";  ", ": \""};
+    if (excerpt.form == Form::Dot) return contains(excerpt.text, "op_code=");
     const bool python = excerpt.form == Form::Python || excerpt.form == Form::Repro;
     return !python || !excerpt.place.stage.empty() ||
            std::ranges::any_of(marks, [&](auto mark) { return contains(excerpt.text, mark); });

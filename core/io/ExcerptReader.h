@@ -9,7 +9,7 @@ namespace fxlens {
 /// Reads any form but DOT. Throws InputError and Cancelled.
 Graph graphOf(const Excerpt& excerpt, const Progress& progress);
 
-/// False for a `def forward` that a person may have written.
+/// False for a `def forward` that a person may have written, and for a drawing of something else.
 bool hasMarkOfFx(const Excerpt& excerpt);
 
 /// Keeps the text in a fraction of its size, and reads it at each call. The file is not needed

@@ -97,6 +97,8 @@ private:
                 1, fmt::format("'{}' is no operator's name", abbreviated(call.target.text(), 60)));
         for (const Tree& input : node.at("inputs")) {
             Argument value = argument(tagged(input.at("arg")), 0);
+            if (value.kind() == Argument::Kind::List && takesTuples(call))
+                value = Argument::tuple(value.items());
             const std::string name = textOf(input.at("name"));
             if (isPositional(call, name, fieldOr(input, "kind")))
                 call.args.push_back(std::move(value));
@@ -117,7 +119,13 @@ private:
         for (const Tree& output : outputs) unpack(id, index++, tagged(output), 0);
     }
 
-    /// Archives from before PyTorch 2.6 do not say how an argument was passed.
+    /// The schema has only lists.
+    static bool takesTuples(const Call& call) {
+        return call.shortTarget() == "higher_order.cond" ||
+               call.shortTarget() == "higher_order.while_loop";
+    }
+
+    /// Older archives do not say how an argument was passed.
     static bool isPositional(const Call& call, const std::string& name, const Tree& kind) {
         if (kind == 1 || kind == 2) return kind == 1;
         const Operator* op = operatorOf(call);
@@ -127,7 +135,7 @@ private:
         return at < parameters.size() && parameters[at].name == name && !parameters[at].keywordOnly;
     }
 
-    /// Up to PyTorch 2.8, a node with several results has no name of its own.
+    /// In PyTorch 2.8, a node with several results has no name of its own.
     static std::string nameFor(const Call& call) {
         const auto parts = split(call.shortTarget(), '.');
         return std::string(parts[std::min<std::size_t>(1, parts.size() - 1)]);

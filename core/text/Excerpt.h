@@ -9,7 +9,10 @@ constexpr std::size_t kMaxExcerptBytes = 256 << 20;
 
 /// Where in a log a graph was printed. Each part is empty if the text does not say.
 struct LogPlace {
-    std::string rank, compileId, stage;
+    std::string rank;
+    std::string process;  ///< Only where another process of that rank has compiled before.
+    std::string compileId, stage;
+    int attempt = 0;
 };
 
 /// The text of one graph with its subgraphs, cut out of a file.

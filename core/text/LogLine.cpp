@@ -76,12 +76,14 @@ void readTags(LogLine& line) {
     while (true) {
         line.text = withoutPrefix(line.text, " ");
         const std::string_view tag = leadingTag(line.text, '[', ']');
-        if (tag.starts_with("__"))
+        if (tag.starts_with("__")) {
             line.artifact = tag.substr(2);
-        else if (!tag.empty() && tag.find_first_not_of("0123456789/_!-") == npos)
-            line.compileId = tag.substr(0, tag.find('_'));  // after it comes the attempt
-        else
+        } else if (!tag.empty() && tag.find_first_not_of("0123456789/_!-") == npos) {
+            line.attempt = tag;
+            line.compileId = takeUntil(line.attempt, '_');
+        } else {
             return;
+        }
         line.text.remove_prefix(tag.size() + 2);
     }
 }

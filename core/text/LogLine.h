@@ -12,6 +12,7 @@ struct LogLine {
     std::string_view process;    ///< Empty if the line has no prefix of PyTorch's.
     std::string_view source;     ///< The statement that logged it: "torch/a.py:12".
     std::string_view compileId;  ///< "0/1": the frame, and its compilation.
+    std::string_view attempt;    ///< "1" in "[0/0_1]".
     std::string_view artifact;   ///< "graph_code"
 };
 

@@ -29,6 +29,10 @@ std::string_view fieldOf(std::string_view json, std::string_view quotedKey, bool
     return json.substr(0, json.find_first_of("\",}"));
 }
 
+int attemptNumbered(std::string_view digits) {
+    return static_cast<int>(toInteger(digits).value_or(0));
+}
+
 LogPlace placeOfRecord(std::string_view json) {
     // The fields that every record has come after its own, which may use the same keys.
     const std::string_view common = json.substr(json.find_last_of("}]", json.size() - 2) + 1);
@@ -38,6 +42,7 @@ LogPlace placeOfRecord(std::string_view json) {
     for (const char* key : {"\"frame_id\": ", "\"frame_compile_id\": "})
         if (const auto id = fieldOf(common, key, true); !id.empty())
             place.compileId.append(place.compileId.empty() ? "" : "/").append(id);
+    place.attempt = attemptNumbered(fieldOf(common, "\"attempt\": ", true));
     return place;
 }
 
@@ -80,6 +85,8 @@ void LogScanner::add(std::string_view line, int number) {
     if (logged || payload_ == Payload::None) {
         place.rank = parts.rank;
         place.compileId = parts.compileId;
+        place.attempt = attemptNumbered(parts.attempt);
+        noteProcess(parts.process, place);
     }
     if (logged && parts.artifact.empty() && contains(parts.text, " cache hit "))
         listener_.cacheHit(place);
@@ -116,8 +123,15 @@ void LogScanner::startTraceRecord(const LogLine& line) {
     ExcerptCutter& cutter = writerOf({}).cutter;
     cutter.finish();
     cutter.place = placeOfRecord(json);
+    noteProcess(line.process, cutter.place);
     if (name.ends_with("cache_hit")) listener_.cacheHit(cutter.place);
     if (wanted && contains(json, "\"has_payload\"")) cutter.place.stage = stageNamed(name);
+}
+
+void LogScanner::noteProcess(std::string_view process, LogPlace& place) {
+    const bool later = !place.compileId.empty() &&
+                       firstProcesses_.try_emplace(place.rank, process).first->second != process;
+    place.process = later ? process : "";
 }
 
 void LogScanner::readTitle(std::string_view text, ExcerptCutter& cutter) const {

@@ -34,11 +34,13 @@ private:
 
     Writer& writerOf(const LogLine& line);
     void startTraceRecord(const LogLine& line);
+    void noteProcess(std::string_view process, LogPlace& place);
     void readTitle(std::string_view text, ExcerptCutter& cutter) const;
     void found(Excerpt excerpt);
 
     Listener listener_;
     std::map<std::string, Writer, std::less<>> writers_;
+    std::map<std::string, std::string> firstProcesses_;  ///< Of each rank.
     std::string key_;
     Payload payload_ = Payload::None;
 };

@@ -42,6 +42,8 @@ private slots:
         row("byte order mark", QChar(0xFEFF) + sample());
         row("colours", sample().replace("None", "\x1B[2mNone\x1B[0m"));
         row("no last line break", sample().trimmed());
+        row("progress bar", " 10%|#\r100%|##\r" + sample());
+        row("stray NUL", QString("text") + QChar(0) + "\n" + sample());
         row("indented", prefixed("      "));
         row("Markdown", "It fails:\n\n```python\n" + sample() + "```\n\nWhy (and how?\n");
         row("TORCH_LOGS",

@@ -29,7 +29,7 @@ QLayout* title() {
     logo->setFixedSize(44, 44);
     auto* row = new QHBoxLayout;
     row->addWidget(logo);
-    row->addWidget(new QLabel("<h1>fxlens</h1>"), 1);
+    row->addWidget(new QLabel("<h1>fxlens</h1>"));
     return row;
 }
 
@@ -50,7 +50,8 @@ const std::vector<StartPage::Sample>& StartPage::samples() {
 }
 
 StartPage::StartPage() : recent_(new QGridLayout) {
-    auto* column = new QVBoxLayout;
+    auto* content = new QWidget;
+    auto* column = new QVBoxLayout(content);
     column->setSpacing(8);
     column->addLayout(title());
     column->addWidget(
@@ -87,7 +88,7 @@ StartPage::StartPage() : recent_(new QGridLayout) {
     recent_->setVerticalSpacing(2);
     column->addLayout(recent_);
     auto* page = new QGridLayout(this);
-    page->addLayout(column, 0, 0, Qt::AlignCenter);
+    page->addWidget(content, 0, 0, Qt::AlignCenter);
 }
 
 void StartPage::setRecentFiles(const QStringList& paths) {
