@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
@@ -34,7 +33,20 @@ bool isInPlace(const Statement& statement) {
            (statement.kind == Kind::Assign && statement.targets[0].kind == Expr::Kind::Subscript);
 }
 
-/// Reads in two rounds, names first and then calls, so that a use may precede its definition.
+/// The line without the `;  a = b = None` at its end, which is a third of all tokens and says
+/// nothing. Empty if it has none.
+std::string_view beforeReleases(std::string_view line) {
+    const auto start = line.ends_with(" = None") ? line.rfind(';') : std::string_view::npos;
+    if (start == std::string_view::npos) return {};
+    const bool onlyNames = std::ranges::all_of(line.substr(start + 1), [](char c) {
+        return c == ' ' || c == '=' || c == '_' || (c >= '0' && c <= '9') ||
+               (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    });
+    return onlyNames ? line.substr(0, start) : std::string_view();
+}
+
+/// A call that mentions a name from further down waits for the end, so that a use may precede its
+/// definition.
 class FunctionReader {
 public:
     FunctionReader(TextPosition& position, const GraphBuilder& builder)
@@ -47,22 +59,15 @@ public:
             progress.throwIfCancelled();
             readLine(firstLine);
         }
-        std::vector<Node> nodes = resolve(progress);
-        if (unlifted_) putAttributesFirst(nodes);
-        return nodes;
+        readWaiting(progress);
+        // The text does not name the output, and a node of the user's may be called "output".
+        for (int suffix = 1; scope_.contains(nodes_.back().name); ++suffix)
+            nodes_.back().name = fmt::format("output_{}", suffix);
+        if (unlifted_) putAttributesFirst(nodes_);
+        return std::move(nodes_);
     }
 
 private:
-    /// A node whose call is still text.
-    struct Draft {
-        std::string_view name;
-        Origin origin;
-        Value stated;
-        std::string target;  ///< Of a placeholder.
-        std::optional<Statement> statement;
-        std::optional<Expr> fallback;
-    };
-
     Parser startLine() const {
         if (std::min(position_.rest.find('\n'), position_.rest.size()) > kMaxLineBytes)
             throw InputError(position_.line, "the line is over the limit of 16 MiB");
@@ -75,10 +80,12 @@ private:
         position_ = {parser.rest(), parser.nextLine()};
         for (Parameter& parameter : signature.parameters) {
             if (parameter.name == "self") continue;
-            Draft& input = addInput(parameter.name, parameter.line);
-            input.target.insert(0, parameter.stars);
+            Node& input = addInput(parameter.name, parameter.line);
+            if (!parameter.stars.empty())
+                input.call.target = std::string(parameter.stars) + input.name;
             input.stated = statedBy(parameter.annotation);
-            input.fallback = std::move(parameter.fallback);
+            if (parameter.fallback)
+                input.call.args.push_back(CallReader(scope_).argument(*parameter.fallback));
         }
         returnType_ = statedBy(signature.returns);
     }
@@ -94,9 +101,11 @@ private:
             position_ = {after, position_.line + 1};
             return;
         }
-        Parser parser = startLine();
+        const std::string_view whole = text.size() <= kMaxLineBytes ? beforeReleases(text) : "";
+        Parser parser = whole.empty() ? startLine() : Parser(whole, position_.line);
         std::vector<Statement> statements = parser.statementLine();
-        position_ = {parser.rest(), std::max(parser.nextLine(), position_.line + 1)};
+        position_ = {whole.empty() ? parser.rest() : after,
+                     std::max(parser.nextLine(), position_.line + 1)};
         for (std::size_t i = 0; i < statements.size() && !returned_; ++i) {
             if (isInPlace(statements[i])) {
                 // FX names the result in a second statement: `x += 1;  iadd = x`.
@@ -104,7 +113,8 @@ private:
                     statements[i + 1].value.kind != Expr::Kind::Name)
                     throw InputError(statements[i].line,
                                      "an in-place statement needs a name, as in `x += 1;  y = x`");
-                addNode(statements[i + 1]).statement = std::move(statements[i]);
+                addNode(statements[i + 1]);
+                readCall(std::move(statements[i]));
                 ++i;
             } else if (!isRelease(statements[i])) {
                 readStatement(std::move(statements[i]));
@@ -116,10 +126,8 @@ private:
         switch (statement.kind) {
             case Kind::Return:
                 returned_ = true;
-                drafts_.push_back({.name = "output", .origin = {{}, statement.line}});
-                drafts_.back().stated = returnType_;
-                drafts_.back().statement = std::move(statement);
-                return;
+                nodes_.push_back({"output", {}, returnType_, {{}, statement.line}});
+                return readCall(std::move(statement));
             case Kind::Declare:
                 declared_[statement.targets[0].text] = statedBy(statement.annotation);
                 return;
@@ -136,8 +144,8 @@ private:
                 if (statement.value.kind == Expr::Kind::List ||
                     statement.value.kind == Expr::Kind::Tuple)
                     return boxes_.push_back(std::move(statement));
-                Draft& draft = addNode(statement);
-                draft.statement = std::move(statement);
+                addNode(statement);
+                readCall(std::move(statement));
         }
     }
 
@@ -167,9 +175,9 @@ private:
     }
 
     void forgetInputs(int line) {
-        if (!drafts_.empty() && drafts_.back().statement)
+        if (!nodes_.empty() && nodes_.back().call.op != Op::Placeholder)
             throw InputError(line, "the inputs are unpacked after the first node");
-        drafts_.clear();
+        nodes_.clear();
         scope_.clear();
     }
 
@@ -180,34 +188,39 @@ private:
             throw InputError(statement.line,
                              fmt::format("'{}' is not defined", statement.value.text));
         const Argument node = input->second;
-        Draft& draft = drafts_[indexOf(node.node()) - indexOf(builder_.upcomingId(0))];
+        Node& renamed = nodes_[indexOf(node.node()) - indexOf(builder_.upcomingId(0))];
         // A node may take the name of a parameter that has been renamed.
-        if (!draft.statement) {
+        if (renamed.call.op == Op::Placeholder) {
             scope_.erase(input);
-            draft.name = statement.targets[0].text;
+            renamed.name = statement.targets[0].text;
         }
         define(statement.targets[0].text, node, statement.line);
     }
 
-    Draft& addInput(std::string_view name, int line) {
-        Draft& draft = addDraft(name, {{}, line});
-        draft.target = name;
-        return draft;
+    Node& addInput(std::string_view name, int line) {
+        return add(name, {Op::Placeholder, name}, {{}, line});
     }
 
-    Draft& addNode(const Statement& assignment) {
+    void addNode(const Statement& assignment) {
         const Expr& left = assignment.targets[0];
         if (assignment.targets.size() != 1 || left.kind != Expr::Kind::Name)
             throw InputError(assignment.line, "expected one name on the left of '='");
-        Draft& draft = addDraft(left.text, {comment_, assignment.line});
-        draft.stated = statedBy(assignment.annotation);
-        return draft;
+        add(left.text, {}, {comment_, assignment.line}).stated = statedBy(assignment.annotation);
     }
 
-    Draft& addDraft(std::string_view name, Origin origin) {
-        requireFewNodes(drafts_.size() + 1, origin.line);
-        define(name, builder_.upcomingId(drafts_.size()), origin.line);
-        return drafts_.emplace_back(Draft{.name = name, .origin = origin});
+    Node& add(std::string_view name, Call call, Origin origin) {
+        requireFewNodes(nodes_.size() + 1, origin.line);
+        define(name, builder_.upcomingId(nodes_.size()), origin.line);
+        return nodes_.emplace_back(Node{std::string(name), std::move(call), {}, origin});
+    }
+
+    /// For the node added last.
+    void readCall(Statement statement) {
+        try {
+            nodes_.back().call = callOf(statement);
+        } catch (const InputError&) {
+            waiting_.emplace_back(nodes_.size() - 1, std::move(statement));
+        }
     }
 
     void define(std::string_view name, Argument value, int line) {
@@ -225,22 +238,13 @@ private:
         return known->second;
     }
 
-    std::vector<Node> resolve(const Progress& progress) {
-        const CallReader calls(scope_);
+    void readWaiting(const Progress& progress) {
         for (const Statement& box : boxes_)
-            define(box.targets[0].text, calls.argument(box.value), box.line);
-        std::vector<Node> nodes;
-        nodes.reserve(drafts_.size());
-        for (; !drafts_.empty(); drafts_.pop_front()) {
+            define(box.targets[0].text, CallReader(scope_).argument(box.value), box.line);
+        for (const auto& [at, statement] : waiting_) {
             progress.throwIfCancelled();
-            Draft& draft = drafts_.front();
-            nodes.push_back({std::string(draft.name), callOf(draft, calls), std::move(draft.stated),
-                             draft.origin});
+            nodes_[at].call = callOf(statement);
         }
-        // The text does not name the output, and a node of the user's may be called "output".
-        for (int suffix = 1; scope_.contains(nodes.back().name); ++suffix)
-            nodes.back().name = fmt::format("output_{}", suffix);
-        return nodes;
     }
 
     /// ExportedProgram.module() has the parameters where the inputs for them were: in front. Its
@@ -261,13 +265,8 @@ private:
             });
     }
 
-    Call callOf(const Draft& draft, const CallReader& calls) const {
-        if (!draft.statement) {
-            Call input{Op::Placeholder, draft.target};
-            if (draft.fallback) input.args.push_back(calls.argument(*draft.fallback));
-            return input;
-        }
-        const Statement& statement = *draft.statement;
+    Call callOf(const Statement& statement) const {
+        const CallReader calls(scope_);
         if (statement.kind == Kind::Return)
             return {Op::Output, "output", {results(statement.value, calls)}};
         return isInPlace(statement) ? calls.inPlaceCall(statement) : calls.call(statement.value);
@@ -288,7 +287,8 @@ private:
 
     TextPosition& position_;
     const GraphBuilder& builder_;
-    std::deque<Draft> drafts_;
+    std::vector<Node> nodes_;
+    std::vector<std::pair<std::size_t, Statement>> waiting_;
     std::vector<Statement> boxes_;  ///< Lists that FX built on a line of their own.
     CallReader::Scope scope_;
     std::unordered_map<std::string_view, Value> declared_, annotations_;

@@ -57,12 +57,17 @@ class OpeningTest : public QObject {
         QApplication::sendEvent(window_.get(), &release);
     }
 
-    static void answerNextDialog(const std::string& path) {
-        QTimer::singleShot(0, [path] {
-            auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
+    void answerNextDialog(const std::string& path) {
+        auto* timer = new QTimer(window_.get());
+        connect(timer, &QTimer::timeout, timer, [timer, path] {
+            const QWidget* dialog = QApplication::activeModalWidget();
+            if (!dialog) return;
+            timer->stop();
+            auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
             name->setText(shown(path));
             QTest::keyClick(name, Qt::Key_Return);
         });
+        timer->start(10);
     }
 
 private slots:
