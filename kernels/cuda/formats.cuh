@@ -19,16 +19,20 @@ DEVICE float from_minifloat(unsigned byte) {
            __uint_as_float((254 - BIAS) << 23);
 }
 
+// Adding this puts a whole number in the lowest bits, which is quicker than a conversion.
+constexpr float INTEGER_BASE = 3 << 22;
+
 // cvt.rn.satfinite.e2m1x2.f32, which no card before Blackwell has.
 DEVICE float pack_e2m1(float high, float low) {
     const unsigned signs = __float_as_uint(high) >> 24 & 0x80 | __float_as_uint(low) >> 28 & 8;
-    return minifloat<1, 1>(high, 6) * 16 + minifloat<1, 1>(low, 6) | signs;
+    const unsigned byte = minifloat<1, 1>(high, 6) * 16 + minifloat<1, 1>(low, 6) | signs;
+    return __uint_as_float(__float_as_uint(INTEGER_BASE) | byte) - INTEGER_BASE;
 }
 
 // As in PyTorch, e4m3 saturates and e5m2 overflows to infinity.
 DEVICE unsigned to_byte(Type type, float x) {
     if (type == BOOL) return x != 0;
-    if (type == U8 || type == I8) return int(x) & 0xFF;
+    if (type == U8 || type == I8) return __float_as_uint(x + INTEGER_BASE) & 0xFF;
     const unsigned size = type == E4M3 ? minifloat<3, 7>(x, 448) : minifloat<2, 15>(x, 65536);
     return (isnan(x) ? 0x7F : size) | __float_as_uint(x) >> 31 << 7;
 }

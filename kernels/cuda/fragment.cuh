@@ -3,7 +3,6 @@
 constexpr int GROUP_M = SLABS * 64;  // the rows of four warps; a warp has 16 of every 64
 constexpr int CHUNKS = TILE_N / 64;  // a row vector is read, and a result stored, 64 columns a time
 constexpr int SPAN = WIDEST_GROUP > 64 ? WIDEST_GROUP : 64;
-constexpr bool RAGGED = M % (TILE_M * CLUSTER) != 0 || N % TILE_N != 0;
 
 constexpr int CLUSTERS_M = (M + TILE_M * CLUSTER - 1) / (TILE_M * CLUSTER);
 constexpr int TILES_N = (N + TILE_N - 1) / TILE_N;
@@ -17,6 +16,14 @@ struct Tile {
 
 DEVICE int cluster_rank() { return blockIdx.x % CLUSTER; }
 
+// TMA is about ten times slower on lines outside a matrix than on those inside. So the last tiles
+// move back to its edge, and compute some results a second time.
+constexpr int COLUMN_STEP = WIDEST_GROUP > 16 ? WIDEST_GROUP : 16;
+constexpr int LAST_ROW = M > TILE_M ? (M - TILE_M + 7) / 8 * 8 : 0;
+constexpr int LAST_COLUMN = N > TILE_N ? (N - TILE_N + COLUMN_STEP - 1) / COLUMN_STEP* COLUMN_STEP
+                                       : 0;
+constexpr bool RAGGED = LAST_ROW + TILE_M != M || LAST_COLUMN + TILE_N != N;
+
 // Tiles go down bands of 8 clusters, so that those in flight together share A and B in L2.
 DEVICE Tile tile_at(unsigned number) {
     constexpr unsigned BAND = 8;
@@ -25,8 +32,9 @@ DEVICE Tile tile_at(unsigned number) {
     const unsigned top = number / (BAND * TILES_N) * BAND;
     number %= BAND * TILES_N;
     const unsigned height = min(BAND, CLUSTERS_M - top);
-    return {int(batch), int((top + number % height) * CLUSTER + cluster_rank()) * TILE_M,
-            int(number / height) * TILE_N};
+    return {int(batch),
+            min(int((top + number % height) * CLUSTER + cluster_rank()) * TILE_M, LAST_ROW),
+            min(int(number / height) * TILE_N, LAST_COLUMN)};
 }
 
 DEVICE bool is_row_vector(Layout layout) {

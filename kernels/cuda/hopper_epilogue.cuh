@@ -103,32 +103,37 @@ DEVICE void store_chunk(const TensorMap& map, Shared shared, int& stores, Tile a
     if (leader) tma_store(map, buffer, at.column, at.row, at.batch);
 }
 
-// Each block that has a part of K leaves its sums in memory. The warp that comes last adds them up,
-// always in the same order, and is the one to return true.
+// The blocks that share a tile's K also share its epilogue: each warp's rows go to one of them. The
+// others leave their sums in memory and return false. All blocks run at once, so that one can wait.
 DEVICE bool gather_splits(Accumulators& acc, const Tensors& tensors, int number) {
     constexpr int WARPS = PING_PONG ? 4 : 8, QUADS = SLABS * TILE_N / 8;
-    const int lane = threadIdx.x % 32, place = number / SPLITS * WARPS + Shared::warp() % WARPS;
+    const int lane = threadIdx.x % 32, warp = Shared::warp() % WARPS;
+    const int place = (number / SPLITS * CLUSTER + cluster_rank()) * WARPS + warp;
+    const int split = (number + SPLITS * WARPS - warp) % SPLITS;
     float4* sums = tensors.partial_sums + (long long)place * SPLITS * QUADS * 32 + lane;
+    volatile unsigned& arrivals = tensors.arrivals[place];
     const auto quad = [&](int i) { return acc[i / (TILE_N / 8)] + i % (TILE_N / 8) * 4; };
+    if (split != 0) {
 #pragma unroll
-    for (int i = 0; i < QUADS; ++i)
-        __stcg(sums + (number % SPLITS * QUADS + i) * 32,
-               float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]});
+        for (int i = 0; i < QUADS; ++i)
+            __stcg(sums + (split * QUADS + i) * 32,
+                   float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]});
+        __threadfence();
+        __syncwarp();
+        if (lane == 0) atomicAdd(tensors.arrivals + place, 1);
+        return false;
+    }
+    while (arrivals != SPLITS - 1) continue;
     __threadfence();
     __syncwarp();
-    unsigned earlier = 0;
-    if (lane == 0) earlier = atomicInc(tensors.arrivals + place, SPLITS - 1);  // wraps to 0
-    if (__shfl_sync(~0u, earlier, 0) != SPLITS - 1) return false;
-    __threadfence();
+    if (lane == 0) arrivals = 0;  // for the next launch
 #pragma unroll
-    for (int i = 0; i < QUADS; ++i) {
-        float4 total = {};
+    for (int other = 1; other < SPLITS; ++other) {
 #pragma unroll
-        for (int split = 0; split < SPLITS; ++split) {
-            const float4 part = __ldcg(sums + (split * QUADS + i) * 32);
-            total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+        for (int i = 0; i < QUADS; ++i) {
+            const float4 part = __ldcg(sums + (other * QUADS + i) * 32);
+            quad(i)[0] += part.x, quad(i)[1] += part.y, quad(i)[2] += part.z, quad(i)[3] += part.w;
         }
-        quad(i)[0] = total.x, quad(i)[1] = total.y, quad(i)[2] = total.z, quad(i)[3] = total.w;
     }
     return true;
 }

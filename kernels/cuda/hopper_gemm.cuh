@@ -4,10 +4,16 @@
 // turns at whole tiles, so that one's epilogue runs under the other's main loop.
 
 constexpr int TILE_K = 64;
-constexpr int K_STEPS = (K + TILE_K * SPLITS - 1) / (TILE_K * SPLITS);  // TMA reads zeros past K
+constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
 constexpr int JOBS = TILES * SPLITS;
 constexpr int BOX_BYTES = 64 * LINE_BYTES;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
+// Only A_ROWS rows are loaded. Whatever the others hold gives results that are dropped.
+constexpr int LOADED_BYTES = (A_ROWS + TILE_N) * LINE_BYTES;
+
+// With SPLITS a block has one job, so only without it must all jobs be of one length.
+DEVICE int first_step(int split) { return (long long)split * K_STEPS / SPLITS; }
+DEVICE int steps_of(int job) { return first_step(job % SPLITS + 1) - first_step(job % SPLITS); }
 
 // A place in the ring of stages.
 struct Slot {
@@ -30,7 +36,7 @@ DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile til
     if (A_K_MAJOR)
         tma_load<false>(stage, maps.a, full, k, tile.row, a_batch);
     else
-        for (int box = 0; box < TILE_M / 64; ++box)
+        for (int box = 0; box < A_ROWS / 64; ++box)
             tma_load<false>(stage + box * BOX_BYTES, maps.a, full, tile.row + box * 64, k, a_batch);
 
     // Each block of a cluster fetches its share of B's lines for all of them.
@@ -48,11 +54,11 @@ DEVICE void produce(const Maps& maps, Shared shared) {
     Slot slot;
     for (int number = blockIdx.x / CLUSTER; number < JOBS; number += gridDim.x / CLUSTER) {
         const Tile tile = tile_at(number / SPLITS);
-        for (int step = 0; step < K_STEPS; ++step, slot.advance()) {
+        for (int step = 0; step < steps_of(number); ++step, slot.advance()) {
             barrier_wait(shared.empty(slot.index), slot.parity ^ 1);
-            barrier_expect_bytes(shared.full(slot.index), STAGE_BYTES);
+            barrier_expect_bytes(shared.full(slot.index), LOADED_BYTES);
             load_stage(maps, shared.stage(slot.index), shared.full(slot.index), tile,
-                       (number % SPLITS * K_STEPS + step) * TILE_K);
+                       (first_step(number % SPLITS) + step) * TILE_K);
         }
     }
 }
@@ -64,10 +70,10 @@ DEVICE void release(Shared shared, int stage) {
 }
 
 // Issues a tile's whole main loop. The last step is still running, and its stage is returned.
-DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row) {
+DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row, int steps) {
     int previous = 0;
 #pragma unroll 1
-    for (int step = 0; step < K_STEPS; ++step, slot.advance()) {
+    for (int step = 0; step < steps; ++step, slot.advance()) {
         const unsigned stage = shared.stage(slot.index);
         const auto a = matrix_descriptor(stage + first_row * LINE_BYTES);
         const auto b = matrix_descriptor(stage + A_BYTES);
@@ -115,7 +121,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         if (PING_PONG && number >= clusters)
             asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
         Accumulators acc;
-        const int last_stage = multiply(acc, shared, slot, first_row);
+        const int last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
         if (PING_PONG && number + clusters < JOBS)
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
         if (PING_PONG) slot.skip_tile();

@@ -18,7 +18,7 @@ constexpr int kPortableSharedLimit = 99 * 1024;  // the least of any card from s
 constexpr int kBarriersAndAlignment = 1024 + 640;
 constexpr int kBufferBytes = 8 * 16 * 64 * 2;  // one 16x64 buffer for each of 8 warps
 constexpr int kMinStages = 3, kMaxStages = 12;
-constexpr std::size_t kMaxCandidates = 8;
+constexpr std::size_t kMaxCandidates = 10;
 
 constexpr auto kHopperShapes = std::to_array<KernelConfig>({
     {Cooperative, 128, 256, 2},
@@ -27,10 +27,14 @@ constexpr auto kHopperShapes = std::to_array<KernelConfig>({
     {PingPong, 64, 256, 2},
     {Cooperative, 128, 256},
     {Cooperative, 128, 192, 2},
+    {Cooperative, 128, 192},
+    {Cooperative, 128, 128, 2},
     {PingPong, 128, 128},
     {Cooperative, 128, 128},
     {Cooperative, 128, 64},
     {PingPong, 64, 256},
+    {PingPong, 64, 192},
+    {PingPong, 64, 128, 2},
     {PingPong, 64, 128},
     {PingPong, 64, 64},
 });
@@ -67,11 +71,10 @@ double estimatedCycles(const KernelConfig& config, const GemmProblem& problem,
     const auto waves =
         static_cast<double>(ceilDiv(config.jobs(problem), target.multiprocessors / config.cluster));
     const double area = config.tileM * config.tileN;
-    const double rows = static_cast<double>(std::min<std::int64_t>(config.tileM, problem.m));
     // A step of 64 in K is bound by the tensor cores or by the bytes that come from L2.
     const double multiplying = area / (config.isHopper() ? 32 : 16);
     const double loading =
-        3.7 * (config.tileM + static_cast<double>(config.tileN) / config.cluster);
+        3.5 * (config.rowsLoaded(problem) + static_cast<double>(config.tileN) / config.cluster);
     const double starving = config.stages < 4 ? 1.1 : 1;
     const double mainLoop = static_cast<double>(ceilDiv(
                                 problem.k, std::int64_t{KernelConfig::kTileK} * config.splits)) *
@@ -79,11 +82,19 @@ double estimatedCycles(const KernelConfig& config, const GemmProblem& problem,
     const auto operations =
         static_cast<double>(std::ranges::count(problem.neededInstructions(), true));
     const auto unstaged = static_cast<double>(problem.stageableCaptures()) - config.staged;
-    double epilogue = area * (0.06 + 0.0025 * operations + 0.1 * unstaged);
-    if (config.splits > 1) epilogue += 3000 + rows * config.tileN * (config.splits + 1) * 0.1;
-    if (config.kind != PingPong) return waves * (mainLoop + epilogue);
+    double written = 0;
+    for (const GemmProblem::Output& output : problem.outputs)
+        written += infoOf(output.dtype).bytes / static_cast<double>(output.value.width);
+    double epilogue = area * (0.003 * operations + 0.045 * written + 0.1 * unstaged);
+    // With 192 accumulators, few registers are left for a second result or a long program.
+    if (config.slabs() * config.tileN > 256 && (written > 2 || operations > 40)) epilogue *= 2;
+    if (config.splits > 1)
+        epilogue += 5000 + config.tileN * (0.3 * config.rowsLoaded(problem) + 3 * config.splits);
+    const double starting = config.cluster > 1 ? 5000 : 0;
+    if (config.kind != PingPong || config.splits > 1)
+        return starting + waves * (mainLoop + epilogue);
     // One warpgroup's epilogue is slower than two, but runs under the other's main loop.
-    return waves * std::max(mainLoop, (mainLoop + 2 * epilogue) / 2) + 2 * epilogue;
+    return starting + waves * std::max(mainLoop, (mainLoop + 2 * epilogue) / 2) + 2 * epilogue;
 }
 
 /// `shape` as it is, with its captures staged, and with K split if that leaves fewer SMs idle.
@@ -93,9 +104,9 @@ std::vector<KernelConfig> variantsOf(const KernelConfig& shape, const GemmProble
     if (!shape.isHopper()) return variants;
     if (problem.stageableCaptures() > 0)
         variants.emplace_back(shape).staged = static_cast<int>(problem.stageableCaptures());
-    const auto splits =
-        std::min<std::int64_t>({target.multiprocessors / shape.jobs(problem), problem.k / 256, 16});
-    if (shape.cluster == 1 && splits > 1)
+    const auto splits = std::min<std::int64_t>(
+        {target.multiprocessors / shape.cluster / shape.jobs(problem), problem.k / 256, 16});
+    if (splits > 1 && shape.slabs() * shape.tileN <= 128)
         variants.emplace_back(shape).splits = static_cast<int>(splits);
     return variants;
 }
@@ -112,6 +123,11 @@ Target Target::named(std::string_view architecture) {
 
 std::string Target::architecture() const {
     return fmt::format("sm_{}{}", capability, isHopper() ? "a" : "");
+}
+
+int KernelConfig::rowsLoaded(const GemmProblem& problem) const {
+    const int step = problem.a.kMajor ? 8 : 64;
+    return static_cast<int>(std::min<std::int64_t>(tileM, ceilDiv(problem.m, step) * step));
 }
 
 int KernelConfig::sharedBytes() const {

@@ -37,6 +37,8 @@ struct KernelConfig {
     int threads() const { return isHopper() ? 384 : 128; }
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / (kind == Kind::Cooperative ? 128 : 64); }
+    /// Of A, for each tile: fewer than `tileM` if A has no more.
+    int rowsLoaded(const GemmProblem& problem) const;
     int sharedBytes() const;
     /// One for each cluster's tile and part of K.
     std::int64_t jobs(const GemmProblem& problem) const;

@@ -144,13 +144,13 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
     return fmt::format(
         "// ---- {}\n\n"
         "constexpr int TILE_M = {}, TILE_N = {}, SLABS = {}, STAGES = {}, CLUSTER = {};\n"
-        "constexpr int SPLITS = {}, STAGED = {}, STORE_BUFFERS = {};\n"
+        "constexpr int A_ROWS = {}, SPLITS = {}, STAGED = {}, STORE_BUFFERS = {};\n"
         "constexpr bool PING_PONG = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
         "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
         "DEVICE int staging_slot(int i) {{ return {}-1; }}\n\n",
         config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.cluster,
-        config.splits, config.staged, config.storeBuffers,
+        config.rowsLoaded(problem), config.splits, config.staged, config.storeBuffers,
         config.kind == KernelConfig::Kind::PingPong, problem.a.kMajor, problem.b.kMajor,
         problem.a.batchStride() != 0, problem.b.batchStride() != 0, slots);
 }

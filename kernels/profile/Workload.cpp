@@ -22,8 +22,11 @@ std::size_t bytesOf(DType dtype, std::int64_t elements) {
     return static_cast<std::size_t>(elements * infoOf(dtype).bytes);
 }
 
-double roundingOf(DType dtype) {
-    return dtype == DType::BFloat16 ? 0x1p-9 : dtype == DType::Float16 ? 0x1p-12 : 0x1p-20;
+/// For float32, this is how far two orders of summing `terms` products differ.
+double roundingOf(DType dtype, std::int64_t terms) {
+    if (dtype == DType::BFloat16 || dtype == DType::Float16)
+        return dtype == DType::BFloat16 ? 0x1p-9 : 0x1p-12;
+    return 0x1p-20 + 0x1p-23 * std::sqrt(static_cast<double>(terms));
 }
 
 }  // namespace
@@ -82,8 +85,8 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
     std::vector<DevicePointer> tensors = tensorArgument(fusedOutputs_);
     DeviceBuffer splitMemory;
     if (config.splits > 1) {
-        const std::size_t sums = bytesOf(DType::Float32, jobs * config.tileM * config.tileN);
-        splitMemory = gpu_.allocate(sums + bytesOf(DType::Int32, jobs * 8));
+        const std::size_t sums = bytesOf(DType::Float32, blocks * config.tileM * config.tileN);
+        splitMemory = gpu_.allocate(sums + bytesOf(DType::Int32, blocks * 8));
         gpu_.fill(splitMemory, 0);
         tensors.end()[-2] = splitMemory.address;
         tensors.end()[-1] = splitMemory.address + sums;
@@ -154,7 +157,7 @@ Workload::Accuracy Workload::check(const Call& fused) {
             (smooth ? 0 : std::ceil(count * (infoOf(dtype).bytes == 1 ? 1e-3 : 1e-4))))
             accuracy.fault = fmt::format("{} of the {} elements of result {} are wrong",
                                          errors.outliers, count, i);
-        else if (smooth && !(error <= 2.5 * usual + roundingOf(dtype)))
+        else if (smooth && !(error <= 2.5 * usual + roundingOf(dtype, problem_.k)))
             accuracy.fault = fmt::format(
                 "result {} is off by {:.1e}, and the unfused one by {:.1e}", i, error, usual);
     }
@@ -255,7 +258,8 @@ std::vector<DevicePointer> Workload::tensorArgument(
 std::vector<TensorMap> Workload::tensorMaps(const KernelConfig& config) {
     const int bLines = problem_.b.kMajor ? config.tileN : KernelConfig::kTileK;
     std::vector<TensorMap> maps{
-        operandMap(alignedA_, problem_.a.kMajor ? config.tileM : KernelConfig::kTileK),
+        operandMap(alignedA_,
+                   problem_.a.kMajor ? config.rowsLoaded(problem_) : KernelConfig::kTileK),
         operandMap(alignedB_, bLines / config.cluster)};
     const auto chunksOf = [&](DevicePointer address, std::int64_t pitch, std::int64_t batchStride) {
         return gpu_.tensorMap(address,

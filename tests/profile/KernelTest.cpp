@@ -54,7 +54,8 @@ private slots:
             for (const KernelConfig& config : configs) {
                 RC_ASSERT(config.sharedBytes() <= (target.portable ? 99 : 227) * 1024);
                 RC_ASSERT(config.tileN % 128 == 0);
-                if (config.splits > 1) RC_ASSERT(config.jobs(problem) <= target.multiprocessors);
+                if (config.splits > 1)
+                    RC_ASSERT(config.jobs(problem) * config.cluster <= target.multiprocessors);
             }
         }));
     }
