@@ -60,6 +60,8 @@ int main(int argc, char** argv) {
         return run(argc, argv, options);
     } catch (const InputError& error) {
         std::cerr << error.in(options.path).text() << '\n';
+    } catch (const OtherFileError& error) {
+        std::cerr << error.what() << '\n';
     } catch (const std::exception& error) {
         std::cerr << "fxlens: " << error.what() << '\n';
     }

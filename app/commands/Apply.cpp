@@ -1,4 +1,5 @@
 #include "app/commands/GraphInOut.h"
+#include "app/commands/PatternsIn.h"
 #include "core/base/Strings.h"
 #include "core/passes/PassRun.h"
 #include "core/passes/Passes.h"
@@ -7,22 +8,37 @@ namespace fxlens {
 namespace {
 
 void apply(const Options& options) {
-    const Pipeline pipeline = parsePipeline(options.passes);
+    if (options.passes.empty() && options.patterns.empty())
+        throw std::invalid_argument("apply needs --pass or --patterns");
+    const Pipeline pipeline = options.passes.empty() ? Pipeline() : parsePipeline(options.passes);
+    const FilePasses file = options.patterns.empty() ? FilePasses({}) : openPatterns(options);
+    if (!options.patterns.empty() && !file.hasRules())
+        throw errorInPatterns(options, 1,
+                              "the file registers no rule; `fxlens match` finds bare patterns");
+
     History history(openGraph(options));
     auto rest = pipeline.begin();
-    if (pipeline.front()->name.text() == "stable_topological_sort") runPipeline(history, {*rest++});
+    if (!pipeline.empty() && pipeline.front()->name.text() == "stable_topological_sort")
+        runPipeline(history, {*rest++});
     requireRunnable(history.graph());
     runPipeline(history, {rest, pipeline.end()});
+    try {
+        runPipeline(history, file.pipeline());
+    } catch (const InputError& error) {
+        throw errorInPatterns(options, error.line(), error.what());
+    }
     printGraph(history.graph(), options);
 }
 
 }  // namespace
 
 Subcommand applyCommand() {
-    const Flag passes{"--pass", "Passes in order, with commas between", &Options::passes, true};
+    const Flag passes{"--pass", "Passes in order, with commas between", &Options::passes};
+    const Flag patterns{"--patterns", "A Python file whose rules run after the passes",
+                        &Options::patterns};
     return {"apply",
-            "Run passes on a graph and print the result",
-            {pathFlag(), graphFlag(), jsonFlag(), passes},
+            "Run passes and rules on a graph and print the result",
+            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns},
             apply,
             "Passes:\n" + joined(allPasses(), "\n", [](const Pass& pass) {
                 return "  " + pass.name.text() + "\n      " + pass.summary;

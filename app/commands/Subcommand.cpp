@@ -3,7 +3,7 @@
 namespace fxlens {
 
 std::vector<Subcommand> allSubcommands() {
-    return {listCommand(), printCommand(), applyCommand(), renderCommand()};
+    return {listCommand(), printCommand(), matchCommand(), applyCommand(), renderCommand()};
 }
 
 }  // namespace fxlens

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,10 +13,18 @@ struct Options {
     std::string path;
     std::size_t graph = 0;
     std::string passes;
+    std::string patterns;
+    std::string why;
+    std::size_t misses = 0;
     std::string output;
     bool json = false;
     bool flat = false;
     bool infer = false;
+};
+
+/// Bad input in another file than the one at `path`. Its text is "FILE:LINE: cause".
+struct OtherFileError : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 struct Flag {
@@ -37,6 +46,7 @@ std::vector<Subcommand> allSubcommands();
 
 Subcommand listCommand();
 Subcommand printCommand();
+Subcommand matchCommand();
 Subcommand applyCommand();
 Subcommand renderCommand();
 

@@ -9,11 +9,12 @@
 #include "core/base/Strings.h"
 #include "core/passes/Passes.h"
 #include "views/common/Text.h"
+#include "views/rules/RuleDesk.h"
 
 namespace fxlens {
 
-StepControls::StepControls(LiveDocument& document, QMenu& menu, QToolBar& toolBar)
-    : QObject(&toolBar), document_(document), choice_(new QComboBox) {
+StepControls::StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar)
+    : QObject(&toolBar), document_(document), desk_(desk), choice_(new QComboBox) {
     const auto offer = [this](const QString& title, Pipeline pipeline, const std::string& tip) {
         choice_->addItem(title);
         choice_->setItemData(choice_->count() - 1, plainTip(toQt(tip)), Qt::ToolTipRole);
@@ -23,10 +24,17 @@ StepControls::StepControls(LiveDocument& document, QMenu& menu, QToolBar& toolBa
           joined(cleanupPipeline(), ", ", [](const Pass* pass) { return pass->name.text(); }));
     for (const Pass& pass : allPasses())
         offer(toQt(pass.name.text()), {&pass}, pass.summary + " Mirrors " + pass.mirrors + ".");
+    choice_->addItem("The rules in the editor");
     choice_->setToolTip("The passes to step through. Choosing starts them at the current state.");
     choice_->setFocusPolicy(Qt::TabFocus);
     toolBar.addWidget(choice_);
     connect(choice_, &QComboBox::activated, this, [this](int index) {
+        if (index == std::ssize(pipelines_)) {
+            desk_.useRules();
+            document_.revealPending();
+            return refresh();
+        }
+        desk_.stopUsingRules();
         document_.setPipeline(pipelines_[static_cast<std::size_t>(index)]);
     });
 
@@ -73,7 +81,10 @@ void StepControls::stop() {
     if (!isRunning()) return;
     slices_.stop();
     document_.finishRun();
-    emit stopped(toQt(counted(firings(), "firing")) + " applied");
+    const Breakpoint* hit = document_.shown().stepper.breakpointHit();
+    if (hit) document_.revealPending();
+    emit stopped(toQt(counted(firings(), "firing") + " applied" +
+                      (hit ? "; stopped at " + hit->text() : "")));
 }
 
 void StepControls::startRun(Name pass) {
@@ -96,7 +107,8 @@ void StepControls::refresh() {
     for (QAction* action : needPending_) action->setEnabled(ready && document_.pending());
     if (!ready) return;
     const auto chosen = std::ranges::find(pipelines_, document_.shown().stepper.pipeline());
-    choice_->setCurrentIndex(static_cast<int>(chosen - pipelines_.begin()));
+    const bool listed = chosen != pipelines_.end() || document_.shown().stepper.pipelineOwner();
+    choice_->setCurrentIndex(listed ? static_cast<int>(chosen - pipelines_.begin()) : -1);
 }
 
 }  // namespace fxlens

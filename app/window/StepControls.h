@@ -11,13 +11,15 @@ class QToolBar;
 
 namespace fxlens {
 
+class RuleDesk;
+
 /// The choice of passes and the debugger's actions. A run goes in slices, so that it can be
 /// stopped.
 class StepControls : public QObject {
     Q_OBJECT
 
 public:
-    StepControls(LiveDocument& document, QMenu& menu, QToolBar& toolBar);
+    StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar);
 
     bool isRunning() const { return slices_.isActive(); }
     void stop();
@@ -32,7 +34,8 @@ private:
     void refresh();
 
     LiveDocument& document_;
-    std::vector<Pipeline> pipelines_;
+    RuleDesk& desk_;
+    std::vector<Pipeline> pipelines_;  ///< The choice after these is the editor's rules.
     QComboBox* choice_;
     QAction* back_ = nullptr;
     QAction* redo_ = nullptr;

@@ -1,36 +1,48 @@
 #include "core/document/Stepper.h"
 
+#include <algorithm>
+
+#include "core/base/Strings.h"
 #include "core/ir/Lint.h"
 #include "core/passes/Passes.h"
 
 namespace fxlens {
+
+std::string Breakpoint::text() const {
+    const char* what = kind == Kind::Rule       ? "the rule "
+                       : kind == Kind::Operator ? "the operator "
+                                                : "the node ";
+    return what + std::string(withoutPrefix(name.text(), "torch.ops."));
+}
 
 Stepper::Stepper(Graph graph) : history_(std::move(graph)) {
     const bool sorted = lint(history_.graph()).empty();
     setPipeline(sorted ? cleanupPipeline() : parsePipeline("stable_topological_sort"));
 }
 
-void Stepper::setPipeline(Pipeline pipeline) {
+void Stepper::setPipeline(Pipeline pipeline, std::shared_ptr<const void> owner) {
+    positions_.clear();
     pipeline_ = std::move(pipeline);
-    bookmarks_.clear();
-    findPending();
+    owner_ = std::move(owner);
+    startAfreshIfNew();
 }
 
 void Stepper::apply() {
-    if (pending_) take(std::move(*pending_));
+    if (pending()) take(*pending());
 }
 
 void Stepper::skip() {
-    if (!pending_) return;
-    Step skipped{std::move(pending_->cause)};
+    if (!pending()) return;
+    Step skipped{pending()->cause};
     skipped.cause.skipped = true;
     take(std::move(skipped));
 }
 
 bool Stepper::run(Name pass, std::chrono::milliseconds budget) {
     const auto deadline = std::chrono::steady_clock::now() + budget;
-    while (pending_ && (pass.empty() || pending_->cause.pass == pass)) {
+    while (pending() && (pass.empty() || pending()->cause.pass == pass)) {
         apply();
+        if (breakpointHit()) return false;
         if (std::chrono::steady_clock::now() >= deadline) return true;
     }
     return false;
@@ -38,27 +50,71 @@ bool Stepper::run(Name pass, std::chrono::milliseconds budget) {
 
 void Stepper::commit(Step step) {
     history_.commit(std::move(step));
-    findPending();
+    startAfreshIfNew();
 }
 
 void Stepper::goTo(StepId state) {
     history_.goTo(state);
-    findPending();
+    startAfreshIfNew();
 }
 
 std::vector<Verdict> Stepper::verdictsAt(NodeId node) {
     return fxlens::verdictsAt(history_, pipeline_, node);
 }
 
-void Stepper::take(Step step) {
-    bookmarks_.insert_or_assign(history_.commit(std::move(step)), pastPending_);
-    findPending();
+std::vector<Answer> Stepper::answersAt(NodeId node, std::size_t misses) {
+    const std::vector<Trial> trials = trialsOf(pipeline_);
+    std::vector<Answer> answers;
+    std::unordered_map<const Rule*, Answer> plain;
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+        const Rule& rule = trials[i].rule;
+        plain[&rule] = {i, rule.name, rule.rewrite != nullptr};
+        if (!rule.pattern->accepts(graph()[node].call)) continue;
+        Rewriter trial = rewriter();
+        if (std::holds_alternative<Match>(dryRun(trial, trials[i], node)))
+            answers.push_back(plain[&rule]);
+    }
+    for (NearMiss& near : missesAt(history_, node, trials, misses)) {
+        answers.push_back(plain[near.rule]);
+        answers.back().near = std::move(near);
+    }
+    return answers;
 }
 
-void Stepper::findPending() {
-    const auto bookmark = bookmarks_.find(history_.current());
-    pastPending_ = bookmark != bookmarks_.end() ? bookmark->second : PassRun(pipeline_);
-    pending_ = pastPending_.next(history_);
+bool Stepper::toggle(const Breakpoint& breakpoint) {
+    if (std::erase(breakpoints_, breakpoint) > 0) return false;
+    breakpoints_.push_back(breakpoint);
+    return true;
+}
+
+const Breakpoint* Stepper::breakpointHit() const {
+    if (!pending()) return nullptr;
+    const Cause& cause = pending()->cause;
+    const auto hit = std::ranges::find_if(breakpoints_, [&](const Breakpoint& breakpoint) {
+        if (breakpoint.kind == Breakpoint::Kind::Rule) return breakpoint.name == cause.rule;
+        return std::ranges::any_of(cause.matched, [&](NodeId id) {
+            return breakpoint.kind == Breakpoint::Kind::Node
+                       ? id == breakpoint.node
+                       : graph()[id].call.target == breakpoint.name;
+        });
+    });
+    return hit == breakpoints_.end() ? nullptr : &*hit;
+}
+
+void Stepper::take(Step step) {
+    const PassRun& past = position().past;
+    const auto known = positions_.find(history_.commit(std::move(step)));
+    if (known == positions_.end() || !known->second.resumed) findPending(past, true);
+}
+
+void Stepper::findPending(PassRun run, bool resumed) {
+    std::optional<Step> next = run.next(history_);
+    positions_.insert_or_assign(history_.current(),
+                                Position{std::move(run), std::move(next), resumed});
+}
+
+void Stepper::startAfreshIfNew() {
+    if (!positions_.contains(history_.current())) findPending(PassRun(pipeline_), false);
 }
 
 }  // namespace fxlens

@@ -2,9 +2,32 @@
 
 #include <chrono>
 
+#include "core/document/AttemptLog.h"
+#include "core/passes/NearMiss.h"
 #include "core/passes/PassRun.h"
 
 namespace fxlens {
+
+/// Stops a run before a firing of a rule, or one whose match holds an operator or a node.
+struct Breakpoint {
+    enum class Kind : std::uint8_t { Rule, Operator, Node };
+
+    Kind kind;
+    Name name;  ///< Of the rule, the target or the node.
+    NodeId node = NodeId::None;
+
+    /// "the rule pointless_view"
+    std::string text() const;
+    bool operator==(const Breakpoint&) const = default;
+};
+
+/// What a rule makes of a node.
+struct Answer {
+    std::size_t rule;  ///< Its place in `trialsOf(pipeline)`.
+    Name name;
+    bool rewrites;                 ///< Else it is a bare pattern.
+    std::optional<NearMiss> near;  ///< Empty if it matches.
+};
 
 /// The debugger's verbs on one graph. It always knows the next firing, and undo takes the pipeline
 /// back along with the graph.
@@ -19,33 +42,54 @@ public:
     Rewriter rewriter() { return history_.rewriter(); }
 
     const Pipeline& pipeline() const { return pipeline_; }
-    /// Starts these passes at the current state.
-    void setPipeline(Pipeline pipeline);
+    /// Starts these passes at the current state. `owner` keeps those alive that are not built in.
+    void setPipeline(Pipeline pipeline, std::shared_ptr<const void> owner = {});
+    const std::shared_ptr<const void>& pipelineOwner() const { return owner_; }
+    /// An error in a rule's own code, which has ended the pipeline.
+    const Miss* error() const { return position().past.error(); }
 
     /// Null when the pipeline has ended.
-    const Step* pending() const { return pending_ ? &*pending_ : nullptr; }
+    const Step* pending() const { return position().pending ? &*position().pending : nullptr; }
     void apply();
     /// Passes the pending firing by. That is a step too, so it can be undone.
     void skip();
     /// Applies firings for about `budget`: those of `pass`, or of all passes if that is empty.
-    /// Returns whether more are left.
+    /// Returns whether the run should go on: more are left, and no breakpoint is hit.
     bool run(Name pass, std::chrono::milliseconds budget);
     /// Takes a step from outside the pipeline, which then starts afresh.
     void commit(Step step);
     void goTo(StepId state);
 
     std::vector<Verdict> verdictsAt(NodeId node);
+    /// The rules that match at the node, then up to `misses` that do not, closest first.
+    std::vector<Answer> answersAt(NodeId node, std::size_t misses);
+    AttemptLog attempt(const Trial& trial, NodeId anchor) { return {history_, trial, anchor}; }
+
+    const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
+    /// Returns whether it is set now.
+    bool toggle(const Breakpoint& breakpoint);
+    /// The one that the pending firing hits, or null.
+    const Breakpoint* breakpointHit() const;
 
 private:
+    /// Where the pipeline stands in a state.
+    struct Position {
+        PassRun past;  ///< Just after the pending firing.
+        /// Kept, so that coming back gives the new nodes the same ids and names.
+        std::optional<Step> pending;
+        bool resumed = false;  ///< Else the pipeline started afresh here.
+    };
+
+    const Position& position() const { return positions_.at(history_.current()); }
     void take(Step step);
-    void findPending();
+    void findPending(PassRun run, bool resumed);
+    void startAfreshIfNew();
 
     History history_;
     Pipeline pipeline_;
-    /// Where the pipeline stands in each state. In any other state it starts afresh.
-    std::unordered_map<StepId, PassRun> bookmarks_;
-    PassRun pastPending_{{}};
-    std::optional<Step> pending_;
+    std::shared_ptr<const void> owner_;
+    std::unordered_map<StepId, Position> positions_;
+    std::vector<Breakpoint> breakpoints_;
 };
 
 }  // namespace fxlens

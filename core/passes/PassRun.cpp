@@ -2,52 +2,30 @@
 
 #include <algorithm>
 
-#include "core/base/Overloaded.h"
-#include "core/ops/Effects.h"
+#include "core/base/Diagnostic.h"
 
 namespace fxlens {
-namespace {
 
-/// The mutation that splits the matched nodes into different regions, or None.
-NodeId mutationWithin(const Graph& graph, const std::vector<NodeId>& nodes) {
-    const auto [first, last] =
-        std::ranges::minmax(nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
-    for (NodeId id = last; id != first; id = graph.previous(id))
-        if (isMutation(graph[id].call)) return id;
-    return NodeId::None;
-}
-
-bool inductorFallsBack(const Graph& graph, NodeId id) {
-    const auto isUnsupported = [&](NodeId node) {
-        const TensorMeta* tensor = graph[node].stated.tensor();
-        return tensor && (infoOf(tensor->dtype).category == DTypeInfo::Category::Complex ||
-                          tensor->device.text() == "meta");
-    };
-    return isUnsupported(id) || std::ranges::any_of(graph.inputs(id), isUnsupported);
-}
-
-/// A firing, a pattern that does not fit, or the reason why a match was left alone.
-using Trial = std::variant<Step, Mismatch, std::string>;
-
-Trial tryRule(History& history, const Pass& pass, const Sweep& sweep, const Rule& rule,
-              NodeId anchor) {
+std::optional<Step> PassRun::tryRule(History& history, const Pass& pass, const Trial& trial,
+                                     NodeId anchor) {
     const Graph& graph = history.graph();
+    const Rule& rule = trial.rule;
+    if (error_ || !rule.rewrite || !rule.pattern->accepts(graph[anchor].call)) return std::nullopt;
     auto result = matchAt(graph, rule.pattern, anchor);
-    if (auto* mismatch = std::get_if<Mismatch>(&result)) return std::move(*mismatch);
-    const Match& match = std::get<Match>(result);
-    if (sweep.order == Sweep::Order::Inductor) {
-        if (inductorFallsBack(graph, anchor))
-            return "Inductor's matcher skips nodes with complex or meta tensors.";
-        if (const NodeId mutation = mutationWithin(graph, match.nodes); mutation != NodeId::None)
-            return "The match would span the mutation " + graph[mutation].name + ".";
+    auto* match = std::get_if<Match>(&result);
+    if (!match) return std::nullopt;
+    auto miss = trial.refusalOf(graph, *match);
+    if (!miss) {
+        Rewriter rewriter = history.rewriter();
+        auto outcome = trial.rewrite(rewriter, *match);
+        if (auto* reason = std::get_if<std::string>(&outcome))
+            return rewriter.finish(
+                {pass.name, rule.name, anchor, std::move(match->nodes), std::move(*reason)});
+        miss = std::get<Miss>(std::move(outcome));
     }
-    Rewriter rewriter = history.rewriter();
-    Outcome outcome = rule.rewrite(match, rewriter);
-    if (!outcome.fired) return std::move(outcome.reason);
-    return rewriter.finish({pass.name, rule.name, anchor, match.nodes, std::move(outcome.reason)});
+    if (miss->isError()) error_ = std::make_shared<const Miss>(std::move(*miss));
+    return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<Step> PassRun::next(History& history) {
     for (; pass_ < pipeline_.size(); ++pass_, sweep_ = 0) {
@@ -68,7 +46,7 @@ void PassRun::startSweep(const Graph& graph, const Sweep& sweep) {
         if (!ofUsers) std::ranges::reverse(nodes);
         std::ranges::copy_if(nodes, std::back_inserter(visits), [&](NodeId id) {
             return ofUsers || std::ranges::any_of(sweep.rules, [&](const Rule& rule) {
-                       return rule.pattern->accepts(graph[id].call);
+                       return rule.rewrite && rule.pattern->accepts(graph[id].call);
                    });
         });
     }
@@ -81,8 +59,8 @@ std::optional<Step> PassRun::nextInSweep(History& history, const Pass& pass, con
     while (true) {
         for (; !anchors_.empty(); anchors_.pop_back(), rule_ = 0) {
             while (rule_ < sweep.rules.size() && graph.contains(anchors_.back())) {
-                Trial trial = tryRule(history, pass, sweep, sweep.rules[rule_++], anchors_.back());
-                if (auto* step = std::get_if<Step>(&trial)) return std::move(*step);
+                const Trial trial{sweep.rules[rule_++], sweep.order == Sweep::Order::Inductor};
+                if (auto step = tryRule(history, pass, trial, anchors_.back())) return step;
             }
         }
         if (visited_ == visits_->size()) return std::nullopt;
@@ -96,26 +74,24 @@ std::optional<Step> PassRun::nextInSweep(History& history, const Pass& pass, con
 
 std::size_t runPipeline(History& history, const Pipeline& pipeline) {
     std::size_t count = 0;
-    for (PassRun run(pipeline); auto step = run.next(history); ++count)
-        history.commit(std::move(*step));
+    PassRun run(pipeline);
+    for (; auto step = run.next(history); ++count) history.commit(std::move(*step));
+    if (run.error()) throw InputError(run.error()->line, run.error()->message);
     return count;
 }
 
 std::vector<Verdict> verdictsAt(History& history, const Pipeline& pipeline, NodeId node) {
     const Graph& graph = history.graph();
     std::vector<Verdict> verdicts;
-    for (const Pass* pass : pipeline) {
-        for (const Sweep& sweep : pass->sweeps) {
-            for (const Rule& rule : sweep.rules) {
-                if (!rule.pattern->accepts(graph[node].call)) continue;
-                const Trial trial = tryRule(history, *pass, sweep, rule, node);
-                const Overloaded reasonOf{[](const Step& step) { return step.cause.reason; },
-                                          [&](const Mismatch& miss) { return miss.message(graph); },
-                                          [](const std::string& reason) { return reason; }};
-                verdicts.push_back(
-                    {rule.name, std::holds_alternative<Step>(trial), std::visit(reasonOf, trial)});
-            }
-        }
+    for (const Trial& trial : trialsOf(pipeline)) {
+        if (!trial.rule.pattern->accepts(graph[node].call)) continue;
+        Rewriter rewriter = history.rewriter();
+        auto outcome = trial.run(rewriter, node);
+        if (const auto* miss = std::get_if<Miss>(&outcome))
+            verdicts.push_back({trial.rule.name, false, miss->message, &trial.rule, *miss});
+        else
+            verdicts.push_back(
+                {trial.rule.name, true, std::get<std::string>(outcome), &trial.rule});
     }
     return verdicts;
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <unordered_set>
 
 #include "core/base/Strings.h"
 #include "core/text/ReadablePrinter.h"
@@ -13,22 +15,68 @@ using Kind = PatternExpr::Kind;
 
 namespace {
 
-Pattern make(PatternExpr expr) { return std::make_shared<const PatternExpr>(std::move(expr)); }
+constexpr std::size_t kLongestDescription = 400;
 
-bool isOverloadOf(std::string_view target, std::string_view packet) {
-    return packet.starts_with("torch.ops.") && target.substr(0, target.rfind('.')) == packet;
+bool isPacket(Name target) {
+    return target.text().starts_with("torch.ops.") && std::ranges::count(target.text(), '.') == 3;
+}
+
+bool isOverloadOf(std::string_view target, Name packet) {
+    const std::string& prefix = packet.text();
+    return target.starts_with(prefix) && target.substr(prefix.size()).starts_with('.') &&
+           isPacket(packet);
+}
+
+void collectParts(const PatternExpr& pattern, std::unordered_set<const PatternExpr*>& seen,
+                  std::vector<const PatternExpr*>& parts) {
+    if (!seen.insert(&pattern).second) return;
+    for (const PatternExpr* operand : pattern.operands()) collectParts(*operand, seen, parts);
+    parts.push_back(&pattern);
+}
+
+using PartPairs = std::set<std::pair<const PatternExpr*, const PatternExpr*>>;
+
+bool equalParts(const PatternExpr& a, const PatternExpr& b, PartPairs& compared) {
+    if (!compared.emplace(&a, &b).second) return true;
+    const auto key = [](const auto& entry) { return entry.first; };
+    return a.kind == b.kind && a.name == b.name && a.op == b.op && a.targets == b.targets &&
+           a.users == b.users && a.partial == b.partial && equalInPython(a.value, b.value) &&
+           std::ranges::equal(a.kwargs, b.kwargs, {}, key, key) &&
+           std::ranges::equal(a.operands(), b.operands(), [&](const auto* x, const auto* y) {
+               return equalParts(*x, *y, compared);
+           });
 }
 
 }  // namespace
 
+const PatternExpr& PatternExpr::head() const {
+    return kind == Kind::MultiOutput || kind == Kind::Repeated ? args[0]->head() : *this;
+}
+
+std::vector<const PatternExpr*> PatternExpr::operands() const {
+    std::vector<const PatternExpr*> all;
+    all.reserve(args.size() + kwargs.size());
+    for (const Pattern& argument : args) all.push_back(argument.get());
+    for (const auto& keyword : kwargs) all.push_back(keyword.second.get());
+    return all;
+}
+
 bool PatternExpr::accepts(const Call& call) const {
-    if (kind == Kind::AnyNode) return true;
+    if (!isCall()) return &head() == this || head().accepts(call);
     return call.op == op && std::ranges::any_of(targets, [&](Name target) {
-               return call.target == target || isOverloadOf(call.target.text(), target.text());
+               return call.target == target ||
+                      (hasPacket && isOverloadOf(call.target.text(), target));
            });
 }
 
 namespace pattern {
+
+Pattern make(PatternExpr expr) {
+    expr.hasPacket = std::ranges::any_of(expr.targets, isPacket);
+    for (const PatternExpr* operand : expr.operands())
+        expr.height = std::max(expr.height, operand->height + 1);
+    return std::make_shared<const PatternExpr>(std::move(expr));
+}
 
 Pattern positional() { return make({.kind = Kind::Positional}); }
 Pattern capture(Name name) { return make({.kind = Kind::Named, .name = name}); }
@@ -54,22 +102,47 @@ Pattern call(Name target, std::vector<Pattern> args, int users,
 
 }  // namespace pattern
 
-std::string describe(const PatternExpr& pattern) {
-    std::string items = joined(pattern.args, ", ", [](const Pattern& p) { return describe(*p); });
-    for (const auto& [name, value] : pattern.kwargs)
-        items += fmt::format("{}{}={}", items.empty() ? "" : ", ", name.text(), describe(*value));
+std::string describe(const PatternExpr& pattern, int depth) {
+    const int below = pattern.isCall() ? depth - 1 : depth;
+    std::string items = "...";
+    if (below >= 0 && pattern.kind != Kind::VarArgs) {
+        items.clear();
+        for (const Pattern& item : pattern.args)
+            if (items.size() < kLongestDescription)
+                items += (items.empty() ? "" : ", ") + describe(*item, below);
+        for (const auto& [name, value] : pattern.kwargs)
+            items += fmt::format("{}{}={}", items.empty() ? "" : ", ", name.text(),
+                                 describe(*value, below));
+        items = abbreviated(items, kLongestDescription);
+    }
     switch (pattern.kind) {
         case Kind::Named:
         case Kind::Exclusive: return pattern.name.text();
         case Kind::Constant: return printArgument(Graph(), pattern.value);
         case Kind::Sequence: return "[" + items + "]";
+        case Kind::ListOf: return "[" + items + ", ...]";
+        case Kind::MultiOutput: return "(" + items + ")";
+        case Kind::Repeated: return "each " + items;
         case Kind::AnyNode: return "any node";
+        case Kind::VarArgs:
         case Kind::Call:
             return joined(pattern.targets, " or ",
                           [](Name target) { return withoutPrefix(target.text(), "torch.ops."); }) +
                    "(" + items + ")";
         default: return "_";
     }
+}
+
+std::vector<const PatternExpr*> partsOf(const PatternExpr& pattern) {
+    std::unordered_set<const PatternExpr*> seen;
+    std::vector<const PatternExpr*> parts;
+    collectParts(pattern, seen, parts);
+    return parts;
+}
+
+bool equalPatterns(const PatternExpr& left, const PatternExpr& right) {
+    PartPairs compared;
+    return equalParts(left, right, compared);
 }
 
 }  // namespace fxlens

@@ -9,6 +9,7 @@ NodePage::NodePage(LiveDocument& document) : document_(document) {
     setFrameShape(QFrame::NoFrame);
     QTextBrowser::document()->setDocumentMargin(10);
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
+        if (url.scheme() != "node") return follow(url);
         document_.reveal(static_cast<NodeId>(url.path().toUInt()));
     });
 }

@@ -20,6 +20,9 @@ protected:
     static QString link(NodeId node, std::string_view text);
     static QString heading(const QString& text);
 
+    /// For a link that is not to a node.
+    virtual void follow(const QUrl& /*url*/) {}
+
     LiveDocument& document_;
 };
 

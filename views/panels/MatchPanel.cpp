@@ -7,29 +7,80 @@
 namespace fxlens {
 
 MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
-    document.watch(this, {Document::Event::Selection, Document::Event::State},
-                   [this] { refresh(); });
+    document.watch(this, {}, [this] {
+        explained_ = NodeId::None;
+        marked_.clear();
+    });
+    document.watch(this, {Document::Event::Selection, Document::Event::State}, [this] {
+        if (std::ranges::count(pointedAt_, document_.selection()) == 0) explained_ = NodeId::None;
+        if (explained_ == NodeId::None) pointedAt_.clear();
+        refresh();
+    });
+}
+
+void MatchPanel::explain(NodeId node) {
+    explained_ = node;
+    pointedAt_ = {node, document_.selection()};
+    refresh();
+}
+
+void MatchPanel::toggleMark(NodeId node) {
+    if (document_.graph().contains(node) && std::erase(marked_, node) == 0) marked_.push_back(node);
+    refresh();
+}
+
+void MatchPanel::clearMarks() {
+    marked_.clear();
+    refresh();
+}
+
+void MatchPanel::follow(const QUrl& url) {
+    const QStringList numbers = url.path().split('/');
+    if (url.scheme() == "line") emit lineRequested(numbers[0].toInt());
+    if (url.scheme() != "attempt") return;
+    const auto node = static_cast<NodeId>(numbers.value(1).toUInt());
+    emit attemptRequested(numbers[0].toUInt(), node);
+    explain(node);
 }
 
 void MatchPanel::refresh() {
     if (document_.isEmpty()) return setBody({});
-    QString html = heading("Next");
-    html += document_.pending()
-                ? stepHtml(*document_.pending()) +
-                      "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>"
-                : "<p>The chosen passes have no match left.</p>";
+    const Graph& graph = document_.graph();
+    QString html;
+    if (!marked_.empty())
+        html += heading("Marked for a pattern") + "<p>" + linksTo(marked_) +
+                "</p><p class='faint'>Ctrl+M marks another, Ctrl+Shift+M writes the pattern.</p>";
+    const bool asked = graph.contains(explained_);
+    if (asked) html += answersHtml(explained_);
+    html += nextHtml();
     const History& history = document_.history();
+    if (!asked && graph.contains(document_.selection())) html += answersHtml(document_.selection());
     if (history.canUndo()) html += heading("Last step") + stepHtml(history.step(history.current()));
-    if (document_.graph().contains(document_.selection()))
-        html += verdictsHtml(document_.selection());
+    const auto& breakpoints = document_.shown().stepper.breakpoints();
+    if (!breakpoints.empty())
+        html += heading("Breakpoints") + "<p>A run stops at " +
+                escaped(joined(breakpoints, ", ", &Breakpoint::text)) + ".</p>";
     setBody(html);
+}
+
+QString MatchPanel::nextHtml() {
+    const Stepper& stepper = document_.shown().stepper;
+    if (const Miss* error = stepper.error())
+        return heading("Next") + QString(
+                                     "<p class='removed'>The rules have an error at <a "
+                                     "href='line:%1'>line %1</a>: %2</p>")
+                                     .arg(QString::number(error->line), escaped(error->message));
+    if (!stepper.pending()) return heading("Next") + "<p>The chosen passes have no match left.</p>";
+    const Breakpoint* hit = stepper.breakpointHit();
+    return heading(hit ? "Next, with a breakpoint on " + escaped(hit->text()) : "Next") +
+           stepHtml(*stepper.pending()) +
+           "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>";
 }
 
 QString MatchPanel::stepHtml(const Step& step) {
     const Cause& cause = step.cause;
     QString html = QString("<p><b>%1</b> at <span class='code'>%2</span>%3</p><p>%4</p>")
-                       .arg(escaped(cause.rule.text()),
-                            link(cause.anchor, document_.graph()[cause.anchor].name),
+                       .arg(escaped(cause.rule.text()), linksTo({cause.anchor}),
                             cause.skipped ? ", skipped" : "", escaped(cause.reason));
     html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
     for (const DiffLine& line : diffOf(document_.shown().stepper, step))
@@ -39,16 +90,54 @@ QString MatchPanel::stepHtml(const Step& step) {
     return html + "</table>";
 }
 
-QString MatchPanel::verdictsHtml(NodeId node) {
+QString MatchPanel::answersHtml(NodeId node) {
+    constexpr std::size_t kMisses = 6;
     QString html = heading("The rules at " + escaped(document_.graph()[node].name));
-    const std::vector<Verdict> verdicts = document_.shown().stepper.verdictsAt(node);
-    if (verdicts.empty()) html += "<p>No rule of the chosen passes is about this operator.</p>";
-    for (const Verdict& verdict : verdicts)
-        html += QString("<p><b>%1</b> %2. %3</p>")
-                    .arg(escaped(verdict.rule.text()),
-                         verdict.fires ? "<span class='pending'>can fire</span>" : "does not fire",
-                         escaped(verdict.reason));
+    const std::vector<Answer> answers = document_.shown().stepper.answersAt(node, kMisses);
+    if (answers.empty()) html += "<p>No rule of the chosen passes is about this operator.</p>";
+    for (const auto& [rule, name, rewrites, near] : answers) {
+        const QString verdict = near ? (rewrites ? "does not fire" : "does not match")
+                                     : (rewrites ? "<span class='pending'>can fire</span>"
+                                                 : "<span class='pending'>matches</span>");
+        html += QString("<p><b>%1</b> %2. <a href='attempt:%3/%4'>Step through</a></p>")
+                    .arg(escaped(name.text()), verdict, QString::number(rule),
+                         QString::number(indexOf(node)));
+        if (near) html += missHtml(*near);
+    }
     return html;
+}
+
+QString MatchPanel::missHtml(const NearMiss& near) {
+    const Miss& miss = near.miss;
+    std::vector<NodeId> nodes = miss.culprits;
+    if (nodes.empty() && miss.node != near.anchor) nodes = {miss.node};
+    pointedAt_.insert(pointedAt_.end(), nodes.begin(), nodes.end());
+    QString html = "<p>" + escaped(miss.message);
+    if (!nodes.empty()) html += " See " + linksTo(nodes) + ".";
+    if (miss.line > 0) html += QString(" <a href='line:%1'>Go to line %1</a>").arg(miss.line);
+    html += "</p>";
+    if (const auto rows = argumentsSideBySide(document_.graph(), miss); !rows.empty()) {
+        html +=
+            "<table width='100%' cellspacing='0' cellpadding='2'><tr class='faint'><td>The rule "
+            "wants</td><td>" +
+            escaped(document_.graph()[miss.node].name) + " has</td></tr>";
+        for (const auto& [wanted, found, differs] : rows)
+            html += QString("<tr class='%1'><td class='code'>%2</td><td class='code'>%3</td></tr>")
+                        .arg(differs ? "removed" : "", escaped(wanted),
+                             (differs ? "≠ " : "") + escaped(abbreviated(found, 120)));
+        html += "</table>";
+    }
+    return near.hint.empty() ? html : html + "<p class='added'>" + escaped(near.hint) + "</p>";
+}
+
+QString MatchPanel::linksTo(const std::vector<NodeId>& nodes) const {
+    constexpr qsizetype kMost = 30;
+    const Graph& graph = document_.graph();
+    QStringList links;
+    for (const NodeId id : nodes)
+        if (indexOf(id) < graph.idLimit() && links.size() < kMost)
+            links << link(id, graph[id].name);
+    return links.join(", ");
 }
 
 }  // namespace fxlens

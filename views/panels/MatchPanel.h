@@ -11,10 +11,31 @@ class MatchPanel : public NodePage {
 public:
     explicit MatchPanel(LiveDocument& document);
 
+    /// Keeps explaining this node while the selection is at what the explanation points to.
+    void explain(NodeId node);
+
+    /// The nodes that the user is gathering for a pattern.
+    const std::vector<NodeId>& marked() const { return marked_; }
+    void toggleMark(NodeId node);
+    void clearMarks();
+
+signals:
+    void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
+    void lineRequested(int line);
+
+protected:
+    void follow(const QUrl& url) override;
+
 private:
     void refresh();
+    QString nextHtml();
     QString stepHtml(const Step& step);
-    QString verdictsHtml(NodeId node);
+    QString answersHtml(NodeId node);
+    QString missHtml(const NearMiss& near);
+    QString linksTo(const std::vector<NodeId>& nodes) const;
+
+    NodeId explained_ = NodeId::None;
+    std::vector<NodeId> pointedAt_, marked_;
 };
 
 }  // namespace fxlens

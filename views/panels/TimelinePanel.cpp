@@ -18,6 +18,28 @@ QString effectOf(const Step& step) {
     return parts.join(' ');
 }
 
+std::string anchorOf(const History& history, const Step& step) {
+    const NodeId anchor = step.cause.anchor;
+    return indexOf(anchor) < history.graph().idLimit() ? history.graph()[anchor].name
+                                                       : step.cause.rule.text();
+}
+
+/// A row for each other step that was taken from the state before `taken`.
+std::vector<TreeRow> branchesBeside(LiveDocument& document, StepId taken) {
+    const History& history = document.history();
+    std::vector<TreeRow> rows;
+    for (const StepId id : history.children(history.parent(taken))) {
+        if (id == taken) continue;
+        const Step& step = history.step(id);
+        rows.push_back({.cells = {"or: " + toQt(anchorOf(history, step)), effectOf(step)},
+                        .tip = "Another branch, which starts with " + toQt(step.cause.rule.text()) +
+                               ". Choose it to go there.",
+                        .choose = [&document, id] { document.goTo(id); },
+                        .faint = true});
+    }
+    return rows;
+}
+
 }  // namespace
 
 TimelinePanel::TimelinePanel(LiveDocument& document)
@@ -39,13 +61,14 @@ void TimelinePanel::refresh() {
         if (std::exchange(pass, cause.pass) != cause.pass)
             rows.push_back(
                 {.cells = {toQt(pass.text()), {}}, .tip = toQt(pass.text()), .faint = undone});
-        const std::string& anchor = document_.graph()[cause.anchor].name;
+        const std::string anchor = anchorOf(history, step);
         rows.back().children.push_back(
             {.cells = {toQt(anchor), effectOf(step)},
              .tip = toQt(cause.rule.text() + " at " + anchor + "\n" + cause.reason),
              .choose = goTo(id),
              .current = id == history.current(),
-             .faint = undone});
+             .faint = undone,
+             .children = branchesBeside(document_, id)});
         undone = undone || id == history.current();
     }
     for (TreeRow& row : rows)

@@ -5,7 +5,8 @@
 
 namespace fxlens {
 
-/// The steps taken, by pass. Choosing one goes to the state after it.
+/// The steps taken, by pass, with other branches under the step where they part. Choosing one goes
+/// to the state after it.
 class TimelinePanel : public TreePanel {
     Q_OBJECT
 

@@ -1,0 +1,109 @@
+#include <QInputDialog>
+#include <QMenu>
+
+#include "app/window/RuleTools.h"
+#include "core/document/HandEdits.h"
+#include "views/common/Text.h"
+
+namespace fxlens {
+namespace {
+
+using Kind = Breakpoint::Kind;
+
+void toggle(Workbench& bench, const Breakpoint& breakpoint) {
+    const bool set = bench.document().shown().stepper.toggle(breakpoint);
+    bench.announce((set ? "A run now stops at " : "A run no longer stops at ") +
+                   toQt(breakpoint.text()) + ".");
+    emit bench.document().changed(Document::Event::Selection);
+}
+
+/// Lists what is set and each rule that could be, to switch on and off.
+void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
+    menu.clear();
+    if (bench.document().isEmpty()) return;
+    const Stepper& stepper = bench.document().shown().stepper;
+    std::vector<Breakpoint> offered = stepper.breakpoints();
+    const std::size_t set = offered.size();
+    for (const Trial& trial : trialsOf(stepper.pipeline()))
+        if (const Breakpoint rule{Kind::Rule, trial.rule.name};
+            trial.rule.rewrite && std::ranges::count(offered, rule) == 0)
+            offered.push_back(rule);
+    for (std::size_t i = 0; i < offered.size(); ++i) {
+        QAction* action = menu.addAction("Stop at " + toQt(offered[i].text()).replace('&', "&&"),
+                                         [&bench, one = offered[i]] { toggle(bench, one); });
+        action->setCheckable(true);
+        action->setChecked(i < set);
+    }
+}
+
+/// Asks for a line of text until `make` accepts it, or the user gives up.
+template <class Make>
+void askForEdit(Workbench& bench, const QString& question, QString text, Make make) {
+    for (QString problem;;) {
+        const Stepper* before = &bench.document().shown().stepper;
+        const StepId state = before->history().current();
+        QInputDialog dialog(&bench);
+        dialog.setWindowTitle("Edit by Hand");
+        dialog.setLabelText(plainTip(question + problem));
+        dialog.setTextValue(text);
+        dialog.resize(640, dialog.height());
+        if (dialog.exec() != QDialog::Accepted) return;
+        // A file may have finished opening meanwhile, or a run moved on.
+        if (bench.document().isEmpty() || before != &bench.document().shown().stepper ||
+            before->history().current() != state)
+            return;
+        text = dialog.textValue();
+        try {
+            return bench.document().commit(make(text.toStdString()));
+        } catch (const std::exception& error) {
+            problem = "\nThat does not work: " + toQt(error.what()) + ".";
+        }
+    }
+}
+
+}  // namespace
+
+void addEditTools(Workbench& bench) {
+    LiveDocument& document = bench.document();
+    QMenu& menu = bench.menu(Workbench::Menu::Debug);
+    const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
+        bench.needingGraph(menu.addAction(text, key, &bench, [&bench, &document, act] {
+            if (!document.graph().contains(document.selection()))
+                return bench.announce("Select a node first.");
+            act(document.shown().stepper, document.selection());
+        }));
+    };
+    menu.addSeparator();
+    add("Break at This Node", Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
+        toggle(bench, {Kind::Node, stepper.graph()[node].name, node});
+    });
+    add("Break at This Operator", Qt::SHIFT | Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
+        toggle(bench, {Kind::Operator, stepper.graph()[node].call.target});
+    });
+    QMenu* breakpoints = menu.addMenu("Breakpoints");
+    QObject::connect(breakpoints, &QMenu::aboutToShow, &bench,
+                     [&bench, breakpoints] { fillBreakpointMenu(bench, *breakpoints); });
+
+    menu.addSeparator();
+    add("Change Call…", Qt::CTRL | Qt::Key_K, [&](Stepper& stepper, NodeId node) {
+        askForEdit(
+            bench, toQt(stepper.graph()[node].name) + " =", toQt(callText(stepper.graph(), node)),
+            [&](const std::string& python) { return changeCallByHand(stepper, node, python); });
+    });
+    add("Replace Uses…", Qt::CTRL | Qt::Key_U, [&](Stepper& stepper, NodeId node) {
+        const Graph& graph = stepper.graph();
+        askForEdit(bench,
+                   "The users of " + toQt(graph[node].name) + " shall read this node instead:",
+                   graph.inputs(node).empty() ? QString() : toQt(graph[graph.inputs(node)[0]].name),
+                   [&](const std::string& name) { return replaceUsesByHand(stepper, node, name); });
+    });
+    add("Erase Node", Qt::Key_Delete, [&](Stepper& stepper, NodeId node) {
+        try {
+            document.commit(eraseByHand(stepper, node));
+        } catch (const std::invalid_argument& error) {
+            bench.announce(toQt(error.what()) + ".");
+        }
+    });
+}
+
+}  // namespace fxlens

@@ -1,0 +1,105 @@
+#include "app/window/RuleTools.h"
+
+#include <QDockWidget>
+#include <QMenu>
+
+#include "core/pattern/FromGraph.h"
+#include "core/pattern/PatternPrinter.h"
+#include "views/common/Text.h"
+#include "views/panels/MatchPanel.h"
+#include "views/panels/MessageBar.h"
+#include "views/rules/AnalysisPanels.h"
+#include "views/rules/AttemptView.h"
+#include "views/rules/PythonEdit.h"
+#include "views/rules/RuleEditor.h"
+
+namespace fxlens {
+namespace {
+
+/// Brings a panel to the front, with room to work in.
+void present(Workbench& bench, QWidget* panel) {
+    auto* dock = qobject_cast<QDockWidget*>(panel->parentWidget());
+    dock->show();
+    dock->raise();
+    const int height = bench.height() * 2 / 5;
+    if (bench.dockWidgetArea(dock) == Qt::BottomDockWidgetArea && dock->height() < height)
+        bench.resizeDocks({dock}, {height}, Qt::Vertical);
+    panel->setFocus();
+}
+
+void askWhyNot(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
+    LiveDocument& document = bench.document();
+    const NodeId node = document.selection();
+    if (!document.graph().contains(node)) return bench.announce("Select a node first.");
+    const std::vector<Answer> answers = document.shown().stepper.answersAt(node, 1);
+    if (answers.empty())
+        return bench.announce(
+            "No rule of the chosen passes is about this operator, or comes close.");
+    const auto missed =
+        std::ranges::find_if(answers, [](const Answer& answer) { return answer.near.has_value(); });
+    const Answer& answer = missed == answers.end() ? answers[0] : *missed;
+    present(bench, &matchPanel);
+    desk.showAttempt(answer.rule, node);
+    if (answer.near && !answer.near->miss.culprits.empty())
+        document.reveal(answer.near->miss.culprits[0]);
+    matchPanel.explain(node);
+}
+
+void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
+    const LiveDocument& document = bench.document();
+    std::vector<NodeId> nodes = matchPanel.marked();
+    if (nodes.empty()) nodes = {document.selection()};
+    try {
+        const Pattern pattern = patternOfNodes(document.graph(), nodes);
+        editor.append(
+            toQt(patternAsPython(*pattern, "like_" + document.graph()[nodes.back()].name)));
+        matchPanel.clearMarks();
+        present(bench, &editor);
+    } catch (const std::invalid_argument& error) {
+        bench.messages().report("No pattern was made: " + toQt(error.what()) + ".");
+    }
+}
+
+}  // namespace
+
+void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
+    LiveDocument& document = bench.document();
+    auto* editor = new RuleEditor(document, desk);
+    auto* misses = new NearMissPanel(document, desk);
+    auto* attempt = new AttemptView(document);
+    bench.addPanel("Rules", editor, Workbench::Place::Bottom);
+    bench.addPanel("Near misses", misses, Workbench::Place::Bottom);
+    bench.addPanel("Attempt", attempt, Workbench::Place::Bottom);
+
+    QObject::connect(editor, &RuleEditor::failed, &bench.messages(), &MessageBar::report);
+    QObject::connect(&bench, &Workbench::cancelRequested, &desk, &RuleDesk::cancel);
+    QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &desk, &RuleDesk::showAttempt);
+    QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
+        present(bench, editor);
+        editor->edit().goToLine(line);
+    });
+    QObject::connect(&desk, &RuleDesk::attemptRequested, attempt,
+                     [&bench, attempt](std::size_t rule, NodeId anchor) {
+                         present(bench, attempt);
+                         attempt->open(rule, anchor);
+                     });
+
+    QMenu& menu = bench.menu(Workbench::Menu::Debug);
+    const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
+        bench.needingGraph(menu.addAction(text, key, editor, act));
+    };
+    menu.addSeparator();
+    add("&Why Not Here?", Qt::Key_F2, [&] { askWhyNot(bench, desk, matchPanel); });
+    add("Near &Misses", Qt::SHIFT | Qt::Key_F2, [&bench, misses] { present(bench, misses); });
+    add("&Edit Rules", Qt::CTRL | Qt::Key_L, [&bench, editor] { present(bench, editor); });
+    add("&Open Rules…", Qt::CTRL | Qt::SHIFT | Qt::Key_L, [&bench, editor] {
+        present(bench, editor);
+        editor->askToOpen();
+    });
+    add("Mark Node for a Pattern", Qt::CTRL | Qt::Key_M,
+        [&] { matchPanel.toggleMark(document.selection()); });
+    add("Pattern from Marked Nodes", Qt::CTRL | Qt::SHIFT | Qt::Key_M,
+        [&, editor] { makePattern(bench, *editor, matchPanel); });
+}
+
+}  // namespace fxlens

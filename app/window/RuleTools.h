@@ -1,0 +1,16 @@
+#pragma once
+
+#include "app/window/Workbench.h"
+
+namespace fxlens {
+
+class MatchPanel;
+class RuleDesk;
+
+/// The rule editor, near misses and the match view, with "Why not here?" and patterns from nodes.
+void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel);
+
+/// Breakpoints and edits by hand.
+void addEditTools(Workbench& bench);
+
+}  // namespace fxlens

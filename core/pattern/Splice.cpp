@@ -1,0 +1,154 @@
+#include "core/pattern/Splice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/Strings.h"
+#include "core/meta/Derive.h"
+#include "core/ops/Effects.h"
+#include "core/ops/Sizes.h"
+#include "core/ops/Targets.h"
+#include "core/pattern/Sort.h"
+
+namespace fxlens {
+namespace {
+
+class Splicer {
+public:
+    Splicer(Rewriter& rewriter, const Match& match)
+        : rewriter_(rewriter), graph_(rewriter.graph()), match_(match) {}
+
+    /// Returns the replacement's result, in nodes of the graph.
+    Argument insert(const Graph& replacement, const std::vector<NodeId>& inputs) {
+        NodeId before = match_.anchor;
+        for (const NodeId output : match_.outputs)
+            if (output != NodeId::None && graph_.precedes(output, before)) before = output;
+        std::vector<NodeId> copies(replacement.idLimit());
+        std::size_t inputCount = 0;
+        for (const NodeId id : replacement.nodes()) {
+            Call call = replacement[id].call;
+            call.mapNodes([&](NodeId input) { return copies[indexOf(input)]; });
+            if (call.op == Op::Output) return call.args[0];
+            if (call.op == Op::Placeholder) {
+                copies[indexOf(id)] = inputs.at(inputCount++);
+                continue;
+            }
+            for (Argument& argument : call.args) argument = withSizeNodes(argument);
+            added_.push_back(insertCall(rewriter_, before, std::move(call),
+                                        graph_[match_.anchor].origin.comment));
+            copies[indexOf(id)] = added_.back();
+        }
+        return {};
+    }
+
+    void replace(NodeId old, const Argument& by) {
+        if (old == NodeId::None && by.isNone()) return;
+        if (old == NodeId::None || !graph_.contains(old))
+            throw std::logic_error("the replacement has a result where the pattern has none");
+        if (by.isSequence()) {
+            for (const NodeId user : std::vector(graph_.users(old))) replaceItem(user, by.items());
+        } else if (by.node() == NodeId::None) {
+            throw std::logic_error("the replacement must return tensors");
+        } else {
+            redirect(old, by.node());
+        }
+        rewriter_.eraseUnused({old});
+    }
+
+    std::vector<NodeId> finish() && {
+        rewriter_.eraseUnused(match_.nodes);
+        for (auto id = added_.rbegin(); id != added_.rend(); ++id)
+            if (!hasSideEffects(graph_, *id)) rewriter_.eraseUnused({*id});
+        std::erase_if(added_, [&](NodeId id) { return !graph_.contains(id); });
+        // With several outputs, an input may come after the first. PyTorch sorts after the pass.
+        const auto usesLater = [&](NodeId id) {
+            return std::ranges::any_of(graph_.inputs(id),
+                                       [&](NodeId input) { return !graph_.precedes(input, id); });
+        };
+        if (std::ranges::any_of(added_, usesLater) &&
+            !sortStably(rewriter_, graph_.subgraphOf(added_[0])))
+            throw std::logic_error("the replacement would depend on its own result");
+        return std::move(added_);
+    }
+
+private:
+    void replaceItem(NodeId user, const std::vector<Argument>& items) {
+        const Call& call = graph_[user].call;
+        const auto index =
+            call.calls(target::kGetItem) ? call.args.back().asInteger() : std::nullopt;
+        if (!index || *index < 0 || *index >= std::ssize(items))
+            throw std::logic_error(fmt::format("the replacement returns {}, which {} cannot use",
+                                               counted(items.size(), "result"), graph_[user].name));
+        replace(user, items[static_cast<std::size_t>(*index)]);
+    }
+
+    /// The new nodes go on reading the old one.
+    void redirect(NodeId from, NodeId to) {
+        std::vector<std::pair<NodeId, Call>> readers;
+        for (const NodeId user : graph_.users(from))
+            if (std::ranges::count(added_, user) > 0) readers.emplace_back(user, graph_[user].call);
+        if (!graph_[to].stated.isKnown() && std::ranges::count(added_, to) > 0)
+            rewriter_.setStated(to, graph_[from].stated);
+        rewriter_.replaceUses(from, to);
+        for (auto& [user, call] : readers) rewriter_.setCall(user, std::move(call));
+    }
+
+    /// A symbolic size becomes the input of the graph that holds it, if there is one.
+    Argument withSizeNodes(const Argument& argument) const {
+        if (argument.kind() == Argument::Kind::List) {
+            std::vector<Argument> items;
+            for (const Argument& item : argument.items()) items.push_back(withSizeNodes(item));
+            return Argument::list(std::move(items));
+        }
+        if (argument.kind() != Argument::Kind::Verbatim ||
+            argument.name().text().starts_with("torch."))
+            return argument;
+        const auto size = sizeOf(graph_, argument);
+        for (NodeId id = graph_.first(graph_.subgraphOf(match_.anchor));
+             size && graph_[id].call.op == Op::Placeholder; id = graph_.next(id))
+            if (sizeOf(graph_, id) == size) return id;
+        return argument;
+    }
+
+    Rewriter& rewriter_;
+    const Graph& graph_;
+    const Match& match_;
+    std::vector<NodeId> added_;
+};
+
+}  // namespace
+
+std::vector<NodeId> splice(Rewriter& rewriter, const Match& match, const Graph& replacement,
+                           const std::vector<NodeId>& inputs) {
+    Splicer splicer(rewriter, match);
+    const Argument result = splicer.insert(replacement, inputs);
+    if (result.isSequence() && result.items().size() == match.outputs.size()) {
+        for (std::size_t i = 0; i < match.outputs.size(); ++i)
+            splicer.replace(match.outputs[i], result.items()[i]);
+    } else if (match.outputs.size() == 1) {
+        splicer.replace(match.outputs[0], result);
+    } else {
+        throw std::logic_error(fmt::format("the replacement must return {}, as the pattern does",
+                                           counted(match.outputs.size(), "result")));
+    }
+    return std::move(splicer).finish();
+}
+
+NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, Name comment) {
+    const auto words = split(call.target.text(), '.');
+    std::string name(words.back());
+    if (words.size() == 5 && words[1] == "ops") name = fmt::format("{}_{}", words[3], words[4]);
+    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    Value value = deriveFromStated(rewriter.graph(), call).value;
+    return rewriter.insertBefore(before,
+                                 {std::move(name), std::move(call), std::move(value), {comment}});
+}
+
+Value valueOf(const Graph& graph, NodeId id) {
+    const Node& node = graph[id];
+    return node.stated.isKnown() ? substituted(node.stated, graph.bindings())
+                                 : deriveFromStated(graph, node.call).value;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,128 @@
+#include "views/rules/RuleDesk.h"
+
+#include "core/base/Diagnostic.h"
+#include "core/passes/FilePasses.h"
+#include "views/common/Text.h"
+
+namespace fxlens {
+
+RuleDesk::RuleDesk(LiveDocument& document, QObject* parent) : QObject(parent), document_(document) {
+    for (QTimer* delay : {&readDelay_, &analysisDelay_}) delay->setSingleShot(true);
+    connect(&readDelay_, &QTimer::timeout, this, &RuleDesk::read);
+    connect(&analysisDelay_, &QTimer::timeout, this, &RuleDesk::analyse);
+    document.watch(this, {Document::Event::State, Document::Event::Subgraph},
+                   [this] { scheduleAnalysis(); });
+    document.watch(this, {}, [this] {
+        analysis_ = {};  // its ids are those of another graph
+        emit changed();
+        // Queued, as the other watchers have yet to hear of the new graph.
+        QMetaObject::invokeMethod(
+            this,
+            [this] {
+                if (following_ && !isInUse()) useRules();
+            },
+            Qt::QueuedConnection);
+    });
+}
+
+void RuleDesk::setText(const QString& text) {
+    text_ = text;
+    ++textVersion_;
+    reading_ = true;
+    readDelay_.start(200);
+}
+
+bool RuleDesk::isInUse() const {
+    return rules_ && !document_.isEmpty() && document_.shown().stepper.pipelineOwner() == rules_;
+}
+
+void RuleDesk::useRules() {
+    following_ = true;
+    if (!rules_ || document_.isEmpty()) return;
+    // Not Document::setPipeline, which would move the view on each keystroke.
+    document_.shown().stepper.setPipeline(rules_->pipeline(), rules_);
+    emit document_.changed(Document::Event::State);
+}
+
+void RuleDesk::setWatched(const QObject* panel, bool watched) {
+    if (watched)
+        watchers_.insert(panel);
+    else
+        watchers_.remove(panel);
+    if (watched && stale_) scheduleAnalysis();
+}
+
+void RuleDesk::cancel() {
+    if (!analysing_) return;
+    ++graphVersion_;
+    analysisDelay_.stop();
+    analysisJobs_.cancel();
+    analysing_ = false;
+    emit changed();
+}
+
+void RuleDesk::read() {
+    readJobs_.cancel();
+    readJobs_.start(
+        [this, text = text_.toStdString(), version = textVersion_](const std::stop_token&) {
+            std::shared_ptr<const FilePasses> rules;
+            Problem problem;
+            try {
+                rules = std::make_shared<const FilePasses>(readPatternFile(text));
+            } catch (const InputError& error) {
+                problem = {error.line(), toQt(error.what())};
+            } catch (const std::exception& error) {
+                problem = {1, toQt(error.what())};
+            }
+            readJobs_.post([this, rules, problem, version] {
+                if (version != textVersion_) return;
+                reading_ = false;
+                problem_ = problem;
+                unreadable_ = !rules;
+                if (rules && (rules_ || !rules->pipeline().empty())) {
+                    rules_ = rules;
+                    useRules();
+                }
+                emit changed();
+            });
+        });
+}
+
+void RuleDesk::scheduleAnalysis() {
+    ++graphVersion_;
+    stale_ = true;
+    analysisJobs_.cancel();
+    analysing_ = !watchers_.isEmpty() && !document_.isEmpty();
+    if (analysing_) analysisDelay_.start(60);
+}
+
+void RuleDesk::analyse() {
+    if (document_.isEmpty()) return;
+    const Stepper& stepper = document_.shown().stepper;
+    analysisJobs_.start([this, graph = std::make_shared<Graph>(document_.graph()),
+                         subgraph = document_.subgraph(), pipeline = stepper.pipeline(),
+                         owner = stepper.pipelineOwner(),
+                         version = graphVersion_](const std::stop_token& stop) {
+        auto analysis = std::make_shared<RuleAnalysis>();
+        try {
+            *analysis = analyseRules(std::move(*graph), subgraph, pipeline, {stop});
+        } catch (const Cancelled&) {
+            return;
+        } catch (const std::exception& error) {
+            analysis->error = Miss{"error", NodeId::None, error.what(), 1};
+        }
+        analysisJobs_.post([this, analysis, version] {
+            if (version != graphVersion_) return;
+            analysis_ = std::move(*analysis);
+            analysing_ = stale_ = false;
+            if (!unreadable_)
+                problem_ = analysis_.error
+                               ? Problem{analysis_.error->line, toQt(analysis_.error->message)}
+                               : Problem{};
+            emit changed();
+        });
+    });
+    emit changed();
+}
+
+}  // namespace fxlens

@@ -1,0 +1,151 @@
+#include "views/rules/RuleEditor.h"
+
+#include <QFileDialog>
+#include <QLabel>
+#include <QSettings>
+#include <QSplitter>
+#include <QToolBar>
+#include <QVBoxLayout>
+
+#include "core/base/Diagnostic.h"
+#include "core/base/Files.h"
+#include "core/base/Strings.h"
+#include "core/pattern/PatternFile.h"
+#include "core/text/CleanText.h"
+#include "views/common/Text.h"
+#include "views/common/Theme.h"
+#include "views/rules/AnalysisPanels.h"
+#include "views/rules/PythonEdit.h"
+
+namespace fxlens {
+namespace {
+
+constexpr auto kDraft = "rules/draft";
+constexpr auto kFilters = "Python (*.py);;All files (*)";
+
+}  // namespace
+
+RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
+    : desk_(desk), edit_(new PythonEdit), status_(new QLabel) {
+    edit_->setPlaceholderText("p = CallFunction(aten.relu.default, KeywordArg('x'))");
+    status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    status_->setTextFormat(Qt::RichText);
+    status_->setIndent(8);
+    auto* tools = new QToolBar;
+    tools->addAction("Open…", this, &RuleEditor::askToOpen);
+    tools->addAction("Save…", this, &RuleEditor::save);
+    tools->addAction("Examples", this, [this] { setSource({}, toQt(embedded::exampleRules())); });
+    if (const QString draft = QSettings().value(kDraft).toString(); !draft.isEmpty())
+        tools->addAction("Last Draft", this, [this, draft] { setSource({}, draft); })
+            ->setToolTip("What was last typed here and not saved");
+
+    auto* top = new QHBoxLayout;
+    top->addWidget(tools);
+    top->addWidget(status_, 1);
+    auto* halves = new QSplitter;
+    halves->addWidget(edit_);
+    halves->addWidget(new MatchesPanel(document, desk));
+    halves->setSizes({3000, 2000});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addLayout(top);
+    layout->addWidget(halves, 1);
+    setFocusProxy(edit_);
+
+    connect(edit_->document(), &QTextDocument::contentsChange, this,
+            [this](int, int removed, int added) {
+                if (removed + added > 0) desk_.setText(edit_->toPlainText());
+            });
+    connect(edit_, &PythonEdit::fileDropped, this, &RuleEditor::openFile);
+    connect(status_, &QLabel::linkActivated, this,
+            [this] { edit_->goToLine(desk_.problem().line); });
+    connect(&desk, &RuleDesk::changed, this, &RuleEditor::refreshStatus);
+    connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
+        // Editors save by replacing the file, so it may be missing for a moment.
+        QTimer::singleShot(100, this, [this] {
+            if (!edit_->document()->isModified() && QFileInfo::exists(path_)) openFile(path_);
+        });
+    });
+    auto* draftDelay = new QTimer(this);
+    draftDelay->setSingleShot(true);
+    connect(edit_, &QPlainTextEdit::textChanged, draftDelay,
+            [draftDelay] { draftDelay->start(500); });
+    connect(draftDelay, &QTimer::timeout, this, [this] {
+        if (edit_->document()->isModified() && !edit_->document()->isEmpty())
+            QSettings().setValue(kDraft, edit_->toPlainText());
+    });
+    refreshStatus();
+}
+
+void RuleEditor::openFile(const QString& path) {
+    try {
+        if (!QFileInfo(path).isFile()) throw InputError(1, "it is not a file");
+        const std::string text = cleanText(readFile(path.toStdString(), kMaxPatternFileBytes));
+        if (text.size() > kMaxPatternFileBytes)
+            throw InputError(1, "it is too large for a pattern file");
+        setSource(path, toQt(text));
+    } catch (const InputError& error) {
+        emit failed(toQt(error.in(path.toStdString()).text()));
+    }
+}
+
+void RuleEditor::askToOpen() {
+    const QString path = QFileDialog::getOpenFileName(this, "Open Rules", path_, kFilters);
+    if (!path.isEmpty()) openFile(path);
+}
+
+void RuleEditor::append(const QString& python) {
+    const QString before = edit_->toPlainText();
+    QStringList lines = python.split('\n');
+    const QStringList present = before.split('\n');
+    if (!before.isEmpty())
+        lines.removeIf(
+            [&](const QString& line) { return !line.contains('(') && present.contains(line); });
+    edit_->appendPlainText((before.isEmpty() ? "" : "\n") + lines.join('\n'));
+    edit_->moveCursor(QTextCursor::End);
+}
+
+void RuleEditor::save() {
+    const QString path = QFileDialog::getSaveFileName(
+        this, "Save Rules", path_.isEmpty() ? "rules.py" : path_, kFilters);
+    if (path.isEmpty()) return;
+    try {
+        writeFile(path.toStdString(), edit_->toPlainText().toStdString());
+        setSource(path, edit_->toPlainText());
+    } catch (const std::exception& error) {
+        emit failed(toQt(error.what()));
+    }
+}
+
+void RuleEditor::setSource(const QString& path, const QString& text) {
+    if (!watcher_.files().isEmpty()) watcher_.removePaths(watcher_.files());
+    if (!path.isEmpty()) watcher_.addPath(path);
+    path_ = path;
+    if (text != edit_->toPlainText()) edit_->replaceText(text);
+    edit_->document()->setModified(false);
+}
+
+void RuleEditor::refreshStatus() {
+    const auto& [line, cause] = desk_.problem();
+    edit_->showError(line, cause);
+    status_->setToolTip(plainTip(cause));
+    if (line > 0)
+        return status_->setText(QString("<a href='line' style='color:%1'>Line %2</a>: %3")
+                                    .arg(Theme::of(palette()).removed.name(), QString::number(line),
+                                         cause.toHtmlEscaped()));
+    if (desk_.isBusy()) return status_->setText("Matching… (Esc stops)");
+    if (!desk_.isInUse())
+        return status_->setText(
+            desk_.hasRules() ? "The matches are those of the passes chosen in the tool bar."
+                             : "Type or open Inductor patterns. They are read, never executed.");
+    const RuleAnalysis& analysis = desk_.analysis();
+    std::size_t hits = 0;
+    for (const auto& rule : analysis.rules) hits += rule.hits.size();
+    status_->setText(QString("%1 · matches: %2 · near misses: %3")
+                         .arg(toQt(counted(analysis.rules.size(), "rule")))
+                         .arg(hits)
+                         .arg(analysis.missCount));
+}
+
+}  // namespace fxlens

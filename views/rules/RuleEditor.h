@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QFileSystemWatcher>
+#include <QWidget>
+
+#include "views/rules/RuleDesk.h"
+
+class QLabel;
+
+namespace fxlens {
+
+class PythonEdit;
+
+/// The pattern file beside its matches, which follow the typing.
+class RuleEditor : public QWidget {
+    Q_OBJECT
+
+public:
+    RuleEditor(LiveDocument& document, RuleDesk& desk);
+
+    PythonEdit& edit() { return *edit_; }
+    /// It is read again when another program changes it, unless it has been edited here.
+    void openFile(const QString& path);
+    void askToOpen();
+    /// Adds Python at the end, without the imports that are there already.
+    void append(const QString& python);
+
+signals:
+    void failed(const QString& message);
+
+private:
+    void save();
+    void setSource(const QString& path, const QString& text);
+    void refreshStatus();
+
+    RuleDesk& desk_;
+    PythonEdit* edit_;
+    QLabel* status_;
+    QString path_;
+    QFileSystemWatcher watcher_;
+};
+
+}  // namespace fxlens
