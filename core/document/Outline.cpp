@@ -27,6 +27,7 @@ public:
         file_ = &file;
         fileIndex_ = index;
         std::vector<Leaf> leaves;
+        leaves.reserve(file.gaps.size() + file.entries.size());
         for (const GraphGap& gap : file.gaps) leaves.push_back({gap.group, &gap});
         for (std::size_t at = 0; at < file.entries.size(); ++at)
             leaves.push_back({file.entries[at].group, nullptr, at});

@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t kMaxGraphs = 200'000;
 /// Graphs stay parsed until there are this many nodes.
 constexpr std::size_t kReadyNodes = 20'000;
-/// Parsing takes some twenty times the text's size in memory, and each thread keeps its heap.
-constexpr std::size_t kMaxBytesBeingParsed = 6 << 20;
+/// Parsing takes over ten times the text's size in memory, and each thread keeps its heap.
+constexpr std::size_t kMaxBytesBeingParsed = 8 << 20;
 constexpr std::size_t kMaxThreads = 6;
 
 GroupPath groupOf(const InputFile& input, const LogPlace& place) {
@@ -60,7 +60,7 @@ void Catalog::addExcerpt(const InputFile& input, Excerpt excerpt) {
         if (keep) entry.unpack = packed(*shared);
         return entry;
     };
-    const bool large = shared->text.size() > kMaxBytesBeingParsed / kMaxThreads;
+    const bool large = shared->text.size() > kMaxBytesBeingParsed / 2;
     parsing_.push_back(
         {input, shared, std::async(large ? std::launch::deferred : std::launch::async, parse)});
 }

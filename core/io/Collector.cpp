@@ -87,7 +87,7 @@ InputError Collector::whyNoGraph() {
     if (!sawText_) return {1, "the file is empty"};
     return {1,
             "no FX graph here: expected what print_readable() or print(gm.graph) writes, or a log "
-            "of TORCH_LOGS=graph_code,aot_graphs"};
+            "of TORCH_LOGS=graph_code,aot_graphs. A warm cache can leave a log without graphs"};
 }
 
 void Collector::readFolder(const InputFile& folder) {
@@ -137,7 +137,8 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
     ByteStream unpacked([this, source = gunzipped(std::move(bytes))]() mutable {
         progress_.throwIfCancelled();
         const std::string_view block = source.next();
-        if ((bytesUnpacked_ += block.size()) > kMaxUnpackedBytes)
+        bytesUnpacked_ += block.size();
+        if (bytesUnpacked_ > kMaxUnpackedBytes)
             throw OverLimit{
                 fmt::format("the text is over the limit of {} GiB", kMaxUnpackedBytes >> 30)};
         return block;

@@ -30,7 +30,7 @@ void copyVisible(std::string_view line, std::string& into) {
     while (!line.empty()) {
         const auto* odd =
             std::ranges::find_if(line, [](char c) { return static_cast<signed char>(c) < ' '; });
-        into.append(line.data(), odd);
+        into.append(line.begin(), odd);
         line = {odd, line.end()};
         std::size_t length = 1;
         if (line.starts_with("\x1B[")) {
