@@ -15,6 +15,7 @@ namespace fxlens {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr int kMaxWraps = 50;
 
 /// A node whose arguments are still text, so that a use may precede its definition.
 struct Row {
@@ -68,6 +69,10 @@ Value statedType(std::string_view type) {
     if (type.starts_with("Tensor \"") && type.size() > 9)
         return parseAnnotation(type.substr(8, type.size() - 9));
     return type.empty() ? Value() : Value().annotatedAs(std::string(type));
+}
+
+bool isWhole(std::string_view node) {
+    return contains(node, "] = call_") ? node.ends_with("})") : contains(node, "[target=");
 }
 
 /// %y : [num_users=1] = call_function[target=f](args = (%x,), kwargs = {})
@@ -159,10 +164,11 @@ Graph readListing(TextPosition position, const Progress& progress) {
             continue;
         }
         // A mail program wraps long lines, and a message may hold a line break.
-        while (contains(text, "] = call_") && !text.ends_with("})") && !position.rest.empty()) {
+        for (int joins = 0; joins < kMaxWraps && !isWhole(text) && !position.rest.empty();
+             ++joins) {
             std::string_view after = position.rest;
             const std::string_view more = trimmed(takeLine(after));
-            if (more.starts_with("return") || (more.starts_with('%') && contains(more, "users=")))
+            if (more.starts_with("return") || (more.starts_with('%') && contains(more, " :")))
                 break;
             text = rejoined.emplace_back(fmt::format("{} {}", text, more));
             position = {after, position.line + 1};

@@ -121,6 +121,12 @@ private slots:
                      "tanh = " + python.toStdString());
     }
 
+    void rejoinsAListingThatWasWrapped() {
+        const std::string whole = fixtureText("gate_graph.txt");
+        const std::string wrapped = shown(whole).replace("] = call", "] =\ncall").toStdString();
+        COMPARE_TEXT(linesOf(anyGraph(wrapped)), linesOf(anyGraph(whole)));
+    }
+
     void opensATarOfAFolder() {
         const Scratch scratch;
         scratch.write("a.txt", fixtureBytes("gate_graph.txt"));

@@ -86,9 +86,9 @@ private slots:
                                    " compilation 0/1", "  Cache hit", "  Dynamo", "  Forward"});
         clickRow("Backward");
         QVERIFY(document().graph().find("tangents_1") != NodeId::None);
-        const std::string crumbs = window_->panel<Breadcrumb>().text().toStdString();
-        VERIFY_CONTAINS(crumbs, "compilation 0/0 › <b>Backward</b>");
-        VERIFY_CONTAINS(crumbs, "from its cache");
+        const QString crumbs = window_->panel<Breadcrumb>().text();
+        VERIFY_CONTAINS(crumbs.toStdString(), "compilation 0/0 › <b>Backward</b>");
+        VERIFY_CONTAINS(crumbs.toStdString(), "from its cache");
         QTest::keyClick(&tree(), Qt::Key_Up);
         COMPARE_TEXT(document().shownEntry().name, "Forward");
     }
