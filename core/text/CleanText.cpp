@@ -94,9 +94,9 @@ std::optional<std::string_view> CleanLines::nextRaw() {
     }
 }
 
-std::string cleanText(const std::string& bytes, const Progress& progress) {
-    const std::string text = inUtf8(gunzipped(ByteStream::of(bytes))).rest(kMaxInputBytes);
-    CleanLines lines(ByteStream::of(text));
+std::string cleanText(std::string bytes, const Progress& progress) {
+    bytes = inUtf8(gunzipped(ByteStream::of(bytes))).rest(kMaxInputBytes);
+    CleanLines lines(ByteStream::of(bytes));
     std::string clean;
     while (const auto line = lines.next()) {
         progress.throwIfCancelled();

@@ -37,6 +37,6 @@ private:
 
 /// The same for a whole file, which may also be gzipped or in UTF-16.
 /// Throws InputError and Cancelled.
-std::string cleanText(const std::string& bytes, const Progress& progress = {});
+std::string cleanText(std::string bytes, const Progress& progress = {});
 
 }  // namespace fxlens
