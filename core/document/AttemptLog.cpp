@@ -45,8 +45,8 @@ void appendUnreached(const std::vector<Comparison>& log, std::vector<AttemptLog:
         if (move->depth != depth - 1 || !move->pattern->isCall()) continue;
         std::vector<const PatternExpr*> leaves;
         appendLeaves(*move->pattern, leaves);
-        for (auto leaf = std::ranges::find(leaves, inside);
-             leaf != leaves.end() && ++leaf != leaves.end();)
+        const auto stop = std::ranges::find(leaves, inside);
+        for (auto leaf = stop == leaves.end() ? stop : stop + 1; leaf != leaves.end(); ++leaf)
             rows.push_back({Result::NotReached,
                             depth,
                             (*leaf)->isCall() ? describe(**leaf, 2) : patternText(**leaf, false),

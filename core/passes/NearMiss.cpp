@@ -10,6 +10,9 @@ namespace {
 
 using Kind = PatternExpr::Kind;
 
+/// So many calls do not fit by chance, however large the pattern is.
+constexpr std::size_t kManyCalls = 5;
+
 /// Counts the calls of a pattern that meet their operator, going on past those that do not.
 class Fit {
 public:
@@ -110,7 +113,8 @@ std::vector<Candidate> candidatesAmong(const Graph& graph, const std::vector<Nod
             if (pattern->kind == Kind::MultiOutput && fitted == firstTotal)
                 fitted = std::max(fitted, callsReached(graph, pattern, id));
             const bool close = accepted
-                                   ? fitted == total || (fitted > 1 && 2 * fitted >= firstTotal)
+                                   ? fitted == total || (fitted > 1 && 2 * fitted >= firstTotal) ||
+                                         fitted >= kManyCalls
                                    : fitted > 1 && fitted + 1 == total;
             // Two calls, of which the inner one differs, are close if that is their only fault.
             const bool half = accepted && total == 2 && !graph.inputs(id).empty() &&

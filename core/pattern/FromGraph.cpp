@@ -31,7 +31,8 @@ public:
         for (const Argument& keyword : call.kwargs)
             expr.kwargs.emplace_back(keyword.name(),
                                      convert(keyword.items().front(), keepIntegers));
-        if ((parts_[id] = pattern::make(std::move(expr)))->height > kMaxPatternHeight)
+        parts_[id] = pattern::make(std::move(expr));
+        if (parts_[id]->height > kMaxPatternHeight)
             throw std::invalid_argument(
                 fmt::format("the pattern chains more than {} calls", kMaxPatternHeight));
     }

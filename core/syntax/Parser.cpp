@@ -188,7 +188,9 @@ Expr Parser::prefixed() {
     const bool negation = at("not");
     if (!negation && !at("-") && !at("+") && !at("~") && !at("*") && !at("**")) return postfixed();
     const Token start = advance();
-    return finish(Kind::Unary, start.text, start, listOf(binary(negation ? kComparison : kPower)));
+    const bool unpacks = start.text[0] == '*';
+    const int weakest = negation ? kComparison : unpacks ? kComparison + 1 : kPower;
+    return finish(Kind::Unary, start.text, start, listOf(binary(weakest)));
 }
 
 Expr Parser::postfixed() {

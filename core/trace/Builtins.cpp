@@ -308,7 +308,10 @@ std::optional<Object> plainAttribute(Interpreter& python, const Object& object,
     const Items& items = object.items();
     if (object.kind() == Kind::Symbol)
         return resolve(python, object.name() + "." + std::string(name));
-    if (object.kind() == Kind::Dict) return dictMethod(object, name);
+    if (object.kind() == Kind::Dict) {
+        python.spend(Interpreter::kMaxSteps / 2000);  // as for partial(): the method holds its dict
+        return dictMethod(object, name);
+    }
     if (object.kind() == Kind::Slice && isOneOf(name, "start stop step"))
         return items.at(name == "start" ? 0 : name == "stop" ? 1 : 2);
     if (items.size() == 2 && items[0].isTensor() && isOneOf(name, "values indices"))

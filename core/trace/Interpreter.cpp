@@ -25,6 +25,13 @@ bool continuesComparison(const Expr& expr) {
            left.source.data() == expr.source.data();
 }
 
+/// Such as isinstance() or x.is_contiguous(). What only hands on other tests, as all() does, is
+/// none.
+bool isPredicate(const Object& callee) {
+    return callee.native() ? !callee.as<Function>()
+                           : callee.name() == "isinstance" || callee.name() == "hasattr";
+}
+
 }  // namespace
 
 Interpreter::Descent::Descent(Interpreter& python, int cost) : python_(python), cost_(cost) {
@@ -214,9 +221,8 @@ Object Interpreter::evaluateCall(const Expr& expr, const ScopePtr& scope) {
     }
     at(expr.line, *scope);
     Object result = call(callee, std::move(arguments));
-    // A predicate such as isinstance() is a test too; a function of the user's has its own.
-    if (!scope->isOurs && result.argument().kind() == Argument::Kind::Bool &&
-        !callee.as<Function>())
+
+    if (!scope->isOurs && result.argument().kind() == Argument::Kind::Bool && isPredicate(callee))
         lastTest_ = {expr.line,
                      fmt::format("{} is {}", abbreviated(expr.source, 120), result.repr())};
     return result;

@@ -96,8 +96,9 @@ std::optional<Call> bind(Interpreter& python, const Operator& op, Arguments give
         const Schema::Parameter& parameter = parameters[i];
         auto value = i < positional.size() ? positional[i] : given.take(parameter.name);
         if (!value && i == 0) value = given.take("input");
-        if (value ? !(value = coerce(*value, parameter.type, loose)) : !parameter.fallback)
-            return std::nullopt;
+        const bool isGiven = value.has_value();
+        if (isGiven) value = coerce(*value, parameter.type, loose);
+        if (!value && (isGiven || !parameter.fallback)) return std::nullopt;
         Argument argument = value ? python.trace().argumentOf(python, *value) : *parameter.fallback;
         const bool usual =
             parameter.fallback && equalInPython(argument, *parameter.fallback) &&

@@ -1,5 +1,7 @@
 #include "core/passes/Passes.h"
 
+#include "core/passes/FilePasses.h"
+#include "core/passes/MatchReport.h"
 #include "core/passes/PassRun.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
@@ -78,6 +80,41 @@ private slots:
         QCOMPARE(verdicts.size(), 1U);
         QVERIFY(!verdicts[0].fires);
         COMPARE_TEXT(verdicts[0].reason, "x is [2, 3, 4], which is not provably [6, 4].");
+    }
+
+    void hintsHold_data() {
+        QTest::addColumn<Lines>("middle");
+        QTest::addColumn<QString>("hint");
+        const auto hint = [](const char* text, const Lines& middle) {
+            QTest::newRow(text) << middle << text;
+        };
+        const std::string sum = "r = aten.add.Tensor(m, x)";
+        const std::string twice = "m = aten.mul.Tensor(e, 2)";
+        hint("the operands of r are swapped", {twice, "r = aten.add.Tensor(x, m)"});
+        hint("u does not use e", {twice, "u = aten.neg.default(e)", sum});
+        hint("m takes 2 instead of 3", {"m = aten.mul.Tensor(e, 3)", sum});
+        hint("m is aten.mul.Tensor instead of aten.div.Tensor", {"m = aten.div.Tensor(e, 2)", sum});
+        hint("c (aten.clone.default) is not in between",
+             {"c = aten.clone.default(e)", "m = aten.mul.Tensor(c, 2)", sum});
+        hint("the mutation w is not in between", {"w = aten.add_.Tensor(x, 1)", twice, sum});
+        hint("the operands of r are swapped, and m takes 2 instead of 5",
+             {"m = aten.mul.Tensor(e, 5)", "r = aten.add.Tensor(x, m)"});
+    }
+    void hintsHold() {
+        QFETCH(Lines, middle);
+        QFETCH(QString, hint);
+        const FilePasses file(
+            readPatternFile("def search(x): return x.exp() * 2 + x\n"
+                            "register_replacement(search, lambda x: x, [torch.empty(4)], fwd_only, "
+                            "PatternMatcherPass())"));
+        middle.insert(middle.begin(), "e = aten.exp.default(x)");
+        middle.emplace_back("return (r,)");
+        History history(forward(kInput, middle));
+        const MatchReport report{
+            .misses = findNearMisses(history, SubgraphId::Root, trialsOf(file.pipeline()), 1)};
+        VERIFY_CONTAINS(report.json(history.graph()), "It matches if " + hint.toStdString() + ".");
+        QCOMPARE(runPipeline(history, file.pipeline()), 0U);
+        COMPARE_TEXT(linesOf(history.graph()), middle);
     }
 
     void namesThePassesThatExist() {
