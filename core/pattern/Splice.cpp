@@ -58,8 +58,9 @@ public:
 
     std::vector<NodeId> finish() && {
         rewriter_.eraseUnused(match_.nodes);
-        for (auto id = added_.rbegin(); id != added_.rend(); ++id)
-            if (!hasSideEffects(graph_, *id)) rewriter_.eraseUnused({*id});
+        std::vector<NodeId> pure = added_;
+        std::erase_if(pure, [&](NodeId id) { return hasSideEffects(graph_, id); });
+        rewriter_.eraseUnused(pure);
         std::erase_if(added_, [&](NodeId id) { return !graph_.contains(id); });
         // With several outputs, an input may come after the first. PyTorch sorts after the pass.
         const auto usesLater = [&](NodeId id) {

@@ -13,8 +13,8 @@ namespace {
 
 template <class Number, class... Format>
 std::errc parseWhole(std::string_view text, Number& value, Format... format) {
-    const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, value, format...);
+    const char* end = text.end();
+    const auto result = std::from_chars(text.begin(), end, value, format...);
     return result.ptr == end ? result.ec : std::errc::invalid_argument;
 }
 

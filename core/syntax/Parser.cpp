@@ -312,7 +312,7 @@ Expr Parser::finish(Kind kind, std::string_view text, const Token& start,
             static_cast<std::uint16_t>(height),
             start.line,
             text,
-            std::string_view(start.text.data(), previousEnd_),
+            std::string_view(start.text.begin(), previousEnd_),
             std::move(children)};
 }
 
