@@ -1,3 +1,4 @@
+#include <QActionGroup>
 #include <QMenu>
 
 #include "app/window/Tools.h"
@@ -18,6 +19,20 @@ void addViewTools(Workbench& bench) {
     add("Fi&t\tSpace", [&] { canvas.fit(); });
     add("&Enter Subgraph\tReturn", [&] { document.enter(document.selection()); });
     add("&Leave Subgraph\tBackspace", [&] { document.leaveSubgraph(); });
+
+    QMenu* colors = bench.menu(Workbench::Menu::View).addMenu("&Colour By");
+    auto* group = new QActionGroup(colors);
+    for (const auto& [text, by] : {std::pair{"&Operator Family", ColorBy::Family},
+                                   {"&FLOPs", ColorBy::Flops},
+                                   {"&Bytes", ColorBy::Bytes},
+                                   {"&Dtype", ColorBy::DType},
+                                   {"&Storage", ColorBy::Storage}}) {
+        const QKeySequence key(QString("Ctrl+%1").arg(indexOf(by) + 1));
+        QAction* action = group->addAction(
+            colors->addAction(text, key, [&canvas, chosen = by] { canvas.colorBy(chosen); }));
+        action->setCheckable(true);
+        action->setChecked(by == ColorBy::Family);
+    }
 }
 
 }  // namespace fxlens

@@ -53,7 +53,11 @@ void DrawingService::work(const std::stop_token& shutdown) {
 void DrawingService::draw(Job job, const std::stop_token& stop) {
     if (job.newReplica) replica_ = std::move(*job.newReplica);
     replay(replica_, job.edits);
-    Drawing diagram = diagramOf(replica_, job.subgraph, job.change);
+    if (job.newReplica)
+        metadata_ = Metadata(replica_);
+    else
+        metadata_.update(replica_, job.edits);
+    Drawing diagram = diagramOf(replica_, metadata_, job.subgraph, job.change);
     if (job.hurry) diagram.problem = "Drawn in plain rows, because the layout was cancelled";
     const Progress progress{stop, [&](double done) { listener_.progressed(job.ticket, done); }};
     try {

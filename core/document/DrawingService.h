@@ -7,6 +7,7 @@
 #include "core/ir/History.h"
 #include "core/layout/DrawingIndex.h"
 #include "core/layout/LayoutEngine.h"
+#include "core/meta/Metadata.h"
 
 namespace fxlens {
 
@@ -55,6 +56,7 @@ private:
     Listener listener_;
     LayoutEngine engine_;
     Graph replica_;
+    Metadata metadata_;
     std::jthread thread_;
 };
 

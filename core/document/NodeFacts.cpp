@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
+#include "core/document/ValueFacts.h"
+#include "core/meta/HigherOrder.h"
+#include "core/meta/Queries.h"
 #include "core/ops/Operator.h"
 #include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
@@ -15,18 +18,18 @@ namespace {
 
 constexpr std::size_t kMaxFacts = 200;
 constexpr std::size_t kMaxValueBytes = 400;
-constexpr const char* kNotStated = "not in the file";
 
+/// A row for a node. `factsOf` fills in the note.
 Fact linkTo(const Graph& graph, std::string label, NodeId id) {
-    const bool subgraph = graph.subgraphNamedBy(id) != SubgraphId::None;
-    return {std::move(label), graph[id].name, id,
-            subgraph ? "subgraph" : summaryOf(graph[id].stated)};
+    return {std::move(label), graph[id].name, id};
 }
 
 std::vector<Fact> callFacts(const Graph& graph, NodeId id) {
     const Call& call = graph[id].call;
     std::vector<Fact> facts{{"op", std::string(nameOf(call.op))},
                             {"target", std::string(call.shortTarget())}};
+    if (const auto wrapped = wrappedOperator(call); !wrapped.empty())
+        facts.push_back({"wraps", std::string(wrapped)});
     const Family family = familyOf(call);
     if (family != Family::Other)
         facts.push_back({"family", std::string(nameOf(family))});
@@ -35,21 +38,11 @@ std::vector<Fact> callFacts(const Graph& graph, NodeId id) {
     return facts;
 }
 
-std::vector<Fact> valueFacts(const Value& value) {
+std::vector<Fact> aliasFacts(const Graph& graph, const Metadata& metadata, NodeId id) {
     std::vector<Fact> facts;
-    if (const TensorMeta* tensor = value.tensor()) {
-        const auto stated = [](const char* label, const std::string& text) {
-            return text.empty() ? Fact{.label = label, .note = kNotStated} : Fact{label, text};
-        };
-        facts = {{"dtype", std::string(infoOf(tensor->dtype).name)},
-                 {"shape", sizesText(tensor->shape)},
-                 stated("stride", tensor->stride ? sizesText(*tensor->stride) : ""),
-                 stated("device", tensor->device.text())};
-    } else if (value.isKnown()) {
-        facts.push_back({"value", summaryOf(value)});
-    }
-    if (!value.annotation().empty()) facts.push_back({"type", std::string(value.annotation())});
-    if (facts.empty()) facts.push_back({.label = "value", .note = kNotStated});
+    const std::vector<NodeId> aliases = aliasesOf(graph, metadata, id);
+    for (const NodeId alias : aliases)
+        if (alias != id) facts.push_back(linkTo(graph, alias == aliases[0] ? "base" : "", alias));
     return facts;
 }
 
@@ -112,13 +105,14 @@ std::string folded(std::string_view text) {
 
 }  // namespace
 
-std::vector<FactSection> factsOf(const Graph& graph, NodeId id) {
+std::vector<FactSection> factsOf(const Graph& graph, const Metadata& metadata, NodeId id) {
     const Node& node = graph[id];
     std::vector<FactSection> sections{
         {"Operation", callFacts(graph, id)},
-        {"Result", node.call.op == Op::Output ? std::vector<Fact>() : valueFacts(node.stated)},
+        {std::string(kResultSection), valueFacts(graph, metadata, id)},
         {"Arguments", argumentFacts(graph, node.call)},
         {"Users", userFacts(graph, id)},
+        {std::string(kAliasSection), aliasFacts(graph, metadata, id)},
         {"Source", sourceFacts(node.origin)}};
     std::erase_if(sections, [](const FactSection& section) { return section.facts.empty(); });
     for (auto& [title, facts] : sections) {
@@ -126,7 +120,14 @@ std::vector<FactSection> factsOf(const Graph& graph, NodeId id) {
             facts.resize(kMaxFacts);
             facts.push_back({.note = fmt::format("and {} more", count - kMaxFacts)});
         }
-        for (Fact& fact : facts) fact.value = abbreviated(fact.value, kMaxValueBytes);
+        for (Fact& fact : facts) {
+            fact.value = abbreviated(fact.value, kMaxValueBytes);
+            if (fact.link == NodeId::None) continue;
+            const bool subgraph = graph.subgraphNamedBy(fact.link) != SubgraphId::None;
+            fact.note = subgraph ? "subgraph"
+                                 : abbreviated(summaryOf(shownValue(graph, metadata, fact.link)),
+                                               kMaxValueBytes);
+        }
     }
     return sections;
 }

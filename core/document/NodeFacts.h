@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ir/Graph.h"
+#include "core/meta/Metadata.h"
 
 namespace fxlens {
 
@@ -8,7 +8,10 @@ struct Fact {
     std::string label, value;
     NodeId link = NodeId::None;  ///< The node that `value` names.
     std::string note;
+    bool wrong = false;
 };
+
+constexpr std::string_view kResultSection = "Result", kAliasSection = "Aliases";
 
 struct FactSection {
     std::string title;
@@ -16,7 +19,7 @@ struct FactSection {
 };
 
 /// What the inspector shows of a node. Long lists are cut off.
-std::vector<FactSection> factsOf(const Graph& graph, NodeId id);
+std::vector<FactSection> factsOf(const Graph& graph, const Metadata& metadata, NodeId id);
 
 /// The nodes whose name, target, dtype or shape holds `query`, in program order, with a node of
 /// exactly that name first. Case and spaces do not count.

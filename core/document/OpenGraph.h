@@ -2,6 +2,7 @@
 
 #include "core/document/GpuClient.h"
 #include "core/document/Stepper.h"
+#include "core/meta/Metadata.h"
 
 namespace fxlens {
 
@@ -13,6 +14,21 @@ struct OpenGraph {
     Stepper stepper;
     /// Shared with a run in progress, which may outlive the graph.
     std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
+
+    /// Of the current state. It catches up with the history when it is asked for.
+    const Metadata& metadata() {
+        const History& history = stepper.history();
+        if (metadataState_ == StepId::None)
+            metadata_ = Metadata(history.graph());
+        else if (metadataState_ != history.current())
+            metadata_.update(history.graph(), history.route(metadataState_, history.current()));
+        metadataState_ = history.current();
+        return metadata_;
+    }
+
+private:
+    Metadata metadata_;
+    StepId metadataState_ = StepId::None;
 };
 
 }  // namespace fxlens

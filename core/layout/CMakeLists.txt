@@ -1,1 +1,1 @@
-fxlens_library(layout USES fxlens_text fxlens_process PRIVATE_USES PkgConfig::Graphviz)
+fxlens_library(layout USES fxlens_meta fxlens_text fxlens_process PRIVATE_USES PkgConfig::Graphviz)

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/meta/HigherOrder.h"
+#include "core/meta/Queries.h"
 #include "core/ops/Targets.h"
 #include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
@@ -32,6 +34,8 @@ std::string titleOf(const Graph& graph, const Node& node) {
     if (call.op == Op::CallMethod) return abbreviated("." + call.target.text(), kMaxNameChars);
     if (call.calls(target::kGetItem) && call.args.size() == 2 && call.args[1].asInteger())
         return "getitem " + printArgument(graph, call.args[1]);
+    if (const auto wrapped = wrappedOperator(call); !wrapped.empty())
+        return abbreviated(wrapped.substr(0, wrapped.rfind('.')), 40) + " (functional)";
     const auto parts = split(call.shortTarget(), '.');
     const bool overload = call.target.text().starts_with("torch.ops.") && parts.size() == 3;
     if (!overload) return abbreviated(parts.back(), 40);
@@ -44,7 +48,7 @@ double textWidth(std::size_t characters, double each) {
     return std::ceil(static_cast<double>(characters) * each) + 2 * kBoxPadding;
 }
 
-Box boxOf(const Graph& graph, NodeId id) {
+Box boxOf(const Graph& graph, const Metadata& metadata, NodeId id) {
     const Node& node = graph[id];
     const Op op = node.call.op;
     Box box{.kind = op == Op::Output                             ? Box::Kind::Output
@@ -55,7 +59,7 @@ Box boxOf(const Graph& graph, NodeId id) {
             .removed = !graph.contains(id),
             .name = node.name,
             .title = titleOf(graph, node),
-            .detail = abbreviated(summaryOf(node.stated), 40)};
+            .detail = abbreviated(summaryOf(shownValue(graph, metadata, id)), 40)};
     if (graph.subgraphNamedBy(id) != SubgraphId::None) box.detail = "subgraph";
     if (box.kind == Box::Kind::Operation)
         box.detail = shortName(node.name) + (box.detail.empty() ? "" : ": ") + box.detail;
@@ -114,11 +118,16 @@ std::vector<NodeId> withInputsAtFirstUse(const Graph& graph, const std::vector<N
 }  // namespace
 
 Drawing diagramOf(const Graph& graph, SubgraphId subgraph, const Change& change) {
+    return diagramOf(graph, Metadata(graph), subgraph, change);
+}
+
+Drawing diagramOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph,
+                  const Change& change) {
     Drawing drawing{.subgraph = subgraph};
     std::vector<std::size_t> boxOfNode(graph.idLimit(), kNoBox);
     for (const NodeId id : withInputsAtFirstUse(graph, withGhosts(graph, subgraph, change))) {
         boxOfNode[indexOf(id)] = drawing.boxes.size();
-        drawing.boxes.push_back(boxOf(graph, id));
+        drawing.boxes.push_back(boxOf(graph, metadata, id));
     }
     const auto connect = [&](NodeId input, NodeId user, bool removed) {
         const Drawing::Wire wire{boxOfNode[indexOf(input)], boxOfNode[indexOf(user)], removed};

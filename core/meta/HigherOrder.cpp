@@ -42,6 +42,7 @@ constexpr auto kConventions = std::to_array<Convention>({
     {"while_loop_stack_output", "1:2,3 0:2,3"},
     {"wrap", "0:1+"},
     {"wrap_activation_checkpoint", "0:1+"},
+    {"wrap_with_autocast", "4:5+"},
     {"wrap_with_set_grad_enabled", "1:2+"},
 });
 
@@ -143,9 +144,8 @@ Derived flexAttention(const List& arguments, bool backward) {
 Value functionalized(const Call& call, const ValueOf& valueOf) {
     const Argument* bases = call.kwarg("_all_bases");
     const Operator* op = operatorOf({Op::CallFunction, call.args.at(0).name()});
-    if (!bases || (op && !op->schema.signature.ends_with("-> ()"))) return {};
     // An unknown operator returns an unknown number of results, which shifts the rest.
-    if (!op) return {};
+    if (!bases || !op || !op->schema.signature.ends_with("-> ()")) return {};
     List results(1);
     for (const Value& base : spread(valueOfArgument(*bases, valueOf)))
         results.push_back(copied(base));
@@ -235,6 +235,10 @@ std::vector<BodyCall> bodyCallsOf(const Graph& graph, NodeId id, const ValueOf& 
 Derived deriveHigherOrder(const Graph& graph, NodeId id, const ValueOf& valueOf,
                           const std::function<Value(const BodyCall&)>& run) {
     const Call& call = graph[id].call;
+    // The body's nodes do not show which dtypes autocast gives them.
+    if (higherOrderName(call) == "wrap_with_autocast" &&
+        (call.args.size() < 3 || call.args[2].asNumber() != 0.0))
+        return {};
     const List arguments = argumentsOf(call, valueOf);
     return guarded([&] {
         Derived result =

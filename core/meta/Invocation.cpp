@@ -45,6 +45,8 @@ bool isIgnored(const Argument& keyword) {
 
 }  // namespace
 
+std::string unbackedNumber(NodeId node) { return std::to_string(kFirstUnbacked + indexOf(node)); }
+
 bool Invocation::bind(const Overload& overload, const Call& call, Fit fit) {
     const auto& parameters = overload.schema->parameters;
     if (parameters.size() > kMaxParameters) return false;
@@ -301,7 +303,7 @@ DType Invocation::dtypeOfNumber(const Argument& argument) const {
 
 Sym Invocation::unbacked(std::string_view prefix) const {
     if (self_ == NodeId::None) throw Underivable();
-    std::string name = std::string(prefix) + std::to_string(kFirstUnbacked + indexOf(self_));
+    std::string name = std::string(prefix) + unbackedNumber(self_);
     if (unbackedCount_++ > 0) name += "00000" + std::to_string(unbackedCount_);
     return Sym::symbol(name);
 }

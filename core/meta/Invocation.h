@@ -9,6 +9,9 @@ namespace fxlens::meta {
 
 struct Overload;
 
+/// The "1003" of the size u1003 that a node makes up.
+std::string unbackedNumber(NodeId node);
+
 /// Several results; an empty one is None.
 using Results = std::vector<std::optional<Tensor>>;
 /// A Value is passed on as it is.

@@ -9,6 +9,19 @@
 namespace fxlens {
 namespace {
 
+/// Equal, and spelled alike: users repeat the spelling of their inputs' sizes.
+bool isIdentical(const Value& a, const Value& b) {
+    const auto alike = [](const Sym& x, const Sym& y) {
+        return x.constant() || x.text() == y.text();
+    };
+    if (a != b) return false;
+    if (a.scalar()) return alike(*a.scalar(), *b.scalar());
+    if (a.list()) return std::ranges::equal(*a.list(), *b.list(), isIdentical);
+    const TensorMeta *x = a.tensor(), *y = b.tensor();
+    return !x || (std::ranges::equal(x->shape, y->shape, alike) &&
+                  (!x->stride || std::ranges::equal(*x->stride, *y->stride, alike)));
+}
+
 auto comesLater(const Graph& graph) {
     return [&graph](NodeId a, NodeId b) { return graph.precedes(b, a); };
 }
@@ -118,7 +131,7 @@ void Metadata::passOperands(const Graph& graph, SubgraphId body) {
         if (graph[id].call.op != Op::Placeholder) continue;
         const Value operand = position < passed.size() ? passed[position] : Value();
         ++position;
-        if (std::exchange(operands_[id], operand) != operand) enqueue(graph, id);
+        if (!isIdentical(std::exchange(operands_[id], operand), operand)) enqueue(graph, id);
     }
 }
 
@@ -140,7 +153,7 @@ bool Metadata::refresh(const Graph& graph, NodeId id) {
                   return valueSeenBy(*user.first, user.second, input);
               });
     Entry& entry = entries_[indexOf(id)];
-    const bool changed = entry.derived.value != result.derived.value;
+    const bool changed = !isIdentical(entry.derived.value, result.derived.value);
     entry = {std::move(result.derived), result.stated};
     return changed;
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/Strings.h"
 #include "core/meta/HigherOrder.h"
+#include "core/meta/Reconcile.h"
 
 namespace fxlens {
 namespace {
@@ -33,6 +34,7 @@ public:
         if (!result.derived.value.isKnown() && isHigherOrder(graph_, id))
             result.derived = deriveHigherOrder(graph_, id, valueOf,
                                                [this](const BodyCall& call) { return run(call); });
+        if (fallback_ == Fallback::Stated) reconcile(node, id, result.derived.value);
         if (!result.derived.value.isKnown() && fallback_ == Fallback::Stated &&
             node.stated.isKnown()) {
             result.derived.value = substituted(node.stated, graph_.bindings());

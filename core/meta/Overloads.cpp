@@ -124,10 +124,11 @@ Candidates resolve(Op op, std::string_view target) {
     }
     const std::string_view module = target.substr(0, target.rfind('.') + 1);
     std::string name(target.substr(module.size()));
-    if (op == Op::CallMethod && name.starts_with("__") && name.size() > 4)
+    if (op == Op::CallMethod && name.starts_with("__") && name.size() > 4 && name != "__rsub__")
         return resolve(Op::CallFunction, "operator." + name.substr(2, name.size() - 4));
     if (op == Op::CallMethod) {
         addPythonSignatures("Tensor." + name, candidates);
+        if (name == "__rsub__") name = "rsub";
     } else if (module == "torch.nn.functional." || module == "F.") {
         addPythonSignatures("F." + name, candidates);
     } else if (module == "operator." || module == "_operator.") {

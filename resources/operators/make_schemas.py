@@ -11,6 +11,8 @@ import torch
 
 NAMESPACES = {"aten", "prims", "inductor", "_c10d_functional", "quantized_decomposed"}
 TAGS = {"core", "pointwise", "reduction", "nondeterministic_seeded"}
+# Operators whose result, or whose inputs, Inductor always writes to memory.
+LOWERING_TAGS = {"fallback": "fallbacks", "realizes": "needs_realized_inputs"}
 # Importing these registers the operators that only compiled graphs contain.
 REGISTERING_MODULES = (
     "torch._inductor.inductor_prims",
@@ -35,6 +37,8 @@ def describe(schema: torch.FunctionSchema) -> str | None:
     if operator is None or not ("Tensor" in signature or is_dispatched(schema)):
         return None
     tags = sorted(TAGS & {tag.name for tag in operator.tags})
+    lowering = importlib.import_module("torch._inductor.lowering")
+    tags += [tag for tag, table in LOWERING_TAGS.items() if operator in getattr(lowering, table)]
     return f"{namespace}.{name}.{overload}\t{signature[signature.index('(') :]}\t{' '.join(tags)}"
 
 

@@ -75,6 +75,7 @@ public:
         const double radius = operation ? 5 : std::min(rect.height() / 2, 13.0);
         painter_.setPen(QPen(ink, 1.1, stub || box.removed ? Qt::DashLine : Qt::SolidLine));
         painter_.setBrush(!stub && holds(marks_.found, box.node) ? theme_.found
+                          : colorMarkOf(box)                     ? theme_.wash(ink, 0.38F)
                           : operation || box.removed             ? theme_.wash(ink)
                                                                  : theme_.background);
         painter_.drawRoundedRect(rect, radius, radius);
@@ -98,6 +99,7 @@ public:
             outline(rect, 0, added ? theme_.added : theme_.changed);
             tag(rect, added ? "added" : "changed", added ? theme_.added : theme_.changed, true);
         }
+        paintMetadataMarks(box);
         if (holds(marks_.pending, box.node)) outline(rect, 3, theme_.pending);
         if (box.node == marks_.pendingAnchor)
             tag(rect, "next: " + marks_.pendingRule, theme_.pending, false);
@@ -106,12 +108,38 @@ public:
     }
 
 private:
+    void paintMetadataMarks(const Box& box) {
+        const QRectF rect = toQt(box.rect);
+        if (holds(marks_.failing, box.node)) {
+            outline(rect, 0, theme_.removed);
+            leftTag(rect, "error", theme_.removed);
+        } else if (holds(marks_.aliases, box.node)) {
+            outline(rect, 0, theme_.selection);
+            leftTag(rect, "alias", theme_.selection);
+        } else if (const Coloring::Mark* mark = colorMarkOf(box)) {
+            leftTag(rect, toQt(mark->label), theme_.faint);
+        } else if (holds(marks_.stale, box.node)) {
+            leftTag(rect, "stale", theme_.pending);
+        }
+    }
+
+    bool isColored() const { return marks_.coloring && marks_.coloring->by != ColorBy::Family; }
+
+    const Coloring::Mark* colorMarkOf(const Box& box) const {
+        if (!isColored() || box.kind == Box::Kind::Stub) return nullptr;
+        const auto found = marks_.coloring->marks.find(box.node);
+        return found == marks_.coloring->marks.end() ? nullptr : &found->second;
+    }
+
     QColor inkOf(const Box& box) const {
         if (box.kind == Box::Kind::Stub)
             return box.node == marks_.selection || std::ranges::count(box.farEnds, marks_.selection)
                        ? theme_.selection
                        : theme_.faint;
         if (box.removed) return theme_.removed;
+        if (const Coloring::Mark* mark = colorMarkOf(box))
+            return colorOfShade(theme_, *marks_.coloring, mark->shade);
+        if (isColored()) return theme_.wash(theme_.wire, 0.6F);
         return box.kind == Box::Kind::Operation ? theme_.colorOf(box.family) : theme_.faint;
     }
 
@@ -130,10 +158,23 @@ private:
 
     /// A label on the top or bottom right corner, clear of the wires in the middle.
     void tag(const QRectF& box, const QString& text, const QColor& color, bool onTop) {
+        const double left = std::max(box.center().x() + 10, box.right() + 6 - tagWidth(text));
+        paintTag({left, onTop ? box.top() - 11 : box.bottom() - 1}, text, color);
+    }
+
+    /// The same on the top left corner.
+    void leftTag(const QRectF& box, const QString& text, const QColor& color) {
+        paintTag({std::min(box.center().x() - 10 - tagWidth(text), box.left() - 6), box.top() - 11},
+                 text, color);
+    }
+
+    static double tagWidth(const QString& text) {
+        return static_cast<double>(text.size()) * kDetailCharWidth + 10;
+    }
+
+    void paintTag(QPointF corner, const QString& text, const QColor& color) {
         if (zoom_ < kTextZoom) return;
-        const double width = static_cast<double>(text.size()) * kDetailCharWidth + 10;
-        const QRectF rect(std::max(box.center().x() + 10, box.right() + 6 - width),
-                          onTop ? box.top() - 11 : box.bottom() - 1, width, 14);
+        const QRectF rect(corner, QSizeF(tagWidth(text), 14));
         painter_.setPen(Qt::NoPen);
         painter_.setBrush(color);
         painter_.drawRoundedRect(rect, 4, 4);
@@ -150,11 +191,16 @@ private:
 
 }  // namespace
 
+QColor colorOfShade(const Theme& theme, const Coloring& coloring, std::size_t shade) {
+    return coloring.isScale() ? Theme::heat(static_cast<double>(shade) / (kScaleSteps - 1))
+                              : theme.distinct(shade);
+}
+
 void paintDrawing(QPainter& painter, const DrawingIndex& index, const Rect& area, double zoom,
                   const Theme& theme, const Marks& marks) {
     const auto wires = index.wiresIn(area);
     const auto boxes = index.boxesIn(
-        {area.x - kTagReach, area.y - 20, area.width + kTagReach + 20, area.height + 40});
+        {area.x - kTagReach, area.y - 20, area.width + 2 * kTagReach, area.height + 40});
     DrawingPainter details(painter, index.drawing(), zoom, theme, marks);
     painter.setRenderHint(QPainter::Antialiasing, zoom >= kShapeZoom);
     if (zoom < kShapeZoom) {

@@ -7,7 +7,10 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/meta/Queries.h"
+#include "core/meta/Staleness.h"
 #include "core/text/ReadablePrinter.h"
+#include "views/canvas/Overlays.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -45,14 +48,49 @@ void GraphCanvas::cancelLayout() {
     if (layingOut_) requestLayout(true);
 }
 
+void GraphCanvas::colorBy(ColorBy by) {
+    coloring_.by = by;
+    updateMetadataMarks();
+    viewport()->update();
+}
+
+void GraphCanvas::highlightAliases() {
+    aliased_ = marks_.aliases.empty() ? document_.selection() : NodeId::None;
+    updateMarks();
+}
+
+QRectF GraphCanvas::nextMatchHint() const {
+    const QString text = nextMatchText();
+    return text.isEmpty() ? QRectF() : hintRect(viewport()->rect(), text);
+}
+
+QString GraphCanvas::nextMatchText() const {
+    const Drawing::Box* box =
+        drawing_ && !layingOut_ ? drawing_->boxOf(marks_.pendingAnchor) : nullptr;
+    if (!box) return {};
+    const QRectF seen = visibleScene(), rect = toQt(box->rect).adjusted(0, 0, 0, 14);
+    if (seen.contains(rect)) return {};
+    const char* arrow = rect.bottom() > seen.bottom() ? "↓"
+                        : rect.top() < seen.top()     ? "↑"
+                        : rect.left() < seen.left()   ? "←"
+                                                      : "→";
+    return QString("%1 next: %2").arg(arrow, marks_.pendingRule);
+}
+
 void GraphCanvas::hear(Document::Event event) {
     switch (event) {
-        case Document::Event::Graph: service_.forgetGraph(); [[fallthrough]];
+        case Document::Event::Graph:
+            service_.forgetGraph();
+            aliased_ = NodeId::None;
+            [[fallthrough]];
         case Document::Event::Subgraph:
             drawing_.reset();
             focus_ = NodeId::None;
             [[fallthrough]];
-        case Document::Event::State: requestLayout(); break;
+        case Document::Event::State:
+            requestLayout();
+            updateMetadataMarks();
+            break;
         case Document::Event::Selection: break;
         case Document::Event::Focus:
             focus_ = document_.focus();
@@ -119,11 +157,32 @@ void GraphCanvas::bringFocusIntoView() {
         lookAt(surroundings.center(), zoom());
 }
 
+void GraphCanvas::updateMetadataMarks() {
+    marks_.failing.clear();
+    marks_.stale.clear();
+    if (document_.isEmpty()) return;
+    const Graph& graph = document_.graph();
+    const Metadata& metadata = document_.shown().metadata();
+    coloring_ = coloringOf(graph, metadata, document_.subgraph(), coloring_.by);
+    for (const NodeId id : sorted(graph.nodes(document_.subgraph()))) {
+        if (!metadata[id].error.empty()) marks_.failing.push_back(id);
+        if (!disagreement(graph, metadata, id).empty()) marks_.stale.push_back(id);
+    }
+}
+
 void GraphCanvas::updateMarks() {
-    marks_ = {};
+    marks_ = {.failing = std::move(marks_.failing),
+              .stale = std::move(marks_.stale),
+              .coloring = &coloring_};
     if (!document_.isEmpty()) {
         marks_.selection = document_.selection();
         marks_.found = sorted(document_.found());
+        marks_.aliases =
+            sorted(aliasesOf(document_.graph(), document_.shown().metadata(), aliased_));
+        if (!std::ranges::binary_search(marks_.aliases, marks_.selection)) {
+            aliased_ = NodeId::None;
+            marks_.aliases.clear();
+        }
         marks_.change = changeOf(document_.history().step(document_.history().current()));
         if (const Step* pending = document_.pending()) {
             marks_.pending = sorted(pending->cause.matched);
@@ -139,6 +198,7 @@ const Drawing::Box* GraphCanvas::boxAt(QPointF scene) const {
 }
 
 void GraphCanvas::clicked(QPointF scene) {
+    if (nextMatchHint().contains(toView(scene))) return document_.revealPending();
     const Drawing::Box* box = boxAt(scene);
     if (box && box->farEnds.size() == 1) return document_.reveal(box->farEnds[0]);
     // A stub for several edges selects its owner, whose inputs and users the inspector lists.
@@ -157,6 +217,9 @@ void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
     painter.translate(toView({0, 0}).toPoint());  // whole pixels keep text sharp
     painter.scale(zoom(), zoom());
     paintDrawing(painter, *drawing_, toRect(visibleScene()), zoom(), theme, marks_);
+    painter.resetTransform();
+    paintLegend(painter, theme, coloring_);
+    paintHint(painter, theme, nextMatchHint(), nextMatchText());
 }
 
 void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {

@@ -20,6 +20,12 @@ public:
     bool isLayingOut() const { return layingOut_; }
     /// Gives up on dot, and draws what is left in plain rows.
     void cancelLayout();
+    void colorBy(ColorBy by);
+    const Coloring& coloring() const { return coloring_; }
+    /// Marks the selected node's aliases, for as long as one of them is selected.
+    void highlightAliases();
+    /// The button that leads to the next match while that is out of view; or else empty.
+    QRectF nextMatchHint() const;
 
 signals:
     void layoutProgressed(double fraction);
@@ -40,11 +46,15 @@ private:
     void lookAtStart();
     void bringFocusIntoView();
     void updateMarks();
+    void updateMetadataMarks();
+    QString nextMatchText() const;
     const Drawing::Box* boxAt(QPointF scene) const;
 
     LiveDocument& document_;
     std::shared_ptr<const DrawingIndex> drawing_;
     Marks marks_;
+    Coloring coloring_;
+    NodeId aliased_ = NodeId::None;
     NodeId focus_ = NodeId::None;  ///< Waits here for a layout that has it.
     DrawingService::Ticket ticket_ = 0;
     bool layingOut_ = false;

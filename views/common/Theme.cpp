@@ -1,6 +1,7 @@
 #include "views/common/Theme.h"
 
 #include <QPalette>
+#include <array>
 
 namespace fxlens {
 
@@ -44,6 +45,23 @@ QColor Theme::colorOf(Family family) const {
         case Family::Other: break;
     }
     return 0x8a929c;
+}
+
+QColor Theme::distinct(std::size_t index) const {
+    const std::array<QColor, 8> colors{colorOf(Family::Matmul),
+                                       0xe69f00,
+                                       colorOf(Family::Pointwise),
+                                       colorOf(Family::Reduction),
+                                       colorOf(Family::HigherOrder),
+                                       colorOf(Family::View),
+                                       changed,
+                                       colorOf(Family::Factory)};
+    return colors.at(index % colors.size());
+}
+
+QColor Theme::heat(double fraction) {
+    const auto part = static_cast<float>(fraction);
+    return QColor::fromHsvF(0.14F * (1 - part), 0.35F + 0.6F * part, 0.9F - 0.12F * part);
 }
 
 QColor Theme::wash(const QColor& color, float strength) const {

@@ -20,6 +20,10 @@ struct Theme {
     static Theme of(const QPalette& palette);
 
     QColor colorOf(Family family) const;
+    /// Colours that are easy to tell apart, and then the same again.
+    QColor distinct(std::size_t index) const;
+    /// From 0, for little, to 1.
+    static QColor heat(double fraction);
     /// `color`, thinned with the background to serve as a fill behind text.
     QColor wash(const QColor& color, float strength = 0.16F) const;
 };

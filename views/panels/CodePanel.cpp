@@ -5,8 +5,10 @@
 #include <QScrollBar>
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/base/Strings.h"
+#include "core/meta/Queries.h"
 #include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
 #include "core/text/SourceLine.h"
@@ -65,12 +67,17 @@ public:
 private:
     static constexpr std::array<const char*, 3> kHeaders{"Statement", "Value", "Source"};
 
+    std::string valueText(NodeId id) const {
+        const Value value = shownValue(document_.graph(), document_.shown().metadata(), id);
+        return value.list() ? summaryOf(value) : annotationOf(value);
+    }
+
     QString cell(NodeId id, int column) const {
         const Node& node = document_.graph()[id];
         if (column == 0)
             return toQt(abbreviated(printStatement(document_.graph(), id, false), 600))
                 .remove("torch.ops.");
-        if (column == 1) return toQt(annotationOf(node.stated)).remove('"');
+        if (column == 1) return toQt(valueText(id)).remove('"');
         const auto source = sourceLineOf(node.origin.comment.text());
         return source ? toQt(source->code) : QString();
     }
@@ -96,8 +103,6 @@ CodePanel::CodePanel(LiveDocument& document)
     horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setStretchLastSection(true);
-    setColumnWidth(0, 580);
-    setColumnWidth(1, 360);
 
     document.watch(this, {Document::Event::Subgraph, Document::Event::State}, [this] {
         const int scrolled = verticalScrollBar()->value();
@@ -107,8 +112,22 @@ CodePanel::CodePanel(LiveDocument& document)
     });
     document.watch(this, {Document::Event::Selection}, [this] { followSelection(); });
     document.watch(this, {Document::Event::Focus}, [this] {
-        if (!hasFocus()) scrollTo(model_->indexOf(document_.focus()), PositionAtCenter);
+        if (hasFocus()) return;
+        // A removed node remembers the one that came after it.
+        const Graph& graph = document_.graph();
+        NodeId node = document_.focus();
+        for (std::size_t hops = graph.idLimit();
+             hops > 0 && node != NodeId::None && !graph.contains(node); --hops)
+            node = graph.next(node);
+        scrollTo(model_->indexOf(node), PositionAtCenter);
     });
+}
+
+void CodePanel::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    if (std::exchange(fittedWidth_, width()) == width()) return;
+    setColumnWidth(0, viewport()->width() * 42 / 100);
+    setColumnWidth(1, viewport()->width() * 25 / 100);
 }
 
 void CodePanel::currentChanged(const QModelIndex& current, const QModelIndex& previous) {

@@ -16,6 +16,7 @@ public:
     explicit CodePanel(LiveDocument& document);
 
 protected:
+    void resizeEvent(QResizeEvent* event) override;
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
 
 private:
@@ -24,6 +25,7 @@ private:
     LiveDocument& document_;
     CodeModel* model_;
     bool following_ = false;
+    int fittedWidth_ = 0;
 };
 
 }  // namespace fxlens

@@ -1,13 +1,56 @@
 #include "views/panels/Inspector.h"
 
-#include "core/document/NodeFacts.h"
+#include <set>
+
+#include "core/document/MetadataSteps.h"
+#include "core/document/ValueFacts.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
+namespace {
+
+constexpr const char* kHighlight = "highlight";
+constexpr const char* kChange = "change";
+
+QString wideRow(const QString& html, int spaceAbove) {
+    return QString("<tr><td colspan='2' style='padding-top:%1px'>%2</td></tr>")
+        .arg(QString::number(spaceAbove), html);
+}
+
+/// Later addresses are darker, so that the order in memory shows at a glance.
+QString gridHtml(const AddressGrid& grid, const Theme& theme) {
+    std::set<std::int64_t> addresses;
+    for (const auto& row : grid.rows) addresses.insert(row.begin(), row.end());
+    QString html = "<span class='faint'>Where " + escaped(grid.subscript) +
+                   " lies in storage</span><table cellspacing='1' cellpadding='2'>";
+    for (const auto& row : grid.rows) {
+        html += "<tr>";
+        for (const std::int64_t address : row) {
+            const auto rank =
+                static_cast<float>(std::distance(addresses.begin(), addresses.find(address)));
+            const QColor fill = theme.wash(
+                theme.selection, 0.06F + 0.5F * rank / static_cast<float>(addresses.size()));
+            html += QString(
+                        "<td align='right' width='30' bgcolor='%1' class='code' "
+                        "style='font-size:10px; white-space:nowrap'>%2</td>")
+                        .arg(fill.name(), QString::number(address));
+        }
+        html += grid.moreColumns ? "<td class='faint' style='font-size:10px'>…</td></tr>" : "</tr>";
+    }
+    if (grid.moreRows)
+        html += "<tr><td align='center' class='faint' style='font-size:10px'>⋮</td></tr>";
+    return html + "</table>";
+}
+
+}  // namespace
 
 Inspector::Inspector(LiveDocument& document) : NodePage(document) {
     document.watch(this, {Document::Event::Selection, Document::Event::State},
                    [this] { refresh(); });
+    connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
+        if (url.scheme() == kHighlight) emit aliasesWanted();
+        if (url.scheme() == kChange) emit inputChangeWanted();
+    });
 }
 
 void Inspector::refresh() {
@@ -15,21 +58,31 @@ void Inspector::refresh() {
     if (id == NodeId::None)
         return setBody("<p class='faint'>Click a node, or search with Ctrl+F.</p>");
     const Graph& graph = document_.graph();
+    const Metadata& metadata = document_.shown().metadata();
+    const auto action = [id](const char* verb) {
+        return QString("&nbsp; <a href='%1:%2'>%1</a>").arg(verb, QString::number(indexOf(id)));
+    };
     QString html = "<h3 class='code'>" + escaped(graph[id].name) + "</h3>";
     if (!graph.contains(id)) html += "<p class='removed'>A step has removed this node.</p>";
     html += "<table cellspacing='0' cellpadding='2'>";
-    for (const FactSection& section : factsOf(graph, id)) {
-        html += "<tr><td colspan='2' style='padding-top:9px'><b>" + escaped(section.title) +
-                "</b></td></tr>";
+    for (const FactSection& section : factsOf(graph, metadata, id)) {
+        const bool result = section.title == kResultSection;
+        QString title = "<b>" + escaped(section.title) + "</b>";
+        if (section.title == kAliasSection) title += action(kHighlight);
+        if (result && isChangeableInput(graph, id)) title += action(kChange);
+        html += wideRow(title, 9);
         for (const Fact& fact : section.facts)
-            html += QString(
-                        "<tr><td class='faint' style='white-space:nowrap; padding-right:8px'>%1"
-                        "</td><td><span class='code'>%2</span> <span class='faint'>%3</span>"
-                        "</td></tr>")
-                        .arg(escaped(fact.label),
-                             fact.link == NodeId::None ? escaped(fact.value)
-                                                       : link(fact.link, fact.value),
-                             escaped(fact.note));
+            html +=
+                QString(
+                    "<tr><td class='faint' style='white-space:nowrap; padding-right:8px'>%1"
+                    "</td><td><span class='code'>%2</span> <span class='%4'>%3</span></td></tr>")
+                    .arg(escaped(fact.label),
+                         fact.link == NodeId::None ? escaped(fact.value)
+                                                   : link(fact.link, fact.value),
+                         escaped(fact.note), fact.wrong ? "removed" : "faint");
+        if (const AddressGrid grid = result ? addressGridOf(graph, metadata, id) : AddressGrid();
+            !grid.rows.empty())
+            html += wideRow(gridHtml(grid, Theme::of(palette())), 4);
     }
     setBody(html + "</table>");
 }

@@ -1,6 +1,8 @@
 #include "views/panels/ProblemsPanel.h"
 
+#include "core/base/Strings.h"
 #include "core/ir/Lint.h"
+#include "core/meta/Staleness.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -18,10 +20,20 @@ void ProblemsPanel::refresh() {
             rows.push_back({.cells = {"A graph was left out: " + toQt(problem.cause),
                                       QString::number(problem.line)},
                             .tip = toQt(problem.text())});
-        for (const Problem& problem : lint(document_.graph()))
-            rows.push_back({.cells = {toQt(problem.message),
-                                      QString::number(document_.graph()[problem.node].origin.line)},
-                            .choose = [this, node = problem.node] { document_.reveal(node); }});
+        const auto add = [&](const std::vector<Problem>& problems) {
+            for (const Problem& problem : problems) {
+                const int line = document_.graph()[problem.node].origin.line;
+                rows.push_back({.cells = {toQt(abbreviated(problem.message, 600)),
+                                          line > 0 ? QString::number(line) : ""},
+                                .tip = toQt(abbreviated(problem.message, 2000)),
+                                .choose = [this, node = problem.node] { document_.reveal(node); }});
+            }
+        };
+        const MetadataProblems found =
+            metadataProblems(document_.graph(), document_.shown().metadata());
+        add(lint(document_.graph()));
+        add(found.errors);
+        add(found.stale);
     }
     emit counted(static_cast<int>(rows.size()));
     setRows(std::move(rows));

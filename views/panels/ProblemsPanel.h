@@ -5,7 +5,7 @@
 
 namespace fxlens {
 
-/// What is wrong with the shown graph and its file.
+/// What is wrong with the shown graph and its file: lint faults, shape errors and stale metadata.
 class ProblemsPanel : public TreePanel {
     Q_OBJECT
 

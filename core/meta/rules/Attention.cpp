@@ -42,8 +42,9 @@ Result composite(In op) {
     if (const Tensor* mask = op.tensorIf("attn_mask"); mask && onCpu)
         fused = fused && (rank(*mask) == 2 || rank(*mask) == 4);
     if (fused) return inOrderOf(query, shape);
-    const Sizes batch = op.flag("enable_gqa") ? leading(shape, 2)
-                                              : broadcast(leading(shape, 2), leading(key.shape, 2));
+    const Sizes batch =
+        broadcast(leading(shape, 2),
+                  op.flag("enable_gqa") ? leading(key.shape, 3) + Sizes{1} : leading(key.shape, 2));
     return inFormat(fresh(query, batch + slice(shape, shape.size() - 2, shape.size())),
                     Format::Contiguous);
 }
@@ -94,7 +95,7 @@ Result backward(In op) {
     if (!efficient) return gradients;
     gradients.emplace_back();
     if (const Tensor* bias = op.tensorIf("attn_bias");
-        bias && op.integers("grad_input_mask").at(3) != 0) {
+        bias && !is(op.sizes("grad_input_mask", 4)[3], 0)) {
         const Sizes padded = leading(bias->shape, 1) + Sizes{ceilDiv(bias->shape.back(), 16) * 16};
         gradients.back() = withStrides(fresh(*bias, bias->shape), contiguousStrides(padded));
     }

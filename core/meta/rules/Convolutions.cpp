@@ -47,10 +47,31 @@ Sizes windowCounts(In op, const Sizes& shape, const Sizes& kernel, const Sizes& 
     return sizes;
 }
 
-Format convolutionFormat(const Tensor& input, const Tensor& weight) {
+/// One dimension runs as two, with a height of 1.
+Tensor inFormatOfPlanes(const Tensor& like, const Tensor& tensor) {
+    if (rank(like) != 3 || suggestedFormat(unsqueezed(like, 2)) != Format::ChannelsLast)
+        return inFormat(tensor, Format::Contiguous);
+    return withStrides(tensor, stridesInOrder(tensor.shape, {0, 2, 1}));
+}
+
+/// An output or gradient of a convolution, in the format that its backend picks.
+Tensor convolved(In op, const Tensor& input, const Tensor& weight, const Tensor& result) {
+    if (rank(weight) == 3 && rank(result) == 3) return inFormatOfPlanes(weight, result);
     const bool last = suggestedFormat(input) == Format::ChannelsLast ||
                       suggestedFormat(weight) == Format::ChannelsLast;
-    return last && rank(input) == rank(weight) ? Format::ChannelsLast : Format::Contiguous;
+    if (!last) return inFormat(result, Format::Contiguous);
+    const bool transposed = op.flag("transposed") || contains(op.name(), "transpose");
+    return rank(weight) == 5 && transposed ? withUnknownStrides(result)
+                                           : inFormat(result, Format::ChannelsLast);
+}
+
+/// Pooling in three dimensions, and most gradients, are contiguous whatever the input.
+Tensor inPoolingFormat(In op, const Tensor& like, const Sizes& shape) {
+    if (op.name() == "avg_pool1d") return inFormatOfPlanes(like, fresh(like, shape));
+    const std::size_t count = spatialRank(op);
+    const bool follows =
+        count == 2 || op.name().starts_with("max_pool") || op.name().starts_with("_low");
+    return follows && rank(like) == count + 2 ? freshInFormatOf(like, shape) : fresh(like, shape);
 }
 
 Sym convolutionFlops(const Sizes& input, const Sizes& weight, const Sizes& output,
@@ -75,28 +96,29 @@ Result convolution(In op) {
     const Sizes shape = Sizes{input.shape[0], transposed ? grouped : weight.shape[0]} +
                         windowCounts(op, input.shape, kernel, Sizes(kernel.size(), 1));
     op.countFlops(convolutionFlops(input.shape, weight.shape, shape, transposed));
-    const Tensor output = inFormat(fresh(input, shape), convolutionFormat(input, weight));
-    return batched ? output : selected(output, 0, 0);
+    const Tensor output = convolved(op, input, weight, fresh(input, shape));
+    if (batched) return output;
+    return strides(output).empty() ? withUnknownStrides(fresh(output, without(shape, 0)))
+                                   : selected(output, 0, 0);
 }
 
 Result convolutionBackward(In op) {
     const Tensor &input = op.tensor("input"), &weight = op.tensor("weight");
-    const Format format = convolutionFormat(input, weight);
-    const auto mask = op.integers("output_mask");
+
+    const auto mask = op.sizes("output_mask", 3);
     op.countFlops(
         convolutionFlops(input.shape, weight.shape, op.self().shape, op.flag("transposed")) *
         (mask.at(0) + mask.at(1)));
-    return masked(
-        op, {inFormat(fresh(input, input.shape), format),
-             inFormat(fresh(weight, weight.shape), format), fresh(weight, {sizeAt(op.self(), 1)})});
+    return masked(op, {convolved(op, input, weight, fresh(input, input.shape)),
+                       convolved(op, input, weight, fresh(weight, weight.shape)),
+                       fresh(weight, {sizeAt(op.self(), 1)})});
 }
 
 Result pooled(In op, const Sizes& spatial) {
     const Tensor& self = op.self();
     requireRank(self, spatial.size() + 1, spatial.size() + 2);
     const Sizes shape = leading(self.shape, spatial.size()) + spatial;
-    const Tensor values =
-        rank(self) == spatial.size() + 2 ? freshInFormatOf(self, shape) : fresh(self, shape);
+    const Tensor values = inPoolingFormat(op, self, shape);
     if (op.name().ends_with("offsets")) return Results{values, withDType(values, DType::Int8)};
     const bool adaptiveMax = op.name().starts_with("adaptive_max") && !op.has("return_indices");
     if (op.name().ends_with("indices") || op.flag("return_indices") || adaptiveMax)
@@ -141,6 +163,10 @@ Result upsample(In op) {
         for (std::size_t i = 0; i < count; ++i)
             shape[i + 2] = scaled(shape[i + 2],
                                   factors.items().size() == count ? factors.items()[i] : factors);
+    }
+    if (count == 1 && (contains(op.name(), "nearest") || op.text("mode").starts_with("nearest"))) {
+        const Tensor positions = fresh(self, {shape[2]}, DType::Int64);
+        return indexed(op, self, {nullptr, nullptr, &positions});
     }
     // PyTorch's CUDA kernels are faster on contiguous tensors when there are few channels.
     const bool few = self.device.text().starts_with("cuda") &&
@@ -190,23 +216,25 @@ RuleTable convolutionRules() {
          "avg_pool3d_backward _adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward "
          "adaptive_max_pool2d_backward adaptive_max_pool3d_backward reflection_pad1d_backward "
          "reflection_pad2d_backward reflection_pad3d_backward replication_pad1d_backward "
-         "replication_pad2d_backward replication_pad3d_backward",
+         "replication_pad3d_backward",
          [](In op) -> Result {
-             return freshInFormatOf(op.tensor("self"), op.tensor("self").shape);
+             return inPoolingFormat(op, op.tensor("self"), op.tensor("self").shape);
          }},
         {"max_unpool2d max_unpool3d",
          [](In op) -> Result {
-             return fresh(op.self(),
-                          leading(op.self().shape, spatialRank(op)) + op.sizes("output_size"));
+             const Tensor& self = op.self();
+             const Sizes sizes = op.sizes("output_size");
+             if (sizes.size() != spatialRank(op)) throw Underivable();
+             return inPoolingFormat(op, self, leading(self.shape, sizes.size()) + sizes);
          }},
         {"upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d "
          "_upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d "
-         "upsample_bilinear2d "
-         "upsample_bicubic2d upsample_trilinear3d _upsample_bilinear2d_aa _upsample_bicubic2d_aa",
+         "upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d _upsample_bilinear2d_aa "
+         "_upsample_bicubic2d_aa",
          upsample},
-        {"upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward "
-         "upsample_linear1d_backward upsample_bilinear2d_backward upsample_bicubic2d_backward "
-         "upsample_trilinear3d_backward",
+        {"_upsample_nearest_exact2d_backward _upsample_bilinear2d_aa_backward "
+         "upsample_nearest1d_backward upsample_nearest2d_backward upsample_linear1d_backward "
+         "upsample_bilinear2d_backward upsample_trilinear3d_backward",
          [](In op) -> Result { return freshInFormatOf(op.self(), op.sizes("input_size")); }},
         {"im2col", toColumns},
         {"col2im", fromColumns},
@@ -216,6 +244,15 @@ RuleTable convolutionRules() {
              const Sizes size = op.sizes("size");
              return fresh(op.self(),
                           without(size, 1) + Sizes{static_cast<std::int64_t>(size.size()) - 2});
+         }},
+        {"upsample_bicubic2d_backward upsample_nearest3d_backward",
+         [](In op) -> Result { return fresh(op.self(), op.sizes("input_size")); }},
+        {"replication_pad2d_backward",
+         [](In op) -> Result { return fresh(op.tensor("self"), op.tensor("self").shape); }},
+        {"grid_sampler_2d_backward",
+         [](In op) -> Result {
+             return masked(op, {fresh(op.tensor("input"), op.tensor("input").shape),
+                                fresh(op.tensor("grid"), op.tensor("grid").shape)});
          }},
     };
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "core/meta/rules/Rules.h"
 
@@ -107,7 +108,8 @@ Result pad(In op) {
     }
     const bool constant = op.name() == "constant_pad_nd" || op.text("mode") == "constant";
     if (!constant)
-        return op.text("mode") == "circular" ? fresh(self, shape) : freshInFormatOf(self, shape);
+        return op.text("mode") == "circular" || amounts.size() != 4 ? fresh(self, shape)
+                                                                    : freshInFormatOf(self, shape);
     if (std::ranges::all_of(amounts, [](const Sym& n) { return n.constant().value_or(1) <= 0; }))
         return freshLike(withStrides(fresh(self, shape), strides(self)));
     return freshInFormatOf(self, shape);
@@ -150,11 +152,10 @@ Result pixelShuffle(In op) {
     requireRank(self, 3);
     const Sym factor = op.size(1);
     const Sym &c = sizeAt(self, -3), &h = sizeAt(self, -2), &w = sizeAt(self, -1);
-    if (op.name() == "pixel_unshuffle")
-        return fresh(self, leading(self.shape, 3) + Sizes{c * factor * factor, floorDiv(h, factor),
-                                                          floorDiv(w, factor)});
-    const Sizes shape =
-        leading(self.shape, 3) + Sizes{floorDiv(c, factor * factor), h * factor, w * factor};
+    const Sizes shape = leading(self.shape, 3) +
+                        (op.name() == "pixel_unshuffle"
+                             ? Sizes{c * factor * factor, floorDiv(h, factor), floorDiv(w, factor)}
+                             : Sizes{floorDiv(c, factor * factor), h * factor, w * factor});
     return self.device == Name("cpu") ? freshInFormatOf(self, shape) : fresh(self, shape);
 }
 
@@ -180,14 +181,10 @@ Result difference(In op) {
     const std::int64_t dimension = op.integer("dim");
     std::vector<const Tensor*> parts{op.tensorIf("prepend"), &op.self(), op.tensorIf("append")};
     std::erase(parts, nullptr);
+    if (is(op.size("n"), 0)) return freshLike(op.self());
     Tensor whole = parts.size() > 1 ? concatenated(parts, dimension) : op.self();
     if (!whole.stride) whole = inFormat(whole, Format::Contiguous);
     return pointwise(sliced(whole, wrap(dimension, rank(whole)), op.size("n"), std::nullopt, 1));
-}
-
-Result roll(In op) {
-    const Tensor& self = op.self();
-    return op.sizes("dims").empty() ? fresh(self, self.shape) : freshLike(self);
 }
 
 Result gatherAcrossRanks(In op) {
@@ -228,9 +225,10 @@ RuleTable copyRules() {
         {"flip fliplr flipud prims.rev fill zero lift_fresh_copy _lazy_clone "
          "quantized_decomposed.fake_quant_per_channel",
          likeSelf},
-        {"tril triu channel_shuffle _c10d_functional.all_reduce _c10d_functional.broadcast",
+        {"tril triu roll fft_fftshift fft_ifftshift channel_shuffle _c10d_functional.all_reduce "
+         "_c10d_functional.broadcast",
          contiguousLikeSelf},
-        {"roll", roll},
+
         {"cat concat concatenate",
          [](In op) -> Result { return concatenated(op.tensors(0), op.integer("dim")); }},
         {"stack", stack},
@@ -264,6 +262,12 @@ RuleTable copyRules() {
          }},
         {"_c10d_functional.all_gather_into_tensor _c10d_functional.reduce_scatter_tensor",
          gatherAcrossRanks},
+        {"_c10d_functional.all_to_all_single",
+         [](In op) -> Result {
+             const Sizes rows = op.sizes("output_split_sizes");
+             return fresh(op.self(), replaced(op.self().shape, 0,
+                                              std::accumulate(rows.begin(), rows.end(), Sym(0))));
+         }},
     };
 }
 

@@ -88,8 +88,10 @@ Result normal(In op) {
     if (op.has("size")) return made(op, op.sizes("size"));
     const Tensor *mean = op.tensorIf(0), *deviation = op.tensorIf(1);
     if (!mean && !deviation) throw Underivable();
-    if (mean && deviation) return fresh(*mean, broadcast(mean->shape, deviation->shape));
-    return fresh(mean ? *mean : *deviation, (mean ? mean : deviation)->shape);
+
+    const Tensor &a = mean ? *mean : *deviation, &b = deviation ? *deviation : a;
+    const Tensor result = fresh(a, broadcast(a.shape, b.shape));
+    return isContiguous(a) && isContiguous(b) ? result : withUnknownStrides(result);
 }
 
 Result seeded(In op, DType dtype) { return fresh(op.tensor("seed"), op.sizes("size"), dtype); }
@@ -122,8 +124,7 @@ RuleTable factoryRules() {
         {"new_empty new_empty_strided new_zeros new_ones new_full", madeBeside},
         {"py.tensor", fromData},
         {"bernoulli", contiguousLikeSelf},
-        {"uniform normal_functional exponential poisson cauchy geometric log_normal random",
-         likeSelf},
+        {"normal_functional exponential poisson cauchy geometric log_normal random", likeSelf},
         {"normal", normal},
         {"multinomial",
          [](In op) -> Result {
@@ -135,6 +136,10 @@ RuleTable factoryRules() {
         {"prims.inductor_lookup_seed", [](In op) -> Result { return fresh(op.self(), {}); }},
         {"prims.inductor_random", [](In op) { return seeded(op, DType::Float32); }},
         {"prims.inductor_randint", [](In op) { return seeded(op, DType::Int64); }},
+        {"uniform",
+         [](In op) -> Result {
+             return withStrides(fresh(op.self(), op.self().shape), strides(op.self()));
+         }},
     };
 }
 

@@ -43,8 +43,18 @@ Result embeddingBag(In op) {
     const Tensor &weight = op.tensor("weight"), &offsets = op.tensor("offsets");
     const Sym bags = sizeAt(offsets, 0) - (op.flag("include_last_offset") ? 1 : 0);
     const Tensor output = fresh(weight, {bags, sizeAt(weight, 1)});
-    // The sizes of the other three depend on which kernel runs.
-    return Results{output, std::nullopt, std::nullopt, std::nullopt};
+    requireRank(weight, 2, 2);
+    const std::int64_t mode = op.integer("mode");  // sum, mean, max
+    const bool onCpu = offsets.device == Name("cpu");
+    const Tensor* scales = op.tensorIf("per_sample_weights");
+    const bool fast = onCpu && mode == 0 &&
+                      (weight.dtype == DType::Float32 || weight.dtype == DType::Float16) &&
+                      is(strides(weight).at(1), 1) && op.size("padding_idx", -1).constant() < 0 &&
+                      (!scales || strides(*scales) == Sizes{1});
+    const bool perBag = onCpu && op.name() == "_embedding_bag";
+    return Results{output, fresh(offsets, {fast ? 0 : sizeAt(op.tensor("indices"), 0)}),
+                   fresh(offsets, perBag ? Sizes{bags} : offsets.shape),
+                   fresh(offsets, mode == 2 ? output.shape : Sizes{onCpu ? bags : 0})};
 }
 
 Result nonzero(In op) {
@@ -115,20 +125,19 @@ RuleTable indexingRules() {
          [](In op) -> Result {
              return fresh(op.self(), indexed(op, op.self(), op.optionalTensors("indices")).shape);
          }},
-        {"index_put _unsafe_index_put _index_put_impl _unsafe_masked_index_put_accumulate "
-         "index_fill put",
+        {"index_put _unsafe_index_put _index_put_impl _unsafe_masked_index_put_accumulate put",
          likeSelf},
-        {"index_add index_copy index_reduce masked_scatter", contiguousLikeSelf},
+        {"index_add index_copy index_reduce", contiguousLikeSelf},
         {"gather scatter scatter_add scatter_reduce", gather},
         {"index_select", indexSelect},
         {"take", [](In op) -> Result { return fresh(op.self(), op.tensor("index").shape); }},
         {"take_along_dim", takeAlong},
         {"embedding", embedding},
-        {"embedding_dense_backward embedding_backward",
+        {"embedding_dense_backward _embedding_bag_backward embedding_backward",
          [](In op) -> Result {
              return fresh(op.self(), {op.size("num_weights"), sizeAt(op.self(), -1)});
          }},
-        {"_embedding_bag _embedding_bag_forward_only embedding_bag", embeddingBag},
+        {"_embedding_bag _embedding_bag_forward_only", embeddingBag},
         {"nonzero nonzero_numpy argwhere", nonzero},
         {"nonzero_static",
          [](In op) -> Result {
@@ -145,6 +154,25 @@ RuleTable indexingRules() {
          }},
         {"bucketize searchsorted", positions},
         {"isin", [](In op) -> Result { return fresh(op.self(), op.self().shape, DType::Bool); }},
+        {"index_fill",
+         [](In op) -> Result {
+             return isDense(op.self()) ? freshLike(op.self()) : fresh(op.self(), op.self().shape);
+         }},
+        {"masked_scatter",
+         [](In op) -> Result {
+             return fresh(op.self(), broadcast(op.self().shape, op.tensor("mask").shape));
+         }},
+        {"masked_scatter_backward",
+         [](In op) -> Result { return fresh(op.self(), op.sizes("sizes")); }},
+
+        {"py.embedding_bag",
+         [](In op) -> Result {
+             const Tensor* offsets = op.tensorIf("offsets");
+             const Sym bags = offsets
+                                  ? sizeAt(*offsets, 0) - (op.flag("include_last_offset") ? 1 : 0)
+                                  : sizeAt(op.self(), 0);
+             return fresh(op.tensor("weight"), {bags, sizeAt(op.tensor("weight"), 1)});
+         }},
     };
 }
 

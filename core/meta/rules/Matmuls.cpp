@@ -82,6 +82,19 @@ Result groupedProduct(In op) {
     return withStrides(fresh(a, shape, dtype), contiguousStrides(padded));
 }
 
+Result tensorDot(In op) {
+    const Tensor &a = op.tensor(0), &b = op.tensor(1);
+    Sizes shape = a.shape + b.shape;
+    if (op.has("dims")) {
+        const auto count = static_cast<std::size_t>(op.integer("dims"));
+        shape = leading(a.shape, count) + slice(b.shape, count, rank(b));
+    } else if (const Dims left = op.dims(2, rank(a)); !left.empty()) {
+        shape =
+            reducedShape(a.shape, left, false) + reducedShape(b.shape, op.dims(3, rank(b)), false);
+    }
+    return fresh(a, shape);
+}
+
 /// The labels of an einsum term, with digits for the dimensions under "...".
 std::string labelsOf(std::string_view term, std::size_t covered) {
     std::string labels(term);
@@ -145,8 +158,11 @@ Result einsum(In op) {
     Sizes shape;
     for (const char label : output) {
         require(sizes.contains(label), "the result has a label that no operand has");
+        require(std::ranges::count(output, label) == 1, "the result has a label twice");
         shape.push_back(sizes[label]);
     }
+    if (operands.size() == 1 && output.size() < sizes.size() && isIntegral(dtype))
+        dtype = DType::Int64;  // a sum
     Tensor result = fresh(*operands[0], shape, dtype);
     if (operands.size() == 2 && sums) {
         op.countFlops(work);
@@ -206,6 +222,11 @@ RuleTable matmulRules() {
          [](In op) -> Result { return multiplied(op, op.self(), transposed(op.tensor(1), 0, 1)); }},
         {"_grouped_mm _scaled_grouped_mm", groupedProduct},
         {"einsum", einsum},
+        {"tensordot", tensorDot},
+        {"cross linalg_cross",
+         [](In op) -> Result {
+             return fresh(op.self(), broadcast(op.self().shape, op.tensor(1).shape));
+         }},
     };
 }
 

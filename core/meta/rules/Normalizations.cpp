@@ -33,7 +33,7 @@ Result layerNorm(In op) {
 Result rmsNorm(In op) {
     const Tensor& input = op.self();
     const Tensor statistics = fresh(input, rowsOf(op), accumulated(input.dtype));
-    if (op.name() == "rms_norm") return pointwise(input);
+    if (op.name() == "rms_norm") return freshInFormatOf(input, input.shape);
     return Results{freshInFormatOf(input, input.shape), statistics};
 }
 
@@ -49,6 +49,7 @@ const Sym& channelsOf(In op, const Tensor& input) {
 
 Result batchNorm(In op) {
     const Tensor& input = op.self();
+    if (is(product(input.shape), 0)) throw Underivable();
     const Sym channels = channelsOf(op, input);
     const std::string_view name = op.name();
     const Tensor output = pointwise(input);
@@ -71,8 +72,7 @@ Result groupNorm(In op) {
     const Sym groups = op.size(op.has("group") ? "group" : "num_groups");
     require(mayEqual(floorDiv(channels, groups) * groups, channels),
             "{} channels do not form {} groups", channels, groups);
-    const Tensor output =
-        isOnCpu(input) ? freshInFormatOf(input, input.shape) : fresh(input, input.shape);
+    const Tensor output = fresh(input, input.shape);
     if (op.name() == "group_norm") return output;
     const Tensor statistics = fresh(input, {input.shape[0], groups});
     return Results{output, statistics, statistics};
@@ -84,9 +84,7 @@ Result normBackward(In op) {
     const Sizes shape =
         op.has("normalized_shape") ? op.sizes("normalized_shape") : Sizes{sizeAt(input, 1)};
     const Tensor ofParameter = fresh(input, shape, weight ? weight->dtype : input.dtype);
-    const Tensor ofInput = op.name() == "native_group_norm_backward"
-                               ? freshInFormatOf(input, input.shape)
-                               : pointwise(std::array{&op.self(), &input}, input.dtype);
+    const Tensor ofInput = pointwise(std::array{&op.self(), &input}, input.dtype);
     return masked(op, {ofInput, ofParameter, ofParameter});
 }
 
@@ -121,6 +119,11 @@ RuleTable normalizationRules() {
          normBackward},
         {"_weight_norm _weight_norm_interface", weightNorm},
         {"py.normalize", [](In op) -> Result { return pointwise(op.self()); }},
+        {"_weight_norm_interface_backward",
+         [](In op) -> Result {
+             return Results{fresh(op.tensor(1), op.tensor(1).shape),
+                            fresh(op.tensor(2), op.tensor(2).shape)};
+         }},
     };
 }
 

@@ -59,14 +59,28 @@ Result elementwise(In op) {
     // An operand is converted first, which gives one with gaps or repeats a dense layout.
     std::forward_list<Tensor> converted;
     const DType computed = accumulated(gives == Gives::Float ? dtype : *common);
-    for (const Tensor*& tensor : std::span(tensors.data(), count))
-        if (count > 1 && tensor->dtype != computed && tensor->dtype != DType::Bool &&
-            !isDense(*tensor))
-            tensor = &converted.emplace_front(freshLike(*tensor));
+
+    for (const Tensor*& tensor : std::span(tensors.data(), count > 1 ? count : 0))
+        if (tensor->dtype != DType::Bool && tensor->dtype != computed && !isDense(*tensor))
+            tensor = &converted.emplace_front(pointwise(*tensor));
+    if (count == 2 && op.name() == "rsub") std::swap(tensors[0], tensors[1]);
     return pointwise({tensors.data(), count}, dtype);
 }
 
+/// PyTorch runs these as several operators, whose layout we only know if it is contiguous.
+template <Gives gives>
+Result decomposed(In op) {
+    Tensor result = std::get<Tensor>(elementwise<gives>(op));
+    for (const int position : {0, 1})
+        if (const Tensor* operand = op.tensorIf(position);
+            operand && !(isIntegral(result.dtype) && isIntegral(operand->dtype)) &&
+            !isContiguous(*operand))
+            return withUnknownStrides(std::move(result));
+    return result;
+}
+
 Result divide(In op) {
+    if (op.text("rounding_mode") == "floor") return decomposed<Gives::Common>(op);
     return op.has("rounding_mode") ? elementwise<Gives::Common>(op) : elementwise<Gives::Float>(op);
 }
 
@@ -130,24 +144,22 @@ Tensor pointwise(const Tensor& tensor) { return pointwise(std::array{&tensor}, t
 
 RuleTable pointwiseRules() {
     return {
-        {"add sub subtract rsub mul multiply neg negative maximum minimum fmax fmin max.other "
-         "min.other remainder fmod floor_divide clamp clip clamp_min clamp_max addcmul lerp "
-         "ceil floor round trunc fix frac sign sgn nextafter hypot heaviside gcd lcm nan_to_num "
-         "logaddexp logaddexp2 conj_physical _conj_physical igamma igammac "
+        {"add sub rsub subtract mul multiply neg negative maximum minimum fmax fmin max.other "
+         "min.other remainder fmod clamp clip clamp_min clamp_max addcmul lerp ceil floor round "
+         "trunc fix frac sign sgn nextafter hypot gcd lcm nan_to_num _conj_physical igamma igammac "
          "prims.fma prims.add prims.sub prims.mul prims.div prims.neg prims.maximum prims.minimum",
          elementwise<Gives::Common>},
-        {"sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh arcsin arccos arctan arcsinh "
-         "arccosh arctanh atan2 arctan2 exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal "
-         "sigmoid logit erf erfc erfinv lgamma digamma i0 sinc deg2rad rad2deg true_divide addcdiv "
-         "xlogy copysign ldexp special_expit special_erf special_erfc special_erfinv special_erfcx "
-         "special_exp2 special_expm1 special_log1p special_logit special_entr special_ndtr "
-         "special_ndtri special_log_ndtr special_i0 special_i0e special_i1 special_i1e "
-         "special_sinc "
-         "special_xlogy special_xlog1py special_zeta special_gammaln special_digamma special_psi "
+        {"tanhshrink softsign sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh arcsin "
+         "arccos arctan arcsinh arccosh arctanh atan2 arctan2 exp exp2 expm1 log log2 log10 log1p "
+         "sqrt rsqrt reciprocal sigmoid logit erf erfc erfinv lgamma digamma i0 sinc deg2rad "
+         "rad2deg true_divide addcdiv ldexp special_expit special_erf special_erfc special_erfinv "
+         "special_erfcx special_exp2 special_expm1 special_log1p special_logit special_entr "
+         "special_ndtr special_ndtri special_log_ndtr special_i0 special_i0e special_i1 "
+         "special_i1e special_sinc special_zeta special_gammaln special_digamma special_psi "
          "special_bessel_j0 special_bessel_j1 special_spherical_bessel_j0",
          elementwise<Gives::Float>},
-        {"eq ne lt le gt ge not_equal less less_equal greater greater_equal logical_and logical_or "
-         "logical_xor logical_not isnan isinf isfinite isposinf isneginf isreal signbit isclose",
+        {"eq ne lt le gt ge not_equal less less_equal greater greater_equal logical_not isnan "
+         "isinf isfinite isposinf isneginf isreal signbit isclose",
          elementwise<Gives::Bool>},
         {"abs absolute", elementwise<Gives::Real>},
         {"pow square", elementwise<Gives::LongForBool>},
@@ -156,11 +168,11 @@ RuleTable pointwiseRules() {
          "__and__ __or__ __xor__ __lshift__ __rshift__",
          bitwise},
         {"relu relu6 gelu silu mish elu selu celu leaky_relu hardtanh hardsigmoid hardswish "
-         "hardshrink softshrink softplus threshold log_sigmoid prelu tanhshrink softsign",
+         "hardshrink softshrink softplus threshold log_sigmoid prelu",
          activation},
         {"_prelu_kernel sigmoid_backward tanh_backward gelu_backward silu_backward mish_backward "
          "elu_backward softplus_backward logit_backward hardswish_backward hardsigmoid_backward "
-         "native_dropout_backward log_sigmoid_backward",
+         "log_sigmoid_backward",
          elementwise<Gives::First>},
         {"threshold_backward leaky_relu_backward hardtanh_backward hardshrink_backward "
          "softshrink_backward",
@@ -193,6 +205,21 @@ RuleTable pointwiseRules() {
              return pointwise(
                  sliced(op.self(), d, 0, floorDiv(sizeAt(op.self(), op.integer("dim")), 2), 1));
          }},
+
+        {"floor_divide heaviside logaddexp logaddexp2", decomposed<Gives::Common>},
+        {"xlogy copysign special_xlogy special_xlog1py native_dropout_backward",
+         decomposed<Gives::Float>},
+
+        {"conj_physical",
+         [](In op) -> Result {
+             return isComplex(op.self().dtype) ? pointwise(op.self()) : op.self();
+         }},
+        {"log_sigmoid_forward",
+         [](In op) -> Result {
+             const Tensor output = pointwise(op.self());
+             return Results{output, output.device == Name("cpu") ? output : fresh(output, {0})};
+         }},
+        {"logical_and logical_or logical_xor", decomposed<Gives::Bool>},
     };
 }
 

@@ -115,6 +115,9 @@ Result query(In op) {
     if (name == "numel" || name == "nelement") return Value(product(self->shape));
     if (name == "dim" || name == "ndimension")
         return Value(Sym(static_cast<std::int64_t>(rank(*self))));
+    if (name == "is_contiguous")
+        return Value(
+            Sym::opaque(isContiguous(*self, op.format(Format::Contiguous)) ? "True" : "False"));
     if (name == "storage_offset") return self->offset ? Value(*self->offset) : Value();
     const Sizes& sizes = name == "size" ? self->shape : strides(*self);
     if (!op.has("dim")) return listOf(sizes);
@@ -131,6 +134,12 @@ Sym numberOf(In op, const Argument& argument) {
 Result compare(std::string_view name, const Sym& a, const Sym& b) {
     static const std::map<std::string_view, std::string_view> signs{
         {"lt", "<"}, {"le", "<="}, {"gt", ">"}, {"ge", ">="}, {"and_", "&"}, {"or_", "|"}};
+    if (a.constant() && b.constant() && name.size() == 2) {
+        const auto x = a.constant(), y = b.constant();
+        const bool holds = x == y ? name == "eq" || name == "le" || name == "ge"
+                                  : name == "ne" || name[0] == (x < y ? 'l' : 'g');
+        return Value(Sym::opaque(holds ? "True" : "False"));
+    }
     if (name == "eq" || name == "ne")
         return Value(
             Sym::opaque((name == "eq" ? "Eq(" : "Ne(") + a.text() + ", " + b.text() + ")"));
@@ -198,7 +207,7 @@ RuleTable pythonRules() {
     return {
         {"py.getitem", subscript},
         {"py.getattr", attribute},
-        {"sym_size sym_stride sym_numel sym_storage_offset py.query", query},
+        {"sym_is_contiguous sym_size sym_stride sym_numel sym_storage_offset py.query", query},
         {"py.arithmetic", arithmetic},
         {"py.unary", unaryArithmetic},
         {"py.sum",

@@ -17,15 +17,15 @@ std::span<const std::string_view> pythonSignatures() {
         "Tensor.storage_offset,torch.numel py.query (Tensor self, int? dim=None)",
 
         "Tensor.float py.float (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.double py.double (Tensor self)",
-        "Tensor.half py.half (Tensor self)",
-        "Tensor.bfloat16 py.bfloat16 (Tensor self)",
-        "Tensor.long py.long (Tensor self)",
-        "Tensor.int py.int (Tensor self)",
-        "Tensor.short py.short (Tensor self)",
-        "Tensor.char py.char (Tensor self)",
-        "Tensor.byte py.byte (Tensor self)",
-        "Tensor.bool py.bool (Tensor self)",
+        "Tensor.double py.double (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.half py.half (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.bfloat16 py.bfloat16 (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.long py.long (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.int py.int (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.short py.short (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.char py.char (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.byte py.byte (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.bool py.bool (Tensor self, *, MemoryFormat? memory_format=None)",
         "Tensor.cpu to (Tensor self, Device device=\"cpu\")",
         "Tensor.cuda to (Tensor self, Device device=\"cuda\", bool non_blocking=False)",
         "Tensor.type to (Tensor self, ScalarType dtype, bool non_blocking=False)",
@@ -53,6 +53,12 @@ std::span<const std::string_view> pythonSignatures() {
 
         "F.relu,F.relu6,F.silu,F.mish,F.selu,F.hardsigmoid,F.hardswish,F.tanhshrink,F.softsign = "
         "(Tensor self, bool inplace=False)",
+        "F._threshold threshold (Tensor self, float threshold, float value, bool inplace=False)",
+        "F.embedding_bag py.embedding_bag (Tensor input, Tensor weight, Tensor? offsets, float? "
+        "max_norm, float norm_type=2, bool scale_grad_by_freq=False, str mode=\"\", bool "
+        "sparse=False, Tensor? per_sample_weights, bool include_last_offset=False, int? "
+        "padding_idx)",
+        "torch.tensordot = (Tensor a, Tensor b, int dims=2)",
         "F.elu,F.celu = (Tensor self, float alpha=1, bool inplace=False)",
         "F.leaky_relu = (Tensor self, float negative_slope=0, bool inplace=False)",
         "F.hardtanh = (Tensor self, float min_val=0, float max_val=0, bool inplace=False)",
@@ -68,7 +74,8 @@ std::span<const std::string_view> pythonSignatures() {
         "weight, Tensor? bias, bool use_input_stats=True, Any momentum=0, Any eps=0)",
         "F.embedding = (Tensor input, Tensor weight, int? padding_idx, float? max_norm, float "
         "norm_type=2, bool scale_grad_by_freq=False, bool sparse=False)",
-        "F.max_pool1d,F.max_pool2d,F.max_pool3d = (Tensor self, int[1] kernel_size, int[1]? "
+        "F.max_pool1d_with_indices,F.max_pool2d_with_indices,F.max_pool3d_with_indices,F.max_"
+        "pool1d,F.max_pool2d,F.max_pool3d = (Tensor self, int[1] kernel_size, int[1]? "
         "stride, "
         "int[1] padding=0, int[1] dilation=1, bool ceil_mode=False, bool return_indices=False)",
         "F.adaptive_avg_pool2d,F.adaptive_avg_pool3d,F.adaptive_max_pool1d,F.adaptive_max_pool2d,"

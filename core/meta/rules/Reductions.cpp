@@ -64,7 +64,9 @@ Result negativeLogLikelihood(In op) {
     require(mayEqual(target, perItem) || mayEqual(target, self.shape) || rank(self) == 1,
             "the targets {} do not fit the scores {}", target, self.shape);
     const bool each = op.text("reduction") == "none" || op["reduction"].asInteger() == 0;
-    const Tensor loss = fresh(self, each ? perItem : Sizes());
+    Tensor loss = fresh(self, each ? perItem : Sizes());
+    if (rank(loss) > 1 && !(isContiguous(self) && isContiguous(op.tensor("target"))))
+        loss = withUnknownStrides(loss);
     if (!op.name().ends_with("forward")) return loss;
     return Results{loss, fresh(self, {})};
 }
@@ -73,7 +75,8 @@ Result pointwiseLoss(In op) {
     const Tensor &self = op.self(), &target = op.tensor("target");
     const Tensor loss = pointwise(std::array{&self, &target}, promote(self.dtype, target.dtype));
     const bool each = op.text("reduction") == "none" || op["reduction"].asInteger() == 0;
-    return each ? loss : fresh(loss, {});
+    if (!each) return fresh(loss, {});
+    return isContiguous(self) && isContiguous(target) ? loss : withUnknownStrides(loss);
 }
 
 Result unique(In op) {
@@ -145,8 +148,9 @@ RuleTable reductionRules() {
         {"trace", [](In op) -> Result { return fresh(op.self(), {}, summed(op)); }},
         {"sum_to_size",
          [](In op) -> Result {
-             return op.sizes(1) == op.self().shape ? op.self()
-                                                   : fresh(op.self(), op.sizes(1), summed(op));
+             return op.sizes(1) == op.self().shape && rank(op.self()) > 0
+                        ? op.self()
+                        : fresh(op.self(), op.sizes(1), summed(op));
          }},
         {"max min median nanmedian mode kthvalue", extreme},
         {"topk", topK},
@@ -166,8 +170,8 @@ RuleTable reductionRules() {
          }},
         {"nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward cross_entropy_loss",
          negativeLogLikelihood},
-        {"nll_loss_backward nll_loss2d_backward mse_loss_backward smooth_l1_loss_backward "
-         "huber_loss_backward binary_cross_entropy_backward glu_backward",
+        {"mse_loss_backward smooth_l1_loss_backward huber_loss_backward "
+         "binary_cross_entropy_backward",
          [](In op) -> Result { return pointwise(op.tensor("self")); }},
         {"mse_loss l1_loss smooth_l1_loss huber_loss kl_div binary_cross_entropy "
          "binary_cross_entropy_with_logits soft_margin_loss",
@@ -188,6 +192,21 @@ RuleTable reductionRules() {
              return fresh(op.self(), {floorDiv(rows * (rows - 1), 2)});
          }},
         {"cosine_similarity", cosineSimilarity},
+        {"nll_loss_backward nll_loss2d_backward",
+         [](In op) -> Result { return fresh(op.tensor("self"), op.tensor("self").shape); }},
+        {"dist", [](In op) -> Result { return fresh(op.self(), {}); }},
+        {"pairwise_distance",
+         [](In op) -> Result {
+             const Sizes shape = broadcast(op.tensor(0).shape, op.tensor(1).shape);
+             return fresh(op.self(),
+                          reducedShape(shape, {wrap(-1, shape.size())}, op.flag("keepdim")),
+                          floating(op.self().dtype));
+         }},
+        {"glu_backward",
+         [](In op) -> Result {
+             const Tensor gradient = fresh(op.tensor("self"), op.tensor("self").shape);
+             return isContiguous(op.self()) ? gradient : withUnknownStrides(gradient);
+         }},
     };
 }
 

@@ -44,7 +44,8 @@ Result shortTimeFourier(In op) {
     const Sizes shape =
         leading(self.shape, 1) + Sizes{frames, halved ? floorDiv(window, 2) + 1 : window};
     const Tensor spectrum = transposed(fresh(self, shape, complexOf(self.dtype)), -1, -2);
-    if (op.flag("return_complex") || isComplex(self.dtype)) return spectrum;
+    if (op.flag("return_complex") || isComplex(self.dtype))
+        return isContiguous(self) ? spectrum : withUnknownStrides(spectrum);
     return transformed(self, spectrum.shape + Sizes{2}, self.dtype);
 }
 
@@ -69,7 +70,7 @@ RuleTable signalRules() {
          "fft_fft2 "
          "fft_ifft2 fft_rfft2 fft_irfft2 fft_fftn fft_ifftn fft_rfftn fft_irfftn",
          fourier},
-        {"fft_fftshift fft_ifftshift", likeSelf},
+
         {"stft", shortTimeFourier},
         {"lstm.input gru.input rnn_tanh.input rnn_relu.input", recurrent},
         {"gru_cell rnn_tanh_cell rnn_relu_cell",
