@@ -54,7 +54,7 @@ std::string resultOf(std::string_view inputs, std::string_view call) {
 
 }  // namespace
 
-class RulesTest : public QObject {
+class DeriveTest : public QObject {
     Q_OBJECT
 
 private slots:
@@ -152,5 +152,5 @@ private slots:
     }
 };
 
-QTEST_APPLESS_MAIN(RulesTest)
-#include "RulesTest.moc"
+QTEST_APPLESS_MAIN(DeriveTest)
+#include "DeriveTest.moc"
