@@ -9,6 +9,7 @@ file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
 fxlens_program(fxlens-bench
     SOURCES ${benchmarks}
     USES fxlens_document fxlens_test_support benchmark::benchmark_main)
+fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
 
 # Each FOLDER/NameTest.cpp is a program that tests the library of that folder's name.
 set(CMAKE_AUTOMOC ON)

@@ -1,30 +1,82 @@
 #include <QDockWidget>
+#include <QFile>
 #include <QMenu>
 #include <QToolBar>
 
 #include "app/window/Tools.h"
-#include "views/panels/ProfilePanel.h"
+#include "core/base/Files.h"
+#include "views/common/Text.h"
+#include "views/panels/MessageBar.h"
+#include "views/profile/ProfilePanel.h"
 
 namespace fxlens {
+namespace {
+
+/// The selected GEMM's run and sweep, and then every other GEMM that has been timed.
+std::vector<gpu::Report> reportsOf(const Document& document, const ProfileState& selected) {
+    std::vector<gpu::Report> reports;
+    if (selected.report) reports.push_back(*selected.report);
+    for (const auto& [m, report] : selected.sweep) reports.push_back(report);
+    for (const RankedGemm& gemm : rankedGemms(document.shown()))
+        if (gemm.state->report &&
+            (!selected.report || gemm.state->report->node != selected.report->node))
+            reports.push_back(*gemm.state->report);
+    return reports;
+}
+
+void save(Workbench& bench, const QString& path, const std::string& bytes) {
+    if (path.isEmpty()) return;
+    try {
+        writeFile(QFile::encodeName(path).toStdString(), bytes);
+        bench.announce("Wrote " + path);
+    } catch (const std::system_error& error) {
+        bench.messages().report(toQt(error.what()));
+    }
+}
+
+void addExports(Workbench& bench, QMenu& menu, const ProfilePanel& panel) {
+    bench.needingGraph(menu.addAction("Export &Timings…", [&] {
+        const auto reports = reportsOf(bench.document(), panel.state());
+        if (reports.empty()) return bench.messages().report("Nothing has been timed yet.");
+        const QString path = bench.askToSave("Export the timings", "JSON (*.json);;CSV (*.csv)");
+        const bool csv = path.endsWith(".csv", Qt::CaseInsensitive);
+        save(bench, path, csv ? reportsCsv(reports) : gpu::reportsJson(reports) + "\n");
+    }));
+    bench.needingGraph(menu.addAction("Export &Kernel…", [&] {
+        const std::string cuda = panel.state().cuda;
+        if (cuda.empty()) return bench.messages().report("Profile a GEMM to get its kernel.");
+        save(bench, bench.askToSave("Export the kernel", "CUDA (*.cu)"), cuda);
+    }));
+}
+
+}  // namespace
 
 void addProfileTools(Workbench& bench, const Command& gpuWorker) {
     auto* panel = new ProfilePanel(bench.document(), gpuWorker);
     QDockWidget* dock = bench.addPanel("Profile", panel, Workbench::Place::TopRight);
     QObject::connect(&bench, &Workbench::cancelRequested, panel, &ProfilePanel::cancel);
 
-    QMenu& menu = bench.menu(Workbench::Menu::Debug);
-    menu.addSeparator();
-    QAction* profile =
-        menu.addAction(QIcon(":/icons/profile.svg"), "P&rofile", Qt::Key_F7, [&bench, dock, panel] {
+    QMenu& menu = bench.menu(Workbench::Menu::Profile);
+    const auto add = [&](const QString& text, const QKeySequence& key,
+                         void (ProfilePanel::*start)()) {
+        return bench.needingGraph(menu.addAction(text, key, [&bench, dock, panel, start] {
             dock->show();
             dock->raise();
-            bench.resizeDocks({dock}, {std::max(dock->height(), bench.height() * 3 / 4)},
+            bench.resizeDocks({dock}, {std::max(dock->height(), bench.height() * 4 / 5)},
                               Qt::Vertical);
-            panel->profile();
-        });
-    profile->setToolTip("Time the selected flex_gemm node on the GPU (F7)");
+            (panel->*start)();
+        }));
+    };
+    QAction* profile = add("&Profile", Qt::Key_F7, &ProfilePanel::profile);
+    add("&Sweep M", {}, &ProfilePanel::sweep);
+    add("Profile &All", Qt::SHIFT | Qt::Key_F7, &ProfilePanel::profileAll);
+    menu.addSeparator();
+    addExports(bench, menu, *panel);
+
+    profile->setIcon(QIcon(":/icons/profile.svg"));
+    profile->setToolTip("Time the selected GEMM and its epilogue on the GPU (F7)");
     bench.toolBar().addSeparator();
-    bench.toolBar().addAction(bench.needingGraph(profile));
+    bench.toolBar().addAction(profile);
 }
 
 }  // namespace fxlens

@@ -50,7 +50,7 @@ Workbench::Workbench(const Command& layoutWorker)
     setCentralWidget(column(messages_, pages_));
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    for (const char* title : {"&File", "&View", "&Debug", "&Help"})
+    for (const char* title : {"&File", "&View", "&Debug", "&Profile", "&Help"})
         menus_ << menuBar()->addMenu(title);
     toolBar_->setObjectName("Tools");
     toolBar_->setMovable(false);
@@ -127,7 +127,7 @@ void Workbench::finishLayout() {
     }
     for (QDockWidget* first : firstDocks_) first->raise();
     resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]}, {260, 390}, Qt::Horizontal);
-    resizeDocks(firstDocks_.values(), {220, 420, 470, 380, 190}, Qt::Vertical);
+    resizeDocks(firstDocks_.values(), {320, 320, 470, 380, 190}, Qt::Vertical);
 
     menu(Menu::View).addSeparator();
     for (QDockWidget* dock : docks_) menu(Menu::View).addAction(dock->toggleViewAction());

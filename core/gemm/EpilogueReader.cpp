@@ -43,11 +43,6 @@ StridedView positionsOf(const Graph& graph, NodeId id) {
 
 }  // namespace
 
-void refuseToFuse(const Graph& graph, NodeId id, std::string_view why) {
-    throw InputError(graph[id].origin.line, fmt::format("cannot fuse '{}' ({}): {}", graph[id].name,
-                                                        graph[id].call.shortTarget(), why));
-}
-
 bool isPlainView(const Graph& graph, NodeId id) {
     const Operator* op = operatorOf(graph[id].call);
     return op && op->family == Family::View && !op->formula && !graph.inputs(id).empty() &&

@@ -3,15 +3,13 @@
 #include <map>
 #include <set>
 
+#include "core/gemm/FusionRefused.h"
 #include "core/gemm/GemmProblem.h"
 
 namespace fxlens {
 
 /// What the caller of a flex_gemm passes for each input of its body.
 using BodyOperands = std::map<NodeId, const Argument*>;
-
-/// Throws the InputError that says why a node cannot be fused.
-[[noreturn]] void refuseToFuse(const Graph& graph, NodeId id, std::string_view why);
 
 /// A view in the sense of StridedView: it keeps the dtype.
 bool isPlainView(const Graph& graph, NodeId id);

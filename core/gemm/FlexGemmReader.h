@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/gemm/FusionRefused.h"
 #include "core/gemm/GemmProblem.h"
 
 namespace fxlens {
 
-/// Reads a flex_gemm node and its body. What cannot be fused is refused with an InputError that
-/// names the node.
+/// Reads a flex_gemm node and its body. What cannot be fused is refused with FusionRefused, and
+/// unknown sizes with a plain InputError.
 GemmProblem readFlexGemm(const Graph& graph, NodeId node);
 
 }  // namespace fxlens

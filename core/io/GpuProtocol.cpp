@@ -10,7 +10,7 @@
 namespace fxlens::gpu {
 namespace {
 
-constexpr std::array<std::string_view, 3> kFailureKinds{"bad_input", "no_gpu", "failed"};
+constexpr std::array<std::string_view, 4> kFailureKinds{"bad_input", "no_gpu", "failed", "lost"};
 
 /// Names each plain field of a report once, for writing and for reading.
 template <class AnyReport, class Visit>

@@ -54,6 +54,7 @@ struct Report {
     Ceilings ceilings;
     std::vector<Trial> trials;
 
+    double savedMicroseconds() const { return unfused.median - fused.median; }
     /// Each time that there is, with its label.
     std::vector<std::pair<std::string, Timing>> timings() const;
     /// The other figures, as a few lines.
@@ -61,7 +62,12 @@ struct Report {
 };
 
 struct Failure {
-    enum class Kind : std::uint8_t { BadInput, NoGpu, Failed };
+    enum class Kind : std::uint8_t {
+        BadInput,
+        NoGpu,
+        Failed,
+        Lost,  ///< The worker never says this: it died, hung or was cancelled.
+    };
     Kind kind = Kind::Failed;
     std::string message;
 };

@@ -1,11 +1,17 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QPushButton>
 #include <QSettings>
+#include <QTabWidget>
 
+#include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
 #include "tests/window/DrivenWindow.h"
-#include "views/panels/ProfilePanel.h"
+#include "views/profile/LogPlot.h"
+#include "views/profile/ProfilePanel.h"
+#include "views/profile/RankingTable.h"
+#include "views/profile/TimingBars.h"
 
 namespace fxlens::test {
 
@@ -24,8 +30,45 @@ class ProfilingTest : public QObject {
         QTest::keyClicks(&field, shown("sh '" + scratch_.write("a worker", script) + "'"));
     }
 
-    static std::string answering(const gpu::Event& event) {
-        return "echo Welcome to the cluster\ncat <<'END'\n" + gpu::encode(event) + "\nEND\n";
+    /// It keeps each request, and each start of its own, as a line of a file.
+    std::string answering(const gpu::Event& event) {
+        return "echo Welcome to the cluster; echo start > " + scratch_.path("log") +
+               "\nwhile read -r request; do printf '%s\\n' \"$request\" >> " +
+               scratch_.path("log") + "\ncat <<'END'\n" + gpu::encode(event) + "\nEND\ndone\n";
+    }
+
+    /// The graphs that the latest stand-in was sent.
+    Lines requests() {
+        const std::string log = readFile(scratch_.path("log"), 1 << 24);
+        Lines graphs;
+        for (const std::string_view line : split(trimmed(log), '\n'))
+            if (line != "start") graphs.push_back(gpu::decodeRequest(std::string(line)).graph);
+        return graphs;
+    }
+
+    bool finish() {
+        return QTest::qWaitFor([this] { return !window_->panel<ProfilePanel>().isBusy(); }, 60'000);
+    }
+
+    /// Brings the panel up with a first run.
+    bool profileOnce() {
+        useWorker(
+            answering(gpu::Report{.problem = "bf16", .fused = {10}, .unfused = {25}, .gemm = {9}}));
+        window_->press(Qt::Key_F7);
+        return finish();
+    }
+
+    void click(const char* button) {
+        QTest::mouseClick(&window_->panel<QPushButton>(button), Qt::LeftButton);
+    }
+
+    void typeEpilogue(const QString& text) {
+        window_->panel<ProfilePanel>().findChild<QTabWidget*>()->setCurrentIndex(1);
+        auto& editor = window_->panel<QPlainTextEdit>("profileEpilogue");
+        editor.setFocus();
+        window_->press(Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClicks(&editor, text);
+        window_->press(Qt::Key_Return, Qt::ControlModifier);
     }
 
 private slots:
@@ -70,16 +113,79 @@ private slots:
     }
 
     void escapeCancelsAHangingWorker() {
-        useWorker(answering(gpu::Stage{"Thinking"}) + "exec sleep 600");
+        useWorker(answering(gpu::Stage{"Thinking"}));
         window_->press(Qt::Key_F7);
         QTRY_VERIFY(status().contains("Thinking"));
         window_->press(Qt::Key_Escape);
         QTRY_VERIFY(status().contains("cancelled"));
     }
 
+    void aTypedEpilogueGoesToTheWarmWorker() {
+        QVERIFY(profileOnce());
+        typeEpilogue("lambda acc, gate=torch.randn(M, 1, dtype=dtype): acc.cos() * gate");
+        QVERIFY(finish());
+        QVERIFY2(status().contains("edited"), qPrintable(status()));
+        QCOMPARE(requests().size(), 2U);
+        VERIFY_CONTAINS(requests()[1], "aten.cos.default");
+        VERIFY_CONTAINS(requests()[1], "gate: \"bf16[4096, 1]");
+        QVERIFY(!window_->document().history().canUndo());
+    }
+
+    void aWrongEpilogueIsRefusedBeforeTheWorkerHearsOfIt() {
+        QVERIFY(profileOnce());
+        typeEpilogue("lambda acc: acc + bias");
+        QVERIFY(finish());
+        QVERIFY2(status().contains("line 1") && status().contains("bias"), qPrintable(status()));
+        QCOMPARE(requests().size(), 1U);
+    }
+
+    void aPinnedRunStandsBesideTheNext() {
+        QVERIFY(profileOnce());
+        click("profilePin");
+        window_->press(Qt::Key_F7);
+        QVERIFY(finish());
+        QVERIFY(
+            window_->panel<TimingBars>().accessibleDescription().contains("Pinned: bf16: 10.0"));
+    }
+
+    void aSweepPlotsEachM() {
+        QVERIFY(profileOnce());
+        click("Sweep M");
+        QVERIFY(finish());
+        const auto& series = window_->panel<LogPlot>("profileSweep").series();
+        QCOMPARE(series[1].points.back(), QPointF(16384, 25));
+        QCOMPARE(requests().size(), series[0].points.size() + 1U);
+        VERIFY_CONTAINS(requests().back(), "bf16[16384, 4096]");
+    }
+
+    void equalGemmsOfAModelAreProfiledOnceAndRankedTogether() {
+        QVERIFY(profileOnce());
+        std::string text = layeredGraphText(5);
+        for (auto at = text.find("f32"); at != std::string::npos; at = text.find("f32"))
+            text.replace(at, 3, "f16");
+        QVERIFY(window_->open(scratch_.write("layers.txt", text)));
+        click("Profile All");
+        QVERIFY(finish());
+        QCOMPARE(requests().size(), 2U);
+        VERIFY_CONTAINS(requests()[1], "aten.relu.default");
+        auto& table = window_->panel<RankingTable>();
+        QCOMPARE(table.model()->index(0, 1).data().toString(), "5");
+        QCOMPARE(table.model()->index(0, 2).data().toString(), "75.0");
+        QTest::mouseClick(table.viewport(), Qt::LeftButton, {},
+                          table.visualRect(table.model()->index(0, 0)).center());
+        QTRY_COMPARE(window_->selectedName(), "mm_0");
+    }
+
+    void exportedTextCannotBecomeAFormula() {
+        const std::string csv = reportsCsv({{.device = "=1+1", .node = "a\"b", .fused = {2.5}}});
+        QVERIFY(csv.starts_with("device,node,problem,"));
+        VERIFY_CONTAINS(csv, "\r\n\"'=1+1\",\"a\"\"b\",");
+        VERIFY_CONTAINS(csv, ",2.5,");
+    }
+
     void aSilentWorkerRunsOutOfTime() {
         ProfileState state;
-        runProfile(
+        GpuClient().profile(
             {"sh", "-c", "exec sleep 600"}, {}, [&](const gpu::Event& event) { state.hear(event); },
             {}, std::chrono::milliseconds(50));
         VERIFY_CONTAINS(state.failure.value().message, "gave no answer");

@@ -1,7 +1,8 @@
-#include "views/panels/TimingBars.h"
+#include "views/profile/TimingBars.h"
 
 #include <QPainter>
 
+#include "views/common/Text.h"
 #include "views/common/Theme.h"
 
 namespace fxlens {
@@ -14,19 +15,17 @@ QString microseconds(double time) { return QString("%1 µs").arg(time, 0, 'f', 1
 
 }  // namespace
 
-TimingBars::TimingBars() { setFixedHeight(3 * (fontMetrics().height() + kBarHeight + kRowGap)); }
-
-void TimingBars::setReport(const gpu::Report& report) {
-    bars_ = {{{"Fused, fxlens's kernel", report.fused},
-              {"cuBLASLt + epilogue kernel", report.unfused},
-              {"cuBLASLt alone", report.gemm}}};
+void TimingBars::setTimings(std::vector<std::pair<std::string, gpu::Timing>> timings) {
+    bars_ = std::move(timings);
+    setFixedHeight(static_cast<int>(bars_.size()) *
+                   (fontMetrics().height() + kBarHeight + kRowGap));
     QStringList lines;
     for (const auto& [label, timing] : bars_)
         lines << QString("%1: %2 (%3 to %4)")
-                     .arg(label, microseconds(timing.median), microseconds(timing.fastest),
+                     .arg(toQt(label), microseconds(timing.median), microseconds(timing.fastest),
                           microseconds(timing.slowest));
-    setToolTip(lines.join('\n'));
-    setAccessibleDescription(toolTip());
+    setAccessibleDescription(lines.join('\n'));
+    setToolTip(plainTip(accessibleDescription()));
     update();
 }
 
@@ -41,7 +40,7 @@ void TimingBars::paintEvent(QPaintEvent* /*event*/) {
     int top = 0;
     for (const auto& [label, timing] : bars_) {
         painter.setPen(palette().color(QPalette::WindowText));
-        painter.drawText(QRect(0, top, width(), line), Qt::AlignLeft, label);
+        painter.drawText(QRect(0, top, width(), line), Qt::AlignLeft, toQt(label));
         painter.drawText(QRect(0, top, width(), line), Qt::AlignRight, microseconds(timing.median));
         const QRectF bar(0, top + line + 1, timing.median * scale, kBarHeight);
         painter.fillRect(bar, top == 0 ? theme.selection : theme.wire);

@@ -1,0 +1,1 @@
+fxlens_library(fusion USES fxlens_gemm fxlens_trace)

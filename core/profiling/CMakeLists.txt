@@ -1,0 +1,1 @@
+fxlens_library(profiling USES fxlens_document fxlens_fusion)

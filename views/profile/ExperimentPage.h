@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QWidget>
+#include <array>
+
+#include "core/fusion/Experiment.h"
+
+class QCheckBox;
+class QComboBox;
+class QPlainTextEdit;
+class QPushButton;
+class QSpinBox;
+
+namespace fxlens {
+
+/// Sizes, dtype and epilogue of a GEMM, to change before the next run.
+class ExperimentPage : public QWidget {
+    Q_OBJECT
+
+public:
+    ExperimentPage();
+
+    /// What the graph says. The user's edits stay for as long as that does not change.
+    void setOriginal(const std::optional<Experiment>& original);
+    std::optional<Experiment> experiment() const;
+    bool isEdited() const { return experiment() != original_; }
+
+signals:
+    void edited();
+    void runRequested();
+
+private:
+    void showOriginal();
+
+    std::optional<Experiment> original_;
+    std::array<QSpinBox*, 4> sizes_{};
+    QComboBox* dtype_;
+    QCheckBox* fastMath_;
+    QPlainTextEdit* editor_;
+    QPushButton* reset_;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QScrollArea>
+
+#include "core/io/GpuProtocol.h"
+
+class QLabel;
+class QPushButton;
+
+namespace fxlens {
+
+class LogPlot;
+class TimingBars;
+
+/// Text from a file or a worker, wrapped, and never taken for markup.
+QLabel* plainLabel(const char* objectName);
+
+/// One report: its times beside the baselines and a pinned run, its roofline, the tuner's table.
+class TimesPage : public QScrollArea {
+    Q_OBJECT
+
+public:
+    TimesPage();
+    void setReport(const std::optional<gpu::Report>& report);
+
+private:
+    void refresh();
+
+    std::optional<gpu::Report> report_, pinned_;
+    TimingBars* bars_;
+    QPushButton* pin_;
+    QLabel* details_;
+    LogPlot* roofline_;
+    QLabel* trials_;
+};
+
+}  // namespace fxlens
