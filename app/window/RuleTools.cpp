@@ -79,9 +79,10 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
         editor->edit().goToLine(line);
     });
     QObject::connect(&desk, &RuleDesk::attemptRequested, attempt,
-                     [&bench, attempt](std::size_t rule, NodeId anchor) {
+                     [&bench, &matchPanel, attempt](std::size_t rule, NodeId anchor) {
                          present(bench, attempt);
                          attempt->open(rule, anchor);
+                         matchPanel.explain(anchor);
                      });
 
     QMenu& menu = bench.menu(Workbench::Menu::Debug);
