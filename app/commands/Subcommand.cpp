@@ -3,7 +3,8 @@
 namespace fxlens {
 
 std::vector<Subcommand> allSubcommands() {
-    return {listCommand(), printCommand(), matchCommand(), applyCommand(), renderCommand()};
+    return {listCommand(),  printCommand(),  matchCommand(),
+            applyCommand(), renderCommand(), operatorsCommand()};
 }
 
 }  // namespace fxlens

@@ -49,5 +49,6 @@ Subcommand printCommand();
 Subcommand matchCommand();
 Subcommand applyCommand();
 Subcommand renderCommand();
+Subcommand operatorsCommand();
 
 }  // namespace fxlens

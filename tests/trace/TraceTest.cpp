@@ -16,7 +16,7 @@ Lines structureOf(const Graph& graph) {
     const std::function<std::string(const Argument&)> spell = [&](const Argument& argument) {
         if (argument.node() != NodeId::None)
             return "%" + std::to_string(positions.at(argument.node()));
-        return argument.isSequence() ? "[" + joined(argument.items(), ", ", spell) + "]"
+        return argument.isSequence() ? "[" + joined(argument.items(), ", ", std::cref(spell)) + "]"
                                      : printArgument(graph, argument);
     };
     Lines lines;
