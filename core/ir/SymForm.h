@@ -29,7 +29,7 @@ struct Sym::Term {
 
     std::string text() const {
         if (factors.empty()) return std::to_string(coefficient);
-        const std::string product = joined(factors, "*", &Atom::text);
+        std::string product = joined(factors, "*", &Atom::text);
         if (coefficient == 1) return product;
         return coefficient == -1 ? "-" + product : fmt::format("{}*{}", coefficient, product);
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "core/meta/Tensors.h"
@@ -153,9 +154,9 @@ Dims dimensionOrder(const Tensor& tensor) {
 Sizes stridesInOrder(const Sizes& shape, const Dims& order) {
     Sizes stride(shape.size());
     Sym step = 1;
-    for (auto d = order.rbegin(); d != order.rend(); ++d) {
-        stride[*d] = step;
-        if (!is(shape[*d], 0)) step = step * shape[*d];
+    for (const std::size_t d : order | std::views::reverse) {
+        stride[d] = step;
+        if (!is(shape[d], 0)) step = step * shape[d];
     }
     return stride;
 }
@@ -181,11 +182,11 @@ Format suggestedFormat(const Tensor& tensor) {
     if (is(stride[1], 0) || isEmpty(tensor)) return Format::Contiguous;
     const Dims order = orderOf(Format::ChannelsLast, rank(tensor));
     Sym least = 0;
-    for (auto d = order.rbegin(); d != order.rend(); ++d) {
+    for (const std::size_t d : order | std::views::reverse) {
         // With one channel and one pixel, both formats fit.
-        if (hint(stride[*d]) < hint(least) || (*d == 0 && least == stride[1]))
+        if (hint(stride[d]) < hint(least) || (d == 0 && least == stride[1]))
             return Format::Contiguous;
-        least = stride[*d] * tensor.shape[*d];
+        least = stride[d] * tensor.shape[d];
     }
     return Format::ChannelsLast;
 }

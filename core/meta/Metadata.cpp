@@ -1,6 +1,7 @@
 #include "core/meta/Metadata.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/base/Overloaded.h"
@@ -69,10 +70,10 @@ const Metadata::Entry& Metadata::entry(NodeId id) const {
 void Metadata::deriveAll(const Graph& graph) {
     entries_.resize(std::max(entries_.size(), graph.idLimit()));
     const std::vector<SubgraphId> subgraphs = graph.subgraphs();
-    for (auto subgraph = subgraphs.rbegin(); subgraph != subgraphs.rend(); ++subgraph) {
-        if (*subgraph != SubgraphId::Root) passOperands(graph, *subgraph);
-        bodies_[*subgraph].queue.clear();
-        for (NodeId id = graph.first(*subgraph); id != NodeId::None; id = graph.next(id))
+    for (const SubgraphId subgraph : subgraphs | std::views::reverse) {
+        if (subgraph != SubgraphId::Root) passOperands(graph, subgraph);
+        bodies_[subgraph].queue.clear();
+        for (NodeId id = graph.first(subgraph); id != NodeId::None; id = graph.next(id))
             refresh(graph, id);
     }
 }

@@ -73,6 +73,7 @@ bool mayEqual(const Sizes& a, const Sizes& b) {
 }
 
 const Sym& plainer(const Sym& a, const Sym& b) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): like std::min
     if (a.constant() || a == b) return a;
     return b.constant() || b.text().size() < a.text().size() ? b : a;
 }

@@ -96,7 +96,7 @@ Result convolution(In op) {
     const Sizes shape = Sizes{input.shape[0], transposed ? grouped : weight.shape[0]} +
                         windowCounts(op, input.shape, kernel, Sizes(kernel.size(), 1));
     op.countFlops(convolutionFlops(input.shape, weight.shape, shape, transposed));
-    const Tensor output = convolved(op, input, weight, fresh(input, shape));
+    Tensor output = convolved(op, input, weight, fresh(input, shape));
     if (batched) return output;
     return strides(output).empty() ? withUnknownStrides(fresh(output, without(shape, 0)))
                                    : selected(output, 0, 0);
@@ -118,7 +118,7 @@ Result pooled(In op, const Sizes& spatial) {
     const Tensor& self = op.self();
     requireRank(self, spatial.size() + 1, spatial.size() + 2);
     const Sizes shape = leading(self.shape, spatial.size()) + spatial;
-    const Tensor values = inPoolingFormat(op, self, shape);
+    Tensor values = inPoolingFormat(op, self, shape);
     if (op.name().ends_with("offsets")) return Results{values, withDType(values, DType::Int8)};
     const bool adaptiveMax = op.name().starts_with("adaptive_max") && !op.has("return_indices");
     if (op.name().ends_with("indices") || op.flag("return_indices") || adaptiveMax)

@@ -52,7 +52,7 @@ Result batchNorm(In op) {
     if (is(product(input.shape), 0)) throw Underivable();
     const Sym channels = channelsOf(op, input);
     const std::string_view name = op.name();
-    const Tensor output = pointwise(input);
+    Tensor output = pointwise(input);
     if (name == "batch_norm") return output;
     const bool training = op.flag("training") || name.starts_with("_batch_norm_with_update");
     const Tensor saved =
@@ -72,7 +72,7 @@ Result groupNorm(In op) {
     const Sym groups = op.size(op.has("group") ? "group" : "num_groups");
     require(mayEqual(floorDiv(channels, groups) * groups, channels),
             "{} channels do not form {} groups", channels, groups);
-    const Tensor output = fresh(input, input.shape);
+    Tensor output = fresh(input, input.shape);
     if (op.name() == "group_norm") return output;
     const Tensor statistics = fresh(input, {input.shape[0], groups});
     return Results{output, statistics, statistics};
@@ -89,7 +89,7 @@ Result normBackward(In op) {
 }
 
 Result weightNorm(In op) {
-    const Tensor output = pointwise(op.self());
+    Tensor output = pointwise(op.self());
     if (op.name() == "_weight_norm") return output;
     return Results{output, fresh(output, op.tensor(1).shape, accumulated(output.dtype))};
 }

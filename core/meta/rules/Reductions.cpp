@@ -30,7 +30,7 @@ Result truth(In op) {
 }
 
 Result extreme(In op) {
-    const Tensor values = reduced(op, op.self().dtype);
+    Tensor values = reduced(op, op.self().dtype);
     if (!op.has("dim")) return values;
     return Results{values, withDType(values, DType::Int64)};
 }
