@@ -290,9 +290,9 @@ Tensor sliced(Tensor tensor, std::size_t d, const std::optional<Sym>& start,
               const std::optional<Sym>& end, const Sym& step) {
     requireRank(tensor, d + 1);
     require(step.constant().value_or(1) > 0, "the step of a slice must be positive, not {}", step);
-    const Sym size = tensor.shape[d];
+    const Sym& size = tensor.shape[d];
     // A symbolic bound is taken to lie inside the tensor, as PyTorch's guards nearly always say.
-    const auto clamped = [&](const Sym& index) {
+    const auto clamped = [&](const Sym& index) -> Sym {
         if (index.constant() >= std::numeric_limits<std::int32_t>::max() && !size.constant())
             return size;
         if (!index.constant())
