@@ -37,7 +37,7 @@ int run(int argc, char** argv, Options& options) {
                  "fxlens");
     std::vector<std::string> paths;
     app.set_version_flag("--version", "fxlens " FXLENS_VERSION);
-    app.add_option("PATH", paths, "Files to open in the window");
+    app.add_option("PATH", paths, "Files or folders to open in the window");
     app.require_subcommand(0, 1);
     for (const Subcommand& subcommand : allSubcommands()) declare(app, subcommand, options);
     app.add_subcommand("layout-worker")->group("")->callback([] {

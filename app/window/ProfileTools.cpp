@@ -5,6 +5,7 @@
 
 #include "app/window/Tools.h"
 #include "core/base/Files.h"
+#include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"
 #include "views/panels/MessageBar.h"
 #include "views/profile/ProfilePanel.h"
@@ -55,6 +56,11 @@ void addProfileTools(Workbench& bench, const Command& gpuWorker) {
     auto* panel = new ProfilePanel(bench.document(), gpuWorker);
     QDockWidget* dock = bench.addPanel("Profile", panel, Workbench::Place::TopRight);
     QObject::connect(&bench, &Workbench::cancelRequested, panel, &ProfilePanel::cancel);
+    QObject::connect(panel, &ProfilePanel::rankingStarted,
+                     bench.findChild<QAction*>("colorBySaving"), &QAction::trigger);
+    QObject::connect(panel, &ProfilePanel::heard, &bench.canvas(), [&canvas = bench.canvas()] {
+        if (canvas.coloring().by == ColorBy::Saving) canvas.colorBy(ColorBy::Saving);
+    });
 
     QMenu& menu = bench.menu(Workbench::Menu::Profile);
     const auto add = [&](const QString& text, const QKeySequence& key,

@@ -23,7 +23,8 @@ StepControls::StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, 
     offer("All view and transpose passes", cleanupPipeline(),
           joined(cleanupPipeline(), ", ", [](const Pass* pass) { return pass->name.text(); }));
     for (const Pass& pass : allPasses())
-        offer(toQt(pass.name.text()), {&pass}, pass.summary + " Mirrors " + pass.mirrors + ".");
+        offer(toQt(pass.name.text()), {&pass},
+              pass.summary + (pass.mirrors.empty() ? "" : " Mirrors " + pass.mirrors + "."));
     choice_->addItem("The rules in the editor");
     choice_->setToolTip("The passes to step through. Choosing starts them at the current state.");
     choice_->setFocusPolicy(Qt::TabFocus);

@@ -26,11 +26,13 @@ void addViewTools(Workbench& bench) {
                                    {"&FLOPs", ColorBy::Flops},
                                    {"&Bytes", ColorBy::Bytes},
                                    {"&Dtype", ColorBy::DType},
-                                   {"&Storage", ColorBy::Storage}}) {
+                                   {"&Storage", ColorBy::Storage},
+                                   {"&Time Saved by Fusing", ColorBy::Saving}}) {
         const QKeySequence key(QString("Ctrl+%1").arg(indexOf(by) + 1));
         QAction* action = group->addAction(
             colors->addAction(text, key, [&canvas, chosen = by] { canvas.colorBy(chosen); }));
         action->setCheckable(true);
+        if (by == ColorBy::Saving) action->setObjectName("colorBySaving");
         action->setChecked(by == ColorBy::Family);
     }
 }

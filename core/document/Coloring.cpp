@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/Strings.h"
+#include "core/document/OpenGraph.h"
 #include "core/meta/Queries.h"
 
 namespace fxlens {
@@ -69,8 +70,8 @@ void colorGroups(Coloring& coloring, const std::map<Key, std::vector<NodeId>>& b
 }  // namespace
 
 Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph, ColorBy by) {
-    static constexpr std::array titles{"", "FLOPs", "Bytes of the result", "Dtype",
-                                       "Shared storage"};
+    static constexpr std::array titles{"",      "FLOPs",          "Bytes of the result",
+                                       "Dtype", "Shared storage", ""};
     Coloring coloring{by, titles.at(indexOf(by))};
     if (by == ColorBy::Family) return coloring;
     std::vector<std::pair<NodeId, Sym>> amounts;
@@ -97,6 +98,20 @@ Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId sub
     else
         colorGroups(coloring, groups, 2,
                     [&](NodeId id) { return "in " + abbreviated(graph[id].name, 24); });
+    return coloring;
+}
+
+Coloring savingsOf(const OpenGraph& open) {
+    Coloring coloring{ColorBy::Saving, "Time that fusing saves"};
+    std::vector<std::pair<NodeId, Sym>> amounts;
+    for (const auto& [id, state] : open.profiles)
+        if (state->report && !state->edited)
+            amounts.emplace_back(id, static_cast<std::int64_t>(std::clamp(
+                                         1e3 * state->report->savedMicroseconds(), -1e15, 1e15)));
+    colorAmounts(coloring, amounts, [](const Sym& nanoseconds) {
+        return fmt::format("{:.1f} µs",
+                           static_cast<double>(nanoseconds.constant().value_or(0)) / 1e3);
+    });
     return coloring;
 }
 

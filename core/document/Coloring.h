@@ -6,7 +6,9 @@
 
 namespace fxlens {
 
-enum class ColorBy : std::uint8_t { Family, Flops, Bytes, DType, Storage };
+struct OpenGraph;
+
+enum class ColorBy : std::uint8_t { Family, Flops, Bytes, DType, Storage, Saving };
 
 /// Which nodes of a subgraph share a colour. The colours themselves are the theme's.
 struct Coloring {
@@ -21,13 +23,17 @@ struct Coloring {
     std::unordered_map<NodeId, Mark> marks;
 
     /// Whether the shades run from little to much.
-    bool isScale() const { return by == ColorBy::Flops || by == ColorBy::Bytes; }
+    bool isScale() const {
+        return by == ColorBy::Flops || by == ColorBy::Bytes || by == ColorBy::Saving;
+    }
 };
 
 constexpr std::size_t kScaleSteps = 5;
 
 /// Empty for ColorBy::Family, which a drawing holds by itself.
 Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph, ColorBy by);
+/// By the time that fusing saves each GEMM that has been profiled.
+Coloring savingsOf(const OpenGraph& open);
 
 /// "1.5 MiB" and "2.1 GFLOP"; a symbolic amount as it is.
 std::string bytesText(const Sym& bytes);

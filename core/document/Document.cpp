@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "core/document/NodeFacts.h"
-#include "core/ops/FlexGemm.h"
-#include "core/ops/Targets.h"
 
 namespace fxlens {
 namespace {
@@ -188,16 +186,6 @@ void Document::goTo(StepId state) {
 }
 
 void Document::finishRun() { moved(history().step(history().current()).cause.anchor); }
-
-NodeId Document::profileTarget() const {
-    const auto isFlexGemm = [this](NodeId id) {
-        return graph().contains(id) && graph()[id].call.calls(target::kFlexGemm);
-    };
-    if (const NodeId caller = callerOf(subgraph_); isFlexGemm(caller)) return caller;
-    if (isFlexGemm(selection_)) return selection_;
-    const std::vector<NodeId> all = flexGemmNodes(graph());
-    return all.size() == 1 ? all.front() : NodeId::None;
-}
 
 void Document::showSubgraph(SubgraphId subgraph) {
     if (std::exchange(subgraph_, subgraph) != subgraph) notify(Event::Subgraph);

@@ -76,9 +76,6 @@ public:
     /// Tells everyone of what was done to the stepper directly, such as a run.
     void finishRun();
 
-    /// The flex_gemm node that is selected or whose body is shown, or else the graph's only one.
-    NodeId profileTarget() const;
-
 protected:
     virtual void notify(Event /*event*/) {}
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "core/base/Diagnostic.h"
@@ -124,11 +123,15 @@ std::optional<std::pair<NodeId, std::string>> obstacleIn(const Graph& graph,
 
 }  // namespace
 
-bool isGemm(const Call& call) {
-    static const std::array<Name, 4> targets{
+const std::vector<Name>& gemmTargets() {
+    static const std::vector<Name> targets{
         "torch.ops.aten.mm.default", "torch.ops.aten.addmm.default", "torch.ops.aten.bmm.default",
         "torch.ops.aten.baddbmm.default"};
-    return std::ranges::any_of(targets, [&](Name target) { return call.calls(target); });
+    return targets;
+}
+
+bool isGemm(const Call& call) {
+    return std::ranges::any_of(gemmTargets(), [&](Name target) { return call.calls(target); });
 }
 
 NodeId flexGemmCalling(const Graph& graph, SubgraphId body) {

@@ -5,6 +5,7 @@
 namespace fxlens {
 
 /// mm, addmm, bmm or baddbmm.
+const std::vector<Name>& gemmTargets();
 bool isGemm(const Call& call);
 /// The flex_gemm that has this body, or None.
 NodeId flexGemmCalling(const Graph& graph, SubgraphId body);

@@ -9,9 +9,9 @@
 namespace fxlens {
 
 const std::vector<Pass>& allPasses() {
-    static const std::vector<Pass> passes{pointlessView(),        pointlessViewPair(),
-                                          pointlessPermutePair(), removeRedundantTransposes(),
-                                          eliminateDeadCode(),    stableTopologicalSort()};
+    static const std::vector<Pass> passes{
+        pointlessView(), pointlessViewPair(), pointlessPermutePair(), removeRedundantTransposes(),
+        fuseFlexGemm(),  eliminateDeadCode(), stableTopologicalSort()};
     return passes;
 }
 

@@ -17,6 +17,7 @@ Pass pointlessView();
 Pass pointlessViewPair();
 Pass pointlessPermutePair();
 Pass removeRedundantTransposes();
+Pass fuseFlexGemm();
 Pass eliminateDeadCode();
 Pass stableTopologicalSort();
 

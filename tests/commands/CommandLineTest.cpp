@@ -59,6 +59,15 @@ private slots:
         COMPARE_TEXT(linesOf(graphFrom(done.out))[0], "mm_0 = aten.mm.default(x_0, w)");
     }
 
+    void theWorkerTakesWhatFusingPrints() {
+        const Finished fused =
+            fxlens({"apply", samplePath("block_forward"), "--pass", "fuse_flex_gemm"});
+        VERIFY_CONTAINS(fused.out, "higher_order.flex_gemm(torch.ops.aten.addmm.default");
+        COMPARE_TEXT(fxlens({"apply", "-", "--pass", "fuse_flex_gemm"}, fused.out).out, fused.out);
+        // It reads every node before it looks for a GPU.
+        QCOMPARE(runProgram("fxlens-gpu", {"profile", "-"}, fused.out).status, 3);
+    }
+
     void onlyTheSortTakesAGraphOutOfOrder() {
         const Finished refused = fxlens({"apply", "-", "--pass", "pointless_view"}, outOfOrder());
         QCOMPARE(refused.status, 2);

@@ -33,6 +33,7 @@ int main(int argc, char** argv) {
         failed = failed || !ended || state.failure || !state.report;
         std::cout << name << ": " << timer.elapsed() << " ms "
                   << (state.failure ? state.failure->message : "") << '\n';
+        QTest::qWait(200);  // for the panel to lay itself out
         window.grab().save(folder + "/" + test::shown(name) + ".png");
     };
     run("profile", [&] { window.press(Qt::Key_F7); });

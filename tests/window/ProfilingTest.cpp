@@ -168,6 +168,8 @@ private slots:
         QVERIFY(finish());
         QCOMPARE(requests().size(), 2U);
         VERIFY_CONTAINS(requests()[1], "aten.relu.default");
+        const NodeId last = window_->document().graph().find("mm_4");
+        COMPARE_TEXT(window_->canvas().coloring().marks.at(last).label, "15.0 µs");
         auto& table = window_->panel<RankingTable>();
         QCOMPARE(table.model()->index(0, 1).data().toString(), "5");
         QCOMPARE(table.model()->index(0, 2).data().toString(), "75.0");

@@ -163,7 +163,9 @@ void GraphCanvas::updateMetadataMarks() {
     if (document_.isEmpty()) return;
     const Graph& graph = document_.graph();
     const Metadata& metadata = document_.shown().metadata();
-    coloring_ = coloringOf(graph, metadata, document_.subgraph(), coloring_.by);
+    coloring_ = coloring_.by == ColorBy::Saving
+                    ? savingsOf(document_.shown())
+                    : coloringOf(graph, metadata, document_.subgraph(), coloring_.by);
     for (const NodeId id : sorted(graph.nodes(document_.subgraph()))) {
         if (!metadata[id].error.empty()) marks_.failing.push_back(id);
         if (!disagreement(graph, metadata, id).empty()) marks_.stale.push_back(id);

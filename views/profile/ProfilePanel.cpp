@@ -170,6 +170,7 @@ void ProfilePanel::profileAll() {
     launch([this](const ProfileRunner::Settings& settings) {
         runner_.profileAll(document_, settings);
         pages_->setCurrentIndex(kAll);
+        emit rankingStarted();
     });
 }
 

@@ -41,6 +41,7 @@ public:
 signals:
     /// A run has said something new.
     void heard();
+    void rankingStarted();
 
 protected:
     void showEvent(QShowEvent* event) override;

@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+
+#include "core/base/Strings.h"
+#include "core/fusion/FlexGemmCall.h"
+#include "core/passes/Passes.h"
+
+namespace fxlens {
+namespace {
+
+Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
+    const Graph& graph = rewriter.graph();
+    if (flexGemmCalling(graph, graph.subgraphOf(match.anchor)) != NodeId::None)
+        return declined("It is in a flex_gemm already.");
+    const GemmRegion region = regionAfter(graph, match.anchor);
+    const std::size_t operations = region.epilogueSize(graph);
+    if (!region.fusable) return declined(region.end);
+    if (operations == 0) return declined("Nothing fuses. " + region.end);
+    fuse(rewriter, region);
+    return fired(
+        fmt::format("Its epilogue has {}. {}", counted(operations, "operation"), region.end));
+}
+
+}  // namespace
+
+Pass fuseFlexGemm() {
+    const Pattern anyGemm =
+        pattern::make({.kind = PatternExpr::Kind::VarArgs, .targets = gemmTargets()});
+    const Rule rule{"fuse_flex_gemm", anyGemm, fuseEpilogue};
+    return {rule.name,
+            "Turns each GEMM and what one kernel can compute of its users into a flex_gemm.",
+            "",
+            {{.order = Sweep::Order::Backward, .rules = {rule}}}};
+}
+
+}  // namespace fxlens
