@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
@@ -54,10 +55,10 @@ StridedView operandThrough(const Graph& graph, const BodyOperands& operands, Nod
     const NodeId outer = operands.at(input)->node();
     if (outer == NodeId::None) refuseToFuse(graph, input, "it must be a tensor");
     StridedView view = resolveView(graph, outer);
-    for (auto id = route.rbegin(); id != route.rend(); ++id) {
-        const auto next = isPlainView(graph, *id) ? throughView(graph, *id, view)
-                                                  : broadcastTo(view, concreteShape(graph, *id));
-        if (!next) refuseToFuse(graph, *id, "its view of an operand cannot be followed");
+    for (const NodeId id : std::views::reverse(route)) {
+        const auto next = isPlainView(graph, id) ? throughView(graph, id, view)
+                                                 : broadcastTo(view, concreteShape(graph, id));
+        if (!next) refuseToFuse(graph, id, "its view of an operand cannot be followed");
         view = *next;
     }
     return view;

@@ -55,7 +55,7 @@ private:
     Id valueAt(const Place& place, const Argument& argument, NodeId user, const Route& route = {});
     Id captured(const Place& place, NodeId id, Route route);
     Id pointwise(const Place& place, NodeId id, const Route& route);
-    Id capture(const Place& place, NodeId input, const StridedView& view);
+    Id capture(const Place& place, NodeId operand, const StridedView& view);
     Id input(EpilogueInput source);
 
     const Graph& graph_;

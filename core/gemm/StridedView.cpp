@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
@@ -148,9 +149,9 @@ StridedView resolveView(const Graph& graph, NodeId id) {
          id = graph.inputs(id)[0])
         views.push_back(id);
     StridedView view = wholeOf(graph, id);
-    for (auto next = views.rbegin(); next != views.rend(); ++next) {
-        const View result = throughView(graph, *next, view);
-        view = result ? *result : wholeOf(graph, *next);
+    for (const NodeId next : std::views::reverse(views)) {
+        const View result = throughView(graph, next, view);
+        view = result ? *result : wholeOf(graph, next);
     }
     return view;
 }

@@ -1,6 +1,7 @@
 #include "core/ir/Rewriter.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace fxlens {
@@ -21,8 +22,8 @@ NodeId Rewriter::append(SubgraphId subgraph, Node node) {
 void Rewriter::erase(NodeId id) { record(edit::EraseNode{id}); }
 
 void Rewriter::eraseUnused(const std::vector<NodeId>& nodes) {
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id)
-        if (graph_.contains(*id) && graph_.users(*id).empty()) erase(*id);
+    for (const NodeId id : std::views::reverse(nodes))
+        if (graph_.contains(id) && graph_.users(id).empty()) erase(id);
 }
 
 void Rewriter::moveBefore(NodeId id, NodeId before) { record(edit::MoveNode{id, before}); }

@@ -71,6 +71,7 @@ public:
             if (!needed[id]) continue;
             if (step.kind == Instruction::Kind::Apply) {
                 std::vector<std::string> operands;
+                operands.reserve(step.operands.size());
                 for (const Id operand : step.operands) operands.push_back(use(operand));
                 variables_[id] = {fmt::format("v{}", variables_.size()), loops_.size() - 1};
                 line("const float {} = {};", variables_[id].name,

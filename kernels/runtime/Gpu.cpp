@@ -90,6 +90,7 @@ void Gpu::fill(const DeviceBuffer& buffer, unsigned char byte) {
 }
 
 void Gpu::upload(const DeviceBuffer& buffer, std::string_view bytes) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
     cu("cuMemcpyHtoDAsync_v2", buffer.address, bytes.data(), std::min(bytes.size(), buffer.bytes),
        stream());
     synchronize();

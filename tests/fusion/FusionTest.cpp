@@ -50,10 +50,11 @@ private slots:
             fused(model({"v = aten.view.default(mm, [4, 16, 128])", "a = aten.add.Tensor(v, bias)",
                          "r = aten.relu.default(a)", "flat = aten.view.default(r, [64, 128])",
                          "return (flat, v)"}));
+        const std::string call =
+            "flex_gemm = torch.ops.higher_order.flex_gemm(aten.mm.default, "
+            "flex_gemm_body_graph_0, (x, w, bias), {}, {'backend': 'TRITON'})";
         COMPARE_TEXT(linesOf(graph),
-                     Lines{"flex_gemm_body_graph_0 = self.flex_gemm_body_graph_0",
-                           "flex_gemm = torch.ops.higher_order.flex_gemm(aten.mm.default, "
-                           "flex_gemm_body_graph_0, (x, w, bias), {}, {'backend': 'TRITON'})",
+                     Lines{"flex_gemm_body_graph_0 = self.flex_gemm_body_graph_0", call,
                            "getitem = flex_gemm[0]", "getitem_1 = flex_gemm[1]",
                            "v = aten.view.default(getitem_1, [4, 16, 128])",
                            "flat = aten.view.default(getitem, [64, 128])", "return (flat, v)"});

@@ -30,6 +30,7 @@ std::string described(const Value& value, const Graph& graph) {
     if (std::ranges::count(tensor->shape, Sym(0)) > 0) return text;
     if (!tensor->stride) return text + "?";
     std::vector<std::string> strides;
+    strides.reserve(tensor->shape.size());
     for (std::size_t d = 0; d < tensor->shape.size(); ++d)
         strides.push_back(tensor->shape[d] == 1 ? "_" : (*tensor->stride)[d].text());
     text += fmt::format("[{}]+{}", joined(strides, ", "),

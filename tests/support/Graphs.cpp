@@ -17,8 +17,8 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 
 }  // namespace
 
-Graph graphFrom(std::string text) {
-    GraphFile file = openGraphBytes("test", std::move(text));
+Graph graphFrom(const std::string& text) {
+    GraphFile file = openGraphBytes("test", text);
     return takeGraph(file, 0);
 }
 

@@ -5,7 +5,7 @@
 namespace fxlens::test {
 
 /// The first graph of any text that fxlens opens. Throws InputError.
-Graph graphFrom(std::string text);
+Graph graphFrom(const std::string& text);
 Graph sampleGraph(const std::string& name);
 
 /// The graph of `def forward(self, PARAMETERS)` with these lines, where "aten." is short for

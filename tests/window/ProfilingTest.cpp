@@ -86,6 +86,7 @@ private slots:
         window_->press(Qt::Key_F7);
         QTRY_VERIFY_WITH_TIMEOUT(status().contains("No GPU"), 60'000);
         const auto* cuda = window_->panel<ProfilePanel>().findChild<QPlainTextEdit*>("profileCuda");
+        QVERIFY(cuda->isVisible());
         QVERIFY(cuda->toPlainText().contains("wgmma"));
         QVERIFY(cuda->toPlainText().contains("Math::tanh"));
     }

@@ -40,7 +40,6 @@ ExperimentPage::ExperimentPage()
         dtype_->addItem(toQt(infoOf(dtype).name));
     editor_->setObjectName("profileEpilogue");
     editor_->setFont(monospaceFont(12));
-    editor_->setLineWrapMode(QPlainTextEdit::NoWrap);
     editor_->setPlaceholderText("lambda acc, bias=torch.randn(N, dtype=dtype): F.gelu(acc + bias)");
     auto* hint = new QLabel(
         "A lambda or a def. Give each further tensor as a default, such as "

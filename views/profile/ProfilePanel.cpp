@@ -33,7 +33,7 @@ std::string statusOf(const ProfileState& state) {
     if (state.running) return state.stage + "…";
     if (state.failure && state.failure->kind == gpu::Failure::Kind::NoGpu)
         return "No GPU to time it on: " + state.failure->message +
-               ".\nThe CUDA tab has the kernel. To use another machine's GPU, set Worker.";
+               ".\nTo use another machine's GPU, set Worker.";
     if (state.failure) return "Not profiled: " + state.failure->message + ".";
     if (!state.report) return {};
     return fmt::format("{}{} on {}\nFused is {:.2f} times as fast as unfused.",
@@ -240,12 +240,14 @@ void ProfilePanel::showState() {
     activity_->setRange(0, runner_.progress().second);
     activity_->setValue(runner_.progress().first);
     const QString status = toQt(statusOf(known));
-    status_->setText(status.isEmpty() ? note_ : status);
+    status_->setText((known.edited ? status : note_ + "\n" + status).trimmed());
     times_->setReport(known.report);
     sweep_->setSeries(seriesOf(known));
     ranking_->refresh();
     if (const QString source = toQt(known.cuda); source != cuda_->toPlainText())
         cuda_->setPlainText(source);
+    const bool noGpu = known.failure && known.failure->kind == gpu::Failure::Kind::NoGpu;
+    if (noGpu && isBusy() && pages_->currentIndex() == kTimes) pages_->setCurrentIndex(kCuda);
 }
 
 }  // namespace fxlens

@@ -57,7 +57,7 @@ private:
     LiveDocument& document_;
     Command localWorker_;
     NodeId target_ = NodeId::None;
-    QString note_;  ///< Shown while there is nothing to say of a run.
+    QString note_;  ///< What fuses into the target, or why nothing can.
     QLabel* title_;
     QPushButton* button_;
     QCheckBox* tune_;
