@@ -60,7 +60,7 @@ public:
         Node input = placeholder(from_[id].name, from_[id].stated);
         input.origin = from_[id].origin;
         const NodeId added = add(id, SubgraphId::Root, std::move(input));
-        if (added != to_.graph().first()) to_.moveBefore(added, firstCall(added));
+        to_.moveBefore(added, afterInputs());
         return added;
     }
 
@@ -89,11 +89,12 @@ private:
         return copies_[original] = to_.append(into, std::move(node));
     }
 
-    /// Where an input goes: before the first node that is none, which may be `last` itself.
-    NodeId firstCall(NodeId last) const {
-        NodeId id = to_.graph().first();
-        while (id != last && to_.graph()[id].call.op == Op::Placeholder) id = to_.graph().next(id);
-        return id == last ? NodeId::None : id;
+    /// None if the top level has only inputs so far.
+    NodeId afterInputs() const {
+        const Graph& graph = to_.graph();
+        NodeId id = graph.first();
+        while (id != NodeId::None && graph[id].call.op == Op::Placeholder) id = graph.next(id);
+        return id;
     }
 
     SubgraphId newBody(SubgraphId parent) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/Diagnostic.h"
+#include "core/base/Strings.h"
 #include "core/fusion/FlexGemmCall.h"
 #include "core/gemm/FlexGemmReader.h"
 #include "core/ops/Effects.h"
@@ -149,6 +150,11 @@ NodeId flexGemmCalling(const Graph& graph, SubgraphId body) {
 std::size_t GemmRegion::epilogueSize(const Graph& graph) const {
     return static_cast<std::size_t>(std::count_if(nodes.begin() + 1, nodes.end(),
                                                   [&](NodeId id) { return !isView(graph, id); }));
+}
+
+std::string GemmRegion::summary(const Graph& graph) const {
+    if (!fusable) return end;
+    return fmt::format("Its epilogue has {}. {}", counted(epilogueSize(graph), "operation"), end);
 }
 
 GemmRegion regionAfter(const Graph& graph, NodeId gemm) {

@@ -22,6 +22,8 @@ struct GemmRegion {
 
     /// How many nodes besides the GEMM compute something.
     std::size_t epilogueSize(const Graph& graph) const;
+    /// What fuses, and why no more does.
+    std::string summary(const Graph& graph) const;
 };
 
 GemmRegion regionAfter(const Graph& graph, NodeId gemm);

@@ -1,6 +1,3 @@
-#include <fmt/core.h>
-
-#include "core/base/Strings.h"
 #include "core/fusion/FlexGemmCall.h"
 #include "core/passes/Passes.h"
 
@@ -12,12 +9,11 @@ Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
     if (flexGemmCalling(graph, graph.subgraphOf(match.anchor)) != NodeId::None)
         return declined("It is in a flex_gemm already.");
     const GemmRegion region = regionAfter(graph, match.anchor);
-    const std::size_t operations = region.epilogueSize(graph);
     if (!region.fusable) return declined(region.end);
-    if (operations == 0) return declined("Nothing fuses. " + region.end);
+    if (region.epilogueSize(graph) == 0) return declined("Nothing fuses. " + region.end);
+    std::string summary = region.summary(graph);
     fuse(rewriter, region);
-    return fired(
-        fmt::format("Its epilogue has {}. {}", counted(operations, "operation"), region.end));
+    return fired(std::move(summary));
 }
 
 }  // namespace

@@ -52,13 +52,6 @@ QList<LogPlot::Series> seriesOf(const ProfileState& state) {
     return series;
 }
 
-std::string regionNote(const Graph& graph, NodeId gemm) {
-    const GemmRegion region = regionAfter(graph, gemm);
-    if (!region.fusable) return region.end;
-    return fmt::format("Its epilogue has {}. {}", counted(region.epilogueSize(graph), "operation"),
-                       region.end);
-}
-
 }  // namespace
 
 ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
@@ -220,7 +213,7 @@ void ProfilePanel::followTarget() {
     try {
         if (target_ != NodeId::None) {
             if (isGemm(document_.graph()[target_].call))
-                note_ = toQt(regionNote(document_.graph(), target_));
+                note_ = toQt(regionAfter(document_.graph(), target_).summary(document_.graph()));
             original = experimentOf(sizedGemm(document_.graph(), target_, sizes()));
         }
     } catch (const std::exception& error) {
