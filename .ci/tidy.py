@@ -8,6 +8,8 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -43,15 +45,22 @@ def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
-def key_of(version: str, command: str, inputs: list[Path]) -> str:
-    """The same in every checkout, with or without -Werror."""
-    flags = command.replace(str(ROOT), "").replace(" -Werror", "")
-    digests = [digest_of(path) for path in [ROOT / ".clang-tidy", *inputs] if path.suffix != ".moc"]
-    return hashlib.sha256((version + flags).encode() + b"".join(digests)).hexdigest()
+def flags_of(command: str) -> list[str]:
+    """Without the compiler, its files, and GCC's precompiled headers, which clang cannot read."""
+    plain = re.sub(r" -Winvalid-pch| -Werror| -include \S+cmake_pch\.hxx| -o .*", "", command)
+    return shlex.split(plain)[1:]
 
 
-def passes(source: Path, key: str) -> bool:
-    command = [TIDY, "-p", str(BUILD), "--quiet", "--extra-arg=-Wno-error", str(source)]
+def key_of(version: str, flags: list[str], inputs: list[Path]) -> str:
+    """The same in every checkout."""
+    ours = [path for path in inputs if not path.is_relative_to(BUILD)]
+    digests = [digest_of(path) for path in [ROOT / ".clang-tidy", *ours]]
+    settings = version + " ".join(flags).replace(str(ROOT), "")
+    return hashlib.sha256(settings.encode() + b"".join(digests)).hexdigest()
+
+
+def passes(source: Path, flags: list[str], key: str) -> bool:
+    command = [TIDY, "--quiet", str(source), "--", *flags]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 0:
         (PASSED / key).touch()
@@ -63,19 +72,21 @@ def passes(source: Path, key: str) -> bool:
 def main() -> int:
     wanted = [Path(path).resolve() for path in sys.argv[1:]] or [ROOT]
     version, inputs = output_of(TIDY, "--version").splitlines()[0], inputs_by_source()
-    keys = {}
+    keys, flags = {}, {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         if source.is_relative_to(BUILD) or not any(map(source.is_relative_to, wanted)):
             continue
         if source not in inputs:
             sys.exit(f"{source} has not been built: run ./dev build first")
-        keys[source] = key_of(version, entry["command"], inputs[source])
+        flags[source] = flags_of(entry["command"])
+        keys[source] = key_of(version, flags[source], inputs[source])
     PASSED.mkdir(parents=True, exist_ok=True)
     stale = {source: key for source, key in keys.items() if not (PASSED / key).exists()}
     print(f"clang-tidy: {len(stale)} of {len(keys)} sources have changed inputs", flush=True)
     with ThreadPoolExecutor(int(os.environ.get("FXLENS_JOBS", os.cpu_count() or 1))) as pool:
-        return 0 if all(list(pool.map(passes, stale, stale.values()))) else 1
+        results = list(pool.map(lambda each: passes(each, flags[each], stale[each]), stale))
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

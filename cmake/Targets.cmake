@@ -1,14 +1,19 @@
-# fxlens_library(NAME USES targets... [PRIVATE_USES targets...] [FOLDER folder] [EXCEPT files...])
+# fxlens_library(NAME USES targets... [PRIVATE_USES targets...] [FOLDER folder] [EXCEPT files...]
+#                [HEADERS set])
 # One static library a folder, of every source in and below it, so that a wrong dependency fails
-# to link.
+# to link. The sets of precompiled headers are in Headers.cmake.
 function(fxlens_library name)
-    cmake_parse_arguments(ARG "" "FOLDER" "USES;PRIVATE_USES;EXCEPT" ${ARGN})
+    cmake_parse_arguments(ARG "" "FOLDER;HEADERS" "USES;PRIVATE_USES;EXCEPT" ${ARGN})
     set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${ARG_FOLDER})
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
          ${folder}/*.cpp ${folder}/*.h)
     list(REMOVE_ITEM sources "" ${ARG_EXCEPT})
     add_library(fxlens_${name} STATIC ${sources})
     target_link_libraries(fxlens_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
+    if(NOT ARG_HEADERS)
+        set(ARG_HEADERS standard)
+    endif()
+    fxlens_use_headers(fxlens_${name} ${ARG_HEADERS})
 endfunction()
 
 # Defines `std::string_view fxlens::embedded::SYMBOL()`, which returns the text of FILE.

@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
 
-fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test)
+fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test HEADERS test)
 target_compile_definitions(fxlens_test_support PRIVATE
     FXLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FXLENS_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
 
@@ -19,6 +19,11 @@ foreach(source ${tests})
     cmake_path(GET source PARENT_PATH folder)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE fxlens_${folder} fxlens_test_support rapidcheck)
+    if(folder MATCHES "^(commands|views|window)$")
+        fxlens_use_headers(${name} widget)
+    else()
+        fxlens_use_headers(${name} test)
+    endif()
     add_test(NAME ${folder}/${name} COMMAND ${name})
     set_tests_properties(${folder}/${name} PROPERTIES
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config/${name}"

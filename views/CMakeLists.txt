@@ -1,5 +1,5 @@
 set(CMAKE_AUTOMOC ON)
-fxlens_library(views USES fxlens_profiling Qt6::Widgets Qt6::Svg)
+fxlens_library(views USES fxlens_profiling Qt6::Widgets Qt6::Svg HEADERS widget)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB bundled CONFIGURE_DEPENDS ${resources}/icons/*.svg ${resources}/samples/*.txt)

@@ -136,7 +136,7 @@ NodeId addCall(Rewriter& rewriter, SubgraphId body, std::vector<Argument> operan
                  {Argument::verbatim(gemm.call.target), named, Argument::tuple(std::move(operands)),
                   Argument::dict(std::move(scalars)), options}},
                 {},
-                {gemm.origin.comment}});
+                gemm.origin.inherited()});
 }
 
 template <class Fill>
@@ -163,7 +163,7 @@ NodeId fuse(Rewriter& rewriter, const GemmRegion& region) {
             region.before, {"getitem",
                             {Op::CallFunction, target::kGetItem, {call, index}},
                             graph[id].stated,
-                            {graph[id].origin.comment}}));
+                            graph[id].origin.inherited()}));
     }
     for (const NodeId view : region.views) rewriter.moveBefore(view, region.before);
     for (std::size_t i = 0; i < results.size(); ++i)

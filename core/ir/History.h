@@ -19,6 +19,8 @@ public:
     StepId commit(Step step);
 
     StepId current() const { return current_; }
+    /// How many states there are, on all branches. A state's id is larger than its parent's.
+    std::size_t size() const { return entries_.size(); }
     const Step& step(StepId id) const { return entry(id).step; }
     StepId parent(StepId id) const { return entry(id).parent; }
     const std::vector<StepId>& children(StepId id) const { return entry(id).children; }

@@ -38,10 +38,20 @@ struct Call {
     bool operator==(const Call&) const = default;
 };
 
+enum class Phase : std::uint8_t { Unknown, Forward, Backward };
+
 /// Where a node comes from.
 struct Origin {
     Name comment;  ///< FX's comment above it, which names the model's source line.
     int line = 0;  ///< In the opened file; 0 for a node that a step created.
+    /// The module stack, outermost first: a line for each module, as "layers.3.mlp\tLlamaMLP".
+    Name modules;
+    Phase phase = Phase::Unknown;
+    /// Other plain entries of `node.meta`, a line for each, as "recompute\tMUST_SAVE".
+    Name tags;
+
+    /// For a node that a step puts in this one's place.
+    Origin inherited() const { return {comment, 0, modules, phase}; }
 
     bool operator==(const Origin&) const = default;
 };

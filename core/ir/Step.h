@@ -11,6 +11,9 @@ struct Cause {
     std::vector<NodeId> matched;
     std::string reason;    ///< A sentence for the user.
     bool skipped = false;  ///< The user passed this match by; the step has no edits.
+    Name stage;            ///< Of a recorded run: "joint", "post_grad".
+    Name source;           ///< Where the rule or the pass is written: "passes.py:41".
+    Name byDesign;         ///< If the step is meant to change results, a sentence on how.
 
     bool operator==(const Cause&) const = default;
 };

@@ -131,7 +131,7 @@ Rule loweringRule(const Registration& registration) {
                 rewriter.insertBefore(match.anchor, {name.text(),
                                                      std::move(call),
                                                      graph[match.anchor].stated,
-                                                     {graph[match.anchor].origin.comment}});
+                                                     graph[match.anchor].origin.inherited()});
             replaceMatch(rewriter, match, lowered);
             return fired(replacedBy(graph, match, {lowered}));
         });
