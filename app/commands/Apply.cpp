@@ -1,6 +1,5 @@
 #include "app/commands/GraphInOut.h"
 #include "app/commands/PatternsIn.h"
-#include "core/base/Strings.h"
 #include "core/passes/PassRun.h"
 #include "core/passes/Passes.h"
 
@@ -21,9 +20,11 @@ void apply(const Options& options) {
     if (!pipeline.empty() && pipeline.front()->name.text() == "stable_topological_sort")
         runPipeline(history, {*rest++});
     requireRunnable(history.graph());
-    runPipeline(history, {rest, pipeline.end()});
+    Pipeline all = file.pipeline();
+    all.insert(all.begin(), rest, pipeline.end());
+    if (options.repeat) all.push_back(&repeatPass());
     try {
-        runPipeline(history, file.pipeline());
+        runPipeline(history, all);
     } catch (const InputError& error) {
         throw errorInPatterns(options, error.line(), error.what());
     }
@@ -36,13 +37,13 @@ Subcommand applyCommand() {
     const Flag passes{"--pass", "Passes in order, with commas between", &Options::passes};
     const Flag patterns{"--patterns", "A Python file whose rules run after the passes",
                         &Options::patterns};
+    const Flag repeat{"--repeat", "Run the passes and rules again until nothing changes",
+                      &Options::repeat};
     return {"apply",
             "Run passes and rules on a graph and print the result",
-            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns},
+            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns, repeat},
             apply,
-            "Passes:\n" + joined(allPasses(), "\n", [](const Pass& pass) {
-                return "  " + pass.name.text() + "\n      " + pass.summary;
-            })};
+            passesHelp()};
 }
 
 }  // namespace fxlens

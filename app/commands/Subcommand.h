@@ -20,6 +20,7 @@ struct Options {
     bool json = false;
     bool flat = false;
     bool infer = false;
+    bool repeat = false;
 };
 
 /// Bad input in another file than the one at `path`. Its text is "FILE:LINE: cause".

@@ -27,6 +27,16 @@ void Stepper::setPipeline(Pipeline pipeline, std::shared_ptr<const void> owner) 
     startAfreshIfNew();
 }
 
+const PassRun* Stepper::pausedSearch() const {
+    return pending() || position().past.hasEnded() ? nullptr : &position().past;
+}
+
+void Stepper::resumeSearch(std::chrono::milliseconds budget) {
+    if (!pausedSearch()) return;
+    Position& here = positions_.at(history_.current());
+    here.pending = here.past.next(history_, std::chrono::steady_clock::now() + budget);
+}
+
 void Stepper::apply() {
     if (pending()) take(*pending());
 }
@@ -40,8 +50,11 @@ void Stepper::skip() {
 
 bool Stepper::run(Name pass, std::chrono::milliseconds budget) {
     const auto deadline = std::chrono::steady_clock::now() + budget;
-    while (pending() && (pass.empty() || pending()->cause.pass == pass)) {
-        apply();
+    while (pausedSearch() || (pending() && (pass.empty() || pending()->cause.pass == pass))) {
+        if (pending())
+            apply();
+        else
+            resumeSearch(budget);
         if (breakpointHit()) return false;
         if (std::chrono::steady_clock::now() >= deadline) return true;
     }
@@ -108,7 +121,9 @@ void Stepper::take(Step step) {
 }
 
 void Stepper::findPending(PassRun run, bool resumed) {
-    std::optional<Step> next = run.next(history_);
+    std::optional<Step> next =
+        run.next(history_,
+                 searchLimit_ ? std::chrono::steady_clock::now() + *searchLimit_ : Deadline::max());
     positions_.insert_or_assign(history_.current(),
                                 Position{std::move(run), std::move(next), resumed});
 }

@@ -29,8 +29,8 @@ struct Answer {
     std::optional<NearMiss> near;  ///< Empty if it matches.
 };
 
-/// The debugger's verbs on one graph. It always knows the next firing, and undo takes the pipeline
-/// back along with the graph.
+/// The debugger's verbs on one graph. It looks ahead for the next firing, and undo takes the
+/// pipeline back along with the graph.
 class Stepper {
 public:
     /// Starts with the clean-up passes, or with the sort if the graph is out of order.
@@ -45,10 +45,16 @@ public:
     /// Starts these passes at the current state. `owner` keeps those alive that are not built in.
     void setPipeline(Pipeline pipeline, std::shared_ptr<const void> owner = {});
     const std::shared_ptr<const void>& pipelineOwner() const { return owner_; }
-    /// An error in a rule's own code, which has ended the pipeline.
+    /// An error in a rule's own code, or a loop, which has ended the pipeline.
     const Miss* error() const { return position().past.error(); }
 
-    /// Null when the pipeline has ended.
+    /// From now on, a search for the next firing pauses after this long. At first none does.
+    void limitSearches(std::chrono::milliseconds limit) { searchLimit_ = limit; }
+    /// Where the search for the next firing has paused; null if it has not.
+    const PassRun* pausedSearch() const;
+    void resumeSearch(std::chrono::milliseconds budget);
+
+    /// Null when the pipeline has ended, and while the search is paused.
     const Step* pending() const { return position().pending ? &*position().pending : nullptr; }
     void apply();
     /// Passes the pending firing by. That is a step too, so it can be undone.
@@ -74,7 +80,7 @@ public:
 private:
     /// Where the pipeline stands in a state.
     struct Position {
-        PassRun past;  ///< Just after the pending firing.
+        PassRun past;  ///< Just after the pending firing, or where the search for it paused.
         /// Kept, so that coming back gives the new nodes the same ids and names.
         std::optional<Step> pending;
         bool resumed = false;  ///< Else the pipeline started afresh here.
@@ -90,6 +96,7 @@ private:
     std::shared_ptr<const void> owner_;
     std::unordered_map<StepId, Position> positions_;
     std::vector<Breakpoint> breakpoints_;
+    std::optional<std::chrono::milliseconds> searchLimit_;
 };
 
 }  // namespace fxlens

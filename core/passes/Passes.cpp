@@ -28,6 +28,19 @@ Pipeline parsePipeline(std::string_view names) {
     return pipeline;
 }
 
+std::string passesHelp() {
+    return "Passes:\n" + joined(allPasses(), "\n", [](const Pass& pass) {
+               return "  " + pass.name.text() + "\n      " + pass.summary;
+           });
+}
+
+const Pass& repeatPass() {
+    static const Pass pass{.name = "repeat",
+                           .summary = "Runs the passes before it again until nothing changes.",
+                           .repeats = true};
+    return pass;
+}
+
 Pipeline cleanupPipeline() {
     return parsePipeline(
         "pointless_view,pointless_view_pair,pointless_permute_pair,remove_redundant_transposes");

@@ -11,9 +11,12 @@ namespace fxlens {
 struct Outcome {
     bool fired;
     std::string reason;
+    Name byDesign;  ///< See Cause.
 };
 
-inline Outcome fired(std::string reason) { return {true, std::move(reason)}; }
+inline Outcome fired(std::string reason, Name byDesign = {}) {
+    return {true, std::move(reason), byDesign};
+}
 /// Whatever the rule had changed by then is dropped.
 inline Outcome declined(std::string reason) { return {false, std::move(reason)}; }
 

@@ -69,11 +69,11 @@ std::optional<Miss> Trial::refusalOf(const Graph& graph, const Match& match) con
     }
 }
 
-std::variant<std::string, Miss> Trial::rewrite(Rewriter& rewriter, const Match& match) const {
-    if (!rule.rewrite) return "It matches " + counted(match.nodes.size(), "node") + ".";
+std::variant<Outcome, Miss> Trial::rewrite(Rewriter& rewriter, const Match& match) const {
+    if (!rule.rewrite) return fired("It matches " + counted(match.nodes.size(), "node") + ".");
     try {
         Outcome outcome = rule.rewrite(match, rewriter);
-        if (outcome.fired) return std::move(outcome.reason);
+        if (outcome.fired) return outcome;
         return Miss{"declined", match.anchor, std::move(outcome.reason)};
     } catch (const InputError& error) {
         return Miss{"error", match.anchor, error.what(), error.line()};
@@ -83,7 +83,9 @@ std::variant<std::string, Miss> Trial::rewrite(Rewriter& rewriter, const Match& 
 std::variant<std::string, Miss> Trial::run(Rewriter& rewriter, NodeId anchor) const {
     auto result = check(rewriter.graph(), anchor);
     if (auto* miss = std::get_if<Miss>(&result)) return std::move(*miss);
-    return rewrite(rewriter, std::get<Match>(result));
+    auto attempt = rewrite(rewriter, std::get<Match>(result));
+    if (auto* miss = std::get_if<Miss>(&attempt)) return std::move(*miss);
+    return std::move(std::get<Outcome>(attempt).reason);
 }
 
 Miss missOf(const Graph& graph, const Pattern& pattern, NodeId anchor, Mismatch mismatch) {

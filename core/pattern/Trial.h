@@ -15,9 +15,9 @@ struct Trial {
     std::variant<Match, Miss> check(const Graph& graph, NodeId anchor) const;
     std::optional<Miss> refusalOf(const Graph& graph, const Match& match) const;
 
-    /// Returns the rule's sentence on a firing. After a miss the rewriter is to be dropped.
-    std::variant<std::string, Miss> rewrite(Rewriter& rewriter, const Match& match) const;
-    /// `check`, then `rewrite`.
+    /// The outcome is a firing. After a miss the rewriter is to be dropped.
+    std::variant<Outcome, Miss> rewrite(Rewriter& rewriter, const Match& match) const;
+    /// `check`, then `rewrite`. Returns the rule's sentence on a firing.
     std::variant<std::string, Miss> run(Rewriter& rewriter, NodeId anchor) const;
 };
 
