@@ -22,7 +22,7 @@ void declare(CLI::App& app, const Subcommand& subcommand, Options& options) {
             [&](std::string Options::* field) {
                 return command.add_option(flag.spelling, options.*field, flag.help);
             },
-            [&](std::size_t Options::* field) {
+            [&](auto field) {
                 return command.add_option(flag.spelling, options.*field, flag.help)
                     ->check(CLI::NonNegativeNumber.description(""));
             }};
@@ -58,6 +58,8 @@ int main(int argc, char** argv) {
     Options options;
     try {
         return run(argc, argv, options);
+    } catch (const ExitWith& exit) {
+        return exit.status;
     } catch (const InputError& error) {
         std::cerr << error.in(options.path).text() << '\n';
     } catch (const OtherFileError& error) {

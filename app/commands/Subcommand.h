@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -11,7 +12,10 @@ namespace fxlens {
 /// What the command line said. Each subcommand reads the fields that its flags fill.
 struct Options {
     std::string path;
+    std::string otherPath;
+    std::vector<std::string> command;  ///< What follows `--`.
     std::size_t graph = 0;
+    std::optional<std::size_t> step;
     std::string passes;
     std::string patterns;
     std::string why;
@@ -28,9 +32,16 @@ struct OtherFileError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// Ends a subcommand, whose output is complete, with another status than 0.
+struct ExitWith {
+    int status;
+};
+
 struct Flag {
     std::string spelling, help;
-    std::variant<bool Options::*, std::string Options::*, std::size_t Options::*> field;
+    std::variant<bool Options::*, std::string Options::*, std::size_t Options::*,
+                 std::optional<std::size_t> Options::*>
+        field;
     bool required = false;
 };
 
@@ -51,5 +62,9 @@ Subcommand matchCommand();
 Subcommand applyCommand();
 Subcommand renderCommand();
 Subcommand operatorsCommand();
+Subcommand recordCommand();
+Subcommand stepsCommand();
+Subcommand missesCommand();
+Subcommand diffCommand();
 
 }  // namespace fxlens

@@ -1,2 +1,2 @@
 find_package(LibArchive REQUIRED)
-fxlens_library(containers USES fxlens_io PRIVATE_USES PkgConfig::Graphviz LibArchive::LibArchive)
+fxlens_library(containers USES fxlens_recording PRIVATE_USES PkgConfig::Graphviz LibArchive::LibArchive)

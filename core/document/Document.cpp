@@ -58,6 +58,11 @@ void Document::closeShownFile() {
     show(files_.empty() ? nullptr : files_.back().graphs.front());
 }
 
+void Document::noteWritten(const std::string& path, DiskState disk) {
+    const auto file = std::ranges::find(files_, path, &OpenFile::path);
+    if (file != files_.end()) file->disk = disk;
+}
+
 void Document::show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph) {
     if (graph == shown_) return showSubgraph(subgraph);
     shown_ = graph;

@@ -33,6 +33,10 @@ public:
     void adopt(std::uint64_t fileId, std::size_t entry, std::shared_ptr<OpenGraph> graph,
                bool andShow);
     void closeShownFile();
+    /// An open file was written from here, and so needs no reload.
+    void noteWritten(const std::string& path, DiskState disk);
+    /// Of the whole workspace; each graph has its own too.
+    ToolState& toolState() { return toolState_; }
 
     bool isEmpty() const { return !shown_; }
     void show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph = SubgraphId::Root);
@@ -86,6 +90,7 @@ private:
     NodeId callerOf(SubgraphId body) const;
 
     std::vector<OpenFile> files_;
+    ToolState toolState_;
     std::shared_ptr<OpenGraph> shown_;
     SubgraphId subgraph_ = SubgraphId::Root;
     NodeId selection_ = NodeId::None, focus_ = NodeId::None;

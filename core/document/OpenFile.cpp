@@ -15,14 +15,18 @@ bool isWorkedOn(const OpenGraph& graph) {
 
 }  // namespace
 
+std::shared_ptr<OpenGraph> openEntry(GraphEntry& entry, const Progress& progress) {
+    return entry.recorded ? std::make_shared<OpenGraph>(entry.recorded)
+                          : std::make_shared<OpenGraph>(entry.take(progress));
+}
+
 OpenFile::OpenFile(GraphFile file)
     : path(std::move(file.path)),
       problems(std::move(file.problems)),
       gaps(std::move(file.gaps)),
       entries(std::move(file.graphs)),
       id(++readings) {
-    for (GraphEntry& entry : entries)
-        graphs.push_back(entry.ready ? std::make_shared<OpenGraph>(entry.take()) : nullptr);
+    for (GraphEntry& entry : entries) graphs.push_back(entry.ready ? openEntry(entry) : nullptr);
 }
 
 std::size_t OpenFile::counterpartOf(const GraphEntry& former) const {

@@ -12,10 +12,11 @@ struct OpenFile {
     std::vector<Diagnostic> problems;
     std::vector<GraphGap> gaps;
     std::vector<GraphEntry> entries;
-    /// One for each entry; null while that is packed, which the first never is.
+    /// One for each entry; null while that is packed, which `first` never is.
     std::vector<std::shared_ptr<OpenGraph>> graphs;
-    DiskState disk;    ///< As it was just before the reading.
-    std::uint64_t id;  ///< Another one after a reload.
+    DiskState disk;         ///< As it was just before the reading.
+    std::uint64_t id;       ///< Another one after a reload.
+    std::size_t first = 0;  ///< The entry to show when the file opens.
 
     /// Does what takes time, so call it off the GUI thread.
     explicit OpenFile(GraphFile file);
@@ -26,5 +27,8 @@ struct OpenFile {
     /// has worked on and whose text is gone are added at the end; returns how many.
     std::size_t inherit(const OpenFile& earlier);
 };
+
+/// Unpacks the entry if need be, so call it off the GUI thread. Throws Cancelled.
+std::shared_ptr<OpenGraph> openEntry(GraphEntry& entry, const Progress& progress = {});
 
 }  // namespace fxlens

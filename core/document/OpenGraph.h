@@ -6,14 +6,20 @@
 
 namespace fxlens {
 
+/// What tools keep in a workspace: JSON text, under a name of the tool's choice.
+using ToolState = std::map<std::string, std::string>;
+
 /// One graph of a document, with all that the user has done to it and learnt of it.
 struct OpenGraph {
     /// Does what takes time, so call it off the GUI thread.
     explicit OpenGraph(Graph graph) : stepper(std::move(graph)) {}
+    explicit OpenGraph(std::shared_ptr<const RecordedGraph> recorded)
+        : stepper(std::move(recorded)) {}
 
     Stepper stepper;
     /// Shared with a run in progress, which may outlive the graph.
     std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
+    ToolState toolState;
 
     /// Of the current state. It catches up with the history when it is asked for.
     const Metadata& metadata() {

@@ -5,8 +5,16 @@
 #include "core/base/Strings.h"
 #include "core/ir/Lint.h"
 #include "core/passes/Passes.h"
+#include "core/recording/Recording.h"
 
 namespace fxlens {
+namespace {
+
+Pipeline firstPipeline(const Graph& graph) {
+    return lint(graph).empty() ? cleanupPipeline() : parsePipeline("stable_topological_sort");
+}
+
+}  // namespace
 
 std::string Breakpoint::text() const {
     const char* what = kind == Kind::Rule       ? "the rule "
@@ -16,11 +24,25 @@ std::string Breakpoint::text() const {
 }
 
 Stepper::Stepper(Graph graph) : history_(std::move(graph)) {
-    const bool sorted = lint(history_.graph()).empty();
-    setPipeline(sorted ? cleanupPipeline() : parsePipeline("stable_topological_sort"));
+    setPipeline(firstPipeline(history_.graph()));
+}
+
+Stepper::Stepper(std::shared_ptr<const RecordedGraph> recorded)
+    : history_(recorded->history), recorded_(std::move(recorded)) {
+    canReplay() ? replay() : setPipeline(firstPipeline(graph()));
+}
+
+bool Stepper::canReplay() const { return recorded_ && recorded_->steps > 0; }
+
+void Stepper::replay() {
+    if (!canReplay()) return;
+    replaying_ = true;
+    owner_ = recorded_;
+    findRecorded();
 }
 
 void Stepper::setPipeline(Pipeline pipeline, std::shared_ptr<const void> owner) {
+    replaying_ = false;
     positions_.clear();
     pipeline_ = std::move(pipeline);
     owner_ = std::move(owner);
@@ -38,11 +60,12 @@ void Stepper::resumeSearch(std::chrono::milliseconds budget) {
 }
 
 void Stepper::apply() {
-    if (pending()) take(*pending());
+    if (!pending()) return;
+    replaying_ ? commit(*pending()) : take(*pending());
 }
 
 void Stepper::skip() {
-    if (!pending()) return;
+    if (!pending() || replaying_) return;
     Step skipped{pending()->cause};
     skipped.cause.skipped = true;
     take(std::move(skipped));
@@ -128,7 +151,16 @@ void Stepper::findPending(PassRun run, bool resumed) {
                                 Position{std::move(run), std::move(next), resumed});
 }
 
+void Stepper::findRecorded() {
+    const std::size_t next = indexOf(history_.current()) + 1;
+    Position position{PassRun({})};
+    if (next <= recorded_->steps) position.pending = history_.step(static_cast<StepId>(next));
+    positions_.clear();
+    positions_.emplace(history_.current(), std::move(position));
+}
+
 void Stepper::startAfreshIfNew() {
+    if (replaying_) return findRecorded();
     if (!positions_.contains(history_.current())) findPending(PassRun(pipeline_), false);
 }
 

@@ -8,6 +8,8 @@
 
 namespace fxlens {
 
+struct RecordedGraph;
+
 /// Stops a run before a firing of a rule, or one whose match holds an operator or a node.
 struct Breakpoint {
     enum class Kind : std::uint8_t { Rule, Operator, Node };
@@ -35,6 +37,8 @@ class Stepper {
 public:
     /// Starts with the clean-up passes, or with the sort if the graph is out of order.
     explicit Stepper(Graph graph);
+    /// Takes over its history, and replays its run if it has one.
+    explicit Stepper(std::shared_ptr<const RecordedGraph> recorded);
 
     const History& history() const { return history_; }
     const Graph& graph() const { return history_.graph(); }
@@ -55,6 +59,15 @@ public:
     void resumeSearch(std::chrono::milliseconds budget);
 
     /// Null when the pipeline has ended, and while the search is paused.
+    /// Null unless the graph comes from a recording or a workspace.
+    const std::shared_ptr<const RecordedGraph>& recorded() const { return recorded_; }
+    bool canReplay() const;
+    /// Until `setPipeline`, the pending step is the one that PyTorch took next, which cannot be
+    /// skipped, and `pipeline` holds the rules that it was trying at this moment.
+    void replay();
+    bool isReplaying() const { return replaying_; }
+
+    /// Null when the pipeline has ended.
     const Step* pending() const { return position().pending ? &*position().pending : nullptr; }
     void apply();
     /// Passes the pending firing by. That is a step too, so it can be undone.
@@ -90,6 +103,7 @@ private:
     void take(Step step);
     void findPending(PassRun run, bool resumed);
     void startAfreshIfNew();
+    void findRecorded();
 
     History history_;
     Pipeline pipeline_;
@@ -97,6 +111,8 @@ private:
     std::unordered_map<StepId, Position> positions_;
     std::vector<Breakpoint> breakpoints_;
     std::optional<std::chrono::milliseconds> searchLimit_;
+    std::shared_ptr<const RecordedGraph> recorded_;
+    bool replaying_ = false;
 };
 
 }  // namespace fxlens

@@ -76,6 +76,11 @@ void Catalog::addGraph(const InputFile& input, const Excerpt& source, Graph grap
     append(std::move(entry), source.place.attempt);
 }
 
+void Catalog::addEntry(GraphEntry entry) {
+    file();
+    append(std::move(entry), 0);
+}
+
 void Catalog::addProblem(const InputFile& input, const LogPlace& place, const InputError& error) {
     file();
     appendProblem(input, place, error);

@@ -43,6 +43,7 @@ public:
     /// A graph that was read elsewhere, from `source`.
     void addGraph(const InputFile& input, const Excerpt& source, Graph graph,
                   std::string caveat = {});
+    void addEntry(GraphEntry entry);
     void addProblem(const InputFile& input, const LogPlace& place, const InputError& error);
     void addCacheHit(const InputFile& input, const LogPlace& place);
 

@@ -12,6 +12,8 @@ struct ExtraFormats {
     Graph (*readDot)(const Excerpt& excerpt, std::string& caveat) = nullptr;
     /// Hands each member to `Collector::read`.
     void (*readArchive)(const InputFile& input, ByteStream& bytes, Collector& collector) = nullptr;
+    void (*readRecording)(const InputFile& input, ByteStream& text, Catalog& catalog,
+                          const Progress& progress) = nullptr;
 };
 
 /// Walks a folder or a file once, finds the format of each part, and gathers the graphs.

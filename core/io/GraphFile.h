@@ -6,6 +6,8 @@
 
 namespace fxlens {
 
+struct RecordedGraph;
+
 /// The way to a graph, outermost first: folders, the file, the rank and the compilation.
 using GroupPath = std::vector<std::string>;
 
@@ -21,6 +23,7 @@ struct GraphEntry {
 
     std::shared_ptr<Graph> ready;
     std::function<Graph(const Progress&)> unpack;
+    std::shared_ptr<const RecordedGraph> recorded;  ///< Of a recording or a workspace.
 
     /// Moves out the graph if it is ready, or else unpacks it. Throws Cancelled.
     Graph take(const Progress& progress = {});

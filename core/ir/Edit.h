@@ -46,6 +46,19 @@ struct SetStated {
     bool operator==(const SetStated&) const = default;
 };
 
+/// No other node of the subgraph may have the name.
+struct SetName {
+    NodeId id;
+    std::string name;
+    bool operator==(const SetName&) const = default;
+};
+
+struct SetOrigin {
+    NodeId id;
+    Origin origin;
+    bool operator==(const SetOrigin&) const = default;
+};
+
 struct InsertSubgraph {
     SubgraphId id;
     SubgraphId parent;
@@ -69,9 +82,9 @@ struct BindSymbol {
 
 namespace fxlens {
 
-using Edit =
-    std::variant<edit::InsertNode, edit::EraseNode, edit::MoveNode, edit::SetInput, edit::SetCall,
-                 edit::SetStated, edit::InsertSubgraph, edit::EraseSubgraph, edit::BindSymbol>;
+using Edit = std::variant<edit::InsertNode, edit::EraseNode, edit::MoveNode, edit::SetInput,
+                          edit::SetCall, edit::SetStated, edit::SetName, edit::SetOrigin,
+                          edit::InsertSubgraph, edit::EraseSubgraph, edit::BindSymbol>;
 using Edits = std::vector<Edit>;
 
 }  // namespace fxlens

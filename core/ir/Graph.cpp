@@ -55,7 +55,8 @@ std::vector<NodeId> Graph::nodes(SubgraphId id) const {
 
 NodeId Graph::find(const std::string& name, SubgraphId in) const {
     const auto found = body(in).names.find(name);
-    return found != body(in).names.end() && contains(found->second) ? found->second : NodeId::None;
+    if (found == body(in).names.end() || !contains(found->second)) return NodeId::None;
+    return slot(found->second).node.name == name ? found->second : NodeId::None;
 }
 
 std::string Graph::pathOf(NodeId id) const {
@@ -140,6 +141,19 @@ Edit Graph::apply(const edit::SetCall& edit) {
 Edit Graph::apply(const edit::SetStated& edit) {
     require(contains(edit.id), "the node does not exist");
     return edit::SetStated{edit.id, std::exchange(slot(edit.id).node.stated, edit.value)};
+}
+
+Edit Graph::apply(const edit::SetName& edit) {
+    require(contains(edit.id), "the node does not exist");
+    const NodeId holder = find(edit.name, subgraphOf(edit.id));
+    require(holder == NodeId::None || holder == edit.id, "the node's name is taken");
+    body(subgraphOf(edit.id)).names[edit.name] = edit.id;
+    return edit::SetName{edit.id, std::exchange(slot(edit.id).node.name, edit.name)};
+}
+
+Edit Graph::apply(const edit::SetOrigin& edit) {
+    require(contains(edit.id), "the node does not exist");
+    return edit::SetOrigin{edit.id, std::exchange(slot(edit.id).node.origin, edit.origin)};
 }
 
 Edit Graph::apply(const edit::InsertSubgraph& edit) {

@@ -92,6 +92,8 @@ private:
     Edit apply(const edit::SetInput& edit);
     Edit apply(const edit::SetCall& edit);
     Edit apply(const edit::SetStated& edit);
+    Edit apply(const edit::SetName& edit);
+    Edit apply(const edit::SetOrigin& edit);
     Edit apply(const edit::InsertSubgraph& edit);
     Edit apply(const edit::EraseSubgraph& edit);
     Edit apply(const edit::BindSymbol& edit);

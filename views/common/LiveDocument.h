@@ -26,6 +26,10 @@ public:
 
 signals:
     void changed(fxlens::Document::Event event);
+    /// A workspace is about to be saved: the last call to bring any `toolState` up to date.
+    void saving();
+    /// A workspace has opened, and the document's `toolState` now holds what it kept.
+    void restored();
 
 protected:
     void notify(Event event) override { emit changed(event); }

@@ -43,9 +43,15 @@ std::vector<TreeRow> branchesBeside(LiveDocument& document, StepId taken) {
 }  // namespace
 
 TimelinePanel::TimelinePanel(LiveDocument& document)
-    : TreePanel({"Step", "Effect"}), document_(document) {
+    : TreePanel({"Step", "Effect", "Check"}), document_(document) {
     document.watch(this, {Document::Event::State}, [this] { refresh(); });
 }
+
+void TimelinePanel::setMarks(std::function<StepMark(StepId)> markOf) {
+    markOf_ = std::move(markOf);
+}
+
+void TimelinePanel::marksChanged() { refresh(); }
 
 void TimelinePanel::refresh() {
     if (document_.isEmpty()) return setRows({});
@@ -63,7 +69,7 @@ void TimelinePanel::refresh() {
                 {.cells = {toQt(pass.text()), {}}, .tip = toQt(pass.text()), .faint = undone});
         const std::string anchor = anchorOf(history, step);
         rows.back().children.push_back(
-            {.cells = {toQt(anchor), effectOf(step)},
+            {.cells = {toQt(anchor), effectOf(step), markOf_ ? markOf_(id).text : QString()},
              .tip = toQt(cause.rule.text() + " at " + anchor + "\n" + cause.reason),
              .choose = goTo(id),
              .current = id == history.current(),

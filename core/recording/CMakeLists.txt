@@ -1,0 +1,1 @@
+fxlens_library(recording USES fxlens_passes)
