@@ -21,10 +21,13 @@ struct Options {
     std::string why;
     std::size_t misses = 0;
     std::string output;
+    std::string reproducer;
     bool json = false;
     bool flat = false;
     bool infer = false;
     bool repeat = false;
+    bool verify = false;
+    bool strict = false;
 };
 
 /// Bad input in another file than the one at `path`. Its text is "FILE:LINE: cause".
@@ -66,5 +69,6 @@ Subcommand recordCommand();
 Subcommand stepsCommand();
 Subcommand missesCommand();
 Subcommand diffCommand();
+Subcommand verifyCommand();
 
 }  // namespace fxlens

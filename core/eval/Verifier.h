@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/base/Progress.h"
+#include "core/ir/History.h"
+
+namespace fxlens {
+
+/// What a step does to the graph's results.
+struct Judgement {
+    /// From the least to the most alarming.
+    enum class Kind : std::uint8_t { Equal, Rounding, NotChecked, Caveat, Differs };
+
+    Kind kind = Kind::Equal;
+    std::string message;    ///< Whole sentences.
+    bool byDesign = false;  ///< It differs, and the step's cause says that it is meant to.
+
+    bool fails(bool strict = false) const {
+        return kind == Kind::Differs || (strict && kind == Kind::Caveat);
+    }
+};
+
+/// "equal", "rounding", "not_checked", "caveat" or "differs".
+std::string_view nameOf(Judgement::Kind kind);
+
+struct Counterexample;
+
+/// Judges steps by evaluating what they change. It has replicas of the graph, so it can work on
+/// any one thread. The same step always gets the same judgement.
+class Verifier {
+public:
+    /// `hints` are the sizes that symbols had in a recorded run.
+    explicit Verifier(const Graph& start, Bindings hints = {});
+    ~Verifier();
+
+    /// Moves on without judging.
+    void moveBy(const Edits& edits);
+    /// Judges a step made at the current state, and moves past it. Throws Cancelled, and has then
+    /// moved all the same.
+    Judgement judge(const Step& step, const Progress& progress = {});
+    /// Like `judge`, but gives the inputs that show a difference or a caveat; null if none do.
+    std::shared_ptr<const Counterexample> refute(const Step& step, const Progress& progress = {});
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// The graph as it was before any step.
+Graph startOf(const History& history);
+
+/// A judgement for each step of `history.line()`.
+std::vector<Judgement> judgeLine(const History& history, const Bindings& hints = {},
+                                 const Progress& progress = {});
+
+/// The first that fails and is not meant to; else the first that fails.
+std::optional<std::size_t> firstWrong(const std::vector<Judgement>& judgements,
+                                      bool strict = false);
+
+}  // namespace fxlens
