@@ -22,4 +22,3 @@ fxlens_header_set(standard HEADERS ${standard_headers})
 fxlens_header_set(widget USES Qt6::Widgets Qt6::Svg
     HEADERS ${standard_headers} QAbstractItemModel QAction QApplication QKeyEvent QLabel QMainWindow
             QMenu QPainter QTimer QTreeView)
-fxlens_header_set(test USES Qt6::Test HEADERS ${standard_headers} QTest)

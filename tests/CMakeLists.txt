@@ -1,6 +1,9 @@
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
 
+# QtTest defines macros from the folder of the target, so this set must be made here.
+fxlens_header_set(test USES Qt6::Test HEADERS ${standard_headers} QTest)
+
 fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test HEADERS test)
 target_compile_definitions(fxlens_test_support PRIVATE
     FXLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FXLENS_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
