@@ -1,0 +1,20 @@
+"""Copied as `sitecustomize` onto a recorded command's PYTHONPATH. Any Python may load it."""
+
+import os
+import sys
+
+if __name__ == "sitecustomize":
+    _folder = os.path.dirname(os.path.abspath(__file__))
+    _version = sys.version_info[:2]
+    if _version >= (3, 9):
+        from fxlens import _imports
+
+        _imports.after_import("torch", _imports.record_process)
+
+    # This file hides the one that Python would have loaded.
+    sys.path[:] = [entry for entry in sys.path if entry != _folder]
+    _this = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError:
+        sys.modules["sitecustomize"] = _this
