@@ -13,6 +13,7 @@ from torch.fx import Graph, GraphModule, Node
 
 from ._diff import Diff, Edit
 from ._encoding import Encoder, value_of
+from ._pairing import pair_nodes
 from ._shadow import Body, Shadow, Storages, body_of
 from ._writer import Record
 
@@ -202,29 +203,21 @@ class History:
         body.module = module
         if module.graph is body.graph:
             return
-        old = {shadow.id: (node, shadow) for node, shadow in body.shadows.items()}
-        for node, shadow in old.values():
+        old = dict(sorted(body.shadows.items(), key=lambda item: item[1].rank))
+        by_id = {shadow.id: node for node, shadow in old.items()}
+        for node, shadow in old.items():
             self.lineage.descends(node, shadow)  # in case the old graph is used again
-        shadows: dict[Node, Shadow] = {}
 
-        def by_ancestor(node: Node) -> int | None:
+        def ancestor_of(node: Node) -> Node | None:
             ancestor = self.lineage.of(node)
-            return ancestor.node if ancestor and ancestor.graph == self.id else None
+            return by_id.get(ancestor.node) if ancestor and ancestor.graph == self.id else None
 
-        def by_name(node: Node) -> int | None:
-            return body.names[node.name].id if node.name in body.names else None
-
-        for counterpart in (by_ancestor, by_name):
-            for node in module.graph.nodes:
-                number = None if node in shadows else counterpart(node)
-                if number is None or number not in old:
-                    continue
-                former, shadow = old[number]
-                if former.op == node.op and (former.target == node.target or node.op == "output"):
-                    del old[number]
-                    shadows[node], shadow.seen = shadow, ()
+        pairs = pair_nodes(old, module.graph.nodes, ancestor_of)
+        shadows = {node: old.pop(former) for node, former in pairs.items()}
+        for shadow in shadows.values():
+            shadow.seen = ()
         self._unmark(body)
-        body.graph, body.shadows = module.graph, {**shadows, **dict(old.values())}
+        body.graph, body.shadows = module.graph, {**shadows, **old}
         self._mark(body)
 
     def id_of(self, node: Any) -> int | None:

@@ -54,6 +54,8 @@ def _all_hooks() -> list[Hook]:
         "torch.fx.passes.graph_transform_observer": [
             ("GraphTransformObserver.apply_gm_pass", passes.observed_pass, 2, unnamed),
             ("GraphTransformObserver.apply_graph_pass", passes.observed_pass, 2, unnamed),
+            ("GraphTransformObserver.__enter__", passes.observer_entered, 1, None),
+            ("GraphTransformObserver.__exit__", passes.observer_left, 3, None),
         ],
         "torch._dynamo.output_graph": [
             ("OutputGraph.call_user_compiler", passes.backend, 2, "Cache hits may go unnoted."),
@@ -64,8 +66,8 @@ def _all_hooks() -> list[Hook]:
             ("_recursive_post_grad_passes", passes.post_grad_stage, 1, no_stage),
             ("fx_codegen_and_compile", passes.post_grad_stage, 1, no_stage),
             ("_compile_fx_inner", passes.cache_lookup, 0, None),
-            ("view_to_reshape", named, 1, None),
-            ("fake_tensor_prop", named, 1, None),
+            ("view_to_reshape", passes.post_grad_preparation, 1, None),
+            ("fake_tensor_prop", passes.post_grad_preparation, 1, None),
         ],
         "torch._inductor.graph": [("GraphLowering.run", passes.lowering, 1, None)],
         "torch._inductor.fx_passes.pre_grad": [

@@ -160,19 +160,25 @@ def _has_terminal_focus() -> bool:
 
 def record_in_foreground(command: list[str], output: str, use_caches: bool) -> int:
     """Returns the command's exit status, or dies of the signal that killed it."""
+    run: Run | None = None
+    early: list[int] = []
+
+    def pass_on(number: int, _frame: FrameType | None) -> None:
+        if run is None:
+            early.append(number)
+        elif number not in (signal.SIGINT, signal.SIGQUIT) or not _has_terminal_focus():
+            run.process.send_signal(number)  # those two a terminal sends to the command itself
+
+    for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
+        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), pass_on)
     try:
         run = Run(command, output, use_caches, close_fds=False)
     except CannotRecord as error:
         print(error, file=sys.stderr)
         return 2
-
-    def pass_on(number: int, _frame: FrameType | None) -> None:
-        # A terminal sends these two to the command as well.
-        if number not in (signal.SIGINT, signal.SIGQUIT) or not _has_terminal_focus():
-            run.process.send_signal(number)
-
-    for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
-        signal.signal(getattr(signal, name), pass_on)
+    for number in early:
+        run.process.send_signal(number)
     status = run.process.wait()
     try:
         summary = f"{run.finish()} in {output}"

@@ -49,25 +49,30 @@ def users_message(node: Node, wanted: int) -> str:
     )
 
 
-def _fitting(pattern: Any, found: Any, fitted: dict[int, Node]) -> None:
-    """Collects the calls whose operator and number of arguments fit, going on past a failure."""
+def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = True) -> None:
+    """Collects the calls whose operator and arity fit, looking past one wrong operator."""
     kind = kind_of(pattern)
     if kind in ("outputs", "repeated"):
-        _fitting(operands_of(pattern)[0], found, fitted)
+        _fitting(operands_of(pattern)[0], found, fitted, lenient)
     elif kind == "list_of" and isinstance(found, (list, tuple)) and found:
-        _fitting(pattern.pattern, found[0], fitted)
+        _fitting(pattern.pattern, found[0], fitted, lenient)
     elif kind in ("call", "varargs"):
-        if id(pattern) in fitted or not pattern._match_fns(found):
+        if id(pattern) in fitted or not isinstance(found, Node):
             return
-        if kind == "varargs" or len(found.args) == len(pattern.args):
+        right_arity = kind == "varargs" or len(found.args) == len(pattern.args)
+        right_operator = pattern._match_fns(found)
+        if right_arity and right_operator:
             fitted[id(pattern)] = found
+        elif not right_operator and (not right_arity or not lenient):
+            return
+        lenient = lenient and right_operator
         if kind == "call":
-            _fitting(pattern.args, found.args, fitted)
+            _fitting(pattern.args, found.args, fitted, lenient)
             for name, operand in pattern.kwargs.items():
-                _fitting(operand, found.kwargs.get(name), fitted)
+                _fitting(operand, found.kwargs.get(name), fitted, lenient)
     elif isinstance(pattern, (list, tuple)) and isinstance(found, (list, tuple)):
         for operand, argument in zip(pattern, found):
-            _fitting(operand, argument, fitted)
+            _fitting(operand, argument, fitted, lenient)
 
 
 @dataclass

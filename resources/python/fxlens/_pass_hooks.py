@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _code
 from ._session import Scope, Session, graph_of, guarded
+from ._stack import frames
 
 Original = Callable[..., Any]
 
@@ -96,6 +97,15 @@ def named_pass(session: Session, original: Original, given: Any, /, *args: Any, 
     return _run(session, scope, functools.partial(original, given, *args, **kw))
 
 
+def post_grad_preparation(
+    session: Session, original: Original, module: Any, /, *args: Any, **kw: Any
+) -> Any:
+    """A framework with a compile function of its own calls these outside any stage."""
+    return post_grad_stage(
+        session, functools.partial(named_pass, session, original), module, *args, **kw
+    )
+
+
 def fake_tensor_update(
     session: Session, original: Original, updater: Any, /, *args: Any, **kw: Any
 ) -> Any:
@@ -141,6 +151,52 @@ def observed_pass(
         return original(observer, patterns.apply, *args, **kw)
     finally:
         session.thread.slot = None
+
+
+@guarded
+def _begin_block(session: Session, observer: Any) -> None:
+    caller = next(frame.f_code for frame in frames() if not _code.is_ours(frame.f_code))
+    if caller.co_name in ("apply_gm_pass", "apply_graph_pass", "apply") and not _code.is_users(
+        caller
+    ):
+        return
+    function = None
+    if "custom" in observer.passname and not _code.is_users(caller):
+        function = getattr(sys.modules["torch._inductor.config"], observer.passname, None)
+    if pattern_set_of(function) is not None:
+        session.thread.slot = observer.passname
+        return
+    if function is None:
+        scope = session.begin_pass(observer.gm, observer.passname, None, code=caller)
+    else:
+        scope = _begin_observed(session, observer, function)
+    if scope is not None:
+        scope.observer = observer
+
+
+def observer_entered(
+    session: Session, original: Original, observer: Any, /, *args: Any, **kw: Any
+) -> Any:
+    """For a pass in a `with` block, which is how PyTorch 2.8 runs `pre_grad_custom_pass`."""
+    entered = original(observer, *args, **kw)
+    _begin_block(session, observer)
+    return entered
+
+
+def observer_left(
+    session: Session,
+    original: Original,
+    observer: Any,
+    kind: Any,
+    error: Any,
+    /,
+    *args: Any,
+    **kw: Any,
+) -> Any:
+    session.thread.slot = None
+    if session.scope is not None and session.scope.observer is observer:
+        session.end(session.scope, error)
+    return original(observer, kind, error, *args, **kw)
 
 
 @guarded

@@ -82,6 +82,8 @@ class Scope:
     part: CodeType | None = None
     #: For the hooks of Inductor's matcher and of replace_pattern.
     matching: Any = None
+    #: The GraphTransformObserver whose `with` block this is.
+    observer: Any = None
 
 
 @dataclass
@@ -270,10 +272,11 @@ class Session:
         slot: str | None = None,
         rules: Sequence[Rule] = (),
         stage: str | None = None,
+        code: CodeType | None = None,
     ) -> Scope | None:
         stage = stage or (self.scope.stage if self.scope else None)
         body = self._body_for(given, stage or name, stage)
-        code = rules[0].code if rules else _code.code_of(function)
+        code = code or (rules[0].code if rules else _code.code_of(function))
         scope = Scope(body, stage, name=name, function=function, code=code)
         if body is not None:
             scope.misses = Misses(body.history)
@@ -302,10 +305,10 @@ class Session:
         try:
             yield
         except BaseException as error:
-            self._end(scope, error)
+            self.end(scope, error)
             raise
         else:
-            self._end(scope, None)
+            self.end(scope, None)
 
     @guarded
     def returned(self, scope: Scope | None, result: Any) -> None:
@@ -323,7 +326,7 @@ class Session:
             other.history.close()
         scope.body.history.adopt(scope.body, graph.owning_module)
 
-    def _end(self, scope: Scope | None, error: BaseException | None) -> None:
+    def end(self, scope: Scope | None, error: BaseException | None) -> None:
         if scope is None:
             return
         seconds = round(time.perf_counter() - scope.started, 6)
