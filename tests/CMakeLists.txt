@@ -32,3 +32,14 @@ foreach(source ${tests})
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config/${name}"
         TIMEOUT 300)
 endforeach()
+
+# Each python/test_NAME.py tests the Python package against the PyTorch of FXLENS_PYTHON.
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+foreach(source ${python_tests})
+    cmake_path(GET source STEM name)
+    add_test(NAME python/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run ${name})
+    set_tests_properties(python/${name} PROPERTIES
+        ENVIRONMENT "FXLENS_PROGRAM=${PROJECT_BINARY_DIR}/bin/fxlens"
+        SKIP_RETURN_CODE 77
+        TIMEOUT 600)
+endforeach()
