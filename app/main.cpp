@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
 #include "app/commands/Subcommand.h"
@@ -43,6 +44,12 @@ int run(int argc, char** argv, Options& options) {
     app.add_subcommand("layout-worker")->group("")->callback([] {
         serveLayouts(std::cin, std::cout);
     });
+    // The parser would take a command's words apart, such as "[1,2]".
+    if (argc > 1 && std::string_view(argv[1]) == "record") {
+        char** const mark = std::find(argv, argv + argc, std::string_view("--"));
+        if (mark != argv + argc) options.command.assign(mark + 1, argv + argc);
+        argc = static_cast<int>(mark - argv);
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -59,7 +66,8 @@ int main(int argc, char** argv) {
     try {
         return run(argc, argv, options);
     } catch (const ExitWith& exit) {
-        return exit.status;
+        if (std::cout.flush()) return exit.status;
+        std::cerr << "fxlens: cannot write to standard output\n";
     } catch (const InputError& error) {
         std::cerr << error.in(options.path).text() << '\n';
     } catch (const OtherFileError& error) {

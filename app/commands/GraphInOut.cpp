@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "core/containers/AnyFile.h"
+#include "core/recording/Replay.h"
 #include "core/text/GraphJson.h"
 #include "core/text/ReadablePrinter.h"
 
@@ -15,25 +16,32 @@ Flag pathFlag() {
 
 Flag graphFlag() { return {"--graph", "Which graph of the file, from 0", &Options::graph}; }
 
+Flag stepFlag() {
+    return {"--step", "In a recording: the graph after its first K steps", &Options::step};
+}
+
 Flag jsonFlag() { return {"--json", "Print JSON", &Options::json}; }
 
 GraphFile openInput(const Options& options, const Wanted& wanted) {
     GraphFile file = openAnyFile(options.path, {}, wanted);
     for (const Diagnostic& problem : file.problems)
-        std::cerr << problem.text() << " (this graph is left out)\n";
+        std::cerr << problem.text() << (isRecording(file) ? "\n" : " (this graph is left out)\n");
     return file;
 }
 
 Graph openGraph(const Options& options) {
     GraphFile file = openInput(options, {.only = options.graph, .wholeList = false});
-    Graph graph = takeGraph(file, options.graph);
+    Graph graph = options.step && options.graph < file.graphs.size()
+                      ? graphAfter(file.graphs[options.graph], *options.step)
+                      : takeGraph(file, options.graph);
     if (const GraphEntry& entry = file.graphs[options.graph]; !entry.caveat.empty())
         std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
     return graph;
 }
 
 void printGraph(const Graph& graph, const Options& options) {
-    requireRunnable(graph);
+    // A pass may leave nodes out of order for a later one to sort.
+    if (!options.step) requireRunnable(graph);
     std::cout << (options.json ? printJson(graph) + "\n" : printReadable(graph));
 }
 

@@ -7,6 +7,7 @@ namespace fxlens {
 
 Flag pathFlag();
 Flag graphFlag();
+Flag stepFlag();
 Flag jsonFlag();
 
 /// Names the graphs that are left out on standard error.

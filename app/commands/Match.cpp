@@ -38,6 +38,7 @@ Subcommand matchCommand() {
         "Try each pattern and rule of a Python file on each node, changing nothing",
         {pathFlag(),
          graphFlag(),
+         stepFlag(),
          jsonFlag(),
          {"--patterns", "The Python file; it is read, never executed", &Options::patterns, true},
          {"--why", "Also say why each pattern misses at this node", &Options::why},

@@ -32,7 +32,7 @@ Subcommand printCommand() {
                      &Options::infer};
     return {"print",
             "Print a graph as print_readable does",
-            {pathFlag(), graphFlag(), jsonFlag(), infer},
+            {pathFlag(), graphFlag(), stepFlag(), jsonFlag(), infer},
             [](const Options& options) {
                 if (options.infer)
                     printInferred(openGraph(options), options);

@@ -3,8 +3,8 @@
 namespace fxlens {
 
 std::vector<Subcommand> allSubcommands() {
-    return {listCommand(),  printCommand(),  matchCommand(),
-            applyCommand(), renderCommand(), operatorsCommand()};
+    return {listCommand(),   printCommand(), matchCommand(),  applyCommand(), renderCommand(),
+            recordCommand(), stepsCommand(), missesCommand(), diffCommand(),  operatorsCommand()};
 }
 
 }  // namespace fxlens

@@ -77,8 +77,11 @@ void writeFile(const std::string& path, std::string_view bytes) {
     const std::string draft = inPlace ? target : fmt::format("{}.{}.part", target, getpid());
 
     const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (struct stat old{}; file && !inPlace && stat(target.c_str(), &old) == 0)
+        fchmod(file.get(), old.st_mode & 0777);
+    // Without fsync, a power cut could keep the new name and lose the new bytes.
     if (file && writeAll(file.get(), bytes) &&
-        (inPlace || rename(draft.c_str(), target.c_str()) == 0))
+        (inPlace || (fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0)))
         return;
     const int cause = errno;
     if (!inPlace) unlink(draft.c_str());

@@ -2,11 +2,12 @@
 
 #include "core/containers/Archive.h"
 #include "core/containers/DotReader.h"
+#include "core/recording/RecordingReader.h"
 
 namespace fxlens {
 namespace {
 
-constexpr ExtraFormats kFormats{readDot, readArchive};
+constexpr ExtraFormats kFormats{readDot, readArchive, readRecording};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/document/NodeFacts.h"
+#include "core/recording/Recording.h"
 
 namespace fxlens {
 namespace {
@@ -15,6 +16,15 @@ NodeId besides(const std::vector<NodeId>& ring, NodeId node, bool next) {
     return at == ring.size() ? ring[0] : ring[(at + (next ? 1 : ring.size() - 1)) % ring.size()];
 }
 
+/// A recorded change outside a rule has no anchor, so the first node that it touches stands in.
+NodeId placeOf(const Step& step) {
+    if (step.cause.anchor != NodeId::None || step.cause.source.empty()) return step.cause.anchor;
+    const Change change = changeOf(step);
+    for (const auto* nodes : {&change.added, &change.removed, &change.changed})
+        if (!nodes->empty()) return nodes->front();
+    return NodeId::None;
+}
+
 }  // namespace
 
 const OpenFile* Document::fileAt(const std::string& path) const {
@@ -24,7 +34,7 @@ const OpenFile* Document::fileAt(const std::string& path) const {
 
 void Document::add(OpenFile file) {
     files_.push_back(std::move(file));
-    show(files_.back().graphs.front());
+    show(files_.back().graphs[files_.back().first]);
 }
 
 std::size_t Document::reload(OpenFile file) {
@@ -55,7 +65,7 @@ void Document::adopt(std::uint64_t fileId, std::size_t entry, std::shared_ptr<Op
 void Document::closeShownFile() {
     if (isEmpty()) return;
     files_.erase(files_.begin() + (&shownFile() - files_.data()));
-    show(files_.empty() ? nullptr : files_.back().graphs.front());
+    show(files_.empty() ? nullptr : files_.back().graphs[files_.back().first]);
 }
 
 void Document::noteWritten(const std::string& path, DiskState disk) {
@@ -155,7 +165,8 @@ void Document::setPipeline(Pipeline pipeline) {
 }
 
 void Document::revealPending() {
-    if (pending()) focusOn(pending()->cause.anchor);
+    if (const NodeId place = pending() ? placeOf(*pending()) : NodeId::None; place != NodeId::None)
+        focusOn(place);
 }
 
 void Document::apply() {
@@ -176,13 +187,26 @@ void Document::commit(Step step) {
 
 void Document::undo() {
     if (!history().canUndo()) return;
-    const NodeId anchor = history().step(history().current()).cause.anchor;
-    shown_->stepper.goTo(history().parent(history().current()));
+    // As a step forward does, this passes over recorded firings that changed nothing.
+    const auto& recorded = shown_->stepper.recorded();
+    const auto lastChangeUpTo = [&](StepId state) {
+        while (recorded && recorded->isIdle(state)) state = history().parent(state);
+        return state;
+    };
+    const StepId undone = lastChangeUpTo(history().current());
+    const NodeId anchor = history().step(undone).cause.anchor;
+    shown_->stepper.goTo(undone == StepId::Start ? undone
+                                                 : lastChangeUpTo(history().parent(undone)));
     moved(anchor);
 }
 
 void Document::redo() {
-    if (history().canRedo()) goTo(history().redoTarget());
+    if (!history().canRedo()) return;
+    const auto& recorded = shown_->stepper.recorded();
+    StepId target = history().redoTarget();
+    while (recorded && recorded->isIdle(target) && history().children(target).size() == 1)
+        target = history().children(target).front();
+    goTo(target);
 }
 
 void Document::goTo(StepId state) {
@@ -190,7 +214,7 @@ void Document::goTo(StepId state) {
     finishRun();
 }
 
-void Document::finishRun() { moved(history().step(history().current()).cause.anchor); }
+void Document::finishRun() { moved(placeOf(history().step(history().current()))); }
 
 void Document::showSubgraph(SubgraphId subgraph) {
     if (std::exchange(subgraph_, subgraph) != subgraph) notify(Event::Subgraph);

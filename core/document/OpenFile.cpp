@@ -2,6 +2,9 @@
 
 #include <atomic>
 
+#include "core/document/Workspace.h"
+#include "core/recording/Recording.h"
+
 namespace fxlens {
 namespace {
 
@@ -10,14 +13,18 @@ constexpr std::string_view kKeptMark = " (before reload)";
 std::atomic<std::uint64_t> readings = 0;
 
 bool isWorkedOn(const OpenGraph& graph) {
-    return !graph.stepper.history().children(StepId::Start).empty() || !graph.profiles.empty();
+    const auto& recorded = graph.stepper.recorded();
+    return graph.stepper.history().size() > (recorded ? recorded->history.size() : 1) ||
+           !graph.profiles.empty();
 }
 
 }  // namespace
 
 std::shared_ptr<OpenGraph> openEntry(GraphEntry& entry, const Progress& progress) {
-    return entry.recorded ? std::make_shared<OpenGraph>(entry.recorded)
-                          : std::make_shared<OpenGraph>(entry.take(progress));
+    if (!entry.recorded) return std::make_shared<OpenGraph>(entry.take(progress));
+    auto graph = std::make_shared<OpenGraph>(entry.recorded);
+    restoreState(*graph);
+    return graph;
 }
 
 OpenFile::OpenFile(GraphFile file)
@@ -26,7 +33,15 @@ OpenFile::OpenFile(GraphFile file)
       gaps(std::move(file.gaps)),
       entries(std::move(file.graphs)),
       id(++readings) {
-    for (GraphEntry& entry : entries) graphs.push_back(entry.ready ? openEntry(entry) : nullptr);
+    int most = 0;
+    for (GraphEntry& entry : entries) {
+        if (const int prominence = entry.recorded ? entry.recorded->prominence() : 0;
+            prominence > most) {
+            most = prominence;
+            first = graphs.size();
+        }
+        graphs.push_back(entry.ready || entry.recorded ? openEntry(entry) : nullptr);
+    }
 }
 
 std::size_t OpenFile::counterpartOf(const GraphEntry& former) const {

@@ -14,6 +14,29 @@ Pipeline firstPipeline(const Graph& graph) {
     return lint(graph).empty() ? cleanupPipeline() : parsePipeline("stable_topological_sort");
 }
 
+const Breakpoint* firstHit(const std::vector<Breakpoint>& breakpoints, const Graph& graph,
+                           const Cause& cause) {
+    const auto hit = std::ranges::find_if(breakpoints, [&](const Breakpoint& breakpoint) {
+        if (breakpoint.kind == Breakpoint::Kind::Rule) return breakpoint.name == cause.rule;
+        return std::ranges::any_of(cause.matched, [&](NodeId id) {
+            return breakpoint.kind == Breakpoint::Kind::Node
+                       ? id == breakpoint.node
+                       : graph[id].call.target == breakpoint.name;
+        });
+    });
+    return hit == breakpoints.end() ? nullptr : &*hit;
+}
+
+/// The next recorded step that changes the graph or hits a breakpoint; past the run if none does.
+StepId nextToReplay(const Stepper& stepper) {
+    const History& history = stepper.history();
+    auto next = static_cast<StepId>(indexOf(history.current()) + 1);
+    while (stepper.recorded()->isIdle(next) &&
+           !firstHit(stepper.breakpoints(), history.graph(), history.step(next).cause))
+        next = static_cast<StepId>(indexOf(next) + 1);
+    return next;
+}
+
 }  // namespace
 
 std::string Breakpoint::text() const {
@@ -32,7 +55,9 @@ Stepper::Stepper(std::shared_ptr<const RecordedGraph> recorded)
     canReplay() ? replay() : setPipeline(firstPipeline(graph()));
 }
 
-bool Stepper::canReplay() const { return recorded_ && recorded_->steps > 0; }
+bool Stepper::canReplay() const {
+    return recorded_ && (recorded_->steps > 0 || !recorded_->passes.empty());
+}
 
 void Stepper::replay() {
     if (!canReplay()) return;
@@ -61,7 +86,7 @@ void Stepper::resumeSearch(std::chrono::milliseconds budget) {
 
 void Stepper::apply() {
     if (!pending()) return;
-    replaying_ ? commit(*pending()) : take(*pending());
+    replaying_ ? goTo(nextToReplay(*this)) : take(*pending());
 }
 
 void Stepper::skip() {
@@ -118,23 +143,22 @@ std::vector<Answer> Stepper::answersAt(NodeId node, std::size_t misses) {
 }
 
 bool Stepper::toggle(const Breakpoint& breakpoint) {
-    if (std::erase(breakpoints_, breakpoint) > 0) return false;
-    breakpoints_.push_back(breakpoint);
-    return true;
+    const bool set = std::erase(breakpoints_, breakpoint) == 0;
+    if (set) breakpoints_.push_back(breakpoint);
+    if (replaying_) findRecorded();
+    return set;
 }
 
 const Breakpoint* Stepper::breakpointHit() const {
     if (!pending()) return nullptr;
-    const Cause& cause = pending()->cause;
-    const auto hit = std::ranges::find_if(breakpoints_, [&](const Breakpoint& breakpoint) {
-        if (breakpoint.kind == Breakpoint::Kind::Rule) return breakpoint.name == cause.rule;
-        return std::ranges::any_of(cause.matched, [&](NodeId id) {
-            return breakpoint.kind == Breakpoint::Kind::Node
-                       ? id == breakpoint.node
-                       : graph()[id].call.target == breakpoint.name;
-        });
-    });
-    return hit == breakpoints_.end() ? nullptr : &*hit;
+    if (!replaying_ || breakpoints_.empty())
+        return firstHit(breakpoints_, graph(), pending()->cause);
+    // A recorded change outside a rule has no match, so what it touches stands in.
+    Cause cause = pending()->cause;
+    const Change change = changeOf(*pending());
+    for (const auto* nodes : {&change.added, &change.removed, &change.changed})
+        if (cause.rule.empty()) std::ranges::copy(*nodes, std::back_inserter(cause.matched));
+    return firstHit(breakpoints_, graph(), cause);
 }
 
 void Stepper::take(Step step) {
@@ -152,9 +176,14 @@ void Stepper::findPending(PassRun run, bool resumed) {
 }
 
 void Stepper::findRecorded() {
-    const std::size_t next = indexOf(history_.current()) + 1;
+    const StepId next = nextToReplay(*this);
     Position position{PassRun({})};
-    if (next <= recorded_->steps) position.pending = history_.step(static_cast<StepId>(next));
+    if (recorded_->isOfRun(next)) position.pending = history_.step(next);
+    // On the user's own branch, the rules are those of the moment at which it left the run.
+    StepId moment = history_.current();
+    while (!recorded_->isOfRun(moment)) moment = history_.parent(moment);
+    pipeline_ = recorded_->rulesBetween(
+        moment, moment == history_.current() ? static_cast<StepId>(indexOf(next) - 1) : moment);
     positions_.clear();
     positions_.emplace(history_.current(), std::move(position));
 }

@@ -30,6 +30,13 @@ bool isArchive(std::string_view head) {
            (head.starts_with("BZh") && head.find("1AY&SY") == 4) || head.find("ustar") == 257;
 }
 
+/// Also as another JSON writer would space it.
+bool isRecording(std::string_view head) {
+    std::string start(withoutPrefix(head, "\xEF\xBB\xBF").substr(0, 40));
+    std::erase_if(start, [](char c) { return c == ' ' || c == '\n' || c == '\r'; });
+    return start.starts_with(R"({"type":"fxlens")");
+}
+
 /// One stray control character does not make a log binary.
 bool isBinary(std::string_view head) {
     const auto controls =
@@ -156,6 +163,11 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
         return formats_.readArchive(archive, unpacked, *this);
     }
     ByteStream text = inUtf8(std::move(unpacked));
+    if (isRecording(text.head())) {
+        if (!formats_.readRecording)
+            throw InputError(1, "this is a recording; `fxlens print` turns its graphs into text");
+        return formats_.readRecording(input, text, catalog_, progress_);
+    }
     if (isExportedProgram(text.head())) {
         const Excerpt json{.text = text.rest(kMaxExcerptBytes)};
         return catalog_.addGraph(input, json, readExportedProgram(json.text, progress_));

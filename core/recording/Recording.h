@@ -1,14 +1,113 @@
 #pragma once
 
 #include "core/ir/History.h"
+#include "core/passes/Pass.h"
 
+/// What a `.fxlens` file holds; docs/format.md has the records. None of it changes once it is read.
 namespace fxlens {
+
+constexpr int kFormatVersion = 1;
+/// In place of an index into `RecordedGraph::passes`.
+constexpr std::size_t kNoPass = SIZE_MAX;
+
+/// What one process wrote.
+struct Section {
+    /// Its records as they were, so that a workspace keeps those too which fxlens does not know.
+    std::string text;
+    std::vector<std::size_t> graphs;  ///< Their ids.
+    std::string file;                 ///< In a folder or an archive, not the path that was opened.
+};
+
+struct RecordedRule {
+    Name name, set, source;
+    bool builtin = false;
+    Pattern pattern;  ///< Null if the file has none.
+};
+
+struct RecordedPass {
+    Name name, slot, stage, source;
+    bool builtin = false;
+    std::size_t parent = kNoPass;
+    SubgraphId subgraph = SubgraphId::Root;
+    StepId start = StepId::Start, end = StepId::Start;
+    std::optional<double> seconds;  ///< Empty if the process died in it.
+    std::size_t omittedMisses = 0;
+    /// The user's rules, and those of PyTorch's that fired or came close.
+    std::vector<std::shared_ptr<const RecordedRule>> rules;
+    /// Those with a pattern, to try on the graph. They never fire, and refuse where PyTorch did.
+    Pass toTry;
+};
+
+struct RecordedMiss {
+    std::shared_ptr<const RecordedRule> rule;
+    StepId after = StepId::Start;
+    std::size_t pass = kNoPass;
+    NodeId anchor = NodeId::None, node = NodeId::None;
+    std::string anchorName, nodeName, message;
+    Name reason, source;
+    std::size_t fitted = 0, total = 0;
+    std::vector<NodeId> culprits;
+};
+
+/// An exception, or a note of the recorder's.
+struct Remark {
+    bool isError = false;
+    Name kind;  ///< The exception's class, or the note's kind.
+    std::string text, traceback, source;
+    std::string compile;
+    StepId after = StepId::Start;
+    std::size_t pass = kNoPass;
+
+    /// "ValueError: bad shape", or the note.
+    std::string headline() const;
+};
 
 /// One graph of a recording or a workspace.
 struct RecordedGraph {
     History history;  ///< At the state in which it opens.
     /// How many steps PyTorch took. They are the states from 1 to this number, in a line.
     std::size_t steps = 0;
+
+    std::shared_ptr<const Section> section;
+    std::size_t id = 0;  ///< In its section.
+    std::string name;
+    Bindings hints;  ///< The sizes that its symbols had in the run.
+
+    struct Source {
+        std::size_t graph;
+        StepId after;
+    };
+    std::optional<Source> derivedFrom;
+    std::unordered_map<NodeId, std::vector<NodeId>> cameFrom;  ///< Nodes of that graph.
+
+    std::vector<RecordedPass> passes;     ///< In the order in which they began.
+    std::vector<std::size_t> passOfStep;  ///< For each of `steps`, the innermost one.
+    std::vector<RecordedMiss> misses;     ///< Closest first.
+    std::vector<Remark> remarks;
+
+    /// As JSON, the graph's `state` record and the file's `workspace` record; or else empty.
+    std::string state;
+    std::shared_ptr<const std::string> workspace;
+    bool wasShown = false;
+
+    bool isOfRun(StepId at) const { return indexOf(at) <= steps; }
+    /// What counts as the result while the graph is at a state: the run's end, unless that state
+    /// is on a branch of the user's.
+    StepId outcomeAt(StepId at) const {
+        return steps > 0 && isOfRun(at) ? static_cast<StepId>(steps) : at;
+    }
+    /// A firing of the run that changed nothing.
+    bool isIdle(StepId at) const;
+    /// The rules of the passes that ran on any state from `first` to `last`, the user's first.
+    Pipeline rulesBetween(StepId first, StepId last) const;
+    /// The higher, the likelier that the user wants to see this graph first.
+    int prominence() const;
 };
+
+/// Fewest calls left first; then the user's rules, then the larger pattern.
+bool isCloser(const RecordedMiss& a, const RecordedMiss& b);
+
+/// Sorts the misses and fills in each pass's `toTry`.
+void prepareRules(RecordedGraph& graph);
 
 }  // namespace fxlens

@@ -1,0 +1,39 @@
+#include <unistd.h>
+
+#include <system_error>
+
+#include "app/commands/Subcommand.h"
+#include "core/recording/PythonPackage.h"
+
+namespace fxlens {
+namespace {
+
+/// The recorder takes this process's place, so that signals and the exit status need no passing on.
+void record(const Options& options) {
+    if (options.command.empty())
+        throw std::invalid_argument(
+            "record needs a command after --, as in: fxlens record -o run.fxlens -- python "
+            "train.py");
+    Command words{
+        pythonFor(options.command), unpackedPackage(), "record", "-o", options.output, "--"};
+    words.insert(words.end(), options.command.begin(), options.command.end());
+    std::vector<char*> argv;
+    argv.reserve(words.size() + 1);
+    for (std::string& word : words) argv.push_back(word.data());
+    argv.push_back(nullptr);
+    execvp(argv[0], argv.data());
+    throw std::system_error(errno, std::generic_category(), "cannot start " + words[0]);
+}
+
+}  // namespace
+
+Subcommand recordCommand() {
+    return {"record",
+            "Run a command and record what torch.compile does to its graphs",
+            {{"-o,--output", "The recording to write", &Options::output, true}},
+            record,
+            "The command follows --, and its exit status is passed on:\n"
+            "  fxlens record -o run.fxlens -- python train.py"};
+}
+
+}  // namespace fxlens

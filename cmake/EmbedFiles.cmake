@@ -1,0 +1,15 @@
+# Wraps the names and texts of the files INPUTS in a C++ function.
+foreach(input ${INPUTS})
+    cmake_path(GET input FILENAME name)
+    file(READ ${input} text)
+    string(APPEND entries "        {\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include <string_view>
+#include <vector>
+namespace fxlens::embedded {
+std::vector<std::pair<std::string_view, std::string_view>> ${SYMBOL}() {
+    return {
+${entries}    };
+}
+}
+")

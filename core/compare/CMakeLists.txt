@@ -1,0 +1,1 @@
+fxlens_library(compare USES fxlens_recording)

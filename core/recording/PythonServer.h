@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/process/ChildProcess.h"
+#include "core/recording/Recording.h"
+
+/// The two ways in which the window starts the user's Python. Both throw ProcessError and
+/// Cancelled.
+namespace fxlens {
+
+/// Hears what the user's code prints, on the caller's thread.
+using OutputListener = std::function<void(const std::string&)>;
+
+struct RecordRequest {
+    Command launcher, command;
+    std::string directory;  ///< On the launcher's machine. Empty for the default one.
+};
+
+/// Runs the command and returns the text of its recording. `finish` ends the command early and
+/// keeps what was recorded; `stop` abandons it.
+std::string recordRun(const RecordRequest& request, const OutputListener& listener,
+                      const std::stop_token& finish, const std::stop_token& stop);
+
+struct PassRequest {
+    Command interpreter;  ///< After a launcher, if there is one.
+    std::string file, function;
+    std::string source;  ///< The file's text.
+    SubgraphId subgraph = SubgraphId::Root;
+};
+
+/// Runs the user's passes on graphs. The process is kept for the next request, unless something
+/// went wrong with it.
+class PythonServer {
+public:
+    /// The result's history starts at `graph`, and is at its last step. An exception in the pass
+    /// is among its remarks.
+    RecordedGraph run(const PassRequest& request, Graph graph, const OutputListener& listener,
+                      const std::stop_token& stop);
+
+private:
+    Command interpreter_;
+    std::unique_ptr<ChildProcess> child_;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,88 @@
+#include "core/recording/Recording.h"
+
+#include <algorithm>
+
+namespace fxlens {
+namespace {
+
+using Refusals = std::unordered_map<NodeId, Miss>;
+
+/// What the matcher cannot find again: only PyTorch could run the check.
+std::optional<Miss> refusalOf(const RecordedMiss& miss) {
+    for (const std::string_view reason : {"extra_check", "mutation_region"})
+        if (miss.reason.text() == reason)
+            return Miss{.reason = reason,
+                        .node = miss.node,
+                        .message = miss.source.empty()
+                                       ? miss.message
+                                       : miss.message + " (" + miss.source.text() + ")",
+                        .culprits = miss.culprits};
+    return std::nullopt;
+}
+
+Rule ruleToTry(const RecordedRule& rule, Refusals refusals) {
+    return {.name = rule.name,
+            .pattern = rule.pattern,
+            .check = [known = std::move(refusals)](const Match& match, const Graph&) {
+                const auto found = known.find(match.anchor);
+                return found == known.end() ? std::nullopt : std::optional(found->second);
+            }};
+}
+
+}  // namespace
+
+std::string Remark::headline() const {
+    if (!isError) return text;
+    return text.empty() ? kind.text() : kind.text() + ": " + text;
+}
+
+bool RecordedGraph::isIdle(StepId at) const {
+    return at != StepId::Start && isOfRun(at) && history.step(at).edits.empty();
+}
+
+Pipeline RecordedGraph::rulesBetween(StepId first, StepId last) const {
+    Pipeline pipeline;
+    for (const bool builtin : {false, true})
+        for (const RecordedPass& pass : passes)
+            if (pass.start <= last && pass.end >= first && !pass.toTry.sweeps.empty() &&
+                pass.rules.front()->builtin == builtin)
+                pipeline.push_back(&pass.toTry);
+    return pipeline;
+}
+
+int RecordedGraph::prominence() const {
+    if (wasShown) return 5;
+    if (std::ranges::any_of(remarks, &Remark::isError)) return 4;
+    int most = steps > 0 ? 1 : 0;
+    for (const RecordedPass& pass : passes) {
+        const bool ownRules = !pass.rules.empty() && !pass.rules.front()->builtin;
+        if (ownRules || !pass.builtin) most = std::max(most, pass.end > pass.start ? 3 : 2);
+    }
+    return most;
+}
+
+bool isCloser(const RecordedMiss& a, const RecordedMiss& b) {
+    return std::tuple(a.total - a.fitted, a.rule->builtin, b.total) <
+           std::tuple(b.total - b.fitted, b.rule->builtin, a.total);
+}
+
+void prepareRules(RecordedGraph& graph) {
+    std::ranges::stable_sort(graph.misses, isCloser);
+    std::map<std::pair<std::size_t, const RecordedRule*>, Refusals> refusals;
+    for (const RecordedMiss& miss : graph.misses)
+        if (auto refusal = refusalOf(miss))
+            refusals[{miss.pass, miss.rule.get()}].emplace(miss.anchor, std::move(*refusal));
+    for (std::size_t at = 0; at < graph.passes.size(); ++at) {
+        RecordedPass& pass = graph.passes[at];
+        if (!pass.seconds) pass.end = static_cast<StepId>(graph.steps);
+        std::ranges::stable_partition(pass.rules, [](const auto& rule) { return !rule->builtin; });
+        Sweep sweep;
+        for (const auto& rule : pass.rules)
+            if (rule->pattern)
+                sweep.rules.push_back(ruleToTry(*rule, std::move(refusals[{at, rule.get()}])));
+        pass.toTry.name = pass.name;
+        if (!sweep.rules.empty()) pass.toTry.sweeps.push_back(std::move(sweep));
+    }
+}
+
+}  // namespace fxlens
