@@ -73,8 +73,10 @@ def compile_once(layers):
     print(time.process_time() - start)
 
 
-def seconds_of(command):
-    return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()[-1])
+def seconds_of(*commands):
+    """They run side by side, so that a busy machine slows both alike."""
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
+    return [float(process.communicate()[0].split()[-1]) for process in running]
 
 
 def children_seconds():
@@ -98,7 +100,7 @@ def main():
     recorder = [sys.executable, ROOT / "resources/python/fxlens", "record", "-o", options.output]
     ratios = []
     for _ in range(options.rounds):
-        without, recorded = seconds_of(plain), seconds_of([*recorder, "--", *plain])
+        without, recorded = seconds_of(plain, [*recorder, "--", *plain])
         ratios.append(recorded / without)
         print(f"unrecorded {without:.1f} s, recorded {recorded:.1f} s: {ratios[-1]:.2f} times")
     print(f"{Path(options.output).stat().st_size / 1e6:.1f} MB")
