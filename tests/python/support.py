@@ -44,6 +44,8 @@ def compiled(function, **options):
 
 def statements(text):
     """The lines of a printed graph that define nodes, less what frees variables."""
+    # FX spells a function from outside PyTorch as one identifier.
+    text = re.sub(r"executorch[\w.]+", lambda name: name[0].replace(".", "_"), text)
     lines = (line.strip() for line in text.splitlines())
     kept = (line for line in lines if re.match(r"\w+(: \".*\")? = ", line))
     return [re.sub(r";  [\w =]+ None$", "", line) for line in kept if "fx_pytree" not in line]

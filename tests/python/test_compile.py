@@ -151,6 +151,16 @@ class CompileTest(Case):
         ran = self.run_.one("pass", id=self.run_.one("step", rule="scaled_tanh")["in"])
         self.assertEqual(graph.bodies[ran["subgraph"]]["name"], "true_graph_0")
 
+    def test_a_guard_in_a_pass_settles_a_symbol(self):
+        def specialize(graph):
+            int(graph.output_node().args[0][0].meta["val"].shape[0])
+
+        with config.patch(joint_custom_post_pass=specialize), self.recording():
+            compiled(lambda x: x.sin(), dynamic=True)(torch.randn(5, 3))
+        self.assertEqual(
+            {e[0] for e in self.run_.one("step", pass_="specialize")["edits"]}, {"value"}
+        )
+
     def test_passes_behind_one_hook_are_told_apart(self):
         def sin_to_cos(graph):
             for node in graph.find_nodes(op="call_function", target=torch.sin):

@@ -146,7 +146,7 @@ class Encoder:
         if expr is None:
             return str(scalar)
         if expr not in self._spellings:
-            self._spellings[expr] = str(expr.xreplace(self.symbol_names))
+            self._spellings[expr] = f"{expr.xreplace(self.symbol_names)}"
         return self._spellings[expr]
 
     def _size(self, size: Any) -> int | str:

@@ -82,6 +82,8 @@ class History:
         self.closed = False
         self.storages = Storages()
         self.has_fractions = False
+        self._replacements: dict[Any, Any] = {}  # the ShapeEnv's own
+        self._settled = 0
         # The edit hooks keep these, as a shortcut for the comparison after a firing.
         self.touched: dict[Node, None] = {}
         self.reordered = False
@@ -123,12 +125,15 @@ class History:
 
     def snapshot(self) -> Record:
         """The `graph` record's own part. To be called once, first."""
+        size = next(self._input_sizes(), None)
+        self._replacements = getattr(getattr(size, "shape_env", None), "replacements", {})
         diff = Diff(self)
         self._compare_all(diff)
         with torch._C.DisableTorchFunction():
             read = diff.read_new_nodes()
         ancestors = {node: self.lineage.of(node) for node, _, _ in read}
-        votes = Counter((each.graph, each.state) for each in ancestors.values() if each)
+        of_root = (ancestors[node] for node in self.root.shadows)
+        votes = Counter((each.graph, each.state) for each in of_root if each)
         source = votes.most_common(1)[0][0] if votes else None
 
         bodies = self.root.with_descendants()
@@ -147,17 +152,27 @@ class History:
             ],
         }
 
-    def _hints(self) -> dict[str, int]:
-        hints = {}
+    def _input_sizes(self) -> Iterator[Any]:
+        """The SymNodes among them."""
         for node in self.root.graph.find_nodes(op="placeholder"):
             value = value_of(node)
             is_tensor = isinstance(value, torch.Tensor) and not value.is_nested
             for size in value.shape if is_tensor else [value]:
-                symbolic = size.node if isinstance(size, torch.SymInt) else None
-                hint = getattr(symbolic, "_hint", None)
-                if symbolic is not None and isinstance(hint, int) and symbolic.expr.is_Symbol:
-                    hints[str(symbolic.expr)] = hint
-        return hints
+                if isinstance(size, torch.SymInt) and hasattr(size.node, "shape_env"):
+                    yield size.node
+
+    def _hints(self) -> dict[str, int]:
+        known = (size for size in self._input_sizes() if isinstance(size._hint, int))
+        return {str(size.expr): size._hint for size in known if size.expr.is_Symbol}
+
+    def _follow_guards(self) -> None:
+        """A guard may settle a symbol, which changes the sizes of tensors that nothing touched."""
+        settled = len(self._replacements)
+        if settled != self._settled:
+            for body in self.root.with_descendants():
+                for shadow in body.shadows.values():
+                    shadow.seen = ()
+        self._settled = settled
 
     def size(self) -> int:
         return sum(len(body.shadows) for body in self.root.with_descendants())
@@ -174,6 +189,7 @@ class History:
             return diff.edits()
 
     def _compare_all(self, diff: Diff) -> None:
+        self._follow_guards()
         bodies = [self.root]
         followed = {self.root.graph}
         for body in bodies:

@@ -36,6 +36,7 @@ unfit_hooks: dict[str, str] = {}
 #: Up to this size, a firing of a user's rule is followed by a comparison of the whole graph, which
 #: also finds what it wrote into the metadata of distant nodes.
 _SMALL_GRAPH = 2000
+_NEXT_STAGE = {"pre_grad": "joint", "joint": "post_grad"}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -106,7 +107,8 @@ class Session:
         self._histories: weakref.WeakSet[History] = weakref.WeakSet()
         self._graph_ids, self._pass_ids, self._rule_ids = (itertools.count() for _ in range(3))
         self._rules: dict[int, tuple[Any, Rule]] = {}
-        self._latest: dict[str, Record] = {}  # by compile id: a source for its next graph
+        #: By compile id and stage: the source of a graph whose nodes do not name theirs.
+        self._sources: dict[tuple[str | None, str | None], Record] = {}
         self._said: set[str] = set()
         self._takes_graphs = True
         self._cache_hits = _counters.cache_hits()
@@ -190,8 +192,7 @@ class Session:
                 history.close()
                 raise
             history.id, compilation = next(self._graph_ids), _counters.compile_id()
-            if compilation and stage and not snapshot["from"]:
-                snapshot["from"] = self._latest.get(compilation)
+            snapshot["from"] = snapshot["from"] or self._sources.get((compilation, stage))
             about = {"id": history.id, "name": name, "stage": stage, "compile": compilation}
             self.write({"type": "graph", **about, **snapshot})
         return history.root
@@ -341,9 +342,10 @@ class Session:
         thread.scopes.remove(scope)
         if scope.body is not None:
             scope.body.history.before_edit = None
-            if scope.stage in ("pre_grad", "joint") and (compilation := _counters.compile_id()):
+            if scope.stage in _NEXT_STAGE and (compilation := _counters.compile_id()):
                 history = scope.body.history
-                self._latest[compilation] = {"graph": history.id, "after": history.state}
+                source = {"graph": history.id, "after": history.state}
+                self._sources[compilation, _NEXT_STAGE[scope.stage]] = source
         if scope.parent is not None:
             self._watch_parts(scope.parent)
         else:
