@@ -67,7 +67,9 @@ private slots:
 
     void eachHasACase() {
         // Tracing decomposes these, so no graph of the fixture can hold them.
-        std::set<std::string> covered{"aten.relu6", "aten.square", "aten.to", "prims.fma"};
+        std::set<std::string> covered{"aten.isfinite", "aten.log_sigmoid", "aten.relu6",
+                                      "aten.selu",     "aten.square",      "aten.to",
+                                      "prims.fma"};
         for (const Json& record : cases()) {
             const Graph graph = graphFrom(record["graph"]);
             for (const NodeId id : graph.nodes())
