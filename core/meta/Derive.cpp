@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/meta/Overloads.h"
+#include "core/meta/ChooseOverload.h"
 
 namespace fxlens {
 namespace {
@@ -71,7 +71,9 @@ Result forEach(const Invocation& op, const Overload& overload, const Call& call,
     return results;
 }
 
-const Overload* choose(Invocation& op, const Call& call) {
+}  // namespace
+
+const Overload* meta::chooseOverload(Invocation& op, const Call& call) {
     const Candidates& candidates = candidatesFor(call.op, call.target);
     for (const Fit fit : {candidates.named ? Fit::Any : Fit::Exact, Fit::NumbersAsTensors})
         for (const Overload& overload : candidates.overloads)
@@ -79,15 +81,13 @@ const Overload* choose(Invocation& op, const Call& call) {
     return nullptr;
 }
 
-}  // namespace
-
 Derived derive(const Call& call, const ValueOf& valueOf, NodeId self, const Bindings& bindings) {
     if (call.op != Op::CallFunction && call.op != Op::CallMethod) return {};
     // Spares the exception in a graph that states nothing.
     const NodeId first = call.args.empty() ? NodeId::None : call.args[0].node();
     if (first != NodeId::None && !valueOf(first).isKnown()) return {};
     Invocation op(valueOf, self, bindings);
-    const Overload* overload = choose(op, call);
+    const Overload* overload = chooseOverload(op, call);
     if (!overload) return {};
     return guarded([&] {
         switch (overload->variant) {

@@ -60,18 +60,19 @@ std::span<const std::string_view> pythonSignatures() {
         "padding_idx)",
         "torch.tensordot = (Tensor a, Tensor b, int dims=2)",
         "F.elu,F.celu = (Tensor self, float alpha=1, bool inplace=False)",
-        "F.leaky_relu = (Tensor self, float negative_slope=0, bool inplace=False)",
-        "F.hardtanh = (Tensor self, float min_val=0, float max_val=0, bool inplace=False)",
+        "F.leaky_relu = (Tensor self, float negative_slope=0.01, bool inplace=False)",
+        "F.hardtanh = (Tensor self, float min_val=-1, float max_val=1, bool inplace=False)",
         "F.threshold = (Tensor self, float threshold, float value, bool inplace=False)",
-        "F.dropout,F.dropout1d,F.dropout2d,F.dropout3d dropout (Tensor self, float p=0.5, bool "
+        "F.dropout = (Tensor self, float p=0.5, bool training=True, bool inplace=False)",
+        "F.dropout1d,F.dropout2d,F.dropout3d feature_dropout (Tensor self, float p=0.5, bool "
         "training=True, bool inplace=False)",
-        "F.softmax,F.log_softmax,F.softmin softmax (Tensor self, int dim, int _stacklevel=3, "
+        "F.softmax,F.log_softmax,F.softmin = (Tensor self, int dim, int _stacklevel=3, "
         "ScalarType? dtype=None)",
-        "F.normalize py.normalize (Tensor self, float p=2, int[1] dim=1, float eps=0)",
+        "F.normalize py.normalize (Tensor self, float p=2, int[1] dim=1, float eps=1e-12)",
         "F.batch_norm = (Tensor input, Tensor? running_mean, Tensor? running_var, Tensor? weight, "
-        "Tensor? bias, bool training=False, Any momentum=0, Any eps=0)",
+        "Tensor? bias, bool training=False, Any momentum=0.1, Any eps=1e-05)",
         "F.instance_norm = (Tensor input, Tensor? running_mean, Tensor? running_var, Tensor? "
-        "weight, Tensor? bias, bool use_input_stats=True, Any momentum=0, Any eps=0)",
+        "weight, Tensor? bias, bool use_input_stats=True, Any momentum=0.1, Any eps=1e-05)",
         "F.embedding = (Tensor input, Tensor weight, int? padding_idx, float? max_norm, float "
         "norm_type=2, bool scale_grad_by_freq=False, bool sparse=False)",
         "F.max_pool1d_with_indices,F.max_pool2d_with_indices,F.max_pool3d_with_indices,F.max_"
@@ -91,11 +92,11 @@ std::span<const std::string_view> pythonSignatures() {
         "F.grid_sample grid_sampler (Tensor self, Tensor grid, str mode=\"\", str "
         "padding_mode=\"\", "
         "bool? align_corners)",
-        "F.cross_entropy,F.nll_loss nll_loss (Tensor self, Tensor target, Tensor? weight, bool? "
-        "size_average, int ignore_index=0, bool? reduce, str reduction=\"mean\", float "
+        "F.cross_entropy,F.nll_loss = (Tensor self, Tensor target, Tensor? weight, bool? "
+        "size_average, int ignore_index=-100, bool? reduce, str reduction=\"mean\", float "
         "label_smoothing=0)",
         "F.mse_loss,F.l1_loss,F.smooth_l1_loss,F.kl_div = (Tensor self, Tensor target, bool? "
-        "size_average, bool? reduce, str reduction=\"mean\", Any beta=0, Any log_target=0)",
+        "size_average, bool? reduce, str reduction=\"mean\", Any beta=1, Any log_target=0)",
         "F.huber_loss = (Tensor self, Tensor target, str reduction=\"mean\", float delta=1)",
         "F.binary_cross_entropy,F.binary_cross_entropy_with_logits = (Tensor self, Tensor target, "
         "Tensor? weight, bool? size_average, bool? reduce, str reduction=\"mean\", Tensor? "

@@ -160,7 +160,7 @@ RuleTable reductionRules() {
         {"logcumsumexp", [](In op) { return scan(op, op.self().dtype); }},
         {"cummax cummin", [](In op) { return withIndices(fresh(op.self(), op.self().shape)); }},
         {"softmax log_softmax _softmax _log_softmax _safe_softmax special_softmax "
-         "special_log_softmax",
+         "special_log_softmax softmin",
          softmax},
         {"_softmax_backward_data",
          [](In op) { return scan(op, op.dtype(op.self().dtype, "input_dtype")); }},
@@ -168,7 +168,8 @@ RuleTable reductionRules() {
          [](In op) -> Result {
              return withDType(pointwise(op.self()), op.dtype(op.self().dtype, "input_dtype"));
          }},
-        {"nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward cross_entropy_loss",
+        {"nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward cross_entropy_loss "
+         "cross_entropy",
          negativeLogLikelihood},
         {"mse_loss_backward smooth_l1_loss_backward huber_loss_backward "
          "binary_cross_entropy_backward",
