@@ -1,5 +1,8 @@
+#include <iostream>
+
 #include "app/commands/GraphInOut.h"
 #include "app/commands/PatternsIn.h"
+#include "app/commands/Verdicts.h"
 #include "core/passes/PassRun.h"
 #include "core/passes/Passes.h"
 
@@ -29,6 +32,11 @@ void apply(const Options& options) {
         throw errorInPatterns(options, error.line(), error.what());
     }
     printGraph(history.graph(), options);
+    if (!options.verify && !options.strict && options.reproducer.empty()) return;
+    Verdicts verdicts(options);
+    verdicts.add(std::move(history));
+    verdicts.print(std::cerr);
+    verdicts.finish();
 }
 
 }  // namespace
@@ -39,9 +47,12 @@ Subcommand applyCommand() {
                         &Options::patterns};
     const Flag repeat{"--repeat", "Run the passes and rules again until nothing changes",
                       &Options::repeat};
+    const Flag verify{"--verify", "Evaluate each step, and exit with 1 if one changes results",
+                      &Options::verify};
     return {"apply",
             "Run passes and rules on a graph and print the result",
-            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns, repeat},
+            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns, repeat, verify, strictFlag(),
+             reproducerFlag()},
             apply,
             passesHelp()};
 }

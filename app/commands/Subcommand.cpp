@@ -3,8 +3,9 @@
 namespace fxlens {
 
 std::vector<Subcommand> allSubcommands() {
-    return {listCommand(),   printCommand(), matchCommand(),  applyCommand(), renderCommand(),
-            recordCommand(), stepsCommand(), missesCommand(), diffCommand(),  operatorsCommand()};
+    return {listCommand(),   printCommand(),  matchCommand(),    applyCommand(),
+            renderCommand(), recordCommand(), stepsCommand(),    missesCommand(),
+            diffCommand(),   verifyCommand(), operatorsCommand()};
 }
 
 }  // namespace fxlens

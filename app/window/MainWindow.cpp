@@ -18,6 +18,7 @@ MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
     addViewTools(*this);
     addNodeTools(*this);
     addStepTools(*this);
+    addVerifyTools(*this);
     addProfileTools(*this, workers.gpu);
     addSearchTools(*this);
     menu(Menu::Help).addAction("&About", this, [this] {

@@ -11,6 +11,7 @@ void addFileTools(Workbench& bench, FileJobs& files);
 void addViewTools(Workbench& bench);
 void addNodeTools(Workbench& bench);
 void addStepTools(Workbench& bench);
+void addVerifyTools(Workbench& bench);
 void addProfileTools(Workbench& bench, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
 

@@ -12,7 +12,7 @@ struct Judgement {
 
     Kind kind = Kind::Equal;
     std::string message;    ///< Whole sentences.
-    bool byDesign = false;  ///< It differs, and the step's cause says that it is meant to.
+    bool byDesign = false;  ///< It changes results, and its cause says that it is meant to.
 
     bool fails(bool strict = false) const {
         return kind == Kind::Differs || (strict && kind == Kind::Caveat);
@@ -45,8 +45,14 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// The graph as it was before any step.
-Graph startOf(const History& history);
+/// A copy of the graph in one of its states.
+Graph graphAt(const History& history, StepId state);
+
+/// "algebra: relu_of_product at relu_1"
+std::string titleOf(const History& history, StepId step);
+
+/// "12 steps: 3 equal, 8 rounding, 1 differs."
+std::string tallyOf(const std::vector<Judgement>& judgements);
 
 /// A judgement for each step of `history.line()`.
 std::vector<Judgement> judgeLine(const History& history, const Bindings& hints = {},

@@ -127,11 +127,9 @@ Rule loweringRule(const Registration& registration) {
             Call call{Op::CallFunction, name, match.args};
             for (const auto& [key, value] : match.kwargs)
                 call.kwargs.push_back(Argument::keyword(key, value));
-            const NodeId lowered =
-                rewriter.insertBefore(match.anchor, {name.text(),
-                                                     std::move(call),
-                                                     graph[match.anchor].stated,
-                                                     graph[match.anchor].origin.inherited()});
+            const NodeId lowered = rewriter.insertBefore(
+                match.anchor, {name.text(), std::move(call), graph[match.anchor].stated,
+                               graph[match.anchor].origin.inherited()});
             replaceMatch(rewriter, match, lowered);
             return fired(replacedBy(graph, match, {lowered}));
         });

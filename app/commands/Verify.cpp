@@ -1,0 +1,35 @@
+#include <iostream>
+
+#include "app/commands/GraphInOut.h"
+#include "app/commands/Verdicts.h"
+#include "core/containers/AnyFile.h"
+#include "core/recording/Recording.h"
+#include "core/recording/Replay.h"
+
+namespace fxlens {
+namespace {
+
+void verify(const Options& options) {
+    GraphFile file = openAnyFile(options.path);
+    requireRecording(file);
+    Verdicts verdicts(options);
+    for (GraphEntry& entry : file.graphs)
+        verdicts.add(historyOf(entry), entry.recorded ? entry.recorded->hints : Bindings());
+    if (options.json)
+        std::cout << verdicts.json() << '\n';
+    else
+        verdicts.print(std::cout);
+    verdicts.finish();
+}
+
+}  // namespace
+
+Subcommand verifyCommand() {
+    const Flag recording{"RECORDING", "A recording or a workspace", &Options::path, true};
+    return {"verify",
+            "Evaluate each step of a recording and name the first that changes results",
+            {recording, jsonFlag(), strictFlag(), reproducerFlag()},
+            verify};
+}
+
+}  // namespace fxlens

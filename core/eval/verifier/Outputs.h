@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/eval/verifier/Replica.h"
+
+namespace fxlens::eval {
+
+/// What a caller could notice of the graph's outputs besides their elements.
+struct OutputChange {
+    std::string sentence;
+    /// The output in question, on either side, and the input or output that it aliases on one.
+    NodeId before = NodeId::None, after = NodeId::None, aliased = NodeId::None;
+};
+
+/// The first output whose aliasing, strides or device a step changed. It needs no evaluation.
+std::optional<OutputChange> changeOfOutputs(const Sides& sides);
+
+}  // namespace fxlens::eval

@@ -1,0 +1,192 @@
+#include "views/verify/VerifierPanel.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QTableView>
+#include <QTextBrowser>
+#include <QToolButton>
+#include <algorithm>
+#include <utility>
+
+#include "core/eval/Counterexample.h"
+#include "core/text/Annotation.h"
+#include "views/common/Text.h"
+#include "views/common/Theme.h"
+
+namespace fxlens {
+namespace {
+
+/// The rows of the list of tensors; the inputs follow.
+enum Row : std::uint8_t { Before, After, FirstInput };
+
+QString codeHtml(const QString& title, const eval::Program& program) {
+    return "<p style='margin-bottom:0'><b>" + title +
+           "</b></p><pre style='margin-top:0; white-space:pre-wrap'>" +
+           escaped(codeOf(program)).trimmed().remove("torch.ops.") + "</pre>";
+}
+
+}  // namespace
+
+QString verdictWords(const Judgement& judgement) {
+    return toQt(nameOf(judgement.kind)).replace('_', ' ') +
+           (judgement.byDesign ? " by design" : "");
+}
+
+VerifierPanel::VerifierPanel(LiveDocument& document, VerdictDesk& desk,
+                             const QList<QAction*>& actions)
+    : document_(document),
+      desk_(desk),
+      text_(new QTextBrowser),
+      heatMap_(new HeatMap),
+      tensors_(new QComboBox),
+      element_(new QLabel),
+      table_(new QTableView),
+      model_(new ElementModel(this)) {
+    auto* verdict = new QWidget;
+    auto* column = new QVBoxLayout(verdict);
+    auto* buttons = new QHBoxLayout;
+    column->setContentsMargins(0, 2, 0, 0);
+    column->setSpacing(2);
+    column->addLayout(buttons);
+    column->addWidget(text_);
+    for (QAction* action : actions) {
+        auto* button = new QToolButton;
+        button->setDefaultAction(action);
+        button->setToolButtonStyle(Qt::ToolButtonTextOnly);
+        buttons->addWidget(button);
+    }
+    buttons->addStretch();
+    text_->setFrameShape(QFrame::NoFrame);
+    text_->setAccessibleName("Verdict");
+    addWidget(verdict);
+    addWidget(evidence_ = makeEvidence());
+    setChildrenCollapsible(false);
+    setSizes({1000, 1200});
+
+    document.watch(this, {Document::Event::State}, [this] { refreshText(); });
+    connect(&desk, &VerdictDesk::verdictsChanged, this, &VerifierPanel::refreshText);
+    connect(&desk, &VerdictDesk::rested, this, &VerifierPanel::refreshText);
+    connect(&desk, &VerdictDesk::counterexampleChanged, this, &VerifierPanel::showCounterexample);
+    showCounterexample();
+}
+
+QWidget* VerifierPanel::makeEvidence() {
+    auto* evidence = new QWidget;
+    auto* grid = new QGridLayout(evidence);
+    grid->setContentsMargins(2, 2, 0, 0);
+    grid->setSpacing(3);
+    grid->addWidget(tensors_, 0, 0);
+    grid->addWidget(element_, 0, 1);
+    grid->addWidget(heatMap_, 1, 0);
+    grid->addWidget(table_, 1, 1);
+    grid->setColumnStretch(0, 1);
+    grid->setColumnStretch(1, 2);
+    tensors_->setAccessibleName("Tensor in the table");
+    tensors_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    element_->setObjectName("chosenElement");
+    element_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    table_->setModel(model_);
+    table_->setAccessibleName("Elements");
+    table_->setSelectionMode(QAbstractItemView::SingleSelection);
+    table_->setTabKeyNavigation(false);
+    table_->horizontalHeader()->setDefaultSectionSize(
+        fontMetrics().horizontalAdvance("-0.00012345__"));
+    table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 4);
+
+    connect(tensors_, &QComboBox::currentIndexChanged, this, &VerifierPanel::showTensor);
+    connect(heatMap_, &HeatMap::chosen, this, [this](std::size_t element) {
+        if (tensors_->currentIndex() >= FirstInput) tensors_->setCurrentIndex(After);
+        table_->setCurrentIndex(model_->indexOf(element));
+    });
+    connect(table_->selectionModel(), &QItemSelectionModel::currentChanged, this,
+            [this](const QModelIndex& index) {
+                if (index.isValid() && tensors_->currentIndex() < FirstInput)
+                    choose(model_->elementAt(index));
+            });
+    return evidence;
+}
+
+QString VerifierPanel::stepHtml() const {
+    const History& history = document_.history();
+    if (!history.canUndo())
+        return history.size() > 1 ? "<p>Choose a step in the timeline to see its verdict.</p>"
+                                  : "<p>Each step that you take is verified here.</p>";
+    const QString title = escaped(titleOf(history, history.current()));
+    const Judgement* judgement = desk_.judgementOf(history.current());
+    if (!judgement) return "<p>" + title + " has not been verified yet.</p>";
+    const Theme theme = Theme::of(palette());
+    const QColor color = judgement->fails()       ? theme.removed
+                         : judgement->fails(true) ? theme.changed
+                                                  : theme.text;
+    QString html =
+        QString("<p><b style='color:%1'>%2</b> &nbsp; %3<br>%4</p>")
+            .arg(color.name(), verdictWords(*judgement), title, escaped(judgement->message));
+    if (const auto& counterexample = desk_.counterexample())
+        html +=
+            codeHtml("Before", counterexample->before) + codeHtml("After", counterexample->after);
+    return html;
+}
+
+void VerifierPanel::refreshText() {
+    QString html;
+    if (!document_.isEmpty()) {
+        html = stepHtml();
+        if (document_.history().size() > 1)
+            html += "<p>Verified so far: " + escaped(desk_.tally()) + "</p>";
+    }
+    if (std::exchange(html_, html) != html) text_->setHtml(html);
+}
+
+void VerifierPanel::showCounterexample() {
+    refreshText();
+    const auto& counterexample = desk_.counterexample();
+    evidence_->setVisible(counterexample != nullptr);
+    tensors_->clear();
+    if (!counterexample) return;
+    expected_ = counterexample->expected.read();
+    actual_ = counterexample->actual.read();
+    difference_ = differenceOf(*counterexample);
+    heatMap_->setDifference(difference_.value_or(eval::Array({0}, 0)));
+    chosen_ = difference_ ? static_cast<std::size_t>(std::ranges::max_element(difference_->values) -
+                                                     difference_->values.begin())
+                          : 0;
+    const auto label = [](const std::string& name, const eval::Tensor& tensor) {
+        return toQt(name + ": " + summaryOf(tensor.meta()));
+    };
+    QStringList labels{label("Result before", counterexample->expected),
+                       label("Result after", counterexample->actual)};
+    for (std::size_t i = 0; i < counterexample->inputs.size(); ++i)
+        labels << label("Input " + counterexample->inputName(i),
+                        *counterexample->inputs[i].tensor());
+    tensors_->addItems(labels);
+    tensors_->setCurrentIndex(After);
+}
+
+void VerifierPanel::showTensor() {
+    const int row = tensors_->currentIndex();
+    if (row < 0) return model_->show({{0}, 0}, {});
+    eval::Array values = row == Before ? expected_
+                         : row == After
+                             ? actual_
+                             : desk_.counterexample()->inputs[row - FirstInput].tensor()->read();
+    // An input of the result's shape mostly lines up with it.
+    const bool aligned = values.shape == expected_.shape;
+    model_->show(std::move(values), difference_);
+    if (aligned) table_->setCurrentIndex(model_->indexOf(chosen_));
+    choose(chosen_);
+}
+
+void VerifierPanel::choose(std::size_t element) {
+    if (!difference_) return element_->setText("The shapes differ.");
+    if (element >= difference_->size()) return element_->clear();
+    chosen_ = element;
+    heatMap_->mark(element);
+    element_->setText(QString("At %1: %2 before, %3 after")
+                          .arg(indexText(expected_.shape, element),
+                               QString::number(expected_[element], 'g', 7),
+                               QString::number(actual_[element], 'g', 7)));
+}
+
+}  // namespace fxlens
