@@ -199,9 +199,10 @@ public:
                         call.kwargs.push_back(Argument::keyword(
                             a[2].items()[i].name(), argumentOf(python, a[2].items()[i + 1])));
                     python.spend(Interpreter::kMaxSteps / Trace::kMaxNodes);
-                    return objectOf(site, insertCall(rewriterOf(python, site),
-                                                     site.insertionPoints.back(), std::move(call),
-                                                     site.graph[site.match.anchor].origin.comment));
+                    return objectOf(
+                        site, insertCall(rewriterOf(python, site), site.insertionPoints.back(),
+                                         std::move(call),
+                                         site.graph[site.match.anchor].origin.inherited()));
                 });
         if (name == "erase_node")
             return method(name, {"to_erase"}, 0, [&site](Interpreter& python, const Items& a) {

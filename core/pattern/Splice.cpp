@@ -36,7 +36,7 @@ public:
             }
             for (Argument& argument : call.args) argument = withSizeNodes(argument);
             added_.push_back(insertCall(rewriter_, before, std::move(call),
-                                        graph_[match_.anchor].origin.comment));
+                                        graph_[match_.anchor].origin.inherited()));
             copies[indexOf(id)] = added_.back();
         }
         return {};
@@ -136,14 +136,14 @@ std::vector<NodeId> splice(Rewriter& rewriter, const Match& match, const Graph& 
     return std::move(splicer).finish();
 }
 
-NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, Name comment) {
+NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin) {
     const auto words = split(call.target.text(), '.');
     std::string name(words.back());
     if (words.size() == 5 && words[1] == "ops") name = fmt::format("{}_{}", words[3], words[4]);
     for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     Value value = deriveFromStated(rewriter.graph(), call).value;
     return rewriter.insertBefore(before,
-                                 {std::move(name), std::move(call), std::move(value), {comment}});
+                                 {std::move(name), std::move(call), std::move(value), origin});
 }
 
 Value valueOf(const Graph& graph, NodeId id) {

@@ -10,7 +10,7 @@ std::vector<NodeId> splice(Rewriter& rewriter, const Match& match, const Graph& 
                            const std::vector<NodeId>& inputs);
 
 /// Inserts a call with the name that FX would give it, and the metadata that can be derived.
-NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, Name comment);
+NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin);
 
 /// What the file says of a node, or else what follows from what it says of its inputs.
 Value valueOf(const Graph& graph, NodeId id);
