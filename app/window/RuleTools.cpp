@@ -16,17 +16,6 @@
 namespace fxlens {
 namespace {
 
-/// Brings a panel to the front, with room to work in.
-void present(Workbench& bench, QWidget* panel) {
-    auto* dock = qobject_cast<QDockWidget*>(panel->parentWidget());
-    dock->show();
-    dock->raise();
-    const int height = bench.height() * 2 / 5;
-    if (bench.dockWidgetArea(dock) == Qt::BottomDockWidgetArea && dock->height() < height)
-        bench.resizeDocks({dock}, {height}, Qt::Vertical);
-    panel->setFocus();
-}
-
 void askWhyNot(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     LiveDocument& document = bench.document();
     const NodeId node = document.selection();
@@ -61,6 +50,16 @@ void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
 }
 
 }  // namespace
+
+void present(Workbench& bench, QWidget* panel) {
+    auto* dock = qobject_cast<QDockWidget*>(panel->parentWidget());
+    dock->show();
+    dock->raise();
+    const int height = bench.height() * 2 / 5;
+    if (bench.dockWidgetArea(dock) == Qt::BottomDockWidgetArea && dock->height() < height)
+        bench.resizeDocks({dock}, {height}, Qt::Vertical);
+    panel->setFocus();
+}
 
 void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     LiveDocument& document = bench.document();

@@ -13,4 +13,7 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel);
 /// Breakpoints and edits by hand.
 void addEditTools(Workbench& bench);
 
+/// Brings a panel to the front, with room to work in.
+void present(Workbench& bench, QWidget* panel);
+
 }  // namespace fxlens

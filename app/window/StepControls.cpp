@@ -4,41 +4,73 @@
 #include <QMenu>
 #include <QToolBar>
 
-#include <algorithm>
-
 #include "core/base/Strings.h"
 #include "core/passes/Passes.h"
 #include "views/common/Text.h"
 #include "views/rules/RuleDesk.h"
 
 namespace fxlens {
+namespace {
+
+/// A search that ends within the first needs no further event, so most look instant.
+constexpr std::chrono::milliseconds kFirstSearch{80}, kSlice{20};
+
+// The other choices hold their pipeline as text.
+constexpr auto kRules = "The rules in the editor";
+constexpr auto kRecorded = "The recorded run";
+constexpr auto kOwn = "Your own pipeline…";
+
+}  // namespace
 
 StepControls::StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar)
     : QObject(&toolBar), document_(document), desk_(desk), choice_(new QComboBox) {
-    const auto offer = [this](const QString& title, Pipeline pipeline, const std::string& tip) {
-        choice_->addItem(title);
+    offerChoices();
+    toolBar.addWidget(choice_);
+    addActions(menu, toolBar);
+    connect(choice_, &QComboBox::activated, this, &StepControls::choose);
+    connect(&slices_, &QTimer::timeout, this, &StepControls::runSlice);
+    connect(&search_, &QTimer::timeout, this, &StepControls::searchSlice);
+    document.watch(this, {Document::Event::State}, [this] { stateChanged(); });
+    refresh();
+}
+
+void StepControls::offerChoices() {
+    const auto offer = [this](const QString& title, const std::string& text,
+                              const std::string& tip) {
+        choice_->addItem(title, toQt(text));
         choice_->setItemData(choice_->count() - 1, plainTip(toQt(tip)), Qt::ToolTipRole);
-        pipelines_.push_back(std::move(pipeline));
     };
-    offer("All view and transpose passes", cleanupPipeline(),
-          joined(cleanupPipeline(), ", ", [](const Pass* pass) { return pass->name.text(); }));
-    for (const Pass& pass : allPasses())
-        offer(toQt(pass.name.text()), {&pass},
+    const std::string cleanup = pipelineText(cleanupPipeline());
+    offer("All view and transpose passes", cleanup, joined(split(cleanup, ','), ", "));
+    for (const Pass& pass : passCatalog())
+        offer(toQt(pass.name.text()), pass.name.text(),
               pass.summary + (pass.mirrors.empty() ? "" : " Mirrors " + pass.mirrors + "."));
-    choice_->addItem("The rules in the editor");
+    choice_->addItems({kRules, kOwn});
+    choice_->setMaxVisibleItems(choice_->count() + 1);
     choice_->setToolTip("The passes to step through. Choosing starts them at the current state.");
     choice_->setFocusPolicy(Qt::TabFocus);
-    toolBar.addWidget(choice_);
-    connect(choice_, &QComboBox::activated, this, [this](int index) {
-        if (index == std::ssize(pipelines_)) {
-            desk_.useRules();
-            document_.revealPending();
-            return refresh();
-        }
-        desk_.stopUsingRules();
-        document_.setPipeline(pipelines_[static_cast<std::size_t>(index)]);
-    });
+}
 
+void StepControls::choose(int index) {
+    const QString title = choice_->itemText(index);
+    if (title == kOwn) {
+        emit editorRequested();
+    } else if (title == kRules) {
+        desk_.useRulesBetween({}, {});
+        document_.revealPending();
+    } else if (title == kRecorded) {
+        desk_.stopUsingRules();
+        document_.shown().stepper.replay();
+        emit document_.changed(Document::Event::State);
+        document_.revealPending();
+    } else {
+        desk_.stopUsingRules();
+        document_.setPipeline(parsePipeline(choice_->itemData(index).toString().toStdString()));
+    }
+    refresh();
+}
+
+void StepControls::addActions(QMenu& menu, QToolBar& toolBar) {
     const auto add = [&](const QString& text, const QString& icon, const QList<QKeySequence>& keys,
                          auto act) {
         QAction* action = menu.addAction(text, this, act);
@@ -49,49 +81,77 @@ StepControls::StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, 
         toolBar.addAction(action);
         return action;
     };
+    // Without a pending firing, these take up a search that was stopped.
+    const auto orSearch = [this](auto act) {
+        return [this, act] { document_.pending() ? act() : search_.start(0); };
+    };
     back_ = add("&Back", "back", {Qt::SHIFT | Qt::Key_F10, Qt::CTRL | Qt::Key_Z},
                 [this] { document_.undo(); });
     redo_ = add("Re&do", "redo", {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y},
                 [this] { document_.redo(); });
     menu.addSeparator();
     needPending_ = {
-        add("&Step", "step", {Qt::Key_F10}, [this] { document_.apply(); }),
-        add("S&kip", "skip", {Qt::Key_F8}, [this] { document_.skip(); }),
+        add("&Step", "step", {Qt::Key_F10}, orSearch([this] { document_.apply(); })),
+        skip_ = add("S&kip", "skip", {Qt::Key_F8}, orSearch([this] { document_.skip(); })),
         add("Run &Pass", "run_pass", {Qt::Key_F6},
-            [this] { startRun(document_.pending()->cause.pass); }),
+            orSearch([this] { startRun(document_.pending()->cause.pass); })),
         add("&Continue", "continue", {Qt::Key_F5}, [this] { startRun({}); }),
-        add("Show &Next Match", {}, {Qt::Key_F4}, [this] { document_.revealPending(); })};
-
-    connect(&slices_, &QTimer::timeout, this, [this] {
-        if (!document_.shown().stepper.run(runningPass_, std::chrono::milliseconds(20)))
-            return stop();
-        emit running("Running: " + toQt(counted(firings(), "firing")));
-    });
-    // Whatever else moves or replaces the graph ends a run.
-    document.watch(this, {Document::Event::State}, [this] {
-        if (isRunning()) {
-            slices_.stop();
-            emit stopped({});
-        }
-        refresh();
-    });
-    refresh();
+        add("Show &Next Match", {}, {Qt::Key_F4}, orSearch([this] { document_.revealPending(); }))};
 }
 
 void StepControls::stop() {
+    if (search_.isActive()) {
+        search_.stop();
+        emit stopped("The search for the next match is paused; F4 goes on with it");
+    }
     if (!isRunning()) return;
     slices_.stop();
     document_.finishRun();
-    const Breakpoint* hit = document_.shown().stepper.breakpointHit();
+    search_.stop();
+    const Stepper& stepper = document_.shown().stepper;
+    const Breakpoint* hit = stepper.breakpointHit();
     if (hit) document_.revealPending();
+    const bool loops = stepper.error() && !stepper.error()->isError();
     emit stopped(toQt(counted(firings(), "firing") + " applied" +
-                      (hit ? "; stopped at " + hit->text() : "")));
+                      (hit ? "; stopped at " + hit->text() : "") +
+                      (loops ? ". " + stepper.error()->message : "")));
 }
 
 void StepControls::startRun(Name pass) {
+    search_.stop();
     runningPass_ = pass;
     runStart_ = document_.history().current();
     slices_.start(0);
+    refresh();
+}
+
+void StepControls::runSlice() {
+    if (!document_.shown().stepper.run(runningPass_, kSlice)) return stop();
+    emit running("Running: " + toQt(counted(firings(), "firing")), -1);
+}
+
+void StepControls::searchSlice() {
+    Stepper& stepper = document_.shown().stepper;
+    stepper.resumeSearch(kSlice);
+    if (const PassRun* search = stepper.pausedSearch())
+        emit running("Looking for a match of " + toQt(search->pass()->name.text()),
+                     search->progress());
+    else
+        emit document_.changed(Document::Event::State);
+}
+
+/// Whatever moves or replaces the graph ends a run.
+void StepControls::stateChanged() {
+    if (isRunning() || search_.isActive()) {
+        slices_.stop();
+        search_.stop();
+        emit stopped({});
+    }
+    if (!document_.isEmpty()) {
+        Stepper& stepper = document_.shown().stepper;
+        stepper.limitSearches(kFirstSearch);
+        if (stepper.pausedSearch()) search_.start(0);
+    }
     refresh();
 }
 
@@ -105,11 +165,23 @@ void StepControls::refresh() {
     choice_->setEnabled(ready);
     back_->setEnabled(ready && document_.history().canUndo());
     redo_->setEnabled(ready && document_.history().canRedo());
-    for (QAction* action : needPending_) action->setEnabled(ready && document_.pending());
+    const bool more = ready && (document_.pending() || document_.shown().stepper.pausedSearch());
+    for (QAction* action : needPending_) action->setEnabled(more);
     if (!ready) return;
-    const auto chosen = std::ranges::find(pipelines_, document_.shown().stepper.pipeline());
-    const bool listed = chosen != pipelines_.end() || document_.shown().stepper.pipelineOwner();
-    choice_->setCurrentIndex(listed ? static_cast<int>(chosen - pipelines_.begin()) : -1);
+
+    const Stepper& stepper = document_.shown().stepper;
+    skip_->setEnabled(more && !stepper.isReplaying());
+    const int recorded = choice_->findText(kRecorded);
+    if (stepper.canReplay() && recorded < 0) choice_->insertItem(0, kRecorded);
+    if (!stepper.canReplay() && recorded >= 0) choice_->removeItem(recorded);
+    int chosen = -1;
+    if (stepper.isReplaying())
+        chosen = choice_->findText(kRecorded);
+    else if (stepper.pipelineOwner())
+        chosen = desk_.hasPassesAround() ? -1 : choice_->findText(kRules);
+    else if (!stepper.pipeline().empty())
+        chosen = choice_->findData(toQt(pipelineText(stepper.pipeline())));
+    choice_->setCurrentIndex(chosen < 0 ? choice_->findText(kOwn) : chosen);
 }
 
 }  // namespace fxlens

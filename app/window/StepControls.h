@@ -13,8 +13,8 @@ namespace fxlens {
 
 class RuleDesk;
 
-/// The choice of passes and the debugger's actions. A run goes in slices, so that it can be
-/// stopped.
+/// The choice of passes and the debugger's actions. A run, and a long search for the next firing,
+/// go in slices, so that they can be stopped.
 class StepControls : public QObject {
     Q_OBJECT
 
@@ -22,25 +22,34 @@ public:
     StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar);
 
     bool isRunning() const { return slices_.isActive(); }
+    /// Ends a run, or leaves a search paused.
     void stop();
 
 signals:
-    void running(const QString& doing);
+    /// A negative fraction means that the end is not known.
+    void running(const QString& doing, double fraction);
     void stopped(const QString& summary);
+    void editorRequested();
 
 private:
+    void offerChoices();
+    void choose(int index);
+    void addActions(QMenu& menu, QToolBar& toolBar);
     void startRun(Name pass);
+    void runSlice();
+    void searchSlice();
+    void stateChanged();
     std::size_t firings() const;
     void refresh();
 
     LiveDocument& document_;
     RuleDesk& desk_;
-    std::vector<Pipeline> pipelines_;  ///< The choice after these is the editor's rules.
     QComboBox* choice_;
     QAction* back_ = nullptr;
     QAction* redo_ = nullptr;
+    QAction* skip_ = nullptr;
     QList<QAction*> needPending_;
-    QTimer slices_;
+    QTimer slices_, search_;
     Name runningPass_;
     StepId runStart_ = StepId::Start;
 };

@@ -1,3 +1,4 @@
+#include <QMenu>
 #include <QToolBar>
 
 #include "app/window/ActivityBar.h"
@@ -5,10 +6,23 @@
 #include "app/window/StepControls.h"
 #include "app/window/Tools.h"
 #include "views/panels/MatchPanel.h"
+#include "views/panels/PipelinePanel.h"
 #include "views/panels/TimelinePanel.h"
 #include "views/rules/RuleDesk.h"
 
 namespace fxlens {
+namespace {
+
+void addPipelineEditor(Workbench& bench, RuleDesk& desk, StepControls& steps) {
+    auto* panel = new PipelinePanel(bench.document(), desk);
+    bench.addPanel("Pipeline", panel, Workbench::Place::Bottom);
+    const auto open = [&bench, panel] { present(bench, panel); };
+    QObject::connect(&steps, &StepControls::editorRequested, panel, open);
+    bench.needingGraph(bench.menu(Workbench::Menu::Debug)
+                           .addAction("Edit Pipe&line", Qt::CTRL | Qt::Key_J, panel, open));
+}
+
+}  // namespace
 
 void addStepTools(Workbench& bench) {
     LiveDocument& document = bench.document();
@@ -20,9 +34,10 @@ void addStepTools(Workbench& bench) {
     bench.toolBar().addSeparator();
     auto* steps =
         new StepControls(document, *desk, bench.menu(Workbench::Menu::Debug), bench.toolBar());
-    QObject::connect(steps, &StepControls::running, &bench, [&bench, steps](const QString& doing) {
-        bench.activity().progress(steps, doing, -1);
-    });
+    QObject::connect(steps, &StepControls::running, &bench,
+                     [&bench, steps](const QString& doing, double fraction) {
+                         bench.activity().progress(steps, doing, fraction);
+                     });
     QObject::connect(steps, &StepControls::stopped, &bench,
                      [&bench, steps](const QString& summary) {
                          bench.activity().finish(steps);
@@ -30,6 +45,7 @@ void addStepTools(Workbench& bench) {
                      });
     QObject::connect(&bench, &Workbench::cancelRequested, steps, &StepControls::stop);
     addRuleTools(bench, *desk, *matchPanel);
+    addPipelineEditor(bench, *desk, *steps);
     addEditTools(bench);
 }
 

@@ -1,5 +1,5 @@
 #include "core/ops/Effects.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
 
 namespace fxlens {
 namespace {
@@ -15,11 +15,8 @@ Outcome eraseIfDead(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass eliminateDeadCode() {
-    return {"eliminate_dead_code",
-            "Removes nodes that nothing uses and that have no side effect.",
-            "PyTorch 2.14.1",
-            {{Sweep::Order::Backward, {{"dead_node", pattern::anyNode(), eraseIfDead}}}}};
+Sweeps eliminateDeadCode() {
+    return {{Sweep::Order::Backward, {{"dead_node", pattern::anyNode(), eraseIfDead}}}};
 }
 
 }  // namespace fxlens

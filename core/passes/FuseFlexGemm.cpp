@@ -1,5 +1,5 @@
 #include "core/fusion/FlexGemmCall.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
 
 namespace fxlens {
 namespace {
@@ -18,14 +18,10 @@ Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass fuseFlexGemm() {
+Sweeps fuseFlexGemm() {
     const Pattern anyGemm =
         pattern::make({.kind = PatternExpr::Kind::VarArgs, .targets = gemmTargets()});
-    const Rule rule{"fuse_flex_gemm", anyGemm, fuseEpilogue};
-    return {rule.name,
-            "Turns each GEMM and what one kernel can compute of its users into a flex_gemm.",
-            "",
-            {{.order = Sweep::Order::Backward, .rules = {rule}}}};
+    return {{Sweep::Order::Backward, {{"fuse_flex_gemm", anyGemm, fuseEpilogue}}}};
 }
 
 }  // namespace fxlens

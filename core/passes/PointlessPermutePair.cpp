@@ -2,7 +2,7 @@
 
 #include "core/ops/Sizes.h"
 #include "core/ops/Targets.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
 #include "core/text/ReadablePrinter.h"
 
 namespace fxlens {
@@ -35,14 +35,10 @@ Outcome removeIfInverse(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass pointlessPermutePair() {
+Rule pointlessPermutePair() {
     const Pattern inner = call(target::kPermute, {capture("x"), capture("first")});
-    const Rule rule{"pointless_permute_pair", call(target::kPermute, {inner, capture("second")}),
-                    removeIfInverse};
-    return {rule.name,
-            "Removes a permute that is followed by its inverse.",
-            "PyTorch 2.14.1",
-            {{.rules = {rule}}}};
+    return {"pointless_permute_pair", call(target::kPermute, {inner, capture("second")}),
+            removeIfInverse};
 }
 
 }  // namespace fxlens

@@ -2,7 +2,7 @@
 
 #include "core/ops/Sizes.h"
 #include "core/ops/Targets.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
 
 namespace fxlens {
 namespace {
@@ -26,21 +26,15 @@ Outcome removeIfShapeIsKept(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass pointlessView() {
-    const Rule rule{"pointless_view", call(target::kView, {capture("x"), capture("size")}),
-                    removeIfShapeIsKept};
-    return {
-        rule.name, "Removes a view that keeps the shape.", "PyTorch 2.14.1", {{.rules = {rule}}}};
+Rule pointlessView() {
+    return {"pointless_view", call(target::kView, {capture("x"), capture("size")}),
+            removeIfShapeIsKept};
 }
 
-Pass pointlessViewPair() {
+Rule pointlessViewPair() {
     const Pattern inner = call(target::kView, {capture("x"), capture("between")});
-    const Rule rule{"pointless_view_pair", call(target::kView, {inner, capture("size")}),
-                    removeIfShapeIsKept};
-    return {rule.name,
-            "Removes two views that lead back to the first shape.",
-            "PyTorch 2.14.1",
-            {{.rules = {rule}}}};
+    return {"pointless_view_pair", call(target::kView, {inner, capture("size")}),
+            removeIfShapeIsKept};
 }
 
 }  // namespace fxlens

@@ -2,7 +2,7 @@
 
 #include "core/ops/Sizes.h"
 #include "core/ops/Targets.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
 
 namespace fxlens {
 namespace {
@@ -45,7 +45,7 @@ Outcome cancelPermutes(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass removeRedundantTransposes() {
+Sweeps removeRedundantTransposes() {
     constexpr int anyUsers = PatternExpr::kAnyUsers;
     const Pattern transpose =
         call(target::kTranspose, {capture("x"), capture("a0"), capture("a1")}, anyUsers);
@@ -55,12 +55,9 @@ Pass removeRedundantTransposes() {
     const Pattern permute = call(target::kPermute, {capture("x"), capture("first")}, anyUsers);
     const Rule permutes{"permute_pair", call(target::kPermute, {permute, capture("second")}),
                         cancelPermutes};
-    return {"remove_redundant_transposes",
-            "Removes a transpose or permute that is repeated, and then all dead code.",
-            "ExecuTorch's RemoveRedundantTransposes",
-            {{Sweep::Order::UsersForward, {transposes}},
-             {Sweep::Order::UsersForward, {permutes}},
-             eliminateDeadCode().sweeps[0]}};
+    return {{Sweep::Order::UsersForward, {transposes}},
+            {Sweep::Order::UsersForward, {permutes}},
+            eliminateDeadCode()[0]};
 }
 
 }  // namespace fxlens

@@ -1,5 +1,6 @@
 #include "core/base/Strings.h"
-#include "core/passes/Passes.h"
+#include "core/passes/BuiltIn.h"
+#include "core/passes/RuleParts.h"
 #include "core/pattern/Sort.h"
 
 namespace fxlens {
@@ -14,17 +15,8 @@ Outcome sortAtOutput(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Pass stableTopologicalSort() {
-    const Pattern output = pattern::make({
-        .kind = PatternExpr::Kind::Call,
-        .op = Op::Output,
-        .targets = {"output"},
-        .args = {pattern::ignored()},
-    });
-    return {"stable_topological_sort",
-            "Moves each node after its inputs, and keeps the order otherwise.",
-            "PyTorch 2.14.1",
-            {{Sweep::Order::Backward, {{"sort", output, sortAtOutput}}}}};
+Sweeps stableTopologicalSort() {
+    return {{Sweep::Order::Backward, {{"sort", outputPattern(), sortAtOutput}}}};
 }
 
 }  // namespace fxlens

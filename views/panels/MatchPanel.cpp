@@ -65,6 +65,12 @@ void MatchPanel::refresh() {
 
 QString MatchPanel::nextHtml() {
     const Stepper& stepper = document_.shown().stepper;
+    if (const Miss* loop = stepper.error(); loop && !loop->isError())
+        return heading("Next") + "<p class='removed'>" + escaped(loop->message) + "</p>";
+    if (stepper.pausedSearch())
+        return heading("Next") +
+               "<p>The search for the next match has not ended.</p><p class='faint'>Esc pauses it, "
+               "F4 goes on with it.</p>";
     if (const Miss* error = stepper.error())
         return heading("Next") + QString(
                                      "<p class='removed'>The rules have an error at <a "
@@ -82,6 +88,8 @@ QString MatchPanel::stepHtml(const Step& step) {
     QString html = QString("<p><b>%1</b> at <span class='code'>%2</span>%3</p><p>%4</p>")
                        .arg(escaped(cause.rule.text()), linksTo({cause.anchor}),
                             cause.skipped ? ", skipped" : "", escaped(cause.reason));
+    if (!cause.byDesign.empty())
+        html += "<p>It changes results by design. " + escaped(cause.byDesign.text()) + "</p>";
     html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
     for (const DiffLine& line : diffOf(document_.shown().stepper, step))
         html += QString("<tr class='%1'><td width='14'>%2</td><td>%3</td></tr>")

@@ -39,9 +39,24 @@ bool RuleDesk::isInUse() const {
 void RuleDesk::useRules() {
     following_ = true;
     if (!rules_ || document_.isEmpty()) return;
+    Pipeline pipeline = rules_->pipeline();
+    pipeline.insert(pipeline.begin(), before_.begin(), before_.end());
+    pipeline.insert(pipeline.end(), after_.begin(), after_.end());
     // Not Document::setPipeline, which would move the view on each keystroke.
-    document_.shown().stepper.setPipeline(rules_->pipeline(), rules_);
+    document_.shown().stepper.setPipeline(std::move(pipeline), rules_);
     emit document_.changed(Document::Event::State);
+}
+
+void RuleDesk::useRulesBetween(Pipeline before, Pipeline after) {
+    before_ = std::move(before);
+    after_ = std::move(after);
+    useRules();
+}
+
+void RuleDesk::stopUsingRules() {
+    following_ = false;
+    before_.clear();
+    after_.clear();
 }
 
 void RuleDesk::setWatched(const QObject* panel, bool watched) {

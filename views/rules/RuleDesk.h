@@ -31,7 +31,10 @@ public:
     bool isInUse() const;
     /// Makes the editor's rules the passes of this graph, and of each that is shown next.
     void useRules();
-    void stopUsingRules() { following_ = false; }
+    /// The same, from now on with these built-in passes around them.
+    void useRulesBetween(Pipeline before, Pipeline after);
+    bool hasPassesAround() const { return !before_.empty() || !after_.empty(); }
+    void stopUsingRules();
 
     /// The analysis runs only while some panel shows it.
     void setWatched(const QObject* panel, bool watched);
@@ -55,6 +58,7 @@ private:
     LiveDocument& document_;
     QString text_;
     std::shared_ptr<const FilePasses> rules_;
+    Pipeline before_, after_;
     bool following_ = false, reading_ = false, analysing_ = false, stale_ = true,
          unreadable_ = false;
     /// Each counts the changes, so that a job's result is dropped if it is out of date.
