@@ -7,6 +7,6 @@ endforeach()
 
 fxlens_library(runtime FOLDER runtime USES fxlens_generate PRIVATE_USES ${CMAKE_DL_LIBS})
 fxlens_library(profile FOLDER profile USES fxlens_runtime fxlens_io)
-fxlens_library(worker FOLDER worker EXCEPT worker/main.cpp USES fxlens_profile)
+fxlens_library(worker FOLDER worker EXCEPT worker/main.cpp USES fxlens_profile fxlens_fusion)
 
 fxlens_program(fxlens-gpu SOURCES worker/main.cpp USES fxlens_worker)

@@ -50,8 +50,9 @@ std::int64_t Capture::accessWidth() const {
 }
 
 bool Capture::isStageable() const {
-    return width == 1 && infoOf(view.dtype).bytes == 2 && accessWidth() == 8 &&
-           view.shape[1] == 1 && view.shape[3] == 1 && view.stride[2] >= view.shape[4];
+    return width == 1 && infoOf(view.dtype).bytes >= 2 &&
+           accessWidth() * infoOf(view.dtype).bytes >= 16 && view.shape[1] == 1 &&
+           view.shape[3] == 1 && view.stride[2] >= view.shape[4];
 }
 
 bool GemmOperand::isDense() const { return view.stride[kMajor ? 2 : 1] == 1 && pitch() >= inner(); }
@@ -109,12 +110,16 @@ std::int64_t GemmProblem::widestGroup() const {
     return widest;
 }
 
-std::size_t GemmProblem::stageableCaptures() const {
-    return static_cast<std::size_t>(std::ranges::count_if(captures, &Capture::isStageable));
+int GemmProblem::stageableBytes() const {
+    int bytes = 0;
+    for (const Capture& capture : captures)
+        if (capture.isStageable()) bytes += infoOf(capture.view.dtype).bytes;
+    return bytes;
 }
 
 bool GemmProblem::storesThroughTma(const Output& output) const {
-    return output.value.width == 1 && infoOf(output.dtype).bytes == 2 && n % 8 == 0;
+    const int bytes = infoOf(output.dtype).bytes;
+    return output.value.width == 1 && bytes >= 2 && n * bytes % 16 == 0;
 }
 
 std::vector<StridedView> GemmProblem::viewsRead() const {

@@ -110,7 +110,8 @@ struct GemmProblem {
     /// No instruction has a jump or a pole, so every element must agree with a reference.
     bool isSmooth() const;
     std::int64_t widestGroup() const;
-    std::size_t stageableCaptures() const;
+    /// Of the captures that TMA can read, for each element of the product.
+    int stageableBytes() const;
     /// On Hopper. Any other output is stored straight from registers.
     bool storesThroughTma(const Output& output) const;
     /// The operands of the product, then the captures.

@@ -1,12 +1,14 @@
 // ---- The epilogue on a warp's accumulators, which lie alike after wgmma and after mma.sync.
 
 constexpr int GROUP_M = SLABS * 64;  // the rows of four warps; a warp has 16 of every 64
-constexpr int CHUNKS = TILE_N / 64;  // a row vector is read, and a result stored, 64 columns a time
+// A row vector is read, and a result stored, in chunks of 64 columns. The last may be narrower.
+constexpr int CHUNKS = (TILE_N + 63) / 64, TAIL = TILE_N % 64;
 constexpr int SPAN = WIDEST_GROUP > 64 ? WIDEST_GROUP : 64;
 
-constexpr int CLUSTERS_M = (M + TILE_M * CLUSTER - 1) / (TILE_M * CLUSTER);
-constexpr int TILES_N = (N + TILE_N - 1) / TILE_N;
-constexpr int TILES = BATCH * CLUSTERS_M * TILES_N;
+constexpr int CLUSTER = CLUSTER_M * CLUSTER_N;
+constexpr int CLUSTERS_M = (M + TILE_M * CLUSTER_M - 1) / (TILE_M * CLUSTER_M);
+constexpr int CLUSTERS_N = (N + TILE_N * CLUSTER_N - 1) / (TILE_N * CLUSTER_N);
+constexpr int TILES = BATCH * CLUSTERS_M * CLUSTERS_N;
 
 using Accumulators = float[SLABS][TILE_N / 2];
 
@@ -15,6 +17,8 @@ struct Tile {
 };
 
 DEVICE int cluster_rank() { return blockIdx.x % CLUSTER; }
+DEVICE int cluster_row() { return cluster_rank() % CLUSTER_M; }
+DEVICE int cluster_column() { return cluster_rank() / CLUSTER_M; }
 
 // TMA is about ten times slower on lines outside a matrix than on those inside. So the last tiles
 // move back to its edge, and compute some results a second time.
@@ -27,14 +31,14 @@ constexpr bool RAGGED = LAST_ROW + TILE_M != M || LAST_COLUMN + TILE_N != N;
 // Tiles go down bands of 8 clusters, so that those in flight together share A and B in L2.
 DEVICE Tile tile_at(unsigned number) {
     constexpr unsigned BAND = 8;
-    const unsigned batch = number / (CLUSTERS_M * TILES_N);
-    number %= CLUSTERS_M * TILES_N;
-    const unsigned top = number / (BAND * TILES_N) * BAND;
-    number %= BAND * TILES_N;
+    const unsigned batch = number / (CLUSTERS_M * CLUSTERS_N);
+    number %= CLUSTERS_M * CLUSTERS_N;
+    const unsigned top = number / (BAND * CLUSTERS_N) * BAND;
+    number %= BAND * CLUSTERS_N;
     const unsigned height = min(BAND, CLUSTERS_M - top);
     return {int(batch),
-            min(int((top + number % height) * CLUSTER + cluster_rank()) * TILE_M, LAST_ROW),
-            min(int(number / height) * TILE_N, LAST_COLUMN)};
+            min(int((top + number % height) * CLUSTER_M + cluster_row()) * TILE_M, LAST_ROW),
+            min(int(number / height * CLUSTER_N + cluster_column()) * TILE_N, LAST_COLUMN)};
 }
 
 DEVICE bool is_row_vector(Layout layout) {
@@ -45,6 +49,8 @@ DEVICE bool is_row_vector(Layout layout) {
 // Row vectors such as a bias, read ahead of the main loop. Each lane holds two columns of a chunk,
 // both in `x` if they have 16 bits.
 struct RowVectors {
+    static constexpr bool CLAMP = RAGGED || TAIL > 0;
+
     float2 pairs[INPUTS + 1][CHUNKS];
 
     DEVICE RowVectors(const Tensors& tensors, Tile at) {
@@ -60,9 +66,9 @@ struct RowVectors {
                     Layout both = {F32, 2, layout.batch_stride / 2, {}, {1}, 1};
                     if (layout.columns.period != 0)
                         both.columns = {1, layout.columns.period / 2, layout.columns.jump / 2};
-                    pair = load_pair<RAGGED>(both, tensors.in[i], at.batch, 0, column);
+                    pair = load_pair<CLAMP>(both, tensors.in[i], at.batch, 0, column);
                 } else {
-                    pair = load_pair<RAGGED>(layout, tensors.in[i], at.batch, 0, column);
+                    pair = load_pair<CLAMP>(layout, tensors.in[i], at.batch, 0, column);
                 }
             }
         }
@@ -94,28 +100,42 @@ DEVICE void transpose_quad(unsigned (&words)[4]) {
     }
 }
 
-// A warp's 16 x SPAN elements, as `epilogue` sees them. A lane holds pairs of neighbouring columns:
-// pair p lies in row lane / 4 + 8 * (p % 2), at column 2 * (lane % 4) + 8 * (p / 2).
+// TMA moves the epilogue's tensors through swizzled buffers of 16 lines. A chunk of 16-bit values
+// takes one, and a chunk of float32 two.
+constexpr int LINE_BYTES = 128, BUFFER_BYTES = 16 * LINE_BYTES;
+
+// The address of this lane's pair `p` in a chunk of float32.
+DEVICE unsigned floats_of_pair(unsigned buffer, int p) {
+    const int lane = threadIdx.x % 32, line = lane / 4 + p % 2 * 8;
+    return buffer + p / 8 * BUFFER_BYTES + line * LINE_BYTES +
+           ((p % 8 / 2 * 32 + lane % 4 * 8) ^ lane / 4 * 16);
+}
+
+// A warp's 16 x WIDTH elements, as `epilogue` sees them. A lane holds pairs of neighbouring
+// columns: pair p lies in row lane / 4 + 8 * (p % 2), at column 2 * (lane % 4) + 8 * (p / 2).
+template <int WIDTH>
 struct Fragment {
-    static constexpr int PAIRS = SPAN / 4;
+    static constexpr int PAIRS = WIDTH / 4;
 
     const Tensors& tensors;
     const RowVectors& vectors;
     Tile at;
     const float* acc;
     int first_chunk;
-    unsigned staged[INPUTS + 1][PAIRS];  // inputs that came through shared memory
-    unsigned packed[OUTPUTS][PAIRS];     // results that wait to be stored together
+    unsigned staged[INPUTS + 1][PAIRS];  // 16-bit inputs that came through shared memory
+    unsigned floats_at[INPUTS + 1][(WIDTH + 63) / 64];  // where the float32 ones wait
+    unsigned packed[OUTPUTS][2 * PAIRS];                // results that wait to be stored together
     float2 of_upper_row[INPUTS + 1];
 
     // TMA needs rows that start on a multiple of 16 bytes. It clips ragged edges by itself.
     static DEVICE bool leaves_by_tma(Result result) {
-        return HOPPER && result.width == 1 && bytes_of(result.type) == 2 && N % 8 == 0;
+        return HOPPER && WIDTH >= 64 && result.width == 1 && bytes_of(result.type) >= 2 &&
+               N * bytes_of(result.type) % 16 == 0;
     }
     static DEVICE int pair_bytes(Result result) { return 2 * bytes_of(result.type) / result.width; }
     static DEVICE bool leaves_by_quads(Result result) {
         return !leaves_by_tma(result) && result.width <= 2 && pair_bytes(result) <= 4 &&
-               N % 16 == 0;
+               N % 16 == 0 && WIDTH % (pair_bytes(result) == 4 ? 32 : 64) == 0;
     }
 
     DEVICE int row(int p) const { return at.row + threadIdx.x % 32 / 4 + p % 2 * 8; }
@@ -124,6 +144,13 @@ struct Fragment {
 
     DEVICE float2 read(int i, int p) {
         const Layout layout = input_layout(i);
+        if (staging_slot(i) >= 0 && layout.type == F32) {
+            float2 pair;
+            asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+                         : "=f"(pair.x), "=f"(pair.y)
+                         : "r"(floats_of_pair(floats_at[i][p / 16], p % 16)));
+            return pair;
+        }
         if (staging_slot(i) >= 0) return unpack(layout.type, staged[i][p]);
         if (!is_row_vector(layout))
             return load_pair<RAGGED>(layout, tensors.in[i], at.batch, row(p), column(p));
@@ -131,10 +158,10 @@ struct Fragment {
         return of_upper_row[i];
     }
 
-    // Gives each pair the reduction of its group of WIDTH columns.
-    template <int WIDTH>
+    // Gives each pair the reduction of its group of GROUP columns.
+    template <int GROUP>
     DEVICE void reduce(Reduction reduction, float (&values)[PAIRS]) const {
-        constexpr int STEP = WIDTH > 8 ? WIDTH / 4 : 2;
+        constexpr int STEP = GROUP > 8 ? GROUP / 4 : 2;
 #pragma unroll
         for (int group = 0; group < 2 * PAIRS / STEP; ++group) {
             float* first = values + group / 2 * STEP + group % 2;
@@ -142,7 +169,7 @@ struct Fragment {
 #pragma unroll
             for (int p = 2; p < STEP; p += 2) total = combine(reduction, total, first[p]);
             total = combine(reduction, total, __shfl_xor_sync(~0u, total, 1));
-            if (WIDTH > 4) total = combine(reduction, total, __shfl_xor_sync(~0u, total, 2));
+            if (GROUP > 4) total = combine(reduction, total, __shfl_xor_sync(~0u, total, 2));
 #pragma unroll
             for (int p = 0; p < STEP; p += 2) first[p] = total;
         }
@@ -150,11 +177,15 @@ struct Fragment {
 
     DEVICE void write(int i, int p, float2 pair) {
         const Result result = result_layout(i);
-        if (leaves_by_tma(result) || leaves_by_quads(result))
+        if (leaves_by_tma(result) && result.type == F32) {
+            packed[i][2 * p] = __float_as_uint(pair.x);
+            packed[i][2 * p + 1] = __float_as_uint(pair.y);
+        } else if (leaves_by_tma(result) || leaves_by_quads(result)) {
             packed[i][p] =
                 result.width == 1 ? pack(result.type, pair.x, pair.y) : encode(result.type, pair.x);
-        else if (p / 2 * 8 % result.width == 0)
-            store_pair(result, tensors.out[i], at.batch, row(p), column(p), pair);
+        } else if (p / 2 * 8 % result.width == 0) {
+            store_pair<RAGGED>(result, tensors.out[i], at.batch, row(p), column(p), pair);
+        }
     }
 
     // The four lanes of a row trade their pairs, so that each can store a run of 8 or 16 bytes.

@@ -1,14 +1,12 @@
 // ---- Shared memory, and how the epilogue's tensors pass through it. Each consumer warp has its
 // own buffers and barriers, so that none ever waits for another.
 
-constexpr int LINE_BYTES = 128;
-constexpr int STAGE_BYTES = (TILE_M + TILE_N) * LINE_BYTES;
-constexpr int BUFFER_BYTES = 16 * LINE_BYTES;  // 16 x 64 elements
+constexpr int STAGE_BYTES = (TILE_M + B_LINES) * LINE_BYTES;
 constexpr int WARP_CHUNKS = SLABS * CHUNKS;
-constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * WARP_CHUNKS;
+constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * AHEAD;
 
 struct Maps {
-    TensorMap a, b, out[OUTPUTS], staged[STAGED + 1];
+    TensorMap a, b, out[OUTPUTS], in[INPUTS + 1];
 };
 
 struct Shared {
@@ -19,15 +17,15 @@ struct Shared {
     DEVICE unsigned buffer(int index) const {
         return stage(STAGES) + (warp() * WARP_BUFFERS + index) * BUFFER_BYTES;
     }
-    DEVICE unsigned input(int slot, int chunk) const {
-        return buffer(STORE_BUFFERS + slot * WARP_CHUNKS + chunk);
+    DEVICE unsigned input(int slot, unsigned turn) const {
+        return buffer(STORE_BUFFERS + turn % AHEAD * STAGED + slot);
     }
     DEVICE unsigned full(int index) const {
         return stage(STAGES) + 8 * WARP_BUFFERS * BUFFER_BYTES + 8 * index;
     }
     DEVICE unsigned empty(int index) const { return full(STAGES + index); }
-    DEVICE unsigned arrived(int of_warp, int chunk) const {
-        return empty(STAGES + of_warp * WARP_CHUNKS + chunk);
+    DEVICE unsigned arrived(int of_warp, unsigned turn) const {
+        return empty(STAGES + of_warp * AHEAD + turn % AHEAD);
     }
 };
 
@@ -42,27 +40,35 @@ DEVICE unsigned matrices_at(unsigned buffer, int i) {
     return buffer + lane % 16 * LINE_BYTES + ((2 * i + lane / 16) ^ lane % 8) * 16;
 }
 
-DEVICE void request_inputs(const Maps& maps, Shared shared, Tile at, int chunk) {
+// Staged inputs pass through a ring that runs AHEAD chunks in front of the epilogue, from one tile
+// into the next. A chunk's `turn` counts those that the warp had before it.
+DEVICE void request_inputs(const Maps& maps, Shared shared, Tile corner, unsigned turn) {
     if (threadIdx.x % 32 != 0) return;
-    const Tile corner = chunk_at(at, chunk);
-    const unsigned barrier = shared.arrived(Shared::warp(), chunk);
+    const unsigned barrier = shared.arrived(Shared::warp(), turn);
     barrier_expect_bytes(barrier, STAGED * BUFFER_BYTES);
 #pragma unroll
-    for (int i = 0; i < INPUTS; ++i)
-        if (const int slot = staging_slot(i); slot >= 0)
-            tma_load<false>(shared.input(slot, chunk), maps.staged[slot], barrier, corner.column,
-                            corner.row, input_layout(i).batch_stride != 0 ? corner.batch : 0);
+    for (int i = 0; i < INPUTS; ++i) {
+        const Layout layout = input_layout(i);
+        const int buffers = staging_slot(i) >= 0 ? bytes_of(layout.type) / 2 : 0;
+        for (int half = 0; half < buffers; ++half)
+            tma_load<false>(shared.input(staging_slot(i) + half, turn), maps.in[i], barrier,
+                            corner.column * buffers + half * 64, corner.row,
+                            layout.batch_stride != 0 ? corner.batch : 0);
+    }
 }
 
-DEVICE void receive_inputs(Fragment& fragment, Shared shared, int chunk, unsigned parity) {
-    barrier_wait(shared.arrived(Shared::warp(), chunk), parity);
+// For chunk number `chunk` of the fragment.
+template <int WIDTH>
+DEVICE void receive_inputs(Fragment<WIDTH>& fragment, Shared shared, int chunk, unsigned turn) {
+    barrier_wait(shared.arrived(Shared::warp(), turn), turn / AHEAD % 2);
 #pragma unroll
-    for (int i = 0; i < INPUTS; ++i)
-        if (const int slot = staging_slot(i); slot >= 0)
+    for (int i = 0; i < INPUTS; ++i) {
+        if (staging_slot(i) < 0) continue;
+        const unsigned buffer = fragment.floats_at[i][chunk] = shared.input(staging_slot(i), turn);
 #pragma unroll
-            for (int j = 0; j < 4; ++j)
-                load_matrices(matrices_at(shared.input(slot, chunk), j),
-                              fragment.staged[i] + chunk % (SPAN / 64) * 16 + 4 * j);
+        for (int j = 0; input_layout(i).type != F32 && j < 4 && j < WIDTH / 16; ++j)
+            load_matrices(matrices_at(buffer, j), fragment.staged[i] + chunk * 16 + 4 * j);
+    }
 }
 
 // Brings the full-size inputs that are not staged into L2 while the main loop runs.
@@ -89,27 +95,44 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
     }
 }
 
-// Sends a warp's 16 x 64 results out through its next buffer.
-DEVICE void store_chunk(const TensorMap& map, Shared shared, int& stores, Tile at,
+// Sends a warp's 16 x 64 results out through its next buffers.
+DEVICE void store_chunk(const TensorMap& map, Type type, Shared shared, int& stores, Tile at,
                         const unsigned* packed) {
     const bool leader = threadIdx.x % 32 == 0;
-    const unsigned buffer = shared.buffer(stores++ & (STORE_BUFFERS - 1));
-    if (leader) tma_store_wait<STORE_BUFFERS - 1>();
-    __syncwarp();
+    const int buffers = bytes_of(type) / 2;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) store_matrices(matrices_at(buffer, i), packed + 4 * i);
-    fence_for_tma();
-    __syncwarp();
-    if (leader) tma_store(map, buffer, at.column, at.row, at.batch);
+    for (int half = 0; half < buffers; ++half, packed += 16) {
+        const unsigned buffer = shared.buffer(stores++ & (STORE_BUFFERS - 1));
+        if (leader) tma_store_wait<STORE_BUFFERS - 1>();
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; type != F32 && i < 4; ++i)
+            store_matrices(matrices_at(buffer, i), packed + 4 * i);
+#pragma unroll
+        for (int p = 0; type == F32 && p < 8; ++p)
+            asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(floats_of_pair(buffer, p)),
+                         "r"(packed[2 * p]), "r"(packed[2 * p + 1])
+                         : "memory");
+        fence_for_tma();
+        __syncwarp();
+        if (leader) tma_store(map, buffer, at.column * buffers + half * 64, at.row, at.batch);
+    }
+}
+
+constexpr int TILE_WARPS = PING_PONG ? 4 : 8;
+
+// 0 in the block that runs this warp's epilogue.
+DEVICE int split_role(int number) {
+    return (number + SPLITS * TILE_WARPS - Shared::warp() % TILE_WARPS) % SPLITS;
 }
 
 // The blocks that share a tile's K also share its epilogue: each warp's rows go to one of them. The
 // others leave their sums in memory and return false. All blocks run at once, so that one can wait.
 DEVICE bool gather_splits(Accumulators& acc, const Tensors& tensors, int number) {
-    constexpr int WARPS = PING_PONG ? 4 : 8, QUADS = SLABS * TILE_N / 8;
-    const int lane = threadIdx.x % 32, warp = Shared::warp() % WARPS;
-    const int place = (number / SPLITS * CLUSTER + cluster_rank()) * WARPS + warp;
-    const int split = (number + SPLITS * WARPS - warp) % SPLITS;
+    constexpr int QUADS = SLABS * TILE_N / 8;
+    const int lane = threadIdx.x % 32, warp = Shared::warp() % TILE_WARPS;
+    const int place = (number / SPLITS * CLUSTER + cluster_rank()) * TILE_WARPS + warp;
+    const int split = split_role(number);
     float4* sums = tensors.partial_sums + (long long)place * SPLITS * QUADS * 32 + lane;
     volatile unsigned& arrivals = tensors.arrivals[place];
     const auto quad = [&](int i) { return acc[i / (TILE_N / 8)] + i % (TILE_N / 8) * 4; };

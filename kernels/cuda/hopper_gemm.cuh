@@ -9,7 +9,9 @@ constexpr int JOBS = TILES * SPLITS;
 constexpr int BOX_BYTES = 64 * LINE_BYTES;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
 // Only A_ROWS rows are loaded. Whatever the others hold gives results that are dropped.
-constexpr int LOADED_BYTES = (A_ROWS + TILE_N) * LINE_BYTES;
+constexpr int LOADED_BYTES = (A_SHARE * CLUSTER_N * (A_K_MAJOR ? 1 : A_ROWS / 64) +
+                              B_SHARE * CLUSTER_M * (B_K_MAJOR ? 1 : B_LINES / 64)) *
+                             LINE_BYTES;
 
 // With SPLITS a block has one job, so only without it must all jobs be of one length.
 DEVICE int first_step(int split) { return (long long)split * K_STEPS / SPLITS; }
@@ -31,23 +33,30 @@ struct Slot {
     }
 };
 
-DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile tile, int k) {
-    const int a_batch = A_BATCHED ? tile.batch : 0, b_batch = B_BATCHED ? tile.batch : 0;
-    if (A_K_MAJOR)
-        tma_load<false>(stage, maps.a, full, k, tile.row, a_batch);
+// The SHARERS blocks that need an operand's tile each fetch SHARE of its lines for all of them.
+// The last shares may overlap.
+template <bool K_MAJOR, int ROWS, int SHARERS, int SHARE>
+DEVICE void load_share(unsigned to, const TensorMap& map, unsigned full, int batch, int row, int k,
+                       int share, short blocks) {
+    const int line = min(share * SHARE, (K_MAJOR ? ROWS : TILE_K) - SHARE);
+    to += line * LINE_BYTES;
+    if (K_MAJOR)
+        tma_load<(SHARERS > 1)>(to, map, full, k, row + line, batch, blocks);
     else
-        for (int box = 0; box < A_ROWS / 64; ++box)
-            tma_load<false>(stage + box * BOX_BYTES, maps.a, full, tile.row + box * 64, k, a_batch);
+        for (int box = 0; box < ROWS / 64; ++box)
+            tma_load<(SHARERS > 1)>(to + box * BOX_BYTES, map, full, row + box * 64, k + line,
+                                    batch, blocks);
+}
 
-    // Each block of a cluster fetches its share of B's lines for all of them.
-    const int line = cluster_rank() * ((B_K_MAJOR ? TILE_N : TILE_K) / CLUSTER);
-    const unsigned b = stage + A_BYTES + line * LINE_BYTES;
-    if (B_K_MAJOR)
-        tma_load<(CLUSTER > 1)>(b, maps.b, full, k, tile.column + line, b_batch);
-    else
-        for (int box = 0; box < CHUNKS; ++box)
-            tma_load<(CLUSTER > 1)>(b + box * BOX_BYTES, maps.b, full, tile.column + box * 64,
-                                    k + line, b_batch);
+DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile tile, int k) {
+    // One bit for each block of the cluster's first column, and of its first row.
+    constexpr int COLUMN = (1 << CLUSTER_M) - 1, ROW = ((1 << CLUSTER) - 1) / COLUMN;
+    load_share<A_K_MAJOR, A_ROWS, CLUSTER_N, A_SHARE>(stage, maps.a, full,
+                                                      A_BATCHED ? tile.batch : 0, tile.row, k,
+                                                      cluster_column(), ROW << cluster_row());
+    load_share<B_K_MAJOR, B_LINES, CLUSTER_M, B_SHARE>(
+        stage + A_BYTES, maps.b, full, B_BATCHED ? tile.batch : 0, tile.column, k, cluster_row(),
+        COLUMN << cluster_column() * CLUSTER_M);
 }
 
 DEVICE void produce(const Maps& maps, Shared shared) {
@@ -94,6 +103,45 @@ DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row,
     return previous;
 }
 
+// A warp's corner in the tile that it finishes, and in its next one.
+struct Job {
+    Tile at, next;
+    bool has_next;
+    unsigned first_turn;
+};
+
+// Runs the epilogue on WIDTH columns of a slab, from that chunk on, and stores the results.
+template <int WIDTH>
+DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const RowVectors& vectors,
+                        Shared shared, const Job& job, const Accumulators& acc, int slab,
+                        int first_chunk, int& stores) {
+    constexpr int COUNT = (WIDTH + 63) / 64;
+    const int first = slab * CHUNKS + first_chunk;
+    Fragment<WIDTH> fragment{tensors, vectors, chunk_at(job.at, first),
+                             acc[slab] + first_chunk * 32, first_chunk};
+#pragma unroll
+    for (int chunk = first; STAGED > 0 && chunk < first + COUNT; ++chunk)
+        receive_inputs(fragment, shared, chunk - first, job.first_turn + chunk);
+    fragment.finish();
+#pragma unroll
+    for (int chunk = first; chunk < first + COUNT; ++chunk) {
+#pragma unroll
+        for (int i = 0; i < OUTPUTS; ++i)
+            if (fragment.leaves_by_tma(result_layout(i)))
+                store_chunk(
+                    maps.out[i], result_layout(i).type, shared, stores, chunk_at(job.at, chunk),
+                    fragment.packed[i] + (chunk - first) * 8 * bytes_of(result_layout(i).type));
+        if (STAGED == 0) continue;
+        // The buffers have been read, so later inputs can start on their way.
+        __syncwarp();
+        const int later = chunk + AHEAD;
+        if (later < WARP_CHUNKS || job.has_next)
+            request_inputs(maps, shared,
+                           chunk_at(later < WARP_CHUNKS ? job.at : job.next, later % WARP_CHUNKS),
+                           job.first_turn + later);
+    }
+}
+
 DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int group) {
     const int first_row = PING_PONG ? 0 : group * GROUP_M;
     const int clusters = gridDim.x / CLUSTER, stride = PING_PONG ? 2 * clusters : clusters;
@@ -108,14 +156,15 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         number += clusters;
         slot.skip_tile();
     }
-    if (STAGED > 0 && number < JOBS)
-        for (int chunk = 0; chunk < WARP_CHUNKS; ++chunk)
-            request_inputs(maps, shared, corner_of(number), chunk);
+    const bool finishes = SPLITS == 1 || (split_role(number) == 0 && corner_of(number).row < M);
+    if (STAGED > 0 && number < JOBS && finishes)
+        for (int chunk = 0; chunk < AHEAD; ++chunk)
+            request_inputs(maps, shared, chunk_at(corner_of(number), chunk), chunk);
 
-    for (unsigned parity = 0; number < JOBS; number += stride, parity ^= 1) {
+    for (unsigned turn = 0; number < JOBS; number += stride, turn += WARP_CHUNKS) {
         const Tile at = corner_of(number);
         const RowVectors vectors(tensors, at);
-        prefetch_inputs(tensors, at);
+        if (finishes) prefetch_inputs(tensors, at);
 
         // Barrier 1 + group is that group's turn at the tensor cores.
         if (PING_PONG && number >= clusters)
@@ -133,26 +182,15 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
             asm volatile("" : "+f"(acc[i / (TILE_N / 2)][i % (TILE_N / 2)]));
         if (SPLITS > 1 && (at.row >= M || !gather_splits(acc, tensors, number))) continue;
 
-        const Tile next = corner_of(min(number + stride, JOBS - 1));
+        const Job job{at, corner_of(min(number + stride, JOBS - 1)), number + stride < JOBS, turn};
 #pragma unroll
-        for (int first = 0; first < WARP_CHUNKS; first += SPAN / 64) {
-            Fragment fragment{tensors, vectors, chunk_at(at, first),
-                              acc[first / CHUNKS] + first % CHUNKS * 32, first % CHUNKS};
+        for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll
-            for (int chunk = first; STAGED > 0 && chunk < first + SPAN / 64; ++chunk)
-                receive_inputs(fragment, shared, chunk, parity);
-            fragment.finish();
-#pragma unroll
-            for (int chunk = first; chunk < first + SPAN / 64; ++chunk) {
-#pragma unroll
-                for (int i = 0; i < OUTPUTS; ++i)
-                    if (Fragment::leaves_by_tma(result_layout(i)))
-                        store_chunk(maps.out[i], shared, stores, chunk_at(at, chunk),
-                                    fragment.packed[i] + (chunk - first) * 16);
-                // The buffer has been read, so the next tile's inputs can start on their way.
-                if (STAGED > 0) __syncwarp();
-                if (STAGED > 0 && number + stride < JOBS) request_inputs(maps, shared, next, chunk);
-            }
+            for (int chunk = 0; chunk < TILE_N / 64; chunk += SPAN / 64)
+                finish_span<SPAN>(maps, tensors, vectors, shared, job, acc, slab, chunk, stores);
+            if constexpr (TAIL > 0)
+                finish_span<TAIL>(maps, tensors, vectors, shared, job, acc, slab, CHUNKS - 1,
+                                  stores);
         }
     }
     if (threadIdx.x % 32 == 0) tma_store_wait<0>();
@@ -167,10 +205,10 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1
         prefetch_map(maps.b);
         for (int stage = 0; stage < STAGES; ++stage) {
             barrier_init(shared.full(stage), 1);
-            barrier_init(shared.empty(stage), (PING_PONG ? 4 : 8) * CLUSTER);
+            barrier_init(shared.empty(stage), TILE_WARPS * CLUSTER);
         }
-        for (int i = 0; STAGED > 0 && i < 8 * WARP_CHUNKS; ++i)
-            barrier_init(shared.arrived(0, i), 1);
+        for (int i = 0; STAGED > 0 && i < 8 * AHEAD; ++i)
+            barrier_init(shared.arrived(i / AHEAD, i), 1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     __syncthreads();

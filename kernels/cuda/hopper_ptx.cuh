@@ -33,22 +33,24 @@ DEVICE void barrier_wait(unsigned barrier, unsigned parity) {
         : "memory");
 }
 
+// Orders no memory access, and so does not wait for stores to land.
 DEVICE void cluster_sync() {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 DEVICE void prefetch_map(const TensorMap& map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// With MULTICAST the box, and the bytes that the barrier counts, reach every block of the cluster.
+// With MULTICAST the box, and the bytes that the barrier counts, reach the cluster's `blocks`.
 template <bool MULTICAST>
-DEVICE void tma_load(unsigned to, const TensorMap& map, unsigned barrier, int x, int y, int z) {
+DEVICE void tma_load(unsigned to, const TensorMap& map, unsigned barrier, int x, int y, int z,
+                     short blocks = 0) {
     if (MULTICAST)
         asm volatile(
             "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
             ".multicast::cluster [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(to),
-            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "h"((short)((1 << CLUSTER) - 1))
+            "l"(&map), "r"(barrier), "r"(x), "r"(y), "r"(z), "h"(blocks)
             : "memory");
     else
         asm volatile(
@@ -59,11 +61,22 @@ DEVICE void tma_load(unsigned to, const TensorMap& map, unsigned barrier, int x,
 }
 
 DEVICE void tma_store(const TensorMap& map, unsigned from, int x, int y, int z) {
-    asm volatile(
-        "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];"
-        "cp.async.bulk.commit_group;" ::"l"(&map),
-        "r"(from), "r"(x), "r"(y), "r"(z)
-        : "memory");
+    // A result that L2 cannot keep anyway should not push the operands out of it.
+    constexpr bool OVERFLOWS_L2 = 2ll * BATCH * M * N > 40 << 20;
+    if (OVERFLOWS_L2)
+        asm volatile(
+            "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;"
+            "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint"
+            " [%0, {%2, %3, %4}], [%1], policy; }" ::"l"(&map),
+            "r"(from), "r"(x), "r"(y), "r"(z)
+            : "memory");
+    else
+        asm volatile(
+            "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];" ::"l"(
+                &map),
+            "r"(from), "r"(x), "r"(y), "r"(z)
+            : "memory");
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 
 // Waits until at most PENDING of this thread's stores still read shared memory.

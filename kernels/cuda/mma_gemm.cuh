@@ -2,7 +2,6 @@
 // tile. All threads fill a ring of stages with cp.async, and each warp multiplies its rows with
 // mma.sync.
 
-constexpr int LINE_BYTES = 128;
 constexpr int TILE_K = LINE_BYTES / sizeof(Operand);  // also the elements of a line
 constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
@@ -175,7 +174,7 @@ extern "C" __global__ void __launch_bounds__(128)
 #pragma unroll
         for (int column = 0; column < TILE_N; column += SPAN) {
             const Tile at = {tile.batch, tile.row + slab * 64 + first_row, tile.column + column};
-            Fragment{tensors, vectors, at, acc[slab] + column / 2, column / 64}.finish();
+            Fragment<SPAN>{tensors, vectors, at, acc[slab] + column / 2, column / 64}.finish();
         }
     }
 }

@@ -13,9 +13,31 @@ struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Run {
     T at[COUNT];
 };
 
+// No kernel writes what it reads. Saying so lets loads move ahead of the stores before them.
+template <class Word, class Whole>
+DEVICE Whole read_constant(const Whole* address) {
+    Word words[sizeof(Whole) / sizeof(Word)];
+    for (int i = 0; i < sizeof(Whole) / sizeof(Word); ++i)
+        words[i] = __ldg((const Word*)address + i);
+    Whole whole;
+    memcpy(&whole, words, sizeof whole);
+    return whole;
+}
+
 template <class T, int COUNT>
 DEVICE void read_as(Type type, const void* base, long long index, float* values) {
-    const auto run = *(const Run<T, COUNT>*)((const T*)base + index);
+    const auto* address = (const Run<T, COUNT>*)((const T*)base + index);
+    Run<T, COUNT> run;
+    if constexpr (sizeof run >= 16)
+        run = read_constant<uint4>(address);
+    else if constexpr (sizeof run == 8)
+        run = read_constant<uint2>(address);
+    else if constexpr (sizeof run == 4)
+        run = read_constant<unsigned>(address);
+    else if constexpr (sizeof run == 2)
+        run = read_constant<unsigned short>(address);
+    else
+        run = read_constant<unsigned char>(address);
     for (int i = 0; i < COUNT; ++i) values[i] = decode(type, run.at[i]);
 }
 
@@ -87,10 +109,10 @@ DEVICE long long index_in(Result result, int batch, int row, int column) {
 }
 
 // Writes COUNT elements of a row-major result from the one for `column` on, as far as they are
-// inside it.
-template <int COUNT>
+// inside it. Without CLIP they must be, and no branch keeps later loads from starting early.
+template <int COUNT, bool CLIP = true>
 DEVICE void store(Result result, void* base, int batch, int row, int column, const float* values) {
-    if (row >= M || column >= N) return;
+    if (CLIP && (row >= M || column >= N)) return;
     const long long index = index_in(result, batch, row, column);
     if (N % (COUNT * result.width) == 0) return write_run<COUNT>(result.type, base, index, values);
 #pragma unroll
@@ -99,12 +121,13 @@ DEVICE void store(Result result, void* base, int batch, int row, int column, con
 }
 
 // Of the pairs that share an element, the first writes it.
+template <bool CLIP = true>
 DEVICE void store_pair(Result result, void* base, int batch, int row, int column, float2 pair) {
     const float values[2] = {pair.x, pair.y};
     if (result.width == 1)
-        store<2>(result, base, batch, row, column, values);
+        store<2, CLIP>(result, base, batch, row, column, values);
     else if (unsigned(column) % result.width == 0)
-        store<1>(result, base, batch, row, column, values);
+        store<1, CLIP>(result, base, batch, row, column, values);
 }
 
 DEVICE float combine(Reduction reduction, float a, float b) {

@@ -1,19 +1,27 @@
 #pragma once
 
+#include <array>
+
 #include "core/gemm/GemmProblem.h"
 
 namespace fxlens {
 
+constexpr std::int64_t ceilDiv(std::int64_t count, std::int64_t size) {
+    return (count + size - 1) / size;
+}
+
 /// The card that a kernel is made for.
 struct Target {
     int capability = 90;
-    int multiprocessors = 132;
     bool portable = false;  ///< Take the mma.sync kernel even on Hopper.
+    /// How many clusters of 1 to 4 blocks run at once. It differs between cards of one model.
+    std::array<int, 4> clusters{132, 66, 39, 30};
 
     /// From "sm_90a" or "sm_86". Throws std::invalid_argument.
     static Target named(std::string_view architecture);
     std::string architecture() const;
     bool isHopper() const { return capability == 90; }
+    int resident(int blocks) const { return clusters.at(static_cast<std::size_t>(blocks) - 1); }
 };
 
 /// One shape of a kernel.
@@ -27,18 +35,25 @@ struct KernelConfig {
 
     Kind kind = Kind::Cooperative;
     int tileM = 128, tileN = 256;
-    int cluster = 1;  ///< Blocks along M that share each tile of B.
-    int splits = 1;   ///< Blocks that share the K of each tile.
-    int staged = 0;   ///< Full-size captures that TMA brings into shared memory, a tile ahead.
+    int clusterM = 1;  ///< Blocks along M that share each tile of B.
+    int clusterN = 1;  ///< Blocks along N that share each tile of A.
+    int splits = 1;    ///< Blocks that share the K of each tile.
+    /// How many chunks of the full-size captures TMA holds ready for each warp. With 0 they are
+    /// read from memory.
+    int ahead = 0;
     int stages = 0;
     int storeBuffers = 0;  ///< Each warp's, for results on their way out.
+    int inputBuffers = 0;  ///< For each of the chunks that are held ready.
+    int linesA = 0;        ///< Loaded for each step of K: fewer than `tileM` if A has no more rows.
+    int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
 
     bool isHopper() const { return kind != Kind::Portable; }
     int threads() const { return isHopper() ? 384 : 128; }
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / (kind == Kind::Cooperative ? 128 : 64); }
-    /// Of A, for each tile: fewer than `tileM` if A has no more.
-    int rowsLoaded(const GemmProblem& problem) const;
+    /// Of 16 rows by 64 columns, in a warp's part of a tile.
+    int chunks() const { return slabs() * ((tileN + 63) / 64); }
+    int cluster() const { return clusterM * clusterN; }
     int sharedBytes() const;
     /// One for each cluster's tile and part of K.
     std::int64_t jobs(const GemmProblem& problem) const;
@@ -46,7 +61,11 @@ struct KernelConfig {
     std::string text() const;
 };
 
-/// The configurations worth trying, with the one that a cost model expects to win first.
-std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Target& target);
+/// The lines of each box of an operand that one of `sharers` blocks fetches for all of them.
+int shareOf(const GemmOperand& operand, int lines, int sharers);
+
+/// Completes a configuration of which the kind, tile, cluster, splits and `ahead` are chosen.
+/// Shared memory is filled with stages, and then with store buffers.
+KernelConfig fitted(KernelConfig config, const GemmProblem& problem);
 
 }  // namespace fxlens

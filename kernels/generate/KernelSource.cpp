@@ -65,7 +65,7 @@ DEVICE float minimum(float a, float b);
 {epilogue}
 using ChosenMath = struct {math};
 using Operand = unsigned {storage};
-constexpr Type OPERAND = {operand};
+[[maybe_unused]] constexpr Type OPERAND = {operand};
 constexpr int BATCH = {batch}, M = {m}, N = {n}, K = {k};
 constexpr int INPUTS = {inputCount}, OUTPUTS = {outputCount}, WIDEST_GROUP = {widest};
 
@@ -139,20 +139,29 @@ DEVICE void wgmma(float (&d)[{1}], unsigned long long a, unsigned long long b, i
 
 std::string configSection(const GemmProblem& problem, const KernelConfig& config) {
     std::string slots;
-    for (std::size_t i = 0, slot = 0; i < problem.captures.size() && config.staged > 0; ++i)
-        if (problem.captures[i].isStageable()) slots += fmt::format("i == {} ? {} : ", i, slot++);
+    int slot = 0;
+    for (std::size_t i = 0; i < problem.captures.size() && config.ahead > 0; ++i) {
+        if (!problem.captures[i].isStageable()) continue;
+        slots += fmt::format("i == {} ? {} : ", i, slot);
+        slot += infoOf(problem.captures[i].view.dtype).bytes / 2;
+    }
     return fmt::format(
         "// ---- {}\n\n"
-        "constexpr int TILE_M = {}, TILE_N = {}, SLABS = {}, STAGES = {}, CLUSTER = {};\n"
-        "constexpr int A_ROWS = {}, SPLITS = {}, STAGED = {}, STORE_BUFFERS = {};\n"
+        "constexpr int TILE_M = {}, TILE_N = {}, SLABS = {}, STAGES = {};\n"
+        "constexpr int CLUSTER_M = {}, CLUSTER_N = {}, A_ROWS = {}, B_LINES = {};\n"
+        "constexpr int A_SHARE = {}, B_SHARE = {};\n"
+        "constexpr int SPLITS = {}, STAGED = {}, AHEAD = {}, STORE_BUFFERS = {};\n"
         "constexpr bool PING_PONG = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
         "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
         "DEVICE int staging_slot(int i) {{ return {}-1; }}\n\n",
-        config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.cluster,
-        config.rowsLoaded(problem), config.splits, config.staged, config.storeBuffers,
-        config.kind == KernelConfig::Kind::PingPong, problem.a.kMajor, problem.b.kMajor,
-        problem.a.batchStride() != 0, problem.b.batchStride() != 0, slots);
+        config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.clusterM,
+        config.clusterN, config.linesA, config.linesB,
+        shareOf(problem.a, config.linesA, config.clusterN),
+        shareOf(problem.b, config.linesB, config.clusterM), config.splits, config.inputBuffers,
+        std::max(config.ahead, 1), config.storeBuffers, config.kind == KernelConfig::Kind::PingPong,
+        problem.a.kMajor, problem.b.kMajor, problem.a.batchStride() != 0,
+        problem.b.batchStride() != 0, slots);
 }
 
 }  // namespace
@@ -166,10 +175,9 @@ MathMode mathModeFor(const GemmProblem& problem) {
     if (problem.fastMath) return MathMode::Fast;
     MathMode mode = problem.isSmooth() ? MathMode::Coarse : MathMode::Fine;
     for (const GemmProblem::Output& output : problem.outputs) {
-        // The float32 scale of a group is no reason to slow down all of its elements.
         const bool wide = output.dtype == DType::Float32 || output.dtype == DType::Bool;
-        if (wide && (output.value.width <= 2 || problem.dtype == DType::Float32))
-            return MathMode::Exact;
+        // PyTorch rounds a 16-bit product before the epilogue, which costs far more than fine math.
+        if (wide && problem.dtype == DType::Float32) return MathMode::Exact;
         if (wide || output.dtype == DType::Float16) mode = MathMode::Fine;
     }
     return mode;

@@ -82,7 +82,8 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
                        .problem = problem.summary(),
                        .backend = problem.backend,
                        .math = std::string(nameOf(mode))};
-    const Target target{gpu_.capability(), gpu_.multiprocessors(), options.portable};
+    Target target = gpu_.target();
+    target.portable = options.portable;
     const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
     options.listener(
         gpu::Stage{"Compiling " + counted(options.tune ? configs.size() : 1, "kernel")});
@@ -111,18 +112,23 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
         }
     }
 
+    const auto idleSince = Clock::now();
     const std::vector<CompiledKernel> kernels = compiling.get();
     const CompiledKernel& kernel =
         options.tune ? tune(workload, stopwatch, kernels, options, report.trials) : kernels[0];
-    options.listener(gpu::Source{kernel.source});
+    options.listener(gpu::Source{kernel.source + hostSource(problem, kernel.config)});
     options.listener(gpu::Stage{"Checking and timing"});
     const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
+    // Timing comes before the check, so that waiting for the compiler counts as the card's rest.
+    Stopwatch::Schedule schedule = Stopwatch::kMeasuring;
+    if (!options.tune)
+        schedule.rest -=
+            std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - idleSince);
+    report.fused = stopwatch.time(fused.call, schedule);
     const Workload::Accuracy accuracy = workload.check(fused.call);
     if (!accuracy.fault.empty())
-        throw WrongResult(
-            fmt::format("the kernel for '{}' failed its check, so it was not timed: {}",
-                        problem.name, accuracy.fault));
-    report.fused = stopwatch.time(fused.call, Stopwatch::kMeasuring);
+        throw WrongResult(fmt::format("the kernel for '{}' failed its check, so it has no time: {}",
+                                      problem.name, accuracy.fault));
     report.config = kernel.config.text();
     report.flops = problem.flops();
     report.bytes = problem.bytesMoved();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/io/GpuProtocol.h"
+#include "kernels/generate/Candidates.h"
 #include "kernels/generate/KernelSource.h"
 #include "kernels/profile/Workload.h"
 #include "kernels/runtime/Nvrtc.h"
@@ -24,7 +25,7 @@ struct Profile {
 /// The first visible card, with what has been measured of it. Throws NoGpu.
 class Profiler {
 public:
-    /// Compiles, checks and times. A kernel that fails its check is never timed. Throws GpuError.
+    /// Compiles, checks and times. A kernel that fails its check gets no time. Throws GpuError.
     Profile profile(const GemmProblem& problem, const ProfileOptions& options);
 
 private:

@@ -74,8 +74,8 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
     std::vector<std::int64_t> matrices;  // `Matrices` of kernels/cuda/mma_gemm.cuh
     if (config.isHopper()) {
         maps = tensorMaps(config);
-        blocks =
-            std::min<std::int64_t>(jobs, gpu_.multiprocessors() / config.cluster) * config.cluster;
+        blocks = std::min<std::int64_t>(jobs, gpu_.target().resident(config.cluster())) *
+                 config.cluster();
     } else {
         for (const PlacedOperand* operand : {&alignedA_, &alignedB_})
             matrices.insert(matrices.end(),
@@ -85,11 +85,11 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
     std::vector<DevicePointer> tensors = tensorArgument(fusedOutputs_);
     DeviceBuffer splitMemory;
     if (config.splits > 1) {
-        const std::size_t sums = bytesOf(DType::Float32, blocks * config.tileM * config.tileN);
-        splitMemory = gpu_.allocate(sums + bytesOf(DType::Int32, blocks * 8));
+        const SplitMemory sizes = splitMemoryOf(problem_, config);
+        splitMemory = gpu_.allocate(sizes.sumBytes + sizes.counterBytes);
         gpu_.fill(splitMemory, 0);
         tensors.end()[-2] = splitMemory.address;
-        tensors.end()[-1] = splitMemory.address + sums;
+        tensors.end()[-1] = splitMemory.address + sizes.sumBytes;
     }
     const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory] {
         enqueueCopies(alignedA_, alignedB_);
@@ -254,36 +254,17 @@ std::vector<DevicePointer> Workload::tensorArgument(
     return pointers;
 }
 
-/// `Maps` of kernels/cuda/hopper_epilogue.cuh.
 std::vector<TensorMap> Workload::tensorMaps(const KernelConfig& config) {
-    const int bLines = problem_.b.kMajor ? config.tileN : KernelConfig::kTileK;
-    std::vector<TensorMap> maps{
-        operandMap(alignedA_,
-                   problem_.a.kMajor ? config.rowsLoaded(problem_) : KernelConfig::kTileK),
-        operandMap(alignedB_, bLines / config.cluster)};
-    const auto chunksOf = [&](DevicePointer address, std::int64_t pitch, std::int64_t batchStride) {
-        return gpu_.tensorMap(address,
-                              {problem_.n, problem_.m, batchStride != 0 ? problem_.batch : 1},
-                              {pitch, batchStride != 0 ? batchStride : pitch}, {64, 16});
+    const auto addressFor = [&](const TensorBoxes& boxes) {
+        using enum TensorBoxes::Of;
+        if (boxes.of == Operand) return (boxes.index == 0 ? alignedA_ : alignedB_).address;
+        return boxes.of == Output ? fusedOutputs_[boxes.index].address
+                                  : addressOf(problem_.captures[boxes.index].view);
     };
-    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i)
-        maps.push_back(problem_.storesThroughTma(problem_.outputs[i])
-                           ? chunksOf(fusedOutputs_[i].address, problem_.n, problem_.m * problem_.n)
-                           : TensorMap());
-    for (const Capture& capture : problem_.captures)
-        if (config.staged > 0 && capture.isStageable())
-            maps.push_back(
-                chunksOf(addressOf(capture.view), capture.view.stride[2], capture.view.stride[0]));
-    maps.emplace_back();
+    std::vector<TensorMap> maps;
+    for (const std::optional<TensorBoxes>& boxes : tensorBoxes(problem_, config))
+        maps.push_back(boxes ? gpu_.tensorMap(addressFor(*boxes), *boxes) : TensorMap());
     return maps;
-}
-
-TensorMap Workload::operandMap(const PlacedOperand& operand, int lines) {
-    const GemmOperand& layout = operand.layout;
-    const bool batched = layout.batchStride() != 0;
-    return gpu_.tensorMap(
-        operand.address, {layout.inner(), layout.outer(), batched ? problem_.batch : 1},
-        {layout.pitch(), batched ? layout.batchStride() : layout.pitch()}, {64, lines});
 }
 
 }  // namespace fxlens

@@ -52,7 +52,6 @@ private:
                          const std::vector<DeviceBuffer>& outputs);
     std::vector<DevicePointer> tensorArgument(const std::vector<DeviceBuffer>& outputs) const;
     std::vector<TensorMap> tensorMaps(const KernelConfig& config);
-    TensorMap operandMap(const PlacedOperand& operand, int lines);
 
     Gpu& gpu_;
     const GemmProblem& problem_;

@@ -19,6 +19,12 @@ constexpr int kMapTypeUInt16 = 1;
 constexpr int kSwizzle128Bytes = 3;
 constexpr int kPromote128Bytes = 2;
 constexpr int kPromote256Bytes = 3;
+constexpr int kClusterDimension = 4;
+
+/// With this much, a block has a multiprocessor to itself, as the Hopper kernel's do.
+constexpr int kMostOfSharedMemory = 200 << 10;
+constexpr const char* kIdleKernel =
+    ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry idle() { ret; }";
 
 const CudaLibrary& driver() {
     static const CudaLibrary library("cuda", {1}, "no NVIDIA driver was found (libcuda.so.1)");
@@ -57,18 +63,23 @@ Gpu::Gpu() {
     std::array<char, 256> name{};
     cu("cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
     name_ = name.data();
-    capability_ = 10 * attribute(device, kAttributeMajor) + attribute(device, kAttributeMinor);
-    if (capability_ < 80)
-        throw NoGpu(
-            fmt::format("the kernels need sm_80 or later, and {} is sm_{}", name_, capability_));
+    target_.capability =
+        10 * attribute(device, kAttributeMajor) + attribute(device, kAttributeMinor);
+    if (target_.capability < 80)
+        throw NoGpu(fmt::format("the kernels need sm_80 or later, and {} is sm_{}", name_,
+                                target_.capability));
     threadsPerMultiprocessor_ = attribute(device, kAttributeThreadsPerMultiprocessor);
-    multiprocessors_ = attribute(device, kAttributeMultiprocessors);
+    target_.clusters[0] = attribute(device, kAttributeMultiprocessors);
     void* context = nullptr;
     cu("cuDevicePrimaryCtxRetain", &context, device);
     cu("cuCtxSetCurrent", context);
     void* stream = nullptr;
     cu("cuStreamCreate", &stream, kStreamNonBlocking);
     stream_ = owned(stream, "cuStreamDestroy_v2");
+    if (!target_.isHopper()) return;
+    const Kernel idle = kernel(loadModule(kIdleKernel), "idle", kMostOfSharedMemory);
+    for (std::size_t i = 1; i < target_.clusters.size(); ++i)
+        target_.clusters.at(i) = residentClusters(idle, static_cast<int>(i) + 1);
 }
 
 std::string Gpu::driverVersion() {
@@ -126,20 +137,34 @@ double Gpu::occupancy(const Kernel& kernel, int threads, int sharedBytes) const 
     return static_cast<double>(blocks * threads) / threadsPerMultiprocessor_;
 }
 
+int Gpu::residentClusters(const Kernel& kernel, int blocks) const {
+    struct {  // CUlaunchAttribute
+        int id;
+        alignas(8) std::array<int, 16> value;
+    } size{kClusterDimension, {blocks, 1, 1}};
+    const struct {  // CUlaunchConfig
+        std::array<int, 3> grid, block;
+        int sharedBytes;
+        void *stream, *attributes;
+        unsigned attributeCount;
+    } launch{{blocks, 1, 1}, {1, 1, 1}, kMostOfSharedMemory, nullptr, &size, 1};
+    int clusters = 0;
+    cu("cuOccupancyMaxActiveClusters", &clusters, kernel.function, &launch);
+    return clusters;
+}
+
 void Gpu::launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
                  const std::vector<const void*>& arguments) {
     cu("cuLaunchKernel", kernel.function, blocks, 1, 1, threads, 1, 1, sharedBytes, stream(),
        arguments.data(), nullptr);
 }
 
-TensorMap Gpu::tensorMap(DevicePointer address, std::array<std::int64_t, 3> sizes,
-                         std::array<std::int64_t, 2> strides, std::array<int, 2> box) {
-    // Wide promotion only pays when rows start on cache lines.
-    const int promotion = strides[0] % 64 == 0 ? kPromote256Bytes : kPromote128Bytes;
-    const std::array<std::int64_t, 2> byteStrides{strides[0] * 2, strides[1] * 2};
-    const std::array<int, 3> boxSizes{box[0], box[1], 1}, steps{1, 1, 1};
+TensorMap Gpu::tensorMap(DevicePointer address, const TensorBoxes& boxes) {
+    const int promotion = boxes.startsOnCacheLines() ? kPromote256Bytes : kPromote128Bytes;
+    const std::array<std::int64_t, 2> byteStrides{boxes.strides[0] * 2, boxes.strides[1] * 2};
+    const std::array<int, 3> boxSizes{64, boxes.lines, 1}, steps{1, 1, 1};
     TensorMap map;
-    cu("cuTensorMapEncodeTiled", &map, kMapTypeUInt16, 3U, address, sizes.data(),
+    cu("cuTensorMapEncodeTiled", &map, kMapTypeUInt16, 3U, address, boxes.sizes.data(),
        byteStrides.data(), boxSizes.data(), steps.data(), 0, kSwizzle128Bytes, promotion, 0);
     return map;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/generate/Launch.h"
 #include "kernels/runtime/CudaLibrary.h"
 
 namespace fxlens {
@@ -41,8 +42,7 @@ public:
     const std::string& name() const { return name_; }
     /// The newest CUDA that the driver runs: "CUDA 13.0".
     static std::string driverVersion();
-    int capability() const { return capability_; }
-    int multiprocessors() const { return multiprocessors_; }
+    const Target& target() const { return target_; }
     void* stream() const { return stream_.get(); }
 
     DeviceBuffer allocate(std::size_t bytes);
@@ -59,9 +59,7 @@ public:
     void launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
                 const std::vector<const void*>& arguments);
 
-    /// Sizes and the box are innermost first; strides are in elements, for the outer two.
-    TensorMap tensorMap(DevicePointer address, std::array<std::int64_t, 3> sizes,
-                        std::array<std::int64_t, 2> strides, std::array<int, 2> box);
+    TensorMap tensorMap(DevicePointer address, const TensorBoxes& boxes);
 
     /// Records what `enqueue` launches as a CUDA graph, without running it.
     Handle capture(const std::function<void()>& enqueue);
@@ -72,8 +70,11 @@ public:
     double microsecondsBetween(const Handle& start, const Handle& stop);
 
 private:
+    int residentClusters(const Kernel& kernel, int blocks) const;
+
     std::string name_;
-    int capability_ = 0, multiprocessors_ = 0, threadsPerMultiprocessor_ = 0;
+    Target target_;
+    int threadsPerMultiprocessor_ = 0;
     Handle stream_;
 };
 

@@ -51,6 +51,8 @@ Cubin compileCuda(const std::string& source, const std::string& architecture) {
 
     const std::string target = "-arch=" + architecture;
     std::vector<const char*> options{target.c_str(), "-std=c++17", "--ptxas-options=-v"};
+    // The kernels use no textures and no device runtime, whose headers take time to read.
+    if (major * 100 + minor >= 1204) options.push_back("-minimal");
     // From 12.9 on NVRTC has a cache, and a hit comes without the assembler's report.
     if (major * 100 + minor >= 1209) options.push_back("-no-cache");
     const int status = nvrtc().call("nvrtcCompileProgram", program,

@@ -7,6 +7,7 @@
 #include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/fusion/Lowering.h"
 #include "core/gemm/FlexGemmReader.h"
 #include "core/io/GraphFile.h"
 #include "core/ir/SymParser.h"
@@ -98,6 +99,7 @@ std::string reportText(const gpu::Report& report) {
 std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes,
                                       const std::string& node) {
     requireRunnable(graph);
+    lowerFlexGemms(graph);
     for (const auto& [symbol, value] : sizes) replay(graph, {edit::BindSymbol{symbol, value}});
     std::vector<GemmProblem> problems;
     for (const NodeId id : flexGemmNodes(graph))
@@ -148,8 +150,9 @@ std::string compileCommand(const WorkerOptions& options) {
                            {"registers", kernel.cubin.registers},
                            {"spill_bytes", kernel.cubin.spillBytes},
                            {"config", kernel.config.text()}});
-        if (options.source) kernels.back()["source"] = kernel.source;
-        text += options.source ? kernel.source
+        const std::string source = kernel.source + hostSource(problem, kernel.config);
+        if (options.source) kernels.back()["source"] = source;
+        text += options.source ? source
                                : fmt::format("{}: {}; {}; {} registers, {} bytes spilled\n",
                                              problem.name, problem.summary(), kernel.config.text(),
                                              kernel.cubin.registers, kernel.cubin.spillBytes);

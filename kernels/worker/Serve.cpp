@@ -18,8 +18,9 @@ gpu::Event answer(const std::string& line, std::optional<Profiler>& profiler,
         GraphFile file = openGraphBytes("the request", request.graph);
         Graph graph = takeGraph(file, 0);
         const GemmProblem problem = readProblems(graph, request.sizes, request.node).front();
-        send(gpu::Source{
-            fusedSource(problem, candidateConfigs(problem, {})[0], mathModeFor(problem))});
+        const KernelConfig likely = candidateConfigs(problem, {})[0];
+        send(gpu::Source{fusedSource(problem, likely, mathModeFor(problem)) +
+                         hostSource(problem, likely)});
         send(gpu::Stage{"Starting the GPU"});
         if (!profiler) profiler.emplace();
         return profiler->profile(problem, {.tune = request.tune, .listener = send}).report;

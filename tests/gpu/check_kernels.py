@@ -3,9 +3,12 @@
 Needs a GPU, torch and safetensors:
 
     python tests/gpu/check_kernels.py build/bin/fxlens-gpu [NAME_REGEX] [--portable] [--memcheck]
+
+With --exported, it builds each exported kernel with nvcc instead, and calls that.
 """
 
 import argparse
+import ctypes
 import json
 import re
 import subprocess
@@ -16,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from kernel_cases import cases
+from kernel_cases import cases, exportable
 from safetensors.torch import load_file, save_file
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -64,6 +67,34 @@ def compare(got, eager, exact, slack):
     return None if error <= 2.5 * usual else f"is off by {error:.2e}, and eager by {usual:.2e}"
 
 
+def run_exported(worker, kernel_flags, name, args, body, names, text):
+    """For cases whose aligned operands are followed by their captures, in order of use."""
+    with tempfile.TemporaryDirectory() as folder:
+        graph, source, built = (Path(folder, file) for file in ("graph.txt", "k.cu", "k.so"))
+        graph.write_text(text)
+        architecture = "sm_80" if "--portable" in kernel_flags else "sm_90a"
+        command = [*worker, "compile", graph, "--source", "--arch", architecture]
+        source.write_bytes(subprocess.check_output(command))
+        nvcc = re.search(r"nvcc .* FILE.cu", source.read_text())[0].split()[:-1]
+        subprocess.run([*nvcc, source, "-o", built], check=True)
+        library = ctypes.CDLL(built)
+
+    def pointers(tensors):
+        return (ctypes.c_void_p * len(tensors))(*(tensor.data_ptr() for tensor in tensors))
+
+    eager = as_list(body(*args))
+    results = [torch.zeros_like(tensor) for tensor in eager]
+    workspace = torch.zeros(library.fused_gemm_workspace_bytes(), dtype=torch.uint8, device="cuda")
+    a, b, scratch = (ctypes.c_void_p(tensor.data_ptr()) for tensor in (*args[:2], workspace))
+    if status := library.launch_fused_gemm(
+        a, b, pointers(args[2:]), pointers(results), scratch, None
+    ):
+        return f"{name}: CUDA error {status}"
+    exact = as_list(body(*(arg.float() for arg in args)))
+    faults = [compare(*three, slack=True) for three in zip(results, eager, exact, strict=True)]
+    return f"{name}: {faults}" if any(faults) else None
+
+
 def run(command, kernel_flags, name, args, body, names, text):
     with tempfile.TemporaryDirectory() as folder:
         graph, given, made = (Path(folder, file) for file in ("graph.txt", "in", "out"))
@@ -92,14 +123,16 @@ def main():
     parser.add_argument("only", nargs="?", default="")
     parser.add_argument("--memcheck", action="store_true", help="run under compute-sanitizer")
     parser.add_argument("--portable", action="store_true", help="check the mma.sync kernel")
+    parser.add_argument("--exported", action="store_true", help="check the exported .cu files")
     options = parser.parse_args()
     sanitizer = ["compute-sanitizer", "--error-exitcode=9"] if options.memcheck else []
     command = [*sanitizer, options.worker]
     flags = ["--tune", "--portable"] if options.portable else ["--tune"]
     torch.manual_seed(0)
-    jobs = [(*case, *graph_text(*case[1:])) for case in cases() if re.search(options.only, case[0])]
+    check, among = (run_exported, exportable()) if options.exported else (run, cases())
+    jobs = [(*case, *graph_text(*case[1:])) for case in among if re.search(options.only, case[0])]
     with ThreadPoolExecutor(6) as pool:
-        failures = list(filter(None, pool.map(lambda job: run(command, flags, *job), jobs)))
+        failures = list(filter(None, pool.map(lambda job: check(command, flags, *job), jobs)))
     print(*failures, f"{len(jobs) - len(failures)} passed, {len(failures)} failed", sep="\n")
     return 1 if failures or not jobs else 0
 

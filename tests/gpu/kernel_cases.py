@@ -30,9 +30,6 @@ def layouts():
             for bt in (False, True):
                 args = [normal(n), *operands(m, n, k, BF16, at, bt)]
                 yield f"{m}x{n}x{k}_{at:d}{bt:d}", args, lambda c, a, b: torch.addmm(c, a, b).relu()
-    for m, n, k in [(32, 1024, 5000), (200, 136, 4096)]:
-        args = [*operands(m, n, k), normal(m, n)]
-        yield f"split_k_{m}", args, lambda a, b, full: F.silu(a @ b) * full
     for i, (m, n, k) in enumerate([(512, 640, 2048), (333, 257, 129), (130, 72, 40), (1, 9, 300)]):
         args = [normal(n, dtype=F32), *operands(m, n, k, F32, i & 1, i & 2)]
         yield f"float32_{m}", args, lambda c, a, b: F.gelu(torch.addmm(c, a, b))
@@ -91,6 +88,19 @@ def captures():
         operands(512, 512, 64),
         lambda a, b: (((x := (a @ b).float() / 64).tanh() - x) * 1e4).to(BF16),
     )
+
+
+def exportable():
+    for m, n, k in [(32, 1024, 5000), (200, 136, 4096), (300, 6144, 1024)]:
+        args = [*operands(m, n, k), normal(m, n)]
+        yield f"gated_{m}", args, lambda a, b, full: F.silu(a @ b) * full
+    for m, n, k in [(2000, 3004, 256), (4096, 6144, 64), (100, 200, 4096)]:
+        args = [*operands(m, n, k), normal(m, n, dtype=F32), normal(m, n)]
+        yield (
+            f"float32_residual_{m}",
+            args,
+            lambda a, b, residual, gate: (y := a @ b + residual, (y.sigmoid() * gate).to(BF16)),
+        )
 
 
 def quantized(x, group, dtype, largest):
@@ -165,7 +175,7 @@ def formulas():
 
 
 def cases():
-    return [*layouts(), *captures(), *groups(), *formulas()]
+    return [*layouts(), *captures(), *exportable(), *groups(), *formulas()]
 
 
 def apply_all(functions, x, y):

@@ -55,7 +55,7 @@ private slots:
                 RC_ASSERT(config.sharedBytes() <= (target.portable ? 99 : 227) * 1024);
                 RC_ASSERT(config.tileN % 128 == 0);
                 if (config.splits > 1)
-                    RC_ASSERT(config.jobs(problem) * config.cluster <= target.multiprocessors);
+                    RC_ASSERT(config.jobs(problem) <= target.resident(config.cluster()));
             }
         }));
     }

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/generate/KernelConfig.h"
+
+/// What a launch of `fused_gemm` needs, for the worker and for the host code of an exported kernel.
+namespace fxlens {
+
+/// How TMA cuts a three-dimensional tensor of 16-bit elements into boxes that are 64 wide.
+struct TensorBoxes {
+    enum class Of : std::uint8_t { Operand, Output, Capture };
+
+    Of of;
+    std::size_t index;                    ///< Among those; A is 0 and B is 1.
+    std::array<std::int64_t, 3> sizes;    ///< Innermost first.
+    std::array<std::int64_t, 2> strides;  ///< Of the outer two, in elements.
+    int lines;
+
+    /// Only then does it pay to fetch wide pieces into L2.
+    bool startsOnCacheLines() const { return strides[0] % 64 == 0; }
+};
+
+/// The fields of `Maps` in kernels/cuda/hopper_epilogue.cuh, with a gap for each that is unused.
+std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
+                                                    const KernelConfig& config);
+
+/// Through which the blocks that share K meet. The counters follow the sums, and start as zeros.
+struct SplitMemory {
+    std::size_t sumBytes = 0, counterBytes = 0;
+};
+
+SplitMemory splitMemoryOf(const GemmProblem& problem, const KernelConfig& config);
+
+/// `launch_fused_gemm`, to follow `fusedSource` in a file for nvcc.
+std::string hostSource(const GemmProblem& problem, const KernelConfig& config);
+
+}  // namespace fxlens
