@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/Diagnostic.h"
+#include "core/fusion/Lowering.h"
 #include "core/meta/Derive.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Targets.h"
@@ -185,12 +186,16 @@ Graph isolatedRegion(const Graph& graph, const GemmRegion& region) {
 
 Graph isolatedGemm(const Graph& graph, NodeId node) {
     if (isGemm(graph[node].call)) return isolatedRegion(graph, regionAfter(graph, node));
+    if (isProduct(graph[node].call)) {
+        const auto [lowered, gemm] = loweredCopy(graph, node);
+        return isolatedGemm(lowered, gemm);
+    }
     const auto& args = graph[node].call.args;
     const NodeId named = args.size() == 5 ? args[1].node() : NodeId::None;
     if (named == NodeId::None || graph.subgraphNamedBy(named) == SubgraphId::None)
         throw InputError(graph[node].origin.line,
                          "its body is not in the file; print the graph with print_readable()");
-    return built([&](Rewriter& rewriter) {
+    Graph isolated = built([&](Rewriter& rewriter) {
         Copier outer(graph, rewriter);
         const SubgraphId body = Copier(graph, rewriter).body(graph.subgraphNamedBy(named));
         const std::string name = rewriter.graph().name(body);
@@ -200,6 +205,14 @@ Graph isolatedGemm(const Graph& graph, NodeId node) {
         call.call.args[1] = rewriter.append(SubgraphId::Root, {name, {Op::GetAttr, name}});
         return rewriter.append(SubgraphId::Root, std::move(call));
     });
+    lowerFlexGemms(isolated);
+    return isolated;
+}
+
+std::string epilogueSummary(const Graph& graph, NodeId product) {
+    if (isGemm(graph[product].call)) return regionAfter(graph, product).summary(graph);
+    const auto [lowered, gemm] = loweredCopy(graph, product);
+    return epilogueSummary(lowered, gemm);
 }
 
 Graph flexGemmAround(const Graph& body, bool fastMath) {

@@ -1,4 +1,7 @@
+#include "core/base/Diagnostic.h"
+#include "core/base/Strings.h"
 #include "core/fusion/FlexGemmCall.h"
+#include "core/fusion/Lowering.h"
 #include "core/passes/BuiltIn.h"
 
 namespace fxlens {
@@ -8,7 +11,13 @@ Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
     const Graph& graph = rewriter.graph();
     if (flexGemmCalling(graph, graph.subgraphOf(match.anchor)) != NodeId::None)
         return declined("It is in a flex_gemm already.");
-    const GemmRegion region = regionAfter(graph, match.anchor);
+    NodeId gemm = NodeId::None;
+    try {
+        gemm = lowerProduct(rewriter, match.anchor);
+    } catch (const InputError& error) {
+        return declined("No kernel fits it: " + std::string(error.what()) + ".");
+    }
+    const GemmRegion region = regionAfter(graph, gemm);
     if (!region.fusable) return declined(region.end);
     if (region.epilogueSize(graph) == 0) return declined("Nothing fuses. " + region.end);
     std::string summary = region.summary(graph);
@@ -19,9 +28,17 @@ Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
 }  // namespace
 
 Sweeps fuseFlexGemm() {
-    const Pattern anyGemm =
-        pattern::make({.kind = PatternExpr::Kind::VarArgs, .targets = gemmTargets()});
-    return {{Sweep::Order::Backward, {{"fuse_flex_gemm", anyGemm, fuseEpilogue}}}};
+    const auto ruleFor = [](Op op) {
+        std::vector<Name> targets = productTargets();
+        std::erase_if(targets, [&](Name name) {
+            return contains(name.text(), ".") == (op == Op::CallMethod);
+        });
+        return Rule{
+            op == Op::CallMethod ? "fuse_method" : "fuse_flex_gemm",
+            pattern::make({.kind = PatternExpr::Kind::VarArgs, .op = op, .targets = targets}),
+            fuseEpilogue};
+    };
+    return {{Sweep::Order::Backward, {ruleFor(Op::CallFunction), ruleFor(Op::CallMethod)}}};
 }
 
 }  // namespace fxlens

@@ -5,6 +5,7 @@
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
 #include "core/fusion/FlexGemmCall.h"
+#include "core/fusion/Lowering.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Targets.h"
 #include "core/text/ReadablePrinter.h"
@@ -14,7 +15,7 @@ namespace {
 
 bool isProfilable(const Graph& graph, NodeId id) {
     return graph.contains(id) &&
-           (isGemm(graph[id].call) || graph[id].call.calls(target::kFlexGemm));
+           (isProduct(graph[id].call) || graph[id].call.calls(target::kFlexGemm));
 }
 
 std::string csvCell(const Json& value) {

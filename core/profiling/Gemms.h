@@ -4,7 +4,7 @@
 
 namespace fxlens {
 
-/// Each flex_gemm, and each GEMM that is not in the body of one.
+/// Each flex_gemm, and each product that is not in the body of one.
 std::vector<NodeId> profilableNodes(const Graph& graph);
 
 /// The one that is selected or whose body is shown, or else the graph's only one.

@@ -1,18 +1,22 @@
 #include "core/fusion/Experiment.h"
 #include "core/fusion/FlexGemmCall.h"
+#include "core/fusion/Lowering.h"
+#include "core/io/GraphFile.h"
 #include "core/ir/Lint.h"
 #include "core/meta/Metadata.h"
+#include "core/ops/FlexGemm.h"
 #include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
 #include "tests/gemm/Epilogues.h"
 #include "tests/support/Checks.h"
+#include "tests/support/Paths.h"
 
 namespace fxlens::test {
 namespace {
 
 /// `lines` follow `mm = x @ w`, of [64, 32] by [32, 128], and get their metadata derived.
 Graph model(Lines lines) {
-    lines.insert(lines.begin(), "mm = aten.mm.default(x, w)");
+    lines.emplace(lines.begin(), "mm = aten.mm.default(x, w)");
     const Graph graph = forward(
         "x: 'bf16[64, 32][32, 1]cpu', w: 'bf16[32, 128][128, 1]cpu', bias: 'bf16[128][1]cpu'",
         lines);
@@ -45,6 +49,48 @@ class FusionTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void takesApartWhatDynamoAndExportPrint_data() {
+        QTest::addColumn<int>("form");
+        QTest::newRow("Dynamo") << 0;
+        QTest::newRow("export") << 1;
+    }
+    void takesApartWhatDynamoAndExportPrint() {
+        QFETCH(int, form);
+        GraphFile file = openGraphFile(projectPath("tests/fixtures/unlowered_gemms.txt"));
+        Graph graph = takeGraph(file, static_cast<std::size_t>(form));
+        const auto problemAt = [&](const char* name) {
+            const Graph isolated = isolatedGemm(graph, graph.find(name));
+            return readFlexGemm(isolated, flexGemmNodes(isolated).at(0));
+        };
+        COMPARE_TEXT(problemAt("linear").summary(), "bf16 addmm 32x256x64");
+        QVERIFY(std::abs(probe(problemAt("linear")) - 1.1179) < 0.01);  // gelu(0.75 + 0.5)
+        QCOMPARE(probe(problemAt("linear_1")), 0.75 * 0.5 + 0.5);
+        VERIFY_CONTAINS(epilogueSummary(graph, graph.find("linear_1")),
+                        "2 operations. It stops at");
+        QCOMPARE(problemAt("matmul").batch, 2);
+        QCOMPARE(problemAt("matmul").outputs.size(), 1U);
+        QVERIFY(std::abs(probe(problemAt("matmul")) - std::tanh(0.75)) < 1e-6);
+
+        for (const char* name : {"matmul", "linear_1", "linear"}) {
+            Rewriter rewriter(graph);
+            fuse(rewriter, regionAfter(graph, lowerProduct(rewriter, graph.find(name))));
+            replay(graph, rewriter.finish({}).edits);
+        }
+        QVERIFY(lint(graph).empty());
+        QCOMPARE(flexGemmNodes(graph).size(), 3U);
+        VERIFY_CONTAINS(joined(linesOf(graph), "\n"), "layer_norm");
+    }
+
+    void readsABodyInDynamosForm() {
+        GraphFile file = openGraphFile(projectPath("tests/fixtures/unlowered_gemms.txt"));
+        Graph graph = takeGraph(file, 2);
+        lowerFlexGemms(graph);
+        const GemmProblem problem = readFlexGemm(graph, graph.find("flex_gemm"));
+        COMPARE_TEXT(problem.summary(), "bf16 addmm 32x128x64");
+        QCOMPARE(problem.outputs.at(0).value.width, 2);
+        COMPARE_TEXT(graph[problem.b.view.root].name, "l_weight_");
+    }
+
     void goesThroughViewsAndLeavesTheLastOnesOutside() {
         const Graph graph =
             fused(model({"v = aten.view.default(mm, [4, 16, 128])", "a = aten.add.Tensor(v, bias)",

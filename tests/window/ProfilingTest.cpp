@@ -8,6 +8,7 @@
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
 #include "tests/window/DrivenWindow.h"
+#include "tests/window/LoopbackSshd.h"
 #include "views/profile/LogPlot.h"
 #include "views/profile/ProfilePanel.h"
 #include "views/profile/RankingTable.h"
@@ -111,6 +112,34 @@ private slots:
         QTRY_VERIFY(!window_->panel<ProfilePanel>().isBusy());
         window_->press(Qt::Key_F7);
         QTRY_VERIFY(status().contains("2.00 times as fast"));
+    }
+
+    void aWorkerBehindSshAnswersAgainAfterTheLinkWasLost() {
+        if (!LoopbackSshd::isInstalled()) QSKIP("it needs sshd");
+        LoopbackSshd sshd;
+        QVERIFY2(sshd.start(), sshd.log().c_str());
+        auto& field = window_->panel<QLineEdit>("profileWorker");
+        field.setText(
+            shown(sshd.launcher() + " CUDA_VISIBLE_DEVICES=-1 " + binFolder() + "/fxlens-gpu"));
+        const auto statusAfterARun = [this] {
+            window_->press(Qt::Key_F7);
+            return finish() ? status().toStdString() : "it is still running";
+        };
+        VERIFY_CONTAINS(statusAfterARun(), "No GPU");
+        VERIFY_CONTAINS(window_->panel<ProfilePanel>().state().cuda, "launch_fused_gemm");
+        sshd.stop();
+        VERIFY_CONTAINS(statusAfterARun(), "Connection refused");
+        QVERIFY2(sshd.start(), sshd.log().c_str());
+        VERIFY_CONTAINS(statusAfterARun(), "No GPU");
+    }
+
+    void aLinearOfDynamosGraphIsProfiledWithItsEpilogue() {
+        QVERIFY(window_->open(projectPath("tests/fixtures/unlowered_gemms.txt")));
+        window_->document().select(window_->document().graph().find("linear"));
+        QVERIFY(profileOnce());
+        VERIFY_CONTAINS(requests().at(0), "aten.addmm.default");
+        VERIFY_CONTAINS(requests().at(0), "aten.erf.default");
+        QVERIFY2(status().contains("It stops at linear_1"), qPrintable(status()));
     }
 
     void escapeCancelsAHangingWorker() {

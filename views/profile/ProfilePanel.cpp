@@ -13,7 +13,8 @@
 #include <QTabWidget>
 
 #include "core/base/Strings.h"
-#include "core/fusion/GemmRegion.h"
+#include "core/fusion/FlexGemmCall.h"
+#include "core/fusion/Lowering.h"
 #include "core/ir/SymParser.h"
 #include "core/ops/FlexGemm.h"
 #include "views/common/Text.h"
@@ -104,12 +105,13 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
             [this] { pages_->setTabText(kEdit, experiment_->isEdited() ? "Edit *" : "Edit"); });
     connect(&runner_, &ProfileRunner::changed, this, &ProfilePanel::showState);
     connect(&runner_, &ProfileRunner::changed, this, &ProfilePanel::heard);
-    document.watch(this,
-                   {Document::Event::Subgraph, Document::Event::State, Document::Event::Selection},
-                   [this] {
-                       target_ = NodeId::None;
-                       if (isVisible()) followTarget();
-                   });
+    document.watch(this, {Document::Event::Subgraph, Document::Event::State}, [this] {
+        target_ = NodeId::None;
+        if (isVisible()) followTarget();
+    });
+    document.watch(this, {Document::Event::Selection}, [this] {
+        if (isVisible() && profileTargetOf(document_) != target_) followTarget();
+    });
     followTarget();
 }
 
@@ -199,7 +201,7 @@ void ProfilePanel::followTarget() {
         document_.isEmpty() ? std::vector<NodeId>() : profilableNodes(document_.graph());
     title_->setText(target_ != NodeId::None ? toQt(document_.graph().pathOf(target_))
                     : all.empty()           ? "This graph has no GEMM"
-                                            : "Select a flex_gemm, mm, addmm, bmm or baddbmm");
+                                            : "Select a flex_gemm or a matrix product");
     std::set<std::string> symbols;
     for (const NodeId node : all) symbols.merge(freeSymbolsOf(document_.graph(), node));
     const QString example =
@@ -212,8 +214,8 @@ void ProfilePanel::followTarget() {
     std::optional<Experiment> original;
     try {
         if (target_ != NodeId::None) {
-            if (isGemm(document_.graph()[target_].call))
-                note_ = toQt(regionAfter(document_.graph(), target_).summary(document_.graph()));
+            if (isProduct(document_.graph()[target_].call))
+                note_ = toQt(epilogueSummary(document_.graph(), target_));
             original = experimentOf(sizedGemm(document_.graph(), target_, sizes()));
         }
     } catch (const std::exception& error) {
