@@ -6,10 +6,12 @@
 #include "app/window/MainWindow.h"
 #include "core/document/Workers.h"
 #include "views/common/QtArguments.h"
+#include "views/rules/RuleEditor.h"
 
 namespace fxlens {
 
-int showWindow(const std::vector<std::string>& paths, const char* version) {
+int showWindow(const std::vector<std::string>& paths, const std::string& rules,
+               const char* version) {
     if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
         qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
         throw std::runtime_error(
@@ -22,6 +24,7 @@ int showWindow(const std::vector<std::string>& paths, const char* version) {
     QApplication::setApplicationVersion(version);
     MainWindow window(Workers::besideThisProgram());
     for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
+    if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
     window.show();
     return QApplication::exec();
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/document/ValueFacts.h"
+#include "core/ir/Origin.h"
 #include "core/meta/HigherOrder.h"
 #include "core/meta/Queries.h"
 #include "core/ops/Operator.h"
@@ -92,6 +93,8 @@ std::vector<Fact> sourceFacts(const Origin& origin) {
                  {"file", fmt::format("{}:{}", source->file, source->line)},
                  {"function", std::string(source->function)}};
     }
+    for (const auto& [key, value] : tagsOf(origin))
+        facts.push_back({std::string(key), std::string(value)});
     if (origin.line > 0) facts.push_back({"dump", fmt::format("line {}", origin.line)});
     return facts;
 }

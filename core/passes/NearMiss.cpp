@@ -189,6 +189,7 @@ std::string_view causeOf(const Miss& miss) {
         {"list_mismatch", "A list does not fit"},
         {"no_anchor", "A further output is missing"},
         {"mutation_region", "A mutation is in between"},
+        {"stream_boundary", "The nodes are on different streams"},
         {"unsupported_type", "Inductor skips the node"},
         {"extra_check", "The rule's check refuses"},
         {"declined", "The rule declines"},

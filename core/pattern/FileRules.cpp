@@ -7,7 +7,6 @@
 #include "core/base/Strings.h"
 #include "core/pattern/FxObjects.h"
 #include "core/pattern/Splice.h"
-#include "core/pattern/Trial.h"
 
 namespace fxlens::python {
 namespace {
@@ -63,8 +62,8 @@ std::vector<Example> realInputs(const Replacement& replacement, const Match& mat
 }
 
 /// The first match ignores constants. This one traces the search function with what it captured.
-std::variant<Match, Miss> matchAgain(const Registration& rule, const Replacement& replacement,
-                                     const Match& match, const Graph& graph) {
+std::variant<Match, Miss> retraceAndMatch(const Registration& rule, const Replacement& replacement,
+                                          const Match& match, const Graph& graph) {
     Interpreter python = interpreterFor(rule);
     std::vector<NodeId> nodes;
     Pattern exact;
@@ -84,18 +83,7 @@ std::variant<Match, Miss> matchAgain(const Registration& rule, const Replacement
             fmt::format("With these inputs the search function is no pattern: {}.", error.what()),
             rule.line};
     }
-    auto result = matchAt(graph, exact, match.anchor);
-    if (auto* again = std::get_if<Match>(&result)) return std::move(*again);
-    Miss miss = missOf(graph, exact, match.anchor, std::get<Mismatch>(std::move(result)));
-    miss.reason = "extra_check";
-    miss.message = "In the second match, with the real shapes and constants, " + miss.message;
-    return miss;
-}
-
-std::string replacedBy(const Graph& graph, const Match& match, const std::vector<NodeId>& added) {
-    const std::string names = joined(added, ", ", [&](NodeId id) { return graph[id].name; });
-    return fmt::format("It replaces {} by {}.", counted(match.nodes.size(), "node"),
-                       added.empty() ? "an input" : abbreviated(names, 80));
+    return matchAgain(graph, exact, match.anchor);
 }
 
 }  // namespace
@@ -131,7 +119,7 @@ Rule loweringRule(const Registration& registration) {
                 match.anchor, {name.text(), std::move(call), graph[match.anchor].stated,
                                graph[match.anchor].origin.inherited()});
             replaceMatch(rewriter, match, lowered);
-            return fired(replacedBy(graph, match, {lowered}));
+            return firedByAdding(graph, match, {lowered});
         });
 }
 
@@ -140,15 +128,16 @@ Rule replacementRule(const Registration& registration, const Replacement& replac
         registration, [registration, replacement](const Match& match, Rewriter& rewriter) {
             Interpreter python = interpreterFor(registration);
             if (replacement.joint)
-                python.fail("applying a joint rule needs autograd; fxlens only finds its matches");
+                python.fail(
+                    "tracing a joint replacement needs autograd; to apply the rule, use the graphs "
+                    "that joint_fwd_bwd prints as the pattern file");
             std::vector<NodeId> inputs;
             try {
                 const Graph traced =
                     traceFunction(python, replacement.replace,
                                   realInputs(replacement, match, rewriter.graph(), inputs),
                                   Trace::Purpose::Replacement);
-                return fired(
-                    replacedBy(rewriter.graph(), match, splice(rewriter, match, traced, inputs)));
+                return firedBySplicing(rewriter, match, traced, inputs);
             } catch (const std::logic_error& error) {
                 throw InputError(registration.line, error.what());
             }
@@ -156,7 +145,7 @@ Rule replacementRule(const Registration& registration, const Replacement& replac
     if (replacement.precompiled) return rule;
     rule.check = [registration, replacement](const Match& match,
                                              const Graph& graph) -> std::optional<Miss> {
-        auto result = matchAgain(registration, replacement, match, graph);
+        auto result = retraceAndMatch(registration, replacement, match, graph);
         if (auto* miss = std::get_if<Miss>(&result)) return std::move(*miss);
         auto& again = std::get<Match>(result);
         for (const Example& example : replacement.examples)

@@ -142,7 +142,8 @@ private:
         if (id == NodeId::None) return fail({Reason::FunctionMismatch, &pattern, user, found});
         const Call& call = graph_[id].call;
         const bool anyArguments = pattern.kind == Kind::VarArgs;
-        if (!pattern.accepts(call) || (!anyArguments && call.args.size() != pattern.args.size()))
+        if (!pattern.accepts(call) || !acceptsClassOf(pattern, graph_[id]) ||
+            (!anyArguments && call.args.size() != pattern.args.size()))
             return fail({Reason::FunctionMismatch, &pattern, id, found}, user);
         if (pattern.users != PatternExpr::kAnyUsers &&
             std::ssize(graph_.users(id)) != pattern.users && !options_.anyUsers &&

@@ -5,7 +5,9 @@
 #include <array>
 
 #include "core/base/Strings.h"
+#include "core/ir/Origin.h"
 #include "core/pattern/Matcher.h"
+#include "core/pattern/Operands.h"
 #include "core/text/ReadablePrinter.h"
 
 namespace fxlens {
@@ -30,10 +32,15 @@ std::string functionMessage(const Graph& graph, const Mismatch& miss) {
     if (miss.found.node() == NodeId::None)
         return fmt::format("{} takes {} where the rule wants {}.", name, spell(graph, miss.found),
                            wanted);
-    if (miss.pattern->accepts(call)) return argumentsMessage(graph, miss.node, *miss.pattern);
-    if (call.op == Op::CallModule && miss.pattern->op == Op::CallModule)
-        return fmt::format("The file does not say whether the module {} is a {}.",
-                           call.shortTarget(), wanted);
+    if (miss.pattern->accepts(call)) {
+        if (acceptsClassOf(*miss.pattern, graph[miss.node]))
+            return argumentsMessage(graph, miss.node, *miss.pattern);
+        if (moduleClassOf(origin).empty())
+            return fmt::format("The file does not say whether the module {} is a {}.",
+                               call.shortTarget(), wanted);
+        return fmt::format("The module {} is a {}, but the rule wants a {}.", call.shortTarget(),
+                           moduleClassOf(origin), wanted);
+    }
     const std::string_view kind = call.op == miss.pattern->op ? ""
                                   : call.op == Op::CallMethod ? "the method "
                                   : call.op == Op::CallModule ? "the module "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/Origin.h"
 #include "core/trace/Overloads.h"
 
 namespace fxlens {
@@ -84,6 +85,14 @@ std::optional<Mismatch::Reason> pairOperands(const PatternExpr& pattern, const C
             return leaf.second->isSequence() || leaf.second->kind() == Argument::Kind::Dict;
         });
     return fits ? std::nullopt : std::optional(Mismatch::Reason::ArgsStructure);
+}
+
+bool acceptsClassOf(const PatternExpr& pattern, const Node& node) {
+    if (pattern.op != Op::CallModule) return true;
+    return std::ranges::any_of(pattern.targets, [&](Name target) {
+        const std::string_view type = target.text();
+        return type.substr(type.rfind('.') + 1) == moduleClassOf(node.origin);
+    });
 }
 
 }  // namespace fxlens

@@ -12,4 +12,8 @@ using Leaf = std::pair<const PatternExpr*, const Argument*>;
 std::optional<Mismatch::Reason> pairOperands(const PatternExpr& pattern, const Call& call,
                                              std::vector<Leaf>& leaves);
 
+/// For a CallModule pattern, whether the node's module is known to be of one of its classes. True
+/// for any other pattern.
+bool acceptsClassOf(const PatternExpr& pattern, const Node& node);
+
 }  // namespace fxlens

@@ -63,6 +63,8 @@ std::vector<const PatternExpr*> PatternExpr::operands() const {
 
 bool PatternExpr::accepts(const Call& call) const {
     if (!isCall()) return &head() == this || head().accepts(call);
+    // Only the node knows a module's class, so the matcher tests that.
+    if (op == Op::CallModule) return call.op == op;
     return call.op == op && std::ranges::any_of(targets, [&](Name target) {
                return call.target == target ||
                       (hasPacket && isOverloadOf(call.target.text(), target));

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
-#include "core/io/GraphFile.h"
 #include "core/pattern/FileRules.h"
 #include "core/pattern/PatternObjects.h"
+#include "core/pattern/PrintedRules.h"
 #include "core/text/CleanText.h"
 #include "core/trace/Library.h"
 
@@ -123,8 +123,8 @@ private:
             python_.fail("the tracer must be fwd_only or joint_fwd_bwd");
         if (replacement.joint && !replacement.precompiled)
             python_.fail(
-                "tracing a joint pattern needs autograd; give search_fn_pattern, or open the "
-                "traced graph as the pattern file");
+                "tracing a joint pattern needs autograd; give search_fn_pattern, or use the "
+                "graphs that joint_fwd_bwd prints as the pattern file");
         for (const Object& name : given[7].items())
             replacement.how.exclusive.emplace_back(name.name());
         readExamples(search, python_.iterate(given[2]), given[6], replacement);
@@ -244,30 +244,6 @@ private:
 }  // namespace
 }  // namespace python
 
-namespace {
-
-PatternFile patternsOfGraphs(std::string_view text) {
-    GraphFile read = openGraphBytes({}, text);
-    if (!read.problems.empty()) throw InputError(read.problems[0].line, read.problems[0].cause);
-    PatternFile file;
-    for (GraphEntry& entry : read.graphs) {
-        const Graph graph = entry.take();
-        const int line = entry.line;
-        try {
-            const std::string suffix =
-                read.graphs.size() > 1 ? "_" + std::to_string(file.patterns.size()) : "";
-            file.patterns.push_back({.name = graph.name() + suffix,
-                                     .pattern = patternOfGraph(graph, {.ignoreConstants = true}),
-                                     .line = line});
-        } catch (const std::invalid_argument& error) {
-            throw InputError(line, error.what());
-        }
-    }
-    return file;
-}
-
-}  // namespace
-
 PatternFile readPatternFile(std::string text) {
     text = cleanText(std::move(text));
     if (text.size() > kMaxPatternFileBytes)
@@ -275,7 +251,7 @@ PatternFile readPatternFile(std::string text) {
             1, fmt::format("a pattern file may have {} MiB at most", kMaxPatternFileBytes >> 20));
     if (contains(text, "def forward(") && !contains(text, "CallFunction") &&
         !contains(text, "register_replacement"))
-        return patternsOfGraphs(text);
+        return readPrintedRules(text);
     return python::FileReader(std::move(text)).read();
 }
 

@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
+#include "core/ir/Origin.h"
 #include "core/meta/Derive.h"
 #include "core/ops/Effects.h"
 #include "core/ops/Sizes.h"
 #include "core/ops/Targets.h"
 #include "core/pattern/Sort.h"
+#include "core/pattern/Trial.h"
 
 namespace fxlens {
 namespace {
@@ -25,6 +27,7 @@ public:
         for (const NodeId output : match_.outputs)
             if (output != NodeId::None && graph_.precedes(output, before)) before = output;
         std::vector<NodeId> copies(replacement.idLimit());
+        const std::vector<Origin> origins = originsFor(replacement);
         std::size_t inputCount = 0;
         for (const NodeId id : replacement.nodes()) {
             Call call = replacement[id].call;
@@ -35,8 +38,7 @@ public:
                 continue;
             }
             for (Argument& argument : call.args) argument = withSizeNodes(argument);
-            added_.push_back(insertCall(rewriter_, before, std::move(call),
-                                        graph_[match_.anchor].origin.inherited()));
+            added_.push_back(insertCall(rewriter_, before, std::move(call), origins[indexOf(id)]));
             copies[indexOf(id)] = added_.back();
         }
         return {};
@@ -74,6 +76,30 @@ public:
     }
 
 private:
+    /// Each result hands the tags of the node that it replaces to all that computes it.
+    std::vector<Origin> originsFor(const Graph& replacement) const {
+        std::vector<Origin> origins(replacement.idLimit(),
+                                    graph_[match_.anchor].origin.inherited());
+        const Argument& result = replacement[replacement.last()].call.args.at(0);
+        const bool oneEach = result.isSequence() && result.items().size() == match_.outputs.size();
+        for (std::size_t i = 0; i < match_.outputs.size(); ++i) {
+            if (match_.outputs[i] == NodeId::None) continue;
+            const Origin& old = graph_[match_.outputs[i]].origin;
+            if (old.tags.empty()) continue;
+            std::vector<bool> feeds(replacement.idLimit());
+            const auto mark = [&](NodeId id) { feeds[indexOf(id)] = true; };
+            (oneEach ? result.items()[i] : result).forEachNode(mark);
+            for (NodeId id = replacement.last(); id != NodeId::None;
+                 id = replacement.previous(id)) {
+                if (!feeds[indexOf(id)]) continue;
+                replacement[id].call.forEachNode(mark);
+                for (const auto& [key, value] : tagsOf(old))
+                    if (key != "partitioner_tag") setTag(origins[indexOf(id)], key, value);
+            }
+        }
+        return origins;
+    }
+
     void replaceItem(NodeId user, const std::vector<Argument>& items) {
         const Call& call = graph_[user].call;
         const auto index =
@@ -134,6 +160,26 @@ std::vector<NodeId> splice(Rewriter& rewriter, const Match& match, const Graph& 
                                            counted(match.outputs.size(), "result")));
     }
     return std::move(splicer).finish();
+}
+
+Outcome firedBySplicing(Rewriter& rewriter, const Match& match, const Graph& replacement,
+                        const std::vector<NodeId>& inputs) {
+    return firedByAdding(rewriter.graph(), match, splice(rewriter, match, replacement, inputs));
+}
+
+Outcome firedByAdding(const Graph& graph, const Match& match, const std::vector<NodeId>& added) {
+    const std::string names = joined(added, ", ", [&](NodeId id) { return graph[id].name; });
+    return fired(fmt::format("It replaces {} by {}.", counted(match.nodes.size(), "node"),
+                             added.empty() ? "an input" : abbreviated(names, 80)));
+}
+
+std::variant<Match, Miss> matchAgain(const Graph& graph, const Pattern& exact, NodeId anchor) {
+    auto result = matchAt(graph, exact, anchor);
+    if (auto* again = std::get_if<Match>(&result)) return std::move(*again);
+    Miss miss = missOf(graph, exact, anchor, std::get<Mismatch>(std::move(result)));
+    miss.reason = "extra_check";
+    miss.message = "In the second match, with the real shapes and constants, " + miss.message;
+    return miss;
 }
 
 NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin) {

@@ -1,9 +1,12 @@
 #include "core/pattern/Trial.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
+#include "core/ir/Origin.h"
 #include "core/ops/Effects.h"
 #include "core/text/ReadablePrinter.h"
 
@@ -17,6 +20,15 @@ NodeId mutationWithin(const Graph& graph, const std::vector<NodeId>& nodes) {
     for (NodeId id = last; id != first; id = graph.previous(id))
         if (isMutation(graph[id].call)) return id;
     return NodeId::None;
+}
+
+NodeId onAnotherStream(const Graph& graph, const Match& match) {
+    const Origin& anchor = graph[match.anchor].origin;
+    const auto other = std::ranges::find_if(match.nodes, [&](NodeId id) {
+        const Origin& origin = graph[id].origin;
+        return origin.tags != anchor.tags && placementOf(origin) != placementOf(anchor);
+    });
+    return other == match.nodes.end() ? NodeId::None : *other;
 }
 
 bool inductorFallsBack(const Graph& graph, NodeId id) {
@@ -59,6 +71,14 @@ std::optional<Miss> Trial::refusalOf(const Graph& graph, const Match& match) con
             return Miss{"mutation_region",
                         id,
                         "The match would span the mutation " + graph[id].name + ".",
+                        0,
+                        {id}};
+        if (const NodeId id = onAnotherStream(graph, match); id != NodeId::None)
+            return Miss{"stream_boundary",
+                        id,
+                        fmt::format("{} runs on {}, and {} on {}.", graph[id].name,
+                                    placementOf(graph[id].origin), graph[match.anchor].name,
+                                    placementOf(graph[match.anchor].origin)),
                         0,
                         {id}};
     }

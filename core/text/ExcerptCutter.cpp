@@ -13,6 +13,7 @@ using Form = Excerpt::Form;
 
 /// A function that this many lines of other text follow will not go on.
 constexpr int kMaxStrayLines = 50;
+constexpr std::size_t kMaxSubmodules = 100'000;
 
 std::size_t indentOf(std::string_view line, std::string_view text) {
     return static_cast<std::size_t>(text.data() - line.data());
@@ -131,8 +132,15 @@ bool ExcerptCutter::continuesDot(std::string_view text) {
 void ExcerptCutter::lookForStart(std::string_view line, std::string_view text, int number) {
     if (isFiller(text)) return;
     const std::string heading = std::exchange(classLine_, {});
+    if (isSubmodule(text) && moduleTree_.size() < kMaxSubmodules)
+        moduleTree_.emplace_back(line, number);
+    if (isSubmodule(text) || text == ")") return;
+    const auto tree = std::exchange(moduleTree_, {});
     if (isForward(text)) {
-        start(Form::Python, heading.empty() ? number : classNumber_);
+        start(Form::Python, !tree.empty()     ? tree[0].second
+                            : heading.empty() ? number
+                                              : classNumber_);
+        for (const auto& [submodule, itsNumber] : tree) append(submodule, itsNumber);
         if (!heading.empty()) append(heading, classNumber_);
     } else if (text == "from torch.nn import *" || text.starts_with("class Repro(")) {
         start(Form::Repro, number);

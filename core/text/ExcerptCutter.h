@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "core/text/Excerpt.h"
 
@@ -41,6 +42,8 @@ private:
     /// A `class` line that waits for its `def forward`.
     std::string classLine_;
     int classNumber_ = 0;
+    /// The lines of `print(module)` that wait for theirs, with their numbers.
+    std::vector<std::pair<std::string, int>> moduleTree_;
     std::size_t indent_ = 0;  ///< Of the graph's first `def`: a log may put text before `class`.
     int openBrackets_ = 0, strayLines_ = 0;
     bool complete_ = false, inString_ = false;

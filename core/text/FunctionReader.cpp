@@ -11,6 +11,7 @@
 #include "core/text/Annotation.h"
 #include "core/text/CallReader.h"
 #include "core/text/CleanText.h"
+#include "core/text/Comment.h"
 #include "core/text/GraphLimits.h"
 
 namespace fxlens {
@@ -59,6 +60,9 @@ public:
             progress.throwIfCancelled();
             readLine(firstLine);
         }
+        if (!hiddenParameters_.empty())
+            throw InputError(
+                firstLine, fmt::format("'{}' is defined twice", hiddenParameters_.begin()->first));
         readWaiting(progress);
         // The text does not name the output, and a node of the user's may be called "output".
         for (int suffix = 1; scope_.contains(nodes_.back().name); ++suffix)
@@ -97,7 +101,7 @@ private:
             text.starts_with("```"))
             throw cutOff(position_.line - (position_.rest.empty() ? 1 : 0), firstLine);
         if (text.empty() || text.starts_with('#')) {
-            if (!text.empty()) comment_ = trimmed(text.substr(1));
+            if (!text.empty()) commented_ = originOfComment(trimmed(text.substr(1)));
             position_ = {after, position_.line + 1};
             return;
         }
@@ -181,20 +185,32 @@ private:
         scope_.clear();
     }
 
-    /// `l_x_ = L_x_` gives an input its node name.
+    /// `l_x_ = L_x_` gives an input its node name. The new name may be that of a later parameter,
+    /// as in `primals_2 = primals_1` and then `primals_4 = primals_2`.
     void rename(const Statement& statement) {
-        const auto input = scope_.find(statement.value.text);
-        if (input == scope_.end() || statement.targets[0].kind != Expr::Kind::Name)
-            throw InputError(statement.line,
-                             fmt::format("'{}' is not defined", statement.value.text));
-        const Argument node = input->second;
-        Node& renamed = nodes_[indexOf(node.node()) - indexOf(builder_.upcomingId(0))];
-        // A node may take the name of a parameter that has been renamed.
-        if (renamed.call.op == Op::Placeholder) {
-            scope_.erase(input);
-            renamed.name = statement.targets[0].text;
+        const std::string_view from = statement.value.text, to = statement.targets[0].text;
+        const auto hidden = hiddenParameters_.find(from);
+        const auto visible = scope_.find(from);
+        if ((hidden == hiddenParameters_.end() && visible == scope_.end()) ||
+            statement.targets[0].kind != Expr::Kind::Name)
+            throw InputError(statement.line, fmt::format("'{}' is not defined", from));
+        const bool isHidden = hidden != hiddenParameters_.end();
+        const Argument node = isHidden ? hidden->second : visible->second;
+        if (Node* input = inputAt(node)) {
+            input->name = to;
+            isHidden ? hiddenParameters_.erase(hidden) : scope_.erase(visible);
+            const auto taken = scope_.find(to);
+            if (const Node* other = taken == scope_.end() ? nullptr : inputAt(taken->second);
+                other && other->call.target.text() == to)
+                hiddenParameters_.insert(scope_.extract(taken));
         }
-        define(statement.targets[0].text, node, statement.line);
+        define(to, node, statement.line);
+    }
+
+    Node* inputAt(const Argument& mention) {
+        if (mention.node() == NodeId::None) return nullptr;
+        Node& node = nodes_[indexOf(mention.node()) - indexOf(builder_.upcomingId(0))];
+        return node.call.op == Op::Placeholder ? &node : nullptr;
     }
 
     Node& addInput(std::string_view name, int line) {
@@ -205,7 +221,8 @@ private:
         const Expr& left = assignment.targets[0];
         if (assignment.targets.size() != 1 || left.kind != Expr::Kind::Name)
             throw InputError(assignment.line, "expected one name on the left of '='");
-        add(left.text, {}, {comment_, assignment.line}).stated = statedBy(assignment.annotation);
+        commented_.line = assignment.line;
+        add(left.text, {}, commented_).stated = statedBy(assignment.annotation);
     }
 
     Node& add(std::string_view name, Call call, Origin origin) {
@@ -290,10 +307,10 @@ private:
     std::vector<Node> nodes_;
     std::vector<std::pair<std::size_t, Statement>> waiting_;
     std::vector<Statement> boxes_;  ///< Lists that FX built on a line of their own.
-    CallReader::Scope scope_;
+    CallReader::Scope scope_, hiddenParameters_;
     std::unordered_map<std::string_view, Value> declared_, annotations_;
     Value returnType_;
-    Name comment_;
+    Origin commented_;  ///< What the last comment said.
     std::size_t leafCount_ = 0;
     bool returned_ = false;
     bool unlifted_ = false;  ///< The inputs are unpacked from `(args, kwargs)`.

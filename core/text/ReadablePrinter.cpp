@@ -10,6 +10,7 @@
 #include "core/syntax/Lexer.h"
 #include "core/syntax/Literals.h"
 #include "core/text/Annotation.h"
+#include "core/text/Comment.h"
 #include "core/text/PythonOperators.h"
 
 namespace fxlens {
@@ -112,15 +113,15 @@ private:
             if (parameter != node.name)
                 text += fmt::format("{}{} = {}\n", indent, node.name, parameter);
         }
-        std::optional<Name> comment;
+        std::optional<std::pair<Name, Name>> comment;
         for (const NodeId id : nodes) {
             const Node& node = graph_[id];
             if (node.call.op == Op::Placeholder) continue;
-            if (node.call.op != Op::Output && comment != node.origin.comment) {
-                comment = node.origin.comment;
-                text += fmt::format(
-                    "{}{}# {}\n", text.size() == start ? "" : "\n", indent,
-                    comment->empty() ? "No stacktrace found for following nodes" : comment->text());
+            if (const std::pair said(node.origin.comment, node.origin.tags);
+                node.call.op != Op::Output && comment != said) {
+                comment = said;
+                text += fmt::format("{}{}# {}\n", text.size() == start ? "" : "\n", indent,
+                                    commentOf(node.origin));
             }
             text.append(indent).append(printStatement(graph_, id));
             if (node.call.op != Op::Output) printFrees(id);

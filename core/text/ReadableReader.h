@@ -8,8 +8,10 @@ namespace fxlens {
 /// is its subgraph. Throws InputError and Cancelled.
 Graph readReadable(TextPosition position, const Progress& progress = {});
 
-/// These two take a line without its indent.
+/// These three take a line without its indent.
 bool isForward(std::string_view text);
+/// "(fc): Linear(...)", as `print(module)` has above the code.
+bool isSubmodule(std::string_view text);
 /// The X of "class X(torch.nn.Module):", which a log may have put other text in front of.
 std::string_view className(std::string_view text);
 

@@ -17,6 +17,8 @@ namespace embedded {
 std::string_view tracedTensors();
 std::string_view tracedViews();
 std::string_view tracedArithmetic();
+std::string_view tracedNorms();
+std::string_view tracedProducts();
 }  // namespace embedded
 
 namespace python {
@@ -33,9 +35,10 @@ const Object* definition(std::string_view prefix, std::string_view name) {
         Interpreter python;
         std::shared_ptr<Scope> scope;
     };
-    static const std::array<File, 3> files{File(embedded::tracedTensors()),
-                                           File(embedded::tracedViews()),
-                                           File(embedded::tracedArithmetic())};
+    static const std::array<File, 5> files{
+        File(embedded::tracedTensors()), File(embedded::tracedViews()),
+        File(embedded::tracedArithmetic()), File(embedded::tracedNorms()),
+        File(embedded::tracedProducts())};
     const std::string key = std::string(prefix) + std::string(name);
     for (const File& file : files)
         if (const auto found = file.scope->names.find(key);
@@ -139,7 +142,7 @@ Object emitOperator(Interpreter& python, std::string_view name, const Arguments&
         for (const auto& [key, value] : arguments.keywords)
             plain.kwargs.push_back(
                 Argument::keyword(key, python.trace().argumentOf(python, value)));
-        return python.trace().emit(python, std::move(plain));
+        return python.trace().addCall(python, std::move(plain));
     }
     if (wrapsNumbers(name))
         std::erase_if(candidates, [](const Operator* op) { return contains(op->name, ".Scalar"); });
@@ -152,7 +155,7 @@ Object emitOperator(Interpreter& python, std::string_view name, const Arguments&
                 fmt::format("PyTorch takes {} apart when it traces, and fxlens does not know how; "
                             "write the operators that the graph shows",
                             op->name));
-        return python.trace().emit(python, std::move(*call));
+        return python.trace().addCall(python, std::move(*call));
     }
     python.raise(fmt::format("the arguments do not fit {}{}", name,
                              candidates.size() == 1 ? candidates[0]->schema.signature : ""));
@@ -178,6 +181,9 @@ Object intrinsic(Interpreter& python, std::string_view name, Arguments& argument
         return Object::boolean(python.trace().purpose() != Trace::Purpose::Scratch);
     if (name == "searching")
         return Object::boolean(python.trace().purpose() == Trace::Purpose::Search);
+    if (name == "is_known")
+        return Object::boolean(std::ranges::all_of(
+            arguments.positional, [](const Object& x) { return x.value().tensor() != nullptr; }));
     if (arguments.positional.empty()) python.raise("an argument is missing");
     const Object first = arguments.positional.at(0);
     if (name == "refuse") python.fail(first.name());
@@ -210,14 +216,16 @@ std::optional<Object> callTorch(Interpreter& python, std::string_view name, Argu
     if (name.starts_with("torch.ops.")) {
         const std::string_view op = withoutPrefix(name, "torch.ops.");
         const auto parts = split(op, '.');
+        // The definitions know nothing of mm.dtype, bmm.out and their like.
+        const bool usual = parts.size() < 3 || !parts[1].ends_with("mm") || parts[2] == "default";
         const Object* defined =
-            parts.size() > 1 && parts[0] == "aten" ? definition("op_", parts[1]) : nullptr;
+            parts.size() > 1 && parts[0] == "aten" && usual ? definition("op_", parts[1]) : nullptr;
         return defined ? callDefinition(python, *defined, std::move(arguments))
                        : emitOperator(python, op, arguments, false);
     }
     const std::size_t dot = name.rfind('.');
-    for (const std::string_view module :
-         {"torch", "torch.nn.functional", "torch.Tensor", "torch._C._nn", "torch.cuda"})
+    for (const std::string_view module : {"torch", "torch.nn.functional", "torch.Tensor",
+                                          "torch._C._nn", "torch.cuda", "torch.linalg"})
         if (name.substr(0, dot) == module)
             return callFunction(python, name.substr(dot + 1), std::move(arguments));
     return std::nullopt;

@@ -80,7 +80,7 @@ Object Trace::input(std::string name, const Value& value) {
     return add(std::move(node));
 }
 
-Object Trace::emit(Interpreter& python, Call call) {
+Object Trace::addCall(Interpreter& python, Call call) {
     if (nodes_.size() >= kMaxNodes)
         python.fail(fmt::format("the trace has more than {} nodes", kMaxNodes));
     const auto valueOf = [this](NodeId id) -> const Value& { return nodes_[indexOf(id)].stated; };
@@ -92,10 +92,10 @@ Object Trace::emit(Interpreter& python, Call call) {
     if (count == 0) return result;
     Object::Items items;
     for (std::size_t i = 0; i < count; ++i)
-        items.push_back(
-            emit(python, {Op::CallFunction,
-                          target::kGetItem,
-                          {result.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
+        items.push_back(addCall(
+            python, {Op::CallFunction,
+                     target::kGetItem,
+                     {result.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
     return Object::tuple(std::move(items));
 }
 
@@ -123,10 +123,10 @@ Object::Items Trace::resultsOf(Interpreter& python, const Object& opaque, std::s
     if (!isOpaque(opaque)) python.fail("unpacking a tensor is not supported; use unbind()");
     Object::Items items;
     for (std::size_t i = 0; i < count; ++i)
-        items.push_back(
-            emit(python, {Op::CallFunction,
-                          target::kGetItem,
-                          {opaque.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
+        items.push_back(addCall(
+            python, {Op::CallFunction,
+                     target::kGetItem,
+                     {opaque.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
     return items;
 }
 

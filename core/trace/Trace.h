@@ -21,7 +21,7 @@ public:
     /// A tensor without strides is taken as contiguous.
     Object input(std::string name, const Value& value);
     /// Several results come as a tuple.
-    Object emit(Interpreter& python, Call call);
+    Object addCall(Interpreter& python, Call call);
     Argument argumentOf(Interpreter& python, const Object& object);
 
     /// Whether it comes from an unknown operator, and so may really be a tuple.

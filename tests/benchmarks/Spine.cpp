@@ -1,4 +1,5 @@
 #include <benchmark/benchmark.h>
+#include <malloc.h>
 
 #include "core/document/Stepper.h"
 #include "core/document/Workers.h"
@@ -36,6 +37,21 @@ void stepAndUndo(benchmark::State& state) {
     }
 }
 
+/// A step that was never taken before, so the next firing must be found too.
+void newStepAndUndo(benchmark::State& state) {
+    Stepper stepper(graphFrom(textFor(state)));
+    const std::size_t before = mallinfo2().uordblks;
+    for ([[maybe_unused]] auto round : state) {
+        if (!stepper.pending()) return state.SkipWithError("the pipeline ran out of firings");
+        const StepId start = stepper.history().current();
+        stepper.apply();
+        stepper.goTo(start);
+        stepper.apply();
+    }
+    state.counters["bytes_a_step"] = benchmark::Counter(
+        static_cast<double>(mallinfo2().uordblks - before), benchmark::Counter::kAvgIterations);
+}
+
 void layOut(benchmark::State& state) {
     const Graph graph = graphFrom(textFor(state));
     for ([[maybe_unused]] auto round : state)
@@ -46,6 +62,11 @@ void layOut(benchmark::State& state) {
 BENCHMARK(read)->Arg(14'000)->Unit(benchmark::kMillisecond);
 BENCHMARK(print)->Arg(14'000)->Unit(benchmark::kMillisecond);
 BENCHMARK(stepAndUndo)->Arg(14'000)->Arg(140'000)->Unit(benchmark::kMicrosecond);
+BENCHMARK(newStepAndUndo)
+    ->Arg(14'000)
+    ->Arg(140'000)
+    ->Iterations(1000)
+    ->Unit(benchmark::kMicrosecond);
 BENCHMARK(layOut)->Arg(14'000)->Unit(benchmark::kMillisecond)->UseRealTime();
 
 }  // namespace

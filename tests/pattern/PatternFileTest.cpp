@@ -8,6 +8,7 @@
 #include "core/text/ReadablePrinter.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
+#include "tests/support/Paths.h"
 #include "tests/support/Properties.h"
 
 namespace fxlens::test {
@@ -28,6 +29,14 @@ std::string outcomeOf(const Graph& graph, const Pattern& pattern, NodeId anchor)
     for (const auto& [name, value] : std::get<Match>(result).kwargs)
         captures.push_back(Argument::keyword(name, value));
     return printArgument(graph, Argument::list(captures));
+}
+
+/// The graph after the rule has fired, or why it does not.
+std::string outcomeOf(History& history, const Rule& rule, const std::string& anchor) {
+    Rewriter rewriter = history.rewriter();
+    const auto outcome = Trial{rule}.run(rewriter, history.graph().find(anchor));
+    const auto* miss = std::get_if<Miss>(&outcome);
+    return miss ? miss->message : printReadable(history.graph());
 }
 
 constexpr auto kRule = R"(rules = PatternMatcherPass()
@@ -164,6 +173,62 @@ private slots:
         const Graph graph = smallGraph();
         const Pattern pattern = readPatternFile(printReadable(graph)).patterns.at(0).pattern;
         COMPARE_TEXT(outcomeOf(graph, pattern, graph.find("c")), "[x=x, y=y]");
+    }
+
+    void aJointRuleComesAsTwoPrintedGraphs() {
+        const PatternFile file =
+            readPatternFile(projectText("tests/fixtures/patterns/joint_rule.txt"));
+        const Rule& joint = file.sets.at(0).rules.at(0);
+        const auto outcomeIn = [&](const std::string& fixture) {
+            History history(graphFrom(projectText("tests/fixtures/patterns/" + fixture)));
+            return outcomeOf(history, joint, "sigmoid");
+        };
+        const std::string rewritten = outcomeIn("joint_model.txt");
+        VERIFY_CONTAINS(rewritten, "aten.tanh.default");
+        QVERIFY(!contains(rewritten, "aten.sigmoid.default"));
+        VERIFY_CONTAINS(outcomeIn("joint_model_wider.txt"),
+                        "as f32[4, 8], and here that is f32[4, 16]");
+        VERIFY_CONTAINS(
+            errorOf([] { readPatternFile(printReadable(smallGraph()) + "# Replace with:"); }),
+            "no graph comes after this line");
+    }
+
+    void aReplacementKeepsTagsAndStaysOnItsStream() {
+        const PatternFile file =
+            readPatternFile(rule("(x + y).sin()", "x.sin() * y.cos()").toStdString());
+        const auto after = [&](const std::string& first, const std::string& second) {
+            History history(
+                forward(R"(x: "f32[4]", y: "f32[4]")",
+                        {"# " + first, R"(s: "f32[4]" = aten.add.Tensor(x, y))", "# " + second,
+                         R"(a: "f32[4]" = aten.sin.default(s))", "return (a,)"}));
+            return outcomeOf(history, file.sets.at(0).rules.at(0), "a");
+        };
+        const std::string tags = "Annotation: {'stream': 1} ac_graph_id: 2 - PREFER_RECOMPUTE ";
+        VERIFY_CONTAINS(after("Annotation: {'stream': 1} File: m.py:1 in f, code: s",
+                              tags + "File: m.py:2 in f, code: a"),
+                        "# " + tags + "File: m.py:2 in f, code: a\n        sin_default");
+        COMPARE_TEXT(after("File: m.py:1 in f, code: s", tags),
+                     "s runs on stream 0, and a on stream 1.");
+    }
+
+    void aModuleMatchesWhereItsClassIsPrinted() {
+        const std::string code =
+            "def forward(self, x):\n    fc = self.fc(x)\n"
+            "    b_0 = getattr(self.b, '0')(fc)\n    return b_0\n";
+        const Graph graph = graphFrom(
+            "M(\n  (fc): Linear(in_features=2)\n  (b): Module(\n"
+            "    (0): ReLU()\n  )\n)\n\n\n" +
+            code);
+        const Pattern pattern =
+            readPatternFile("p = CallModule(torch.nn.ReLU, CallModule(torch.nn.Linear, Arg()))")
+                .patterns.at(0)
+                .pattern;
+        const auto whyNot = [&](const Graph& in, const char* anchor) {
+            return std::get<Mismatch>(matchAt(in, pattern, in.find(anchor))).message(in);
+        };
+        COMPARE_TEXT(outcomeOf(graph, pattern, graph.find("b_0")), "[x]");
+        VERIFY_CONTAINS(whyNot(graph, "fc"), "The module fc is a Linear, but");
+        VERIFY_CONTAINS(whyNot(graphFrom(code), "b_0"), "does not say whether");
     }
 
     void aPatternOfNodesMatchesThemAndIsIndexed() {

@@ -1,4 +1,4 @@
-"""Activations, norms and products, as PyTorch's fwd_only traces them. See tensors.py.
+"""Arithmetic and activations, as PyTorch's fwd_only traces them. See tensors.py.
 
 fxlens embeds this file and reads it as it reads a pattern file; Python never runs it.
 """
@@ -6,22 +6,10 @@ fxlens embeds this file and reads it as it reads a pattern file; Python never ru
 # Sizes, dimensions and results take several types each, as they do in PyTorch.
 # ruff: noqa: ANN401
 
-import math
 from typing import Any
 
 import torch
-from torch._fxlens import (
-    cast,
-    dtype_of,
-    keep,
-    mergeable,
-    refuse,
-    scalar_like,
-    searching,
-    single,
-    widened,
-    wrap,
-)
+from torch._fxlens import cast, dtype_of, keep, scalar_like, widened
 
 aten = torch.ops.aten
 
@@ -77,6 +65,28 @@ def op_masked_fill(self: torch.Tensor, mask: torch.Tensor, value: Any) -> Any:
     return op_where(mask, value, self)
 
 
+def op_lerp(self: torch.Tensor, end: torch.Tensor, weight: Any) -> Any:
+    if isinstance(weight, torch.Tensor):
+        return keep(aten.lerp.Tensor, self, end, weight)
+    if abs(weight) < 0.5:
+        return torch.add(self, end - self, alpha=weight)
+    return torch.add(end, end - self, alpha=weight - 1)
+
+
+def diagonals(x: torch.Tensor) -> Any:
+    """For each element of a matrix, its column minus its row."""
+    columns = torch.arange(x.shape[-1], device=x.device).unsqueeze(-2)
+    return columns - torch.arange(x.shape[-2], device=x.device).unsqueeze(-1)
+
+
+def op_tril(self: torch.Tensor, diagonal: Any = 0) -> Any:
+    return torch.where(diagonals(self) <= diagonal, self, 0).contiguous()
+
+
+def op_triu(self: torch.Tensor, diagonal: Any = 0) -> Any:
+    return torch.where(diagonals(self) >= diagonal, self, 0).contiguous()
+
+
 # Activations
 
 
@@ -87,9 +97,12 @@ def op_dropout(
     inplace: bool = False,
     train: bool = True,
 ) -> Any:
-    if training and train and p > 0:
-        refuse("dropout in training is not supported")
-    return self
+    if not (training and train) or p == 0:
+        return self
+    if p == 1:
+        return self * 0
+    kept = torch.rand(self.shape, dtype=torch.float32, device=self.device) > p
+    return kept * self * (1.0 / (1.0 - p))
 
 
 def api_relu(self: torch.Tensor, inplace: bool = False) -> Any:
@@ -170,138 +183,38 @@ def op_log_softmax(self: torch.Tensor, dim: Any, dtype: Any = None) -> Any:
     return op__log_softmax(cast(self, dtype), dim, False)
 
 
-# Reductions and norms
+def op_softmin(self: torch.Tensor, dim: Any, dtype: Any = None) -> Any:
+    return op_softmax(-self, dim, dtype)
 
 
-def api_max(self: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    if args and isinstance(args[0], torch.Tensor):
-        return self.maximum(args[0])
-    return aten.max(self, *args, **kwargs)
-
-
-def api_min(self: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    if args and isinstance(args[0], torch.Tensor):
-        return self.minimum(args[0])
-    return aten.min(self, *args, **kwargs)
-
-
-def moment(
-    op: Any,
-    self: torch.Tensor,
-    dim: Any = None,
-    unbiased: bool = True,
-    keepdim: bool = False,
-    correction: Any = None,
-) -> Any:
-    correction = int(unbiased) if correction is None else correction
-    return keep(op, self, dim, correction=correction, keepdim=keepdim)
-
-
-def api_var(*args: Any, **kwargs: Any) -> Any:
-    return moment(aten.var.correction, *args, **kwargs)
-
-
-def api_var_mean(*args: Any, **kwargs: Any) -> Any:
-    return moment(aten.var_mean.correction, *args, **kwargs)
-
-
-def op_native_layer_norm(
-    self: torch.Tensor, normalized_shape: Any, weight: torch.Tensor, bias: Any, eps: Any
-) -> Any:
-    x = widened(self.contiguous())
-    dims = range(x.ndim - len(normalized_shape), x.ndim)
-    variance, mean = torch.var_mean(x, list(dims), correction=0, keepdim=True)
-    scale = (variance + eps).rsqrt()
-    result = (x - mean) * scale
-    result = result if weight is None else result * weight
-    return cast(result if bias is None else result + bias, self.dtype), mean, scale
-
-
-def op_layer_norm(
-    self: torch.Tensor, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: Any = 1e-5
-) -> Any:
-    return op_native_layer_norm(self, normalized_shape, weight, bias, eps)[0]
-
-
-def op_rms_norm(
-    self: torch.Tensor, normalized_shape: Any, weight: Any = None, eps: Any = None
-) -> Any:
+def op_logsigmoid(self: torch.Tensor) -> Any:
     x = widened(self)
-    dims = reversed(range(x.ndim - len(normalized_shape), x.ndim))
-    mean = x.pow(2).mean(list(dims), True)
-    eps = 2**-23 if eps is None else single(eps)
-    # PyTorch's trace adds in place. A replacement must not, as a mutation splits later matches.
-    result = x * (keep(aten.add_.Scalar, mean, eps) if searching() else mean + eps).rsqrt()
-    return cast(result if weight is None else result * weight, self.dtype)
+    zero = torch.zeros((), dtype=x.dtype, device=x.device)
+    return cast(torch.minimum(zero, x) - (-x.abs()).exp().log1p(), self.dtype)
 
 
-def api_normalize(self: torch.Tensor, p: Any = 2.0, dim: Any = 1, eps: Any = 1e-12) -> Any:
-    if p != 2:
-        refuse("only the 2-norm is supported")
-    norm = widened(self).pow(p).sum([wrap(dim, self.ndim)], True).pow(0.5)
-    return self / cast(norm, self.dtype).clamp_min(eps).expand_as(self)
+def op_selu(self: torch.Tensor) -> Any:
+    return op_elu(self, 1.6732632423543772, 1.0507009873554805)
 
 
-# Products
+def op_celu(self: torch.Tensor, alpha: Any = 1.0) -> Any:
+    x = widened(self)
+    below = x.expm1() if alpha == 1 else (x / alpha).expm1() * alpha
+    return cast(torch.where(x > 0, x, below), self.dtype)
 
 
-def broadcast(a: Any, b: Any) -> Any:
-    rank = max(len(a), len(b))
-    pairs = zip([1] * (rank - len(a)) + list(a), [1] * (rank - len(b)) + list(b), strict=True)
-    return [m if n == 1 else n for n, m in pairs]
+def op_prelu(self: torch.Tensor, weight: torch.Tensor) -> Any:
+    slope = weight.view([weight.numel() if d == 1 else 1 for d in range(self.ndim)])
+    return torch.where(self > 0, self, slope * self)
 
 
-def op_mv(self: torch.Tensor, vec: torch.Tensor) -> Any:
-    return (self * vec).sum([1])
+def op_threshold(self: torch.Tensor, threshold: Any, value: Any) -> Any:
+    return torch.where(self <= threshold, value, self)
 
 
-def op_dot(self: torch.Tensor, tensor: torch.Tensor) -> Any:
-    return (self * tensor).sum()
+def api_softsign(self: torch.Tensor) -> Any:
+    return self / (self.abs() + 1)
 
 
-def as_rows(x: torch.Tensor) -> Any:
-    return x.reshape([math.prod(x.shape[:-1]), x.shape[-1]])
-
-
-def batched(x: torch.Tensor, batch: Any) -> Any:
-    return x.expand([*batch, *x.shape[-2:]]).reshape([math.prod(batch), *x.shape[-2:]])
-
-
-def op_matmul(self: torch.Tensor, other: Any) -> Any:
-    if self.ndim <= 2 and other.ndim == 1:
-        return self.dot(other) if self.ndim == 1 else self.mv(other)
-    if self.ndim == 2 and other.ndim == 2:
-        return self.mm(other)
-    if self.ndim == 1 and other.ndim == 2:
-        return self.unsqueeze(0).mm(other).squeeze(0)
-    if self.ndim == 1 or other.ndim == 1:
-        refuse("a product of a vector and a batch of matrices is not supported")
-    if other.ndim == 2 and mergeable(self, 0, self.ndim - 1):
-        return as_rows(self).mm(other).view([*self.shape[:-1], other.shape[1]])
-    batch = broadcast(self.shape[:-2], other.shape[:-2])
-    product = batched(self, batch).bmm(batched(other, batch))
-    return product.view([*batch, self.shape[-2], other.shape[-1]])
-
-
-def op_linear(self: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> Any:
-    if bias is None:
-        return self @ weight.t()
-    if self.ndim == 2:
-        return torch.addmm(bias, self, weight.t())
-    if self.ndim > 2 and self.is_contiguous():
-        rows = as_rows(self)
-        return torch.addmm(bias, rows, weight.t()).view([*self.shape[:-1], weight.shape[0]])
-    return self @ weight.t() + bias
-
-
-def op_conv2d(
-    self: torch.Tensor,
-    weight: torch.Tensor,
-    bias: Any = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
-    groups: Any = 1,
-) -> Any:
-    pairs = [[n, n] if isinstance(n, int) else n for n in (stride, padding, dilation)]
-    return aten.convolution.default(self, weight, bias, *pairs, False, [0, 0], groups)
+def api_tanhshrink(self: torch.Tensor) -> Any:
+    return self - self.tanh()

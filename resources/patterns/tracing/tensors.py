@@ -6,8 +6,8 @@ op_NAME is for every spelling: torch.NAME, F.NAME, x.NAME and aten.NAME with any
 api_NAME is for the first three only, and property_NAME for x.NAME without a call.
 
 torch._fxlens is only a name. It has the functions of this folder's files, and keep(op, ...), which
-adds the operator itself, refuse(why), single(number), which rounds to float32, tracing() and
-searching().
+adds the operator itself, refuse(why), single(number), which rounds to float32, tracing(),
+searching() and is_known(*tensors), which says whether their dtypes and shapes are.
 """
 
 # Sizes, dimensions and results take several types each, as they do in PyTorch.
@@ -229,6 +229,15 @@ def api_randn(*size: Any, **options: Any) -> Any:
 
 def api_randint(*bounds: Any, dtype: Any = torch.int64, **options: Any) -> Any:
     return factory(aten.randint, *bounds, dtype=dtype, **options)
+
+
+def api_arange(*bounds: Any, dtype: Any = None, device: Any = None) -> Any:
+    start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    if dtype not in (None, torch.int32, torch.int64) or any(isinstance(n, float) for n in bounds):
+        refuse("only a range of integers is supported; cast it afterwards")
+    options = {"dtype": dtype or torch.int64, "device": device or "cpu", "requires_grad": False}
+    length = (stop - start + step - (1 if step > 0 else -1)) // step
+    return keep(prims.iota.default, length, start=start, step=step, **options)
 
 
 def dtype_of(number: Any) -> Any:

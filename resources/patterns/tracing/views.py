@@ -102,11 +102,21 @@ def op_stack(tensors: Any, dim: Any = 0) -> Any:
     return torch.cat(tensors, dim).view([*shape[:dim], len(tensors), *shape[dim:]])
 
 
+def api_repeat_interleave(self: torch.Tensor, repeats: Any, dim: Any = None) -> Any:
+    if isinstance(repeats, torch.Tensor) or dim is None:
+        refuse("only a number of repeats along one dimension is supported")
+    after = wrap(dim, self.ndim) + 1
+    copies = self.unsqueeze(after).expand([*self.shape[:after], repeats, *self.shape[after:]])
+    return copies.clone(memory_format=CONTIGUOUS).flatten(after - 1, after)
+
+
 def op_concat(tensors: Any, dim: Any = 0) -> Any:
     return torch.cat(tensors, dim)
 
 
 def api_getitem(self: torch.Tensor, key: Any) -> Any:
+    if isinstance(key, torch.Tensor):
+        return aten.index.Tensor(self, [key])
     keys = key if isinstance(key, tuple) else (key,)
     skipped = self.ndim - len([k for k in keys if k is not None and k is not ...])
     dim = 0
@@ -123,7 +133,7 @@ def api_getitem(self: torch.Tensor, key: Any) -> Any:
         elif isinstance(k, (int, torch.SymInt)):
             self = self.select(dim, k)
         else:
-            refuse("indexing by tensors or lists is not supported; use aten.index.Tensor")
+            refuse("this kind of index is not supported; use aten.index.Tensor")
     return self
 
 
