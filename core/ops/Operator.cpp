@@ -104,7 +104,9 @@ std::string_view nameOf(Family family) {
 const Operator* operatorOf(const Call& call) {
     if (call.op != Op::CallFunction) return nullptr;
     const std::optional<Operator>& op = memoized(call.target, [](Name target) {
-        const std::string name(withoutPrefix(target.text(), "torch.ops."));
+        // An operator of ExecuTorch's edge dialect computes what its ATen namesake does.
+        const std::string name(withoutPrefix(withoutPrefix(target.text(), "torch.ops."),
+                                             "executorch.exir.dialects.edge._ops."));
         const std::string_view exact = findLine(name + "\t");
         return describe(exact.empty() ? findLine(name + ".default\t") : exact);
     });

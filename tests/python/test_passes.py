@@ -118,6 +118,46 @@ class PassesTest(Case):
         self.assertEqual(self.run_.one("pass", slot="backend")["name"], "my_backend")
         self.assertEqual(verbs(self.run_.one("step")), {"call"})
 
+    def test_the_compilers_of_an_aot_backend_are_passes(self):
+        from torch._dynamo.backends.common import aot_autograd
+
+        def cos_to_sin(module, inputs):
+            for node in module.graph.find_nodes(
+                op="call_function", target=torch.ops.aten.cos.default
+            ):
+                node.target = torch.ops.aten.sin.default
+            module.recompile()
+            return torch._functorch.aot_autograd.make_boxed_func(module)
+
+        x = torch.randn(2, requires_grad=True)
+        with self.recording():
+            torch.compile(lambda x: x.sin(), backend=aot_autograd(fw_compiler=cos_to_sin))(
+                x
+            ).sum().backward()
+        torch.testing.assert_close(x.grad, x.sin())
+        self.assertEqual(
+            [graph["name"] for graph in self.run_.all("graph")], ["forward", "backward"]
+        )
+        self.assertEqual(self.run_.one("step", graph=1)["pass"], "cos_to_sin")
+
+    def test_dynamo_does_not_compile_the_recorder(self):
+        from torch._dynamo.utils import counters
+
+        def builds_a_graph(x):
+            graph = fx.Graph()
+            graph.output(graph.call_function(torch.add, (graph.placeholder("a"), x)))
+            return x + len(graph.nodes)
+
+        def frames():
+            torch.compiler.reset()
+            before = counters["frames"]["total"]
+            torch.compile(builds_a_graph, backend="eager")(torch.ones(1))
+            return counters["frames"]["total"] - before
+
+        expected = frames()
+        with self.recording(faults=True):
+            self.assertEqual(frames(), expected)
+
     def test_a_followed_graph_can_be_copied_pickled_and_freed(self):
         with self.recording():
             module = relu_to_gelu(Retrace()(fx.symbolic_trace(model)).graph_module).graph_module

@@ -28,6 +28,8 @@ class _LauncherFile:
         self._path: Path | None = None
 
     def append(self, data: bytes) -> None:
+        if not self._parts.exists():
+            raise OSError("the recorded command has ended")
         if self._path is None:
             try:
                 (self._parts / "first").mkdir()

@@ -60,6 +60,7 @@ def _all_hooks() -> list[Hook]:
         "torch._dynamo.output_graph": [
             ("OutputGraph.call_user_compiler", passes.backend, 2, "Cache hits may go unnoted."),
         ],
+        "torch._dynamo.backends.common": [("AotAutograd.__init__", passes.aot_backend, 1, None)],
         "torch._inductor.compile_fx": [
             ("_recursive_pre_grad_passes", passes.pre_grad_stage, 1, no_stage),
             ("_recursive_joint_graph_passes", passes.joint_stage, 1, no_stage),
@@ -161,8 +162,15 @@ def install() -> None:
     _installed = True
     for hook in _all_hooks():
         after_import(hook.module, functools.partial(_attach, hook))
+    after_import("torch._dynamo.trace_rules", _hide_from_dynamo)
     # A module that has moved is never imported, so its hooks would be missed in silence.
     after_import("torch._inductor.compile_fx", _note_missing_modules)
+
+
+@_session.guarded
+def _hide_from_dynamo(trace_rules: ModuleType) -> None:
+    """It skips FX's frames, and must skip the hooks among them too."""
+    trace_rules.add(__package__)
 
 
 def _note_missing_modules(_compile_fx: ModuleType) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from torch.fx import Graph, Node
@@ -84,11 +84,10 @@ class _SetRun:
             entry.extra_check = check
 
 
-def _variable_naming(thing: Any, rules: list[Rule]) -> str | None:
+def _variable_naming(thing: Any, rules: list[Rule], caller: FrameType) -> str | None:
     files = {rule.code.co_filename for rule in rules if rule.code}
     loaded = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
     modules = [module for module in loaded if vars(module).get("__file__") in files]
-    caller = next(frame for frame in frames() if not _code.is_ours(frame.f_code))
     for namespace in [caller.f_globals, *map(vars, modules)]:
         for name, value in list(namespace.items()):
             if value is thing:
@@ -109,7 +108,8 @@ def _begin_set(session: Session, patterns: Any, given: Any) -> Scope | None:
         name = slot
     if not name and not slot and around is not None:
         name = around.name
-    name = str(name or _variable_naming(patterns, users) or slot or type(patterns).__name__)
+    caller = next(frame for frame in frames() if not _code.is_ours(frame.f_code))
+    name = str(name or _variable_naming(patterns, users, caller) or slot or caller.f_code.co_name)
     scope = session.begin_pass(given, name, None, slot if slot != name else None, users)
     if scope is not None and scope.misses is not None:
         scope.matching = guarded(_SetRun)(session, scope.misses, entries)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import _code
+from . import _code, _session
 from ._session import Scope, Session, graph_of, guarded
 from ._stack import frames
 
@@ -77,7 +77,7 @@ def _begin_backend(session: Session, output: Any, module: Any) -> Scope | None:
             if not _code.is_users(_code.code_of(function)):
                 function = getattr(function, link, function)
     if not _code.is_users(_code.code_of(function)):
-        return session.begin_stage(None, None, "")
+        return session.begin_stage(None)
     return session.begin_pass(
         module, _code.name_of(function), function, "backend", stage="pre_grad"
     )
@@ -89,6 +89,34 @@ def backend(
     """A backend of the user's own is a pass too."""
     with session.running(_begin_backend(session, output, module)):
         return original(output, module, *args, **kw)
+
+
+def _recorded_compiler(compiler: Any, slot: str) -> Any:
+    @functools.wraps(compiler)
+    def run(module: Any, *args: Any, **kw: Any) -> Any:
+        session = _session.active
+        if session is None:
+            return compiler(module, *args, **kw)
+        name = "backward" if _takes_tangents(module) else "forward"
+        with (
+            session.running(session.begin_stage(module, "post_grad", name)),
+            session.running(session.begin_pass(module, _code.name_of(compiler), compiler, slot)),
+        ):
+            return compiler(module, *args, **kw)
+
+    return run
+
+
+def aot_backend(_: Session, original: Original, this: Any, /, *args: Any, **kw: Any) -> Any:
+    """The functions in `aot_autograd(fw_compiler=...)` are passes too."""
+    for slot, compiler in kw.items():
+        if (
+            slot.endswith("_compiler")
+            and inspect.isfunction(compiler)
+            and _code.is_users(_code.code_of(compiler))
+        ):
+            kw[slot] = _recorded_compiler(compiler, slot)
+    return original(this, *args, **kw)
 
 
 def named_pass(session: Session, original: Original, given: Any, /, *args: Any, **kw: Any) -> Any:
@@ -247,7 +275,7 @@ def manager(
     this.passes = stand_ins = [_recorded(session, each, drops) for each in passes]
     originals = dict(zip(map(id, stand_ins), passes))
     try:
-        with session.running(session.begin_stage(given, None, type(this).__name__)):
+        with session.running(session.begin_stage(given)):
             return original(this, given, *args, **kw)
     finally:
         passes[:] = [originals.get(id(each), each) for each in this.passes]

@@ -108,7 +108,7 @@ def run(request: Record, section: list[Record], send: Callable[[bytes], None]) -
             stack.enter_context(V.set_fake_mode(mode))
             if pattern_set_of(function) is not None:
                 session.thread.slot = request["function"].removesuffix(".apply")
-                scope = session.begin_stage(module, None, "")
+                scope = session.begin_stage(module)
             else:
                 scope = session.begin_pass(module, request["function"], _code.unwrapped(function))
             stack.enter_context(session.running(scope))

@@ -111,6 +111,8 @@ class Session:
         self._sources: dict[tuple[str | None, str | None], Record] = {}
         self._said: set[str] = set()
         self._takes_graphs = True
+        #: None once it is closed. A pass may outlast that, or be forked into another process.
+        self._process: int | None = os.getpid()
         self._cache_hits = _counters.cache_hits()
 
     @property
@@ -127,15 +129,19 @@ class Session:
         return scopes[-1] if scopes else None
 
     def close(self) -> None:
+        self._process = None
         for history in list(self._histories):
             history.close()
 
     def write(self, record: Record) -> None:
         global active
         with self._lock:
+            if self._process != os.getpid():
+                return
             try:
                 self.writer.write(record)
             except OSError as error:
+                self._process = None
                 if active is self:
                     active = None
                     print(f"fxlens: the recording stops here: {error}", file=sys.stderr)
@@ -181,7 +187,7 @@ class Session:
         self._histories.add(history)
         self._takes_graphs = False
 
-    def _follow(self, graph: Graph, name: str, stage: str | None) -> Body:
+    def _follow(self, graph: Graph, name: str | None, stage: str | None) -> Body:
         phase = name if name in ("forward", "backward") else None
         history = History(-1, graph, self.encoder, self.lineage, phase)
         self._histories.add(history)
@@ -193,7 +199,12 @@ class Session:
                 raise
             history.id, compilation = next(self._graph_ids), _counters.compile_id()
             snapshot["from"] = snapshot["from"] or self._sources.get((compilation, stage))
-            about = {"id": history.id, "name": name, "stage": stage, "compile": compilation}
+            about = {
+                "id": history.id,
+                "name": name or history.root.name,
+                "stage": stage,
+                "compile": compilation,
+            }
             self.write({"type": "graph", **about, **snapshot})
         return history.root
 
@@ -230,7 +241,7 @@ class Session:
                 return
         self.step(Scope(body, self.scope.stage if self.scope else None))
 
-    def _body_for(self, given: Any, name: str, stage: str | None) -> Body | None:
+    def _body_for(self, given: Any, name: str | None, stage: str | None) -> Body | None:
         """Brings the graph up to date, or starts to follow it. None for a scratch graph."""
         graph = graph_of(given)
         body = self.body(graph)
@@ -261,7 +272,9 @@ class Session:
         return scope
 
     @guarded
-    def begin_stage(self, given: Any, stage: str | None, graph_name: str) -> Scope | None:
+    def begin_stage(
+        self, given: Any, stage: str | None = None, graph_name: str | None = None
+    ) -> Scope | None:
         return self._push(Scope(self._body_for(given, graph_name, stage), stage))
 
     @guarded
@@ -276,7 +289,7 @@ class Session:
         code: CodeType | None = None,
     ) -> Scope | None:
         stage = stage or (self.scope.stage if self.scope else None)
-        body = self._body_for(given, stage or name, stage)
+        body = self._body_for(given, stage, stage)
         code = code or (rules[0].code if rules else _code.code_of(function))
         scope = Scope(body, stage, name=name, function=function, code=code)
         if body is not None:
@@ -327,11 +340,13 @@ class Session:
             other.history.close()
         scope.body.history.adopt(scope.body, graph.owning_module)
 
+    @guarded
     def end(self, scope: Scope | None, error: BaseException | None) -> None:
         if scope is None:
             return
         seconds = round(time.perf_counter() - scope.started, 6)
         thread = self.thread
+        thread.scopes.remove(scope)
         self._write_misses(scope)
         guarded(self.step)(scope)
         if error is not None:
@@ -339,7 +354,6 @@ class Session:
         if scope.id is not None:
             omitted = scope.misses.omitted or None if scope.misses else None
             self.write({"type": "end", "pass": scope.id, "seconds": seconds, "omitted": omitted})
-        thread.scopes.remove(scope)
         if scope.body is not None:
             scope.body.history.before_edit = None
             if scope.stage in _NEXT_STAGE and (compilation := _counters.compile_id()):
@@ -414,9 +428,11 @@ class Session:
     # Rules
 
     def rule_of(self, entry: Any) -> Rule:
-        if id(entry) not in self._rules:
-            self._rules[id(entry)] = entry, Rule.of_entry(entry)
-        return self._rules[id(entry)][1]
+        key = id(entry)  # an entry has no hash, and some are made for one run and hold its graph
+        if key not in self._rules:
+            forget = weakref.ref(entry, lambda _: self._rules.pop(key, None))
+            self._rules[key] = forget, Rule.of_entry(entry)
+        return self._rules[key][1]
 
     def rule_id(self, rule: Rule, set_name: str | None) -> int:
         with self._lock:

@@ -11,10 +11,13 @@ if __name__ == "sitecustomize":
 
         _imports.after_import("torch", _imports.record_process)
 
-    # This file hides the one that Python would have loaded.
+    # This file hides the one that Python would have loaded. Its folder stays on the path, from
+    # which Inductor makes the PYTHONPATH of its workers.
     sys.path[:] = [entry for entry in sys.path if entry != _folder]
     _this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
     except ImportError:
         sys.modules["sitecustomize"] = _this
+    finally:
+        sys.path.insert(0, _folder)

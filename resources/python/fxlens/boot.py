@@ -21,11 +21,12 @@ class _SentPackage(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         file = f"{module or '__init__'}.py"
         if package != "fxlens" or file not in self.sources:
             return None
-        return importlib.util.spec_from_loader(name, self, origin=file, is_package=not module)
+        origin = f"<fxlens>/{file}"
+        return importlib.util.spec_from_loader(name, self, origin=origin, is_package=not module)
 
     def exec_module(self, module: ModuleType) -> None:
-        file = str(getattr(module.__spec__, "origin", ""))
-        exec(compile(self.sources[file], f"<fxlens>/{file}", "exec"), vars(module))
+        origin = str(getattr(module.__spec__, "origin", ""))
+        exec(compile(self.sources[origin.partition("/")[2]], origin, "exec"), vars(module))
 
 
 if __name__ == "__main__":
