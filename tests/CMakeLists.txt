@@ -43,3 +43,4 @@ foreach(source ${python_tests})
         SKIP_RETURN_CODE 77
         TIMEOUT 600)
 endforeach()
+target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
