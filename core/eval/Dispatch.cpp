@@ -41,6 +41,14 @@ bool isAssertion(const Call& call) {
            call.shortTarget().starts_with("torch._check");
 }
 
+/// "add_" for a call of _foreach_add_; else empty.
+std::string_view methodForEach(const Call& call) {
+    const std::string_view target = call.shortTarget();
+    for (const std::string_view prefix : {"aten._foreach_", "torch._foreach_"})
+        if (target.starts_with(prefix)) return split(target.substr(prefix.size()), '.').front();
+    return {};
+}
+
 /// The kernel that rounds pairs of floats to fp4.
 bool isFloat4Pack(const Call& call) {
     const Argument* given = call.kwarg("asm_str");
@@ -65,6 +73,7 @@ public:
             return Tensor(DType::UInt8, packFloat4(tensors_.at(0).read(), tensors_.at(1).read()));
         if (call_.calls(kCustomAttention)) return customAttention();
         if (call_.calls(target::kSetItem)) return setItem();
+        if (!methodForEach(call_).empty()) return forEach();
 
         const Derived derived = deriveLeniently(call_, valueOf_, bindings());
         if (!derived.error.empty()) throw NotEvaluable(derived.error);
@@ -72,7 +81,7 @@ public:
         const meta::Overload* overload = meta::chooseOverload(op, call_);
         if (!overload || !derived.value.isKnown()) throw unknown();
         if (auto number = numberFrom(op, derived.value)) return std::move(*number);
-        if (overload->variant == Variant::ForEach) return forEach(*overload, derived.value);
+
         if (overload->variant == Variant::ViewCopy) return copyOfView(op, *overload);
 
         const std::string_view name = op.name();
@@ -173,14 +182,19 @@ private:
         return dispatch(evaluator_, call, List(tensors_.begin(), tensors_.end()));
     }
 
-    Datum forEach(const meta::Overload& overload, const Value& results) const {
+    Datum forEach() const {
+        std::size_t count = 0;
+        for (const Argument& argument : call_.args)
+            count = std::max(count, argument.items().size());
         List items;
-        const std::size_t count = results.list()->size();
         for (std::size_t i = 0; i < count; ++i) {
-            Call each{Op::CallFunction, "torch." + overload.name, {}, call_.kwargs};
+            Call each{Op::CallMethod, methodForEach(call_), {}, call_.kwargs};
             for (const Argument& argument : call_.args)
-                each.args.push_back(argument.items().size() == count ? argument.items()[i]
-                                                                     : argument);
+                each.args.push_back(argument.isSequence() ? argument.items().at(i) : argument);
+            if (each.target.text().starts_with("addc") && each.args.size() == 4) {
+                each.kwargs.push_back(Argument::keyword("value", each.args.back()));
+                each.args.pop_back();
+            }
             items.push_back(runAnother(each));
         }
         return items;
@@ -242,6 +256,8 @@ bool hasKernel(const Call& call) {
     if (isAssertion(call) || isFloat4Pack(call) || call.calls(kCustomAttention) ||
         call.calls(target::kSetItem) || isControlFlow(call) || plainCallOf(call))
         return true;
+    if (const auto method = methodForEach(call); !method.empty())
+        return hasKernel({Op::CallMethod, method});
     return std::ranges::any_of(
         meta::candidatesFor(call.op, call.target).overloads, [](const meta::Overload& overload) {
             return overload.variant == Variant::ViewCopy || kernelNamed(overload.name) != nullptr;

@@ -351,7 +351,7 @@ private:
         for (std::size_t d = 0; d < shape.size(); ++d) {
             const auto was = shape[d].constant(), is = value.tensor()->shape[d].constant();
             if (!was || !is) continue;
-            if (isOpen(*was) && *is > 1) chosen_[learnt.emplace_back(*was)] = *is;
+            if (isOpen(*was) && *is >= kSmall) chosen_[learnt.emplace_back(*was)] = *is;
             if (*is != (chosen_.contains(*was) ? chosen_[*was] : *was)) return false;
         }
         return true;
