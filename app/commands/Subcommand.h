@@ -23,6 +23,7 @@ struct Options {
     std::string output;
     std::string reproducer;
     bool json = false;
+    bool useCaches = false;
     bool flat = false;
     bool infer = false;
     bool repeat = false;

@@ -3,6 +3,7 @@
 
 #include "app/window/RuleTools.h"
 #include "core/document/HandEdits.h"
+#include "core/recording/Recording.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -27,6 +28,11 @@ void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
     for (const Trial& trial : trialsOf(stepper.pipeline()))
         if (const Breakpoint rule{Kind::Rule, trial.rule.name};
             trial.rule.rewrite && std::ranges::count(offered, rule) == 0)
+            offered.push_back(rule);
+    for (std::size_t at = 1; stepper.isReplaying() && at <= stepper.recorded()->steps; ++at)
+        if (const Breakpoint rule{Kind::Rule,
+                                  stepper.history().step(static_cast<StepId>(at)).cause.rule};
+            !rule.name.empty() && std::ranges::count(offered, rule) == 0)
             offered.push_back(rule);
     for (std::size_t i = 0; i < offered.size(); ++i) {
         QAction* action = menu.addAction("Stop at " + toQt(offered[i].text()).replace('&', "&&"),

@@ -18,7 +18,9 @@
 namespace fxlens {
 namespace {
 
-QString leftOut(const std::vector<Diagnostic>& problems) {
+QString leftOut(const OpenFile& file) {
+    const std::vector<Diagnostic>& problems = file.problems;
+    if (file.entries.front().recorded) return toQt(problems[0].text());
     return toQt("Left out " + counted(problems.size(), "broken graph") +
                 (problems.size() == 1 ? ": " : ", the first at ") + problems[0].text());
 }
@@ -114,15 +116,15 @@ void FileJobs::readPath(const std::string& path, bool bringIntoView) {
             auto file = std::make_shared<OpenFile>(openAnyFile(path, progress));
             file->disk = disk;
             if (const std::size_t at = shown ? file->counterpartOf(*shown) : 0; !file->graphs[at])
-                file->graphs[at] = std::make_shared<OpenGraph>(file->entries[at].take(progress));
+                file->graphs[at] = openEntry(file->entries[at], progress);
             return [=, this] {
                 if (document_.fileAt(path))
                     replace(std::move(*file));
                 else if (bringIntoView)
                     add(std::move(*file));
                 if (!bringIntoView) return;
-                if (document_.shownFile().path != path)
-                    document_.show(document_.fileAt(path)->graphs[0]);
+                if (const OpenFile* open = document_.fileAt(path); open != &document_.shownFile())
+                    document_.show(open->graphs[open->first]);
                 emit opened(disk.stamp == 0 ? QString() : QFile::decodeName(path.c_str()));
             };
         });
@@ -139,13 +141,13 @@ void FileJobs::openBytes(const std::string& name, std::string bytes) {
 
 void FileJobs::add(OpenFile file) {
     ++choices_;
-    if (!file.problems.empty()) emit failed(leftOut(file.problems));
+    if (!file.problems.empty()) emit failed(leftOut(file));
     document_.add(std::move(file));
 }
 
 void FileJobs::replace(OpenFile file) {
     QString message = "Reloaded " + QFileInfo(toQt(file.path)).fileName() + ".";
-    if (!file.problems.empty()) emit failed(leftOut(file.problems));
+    if (!file.problems.empty()) emit failed(leftOut(file));
     if (const std::size_t kept = document_.reload(std::move(file)))
         message += toQt(" Kept your steps in " + counted(kept, "graph") +
                         " that it no longer has, marked “before reload”.");

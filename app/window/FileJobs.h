@@ -22,6 +22,7 @@ public:
     /// Shows a graph of an open file, unpacking it first if need be.
     void showGraph(std::size_t file, std::size_t entry, SubgraphId subgraph);
     void openSample(const QString& file);
+    void openBytes(const std::string& name, std::string bytes);
     /// What was pasted or dropped: files, a path, or the text of a graph.
     void openMime(const QMimeData& data);
 
@@ -44,7 +45,6 @@ private:
     void readPath(const std::string& path, bool bringIntoView);
     void add(OpenFile file);
     void replace(OpenFile file);
-    void openBytes(const std::string& name, std::string bytes);
     void save(const QString& path, std::function<std::string()> content);
 
     LiveDocument& document_;

@@ -10,6 +10,7 @@
 #include "app/window/FileWatcher.h"
 #include "app/window/RecentFiles.h"
 #include "app/window/Tools.h"
+#include "app/window/WorkspaceKeeper.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/panels/GraphsPanel.h"
 #include "views/panels/MessageBar.h"
@@ -99,9 +100,13 @@ void addReloading(Workbench& bench, QMenu& menu, FileJobs& files) {
     QObject::connect(&files, &FileJobs::reloaded, &bench, &Workbench::announce);
 }
 
-void addSaving(Workbench& bench, QMenu& menu, FileJobs& files) {
-    bench.needingGraph(menu.addAction("&Save Graph As…", QKeySequence::Save, [&] {
-        const QString path = bench.askToSave("Save the graph as it is now", "Text (*.txt)");
+void addSaving(Workbench& bench, QMenu& menu, FileJobs& files, WorkspaceKeeper& keeper) {
+    bench.needingGraph(
+        menu.addAction("&Save Workspace", QKeySequence::Save, [&] { keeper.save(); }));
+    bench.needingGraph(menu.addAction("Save Workspace &As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
+                                      [&] { keeper.saveAs(); }));
+    bench.needingGraph(menu.addAction("Export &Graph…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, [&] {
+        const QString path = bench.askToSave("Export the graph as it is now", "Text (*.txt)");
         if (!path.isEmpty()) files.saveGraph(path);
     }));
     bench.needingGraph(menu.addAction("&Export Picture…", Qt::CTRL | Qt::Key_E, [&] {
@@ -136,10 +141,11 @@ void addFileTools(Workbench& bench, FileJobs& files) {
     menu.addSeparator();
     addReloading(bench, menu, files);
     menu.addSeparator();
-    addSaving(bench, menu, files);
+    auto* keeper = new WorkspaceKeeper(bench);
+    addSaving(bench, menu, files, *keeper);
     menu.addSeparator();
     bench.needingGraph(menu.addAction("&Close File", Qt::CTRL | Qt::Key_W,
-                                      [&] { bench.document().closeShownFile(); }));
+                                      [keeper] { keeper->closeShownFile(); }));
     menu.addAction("&Quit", Qt::CTRL | Qt::Key_Q, &bench, &QWidget::close);
     auto* graphs = new GraphsPanel(bench.document());
     bench.addPanel("Graphs", graphs, Workbench::Place::TopLeft);

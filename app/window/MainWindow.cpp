@@ -19,6 +19,7 @@ MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
     addNodeTools(*this);
     addStepTools(*this);
     addVerifyTools(*this);
+    addRecordTools(*this, files_);
     addProfileTools(*this, workers.gpu);
     addSearchTools(*this);
     menu(Menu::Help).addAction("&About", this, [this] {

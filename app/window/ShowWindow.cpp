@@ -2,8 +2,10 @@
 
 #include <QApplication>
 #include <QFile>
+#include <QStandardPaths>
 
 #include "app/window/MainWindow.h"
+#include "app/window/Recovery.h"
 #include "core/document/Workers.h"
 #include "views/common/QtArguments.h"
 #include "views/rules/RuleEditor.h"
@@ -23,6 +25,9 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     QApplication::setApplicationName("fxlens");
     QApplication::setApplicationVersion(version);
     MainWindow window(Workers::besideThisProgram());
+    Recovery recovery(
+        window,
+        QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/fxlens/recovery");
     for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
     if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
     window.show();

@@ -12,6 +12,7 @@ void addViewTools(Workbench& bench);
 void addNodeTools(Workbench& bench);
 void addStepTools(Workbench& bench);
 void addVerifyTools(Workbench& bench);
+void addRecordTools(Workbench& bench, FileJobs& files);
 void addProfileTools(Workbench& bench, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
 

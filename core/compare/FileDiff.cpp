@@ -7,6 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/recording/Recording.h"
+#include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
 
 namespace fxlens {
@@ -18,6 +19,14 @@ constexpr std::size_t kLongestCode = 2000;
 
 std::string titleOf(const GraphEntry& entry) {
     return joined(entry.group, " > ") + (entry.group.empty() ? "" : " > ") + entry.name;
+}
+
+/// The value comes last, where a narrow column cuts off the least.
+std::string codeOf(const Graph& graph, NodeId id) {
+    const std::string code = abbreviated(printStatement(graph, id, false), kLongestCode);
+    std::string value = graph[id].call.op == Op::Output ? "" : annotationOf(graph[id].stated);
+    std::erase(value, '"');
+    return value.empty() ? code : code + "  # " + abbreviated(value, kLongestCode);
 }
 
 void count(const History& history, StepId state, std::map<std::string, Firings>& firings) {
@@ -64,11 +73,11 @@ void fill(FileDiff::OfGraph& pair, const Graph& left, const Graph& right, DiffLi
         FileDiff::Line& line = pair.lines.emplace_back(FileDiff::Line{std::move(node)});
         if (line.node.left != NodeId::None) {
             line.leftName = left.pathOf(line.node.left);
-            line.leftCode = abbreviated(printStatement(left, line.node.left), kLongestCode);
+            line.leftCode = codeOf(left, line.node.left);
         }
         if (line.node.right != NodeId::None) {
             line.rightName = right.pathOf(line.node.right);
-            line.rightCode = abbreviated(printStatement(right, line.node.right), kLongestCode);
+            line.rightCode = codeOf(right, line.node.right);
         }
     }
 }

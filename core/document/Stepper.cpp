@@ -129,7 +129,7 @@ std::vector<Answer> Stepper::answersAt(NodeId node, std::size_t misses) {
     std::unordered_map<const Rule*, Answer> plain;
     for (std::size_t i = 0; i < trials.size(); ++i) {
         const Rule& rule = trials[i].rule;
-        plain[&rule] = {i, rule.name, rule.rewrite != nullptr};
+        plain[&rule] = {i, rule.name, rule.rewrite != nullptr || replaying_};
         if (!rule.pattern->accepts(graph()[node].call)) continue;
         Rewriter trial = rewriter();
         if (std::holds_alternative<Match>(dryRun(trial, trials[i], node)))

@@ -12,10 +12,6 @@ namespace {
 
 using Kind = TimelineRow::Kind;
 
-bool isUsers(const RecordedPass& pass) {
-    return !pass.builtin || (!pass.rules.empty() && !pass.rules.front()->builtin);
-}
-
 std::string effectOfStep(const Step& step) {
     if (step.cause.skipped) return "skipped";
     const Change change = changeOf(step);
@@ -82,13 +78,14 @@ bool Timeline::isReached(const TimelineRow& row) const {
 std::string Timeline::labelOf(const TimelineRow& row) const {
     const std::size_t count = row.children.size();
     switch (row.kind) {
-        case Kind::Start: return recorded_ && recorded_->steps > 0 ? "As first seen" : "As opened";
+        case Kind::Start:
+            return recorded_ && !recorded_->passes.empty() ? "As first seen" : "As opened";
         case Kind::OwnBranch:
             return fmt::format("Your steps, after step {}", indexOf(branchPoint_));
         case Kind::Step: return row.name.empty() ? stepLabel(row.state) : row.name.text();
         case Kind::QuietPasses:
-            return fmt::format("{} {} changed nothing", count, count == 1 ? "pass" : "passes");
-        case Kind::IdleFirings: return counted(count, "firing") + " changed nothing";
+            return fmt::format("{} {}, no change", count, count == 1 ? "pass" : "passes");
+        case Kind::IdleFirings: return counted(count, "firing") + ", no change";
         case Kind::Misses: return fmt::format("{} near {}", count, count == 1 ? "miss" : "misses");
         case Kind::Miss: {
             const RecordedMiss& miss = recorded_->misses[row.index];
@@ -170,8 +167,10 @@ void Timeline::addRun() {
                     {.kind = Kind::Pass,
                      .state = pass.end,
                      .index = passRows.size(),
-                     .name = pass.name,
-                     .unfolded = isUsers(pass) || !pass.seconds}));
+                     .name = pass.subgraph.empty()
+                                 ? pass.name
+                                 : Name(pass.name.text() + " in " + pass.subgraph.text()),
+                     .unfolded = pass.isUsers() || !pass.seconds}));
         }
         if (done == recorded_->steps) break;
         const auto id = static_cast<StepId>(done + 1);

@@ -42,22 +42,21 @@ bool RecordedGraph::isIdle(StepId at) const {
 
 Pipeline RecordedGraph::rulesBetween(StepId first, StepId last) const {
     Pipeline pipeline;
-    for (const bool builtin : {false, true})
+    for (const bool users : {true, false})
         for (const RecordedPass& pass : passes)
             if (pass.start <= last && pass.end >= first && !pass.toTry.sweeps.empty() &&
-                pass.rules.front()->builtin == builtin)
+                pass.hasUsersRules() == users)
                 pipeline.push_back(&pass.toTry);
     return pipeline;
 }
 
 int RecordedGraph::prominence() const {
-    if (wasShown) return 5;
-    if (std::ranges::any_of(remarks, &Remark::isError)) return 4;
-    int most = steps > 0 ? 1 : 0;
-    for (const RecordedPass& pass : passes) {
-        const bool ownRules = !pass.rules.empty() && !pass.rules.front()->builtin;
-        if (ownRules || !pass.builtin) most = std::max(most, pass.end > pass.start ? 3 : 2);
-    }
+    if (wasShown) return 6;
+    if (std::ranges::any_of(remarks, &Remark::isError)) return 5;
+    int most = steps > 0 ? 2 : 0;
+    for (const RecordedPass& pass : passes)
+        if (pass.isUsers())
+            most = std::max(most, pass.end > pass.start ? 4 : pass.hasUsersRules() ? 3 : 1);
     return most;
 }
 

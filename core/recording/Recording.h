@@ -19,7 +19,7 @@ struct Section {
 };
 
 struct RecordedRule {
-    Name name, set, source;
+    Name name;
     bool builtin = false;
     Pattern pattern;  ///< Null if the file has none.
 };
@@ -28,14 +28,16 @@ struct RecordedPass {
     Name name, slot, stage, source;
     bool builtin = false;
     std::size_t parent = kNoPass;
-    SubgraphId subgraph = SubgraphId::Root;
+    Name subgraph;  ///< Empty for the top level.
     StepId start = StepId::Start, end = StepId::Start;
     std::optional<double> seconds;  ///< Empty if the process died in it.
-    std::size_t omittedMisses = 0;
     /// The user's rules, and those of PyTorch's that fired or came close.
     std::vector<std::shared_ptr<const RecordedRule>> rules;
     /// Those with a pattern, to try on the graph. They never fire, and refuse where PyTorch did.
     Pass toTry;
+
+    bool hasUsersRules() const { return !rules.empty() && !rules.front()->builtin; }
+    bool isUsers() const { return !builtin || hasUsersRules(); }
 };
 
 struct RecordedMiss {

@@ -212,10 +212,11 @@ void SectionReader::addPass(const Record& record, GraphInFile& target) {
                       .stage = decoder_.textAt(record, "stage"),
                       .source = decoder_.textAt(record, "source"),
                       .parent = passAt(record, "parent", graph),
-                      .subgraph = static_cast<SubgraphId>(countAt(record, "subgraph")),
                       .start = static_cast<StepId>(graph.steps)};
     pass.builtin = flagAt(record, "builtin");
-    if (!graph.history.graph().contains(pass.subgraph)) pass.subgraph = SubgraphId::Root;
+    if (const auto body = static_cast<SubgraphId>(countAt(record, "subgraph"));
+        body != SubgraphId::Root && graph.history.graph().contains(body))
+        pass.subgraph = graph.history.graph().name(body);
     std::size_t depth = 0;
     for (std::size_t at = pass.parent; at != kNoPass; at = graph.passes[at].parent) ++depth;
     if (depth == kMaxPassDepth) pass.parent = graph.passes[pass.parent].parent;
@@ -232,7 +233,6 @@ void SectionReader::endPass(const Record& record) {
     if (place == passPlaces_.end()) return;
     RecordedGraph& graph = *graphs[place->second.graph].graph;
     RecordedPass& pass = graph.passes[place->second.pass];
-    pass.omittedMisses = countAt(record, "omitted");
     pass.seconds = record.at("seconds").get<double>();
     pass.end = static_cast<StepId>(graph.steps);
 }
@@ -241,8 +241,6 @@ void SectionReader::addRule(const Record& record) {
     const Record* parts = optionalAt(record, "pattern");
     rules_[numberOf(record.at("id"))] = std::make_shared<const RecordedRule>(
         RecordedRule{.name = decoder_.textAt(record, "name"),
-                     .set = decoder_.textAt(record, "set"),
-                     .source = decoder_.textAt(record, "source"),
                      .builtin = flagAt(record, "builtin"),
                      .pattern = parts ? patternOf(*parts) : nullptr});
 }
@@ -289,9 +287,9 @@ void SectionReader::addRemark(const Record& record, bool isError, GraphInFile* t
 void SectionReader::addExit(const Record& record) {
     const std::string signal = labelAt(record, "signal"), status = labelAt(record, "status");
     if (!signal.empty())
-        remarks.push_back({.kind = "exit", .text = "The command was ended by signal " + signal});
+        remarks.push_back({.kind = "exit", .text = "Ended by signal " + signal});
     else if (status != "0")
-        remarks.push_back({.kind = "exit", .text = "The command exited with status " + status});
+        remarks.push_back({.kind = "exit", .text = "Exit status " + status});
 }
 
 void SectionReader::addState(const Record& record, GraphInFile& target) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/document/Lineage.h"
 #include "core/document/MetadataSteps.h"
 #include "core/document/ValueFacts.h"
 #include "views/common/Text.h"
@@ -11,6 +12,8 @@ namespace {
 
 constexpr const char* kHighlight = "highlight";
 constexpr const char* kChange = "change";
+constexpr const char* kStep = "step";
+constexpr const char* kSource = "source";
 
 QString wideRow(const QString& html, int spaceAbove) {
     return QString("<tr><td colspan='2' style='padding-top:%1px'>%2</td></tr>")
@@ -42,6 +45,40 @@ QString gridHtml(const AddressGrid& grid, const Theme& theme) {
     return html + "</table>";
 }
 
+/// Where the node comes from, and the steps that create, change and remove it.
+QString historyHtml(const Document& document, NodeId id) {
+    constexpr std::size_t kMost = 40;
+    const auto row = [](const QString& label, const char* scheme, std::size_t number,
+                        const std::string& text, const QString& note) {
+        return QString(
+                   "<tr><td class='faint' style='white-space:nowrap; padding-right:8px'>%1</td>"
+                   "<td><a href='%2:%3'>%4</a> <span class='faint'>%5</span></td></tr>")
+            .arg(label, scheme, QString::number(number), escaped(text), note);
+    };
+    QString html;
+    const std::vector<GraphLink> sources = sourcesOf(document, id);
+    for (std::size_t at = 0; at < std::min(sources.size(), kMost); ++at)
+        html +=
+            row("came from", kSource, at, sources[at].graph->stepper.graph()[sources[at].node].name,
+                "in " + escaped(sources[at].name));
+    const History& history = document.history();
+    const std::vector<NodeEvent> events = historyOfNode(history, id);
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        if (at == kMost && at + 1 < events.size()) {
+            html += wideRow(QString("and %1 more, then").arg(events.size() - 1 - at), 0);
+            at = events.size() - 1;
+        }
+        const auto& [step, what] = events[at];
+        const Cause& cause = history.step(step).cause;
+        html += row(escaped(what), kStep, indexOf(step),
+                    (cause.rule.empty() ? cause.pass : cause.rule).text(),
+                    QString("step %1%2")
+                        .arg(history.depth(step))
+                        .arg(step > history.current() ? ", to come" : ""));
+    }
+    return html.isEmpty() ? html : wideRow("<b>History</b>", 9) + html;
+}
+
 }  // namespace
 
 Inspector::Inspector(LiveDocument& document) : NodePage(document) {
@@ -50,6 +87,10 @@ Inspector::Inspector(LiveDocument& document) : NodePage(document) {
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
         if (url.scheme() == kHighlight) emit aliasesWanted();
         if (url.scheme() == kChange) emit inputChangeWanted();
+        const std::size_t number = url.path().toUInt();
+        if (url.scheme() == kStep) document_.goTo(static_cast<StepId>(number));
+        if (url.scheme() == kSource)
+            fxlens::follow(document_, sourcesOf(document_, document_.selection()).at(number));
     });
 }
 
@@ -84,7 +125,7 @@ void Inspector::refresh() {
             !grid.rows.empty())
             html += wideRow(gridHtml(grid, Theme::of(palette())), 4);
     }
-    setBody(html + "</table>");
+    setBody(html + historyHtml(document_, id) + "</table>");
 }
 
 }  // namespace fxlens

@@ -2,6 +2,7 @@
 
 #include "core/base/Strings.h"
 #include "core/document/StepDiff.h"
+#include "core/recording/Recording.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -76,20 +77,31 @@ QString MatchPanel::nextHtml() {
                                      "<p class='removed'>The rules have an error at <a "
                                      "href='line:%1'>line %1</a>: %2</p>")
                                      .arg(QString::number(error->line), escaped(error->message));
+    if (!stepper.pending() && stepper.isReplaying())
+        return heading("Next") +
+               (stepper.recorded()->isOfRun(stepper.history().current())
+                    ? "<p>The recorded run has no change left in this graph.</p>"
+                    : "<p>This is a branch of your own. Choose passes to step through it.</p>");
     if (!stepper.pending()) return heading("Next") + "<p>The chosen passes have no match left.</p>";
     const Breakpoint* hit = stepper.breakpointHit();
     return heading(hit ? "Next, with a breakpoint on " + escaped(hit->text()) : "Next") +
            stepHtml(*stepper.pending()) +
-           "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>";
+           (stepper.isReplaying()
+                ? "<p class='faint'>F10 replays it, F4 shows it.</p>"
+                : "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>");
 }
 
 QString MatchPanel::stepHtml(const Step& step) {
     const Cause& cause = step.cause;
-    QString html = QString("<p><b>%1</b> at <span class='code'>%2</span>%3</p><p>%4</p>")
-                       .arg(escaped(cause.rule.text()), linksTo({cause.anchor}),
+    const QString place = linksTo({cause.anchor});
+    QString html = QString("<p><b>%1</b>%2%3</p><p>%4</p>")
+                       .arg(escaped((cause.rule.empty() ? cause.pass : cause.rule).text()),
+                            place.isEmpty() ? "" : " at <span class='code'>" + place + "</span>",
                             cause.skipped ? ", skipped" : "", escaped(cause.reason));
     if (!cause.byDesign.empty())
         html += "<p>It changes results by design. " + escaped(cause.byDesign.text()) + "</p>";
+    if (!cause.source.empty()) html += "<p class='faint'>" + escaped(cause.source.text()) + "</p>";
+    if (step.edits.empty() && !cause.skipped) html += "<p>It changed nothing.</p>";
     html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
     for (const DiffLine& line : diffOf(document_.shown().stepper, step))
         html += QString("<tr class='%1'><td width='14'>%2</td><td>%3</td></tr>")

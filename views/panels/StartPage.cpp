@@ -39,6 +39,8 @@ const std::vector<StartPage::Sample>& StartPage::samples() {
     static const std::vector<Sample> all{
         {"block_forward.txt", "Transformer block",
          "Press F10 to step through its pointless views."},
+        {"fusion_run.fxlens", "A recorded compilation",
+         "A custom rule fires twice, and just misses twice."},
         {"block_joint.txt", "The same block, training", "Forward and backward in one joint graph."},
         {"mixer_export.txt", "Exported convolutions",
          "Symbolic sizes, and transposes that cancel."},
@@ -80,6 +82,8 @@ StartPage::StartPage() : recent_(new QGridLayout) {
               &StartPage::folderRequested);
     addButton("Paste a graph", "From a terminal or a bug report. Ctrl+V", kOpenIcon,
               &StartPage::pasteRequested);
+    addButton("Record a run…", "Your script, unchanged. Ctrl+Shift+R", ":/icons/record.svg",
+              &StartPage::recordRequested);
     for (const Sample& sample : samples())
         addButton(sample.title, sample.description, kLogo, [this, &sample] {
             emit sampleRequested(sample.file);

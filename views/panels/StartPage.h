@@ -25,6 +25,7 @@ signals:
     void openRequested();
     void folderRequested();
     void pasteRequested();
+    void recordRequested();
     void sampleRequested(const QString& file);
     void pathRequested(const QString& path);
 

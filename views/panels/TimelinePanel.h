@@ -1,9 +1,15 @@
 #pragma once
 
+#include <QTimer>
+#include <QTreeView>
+
+#include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
-#include "views/common/TreePanel.h"
 
 namespace fxlens {
+
+class StaleSteps;
+class TimelineModel;
 
 /// What a check made of a step.
 struct StepMark {
@@ -13,9 +19,9 @@ struct StepMark {
     QString text, tip;             ///< Plain text: a word for the column, and the reason.
 };
 
-/// The steps taken, by pass, with other branches under the step where they part. Choosing one goes
-/// to the state after it.
-class TimelinePanel : public TreePanel {
+/// The recorded run by stage and pass, and the steps that the user took, with other branches under
+/// the step where they part. Choosing a row goes to the state after it.
+class TimelinePanel : public QTreeView {
     Q_OBJECT
 
 public:
@@ -26,11 +32,34 @@ public:
     /// Call it when `markOf` has new answers.
     void marksChanged();
 
+signals:
+    /// A recorded miss was chosen. `rule` counts as `trialsOf` does for the shown graph's passes.
+    void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
+    /// An exception or a note was chosen.
+    void remarkChosen(const QString& text);
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
 private:
+    void showOtherGraph();
     void refresh();
+    void rebuild();
+    void followCurrentState();
+    void choose(const QModelIndex& index, bool firmly);
+    void showMiss(std::size_t index);
+    void findStaleSteps();
 
     LiveDocument& document_;
-    std::function<StepMark(StepId)> markOf_;
+    TimelineModel* model_;
+    std::unordered_map<std::size_t, bool> unfolded_;  ///< By the user; by the number of the row.
+    bool choosing_ = false, restoring_ = false;
+
+    /// Belongs to the jobs, the first of which fills it.
+    std::shared_ptr<std::unique_ptr<StaleSteps>> staleFinder_;
+    std::size_t statesHandedOver_ = 0;
+    QTimer staleDelay_;
+    BackgroundJobs staleJobs_;
 };
 
 }  // namespace fxlens

@@ -19,7 +19,7 @@ RuleDesk::RuleDesk(LiveDocument& document, QObject* parent) : QObject(parent), d
         QMetaObject::invokeMethod(
             this,
             [this] {
-                if (following_ && !isInUse()) useRules();
+                if (following_ && !isInUse() && !showsRecordedRun()) useRules();
             },
             Qt::QueuedConnection);
     });
@@ -30,6 +30,16 @@ void RuleDesk::setText(const QString& text) {
     ++textVersion_;
     reading_ = true;
     readDelay_.start(200);
+}
+
+void RuleDesk::restoreUse(bool following) {
+    following_ = following;
+    setText(text_);
+    restoredVersion_ = textVersion_;
+}
+
+bool RuleDesk::showsRecordedRun() const {
+    return !document_.isEmpty() && document_.shown().stepper.isReplaying();
 }
 
 bool RuleDesk::isInUse() const {
@@ -92,11 +102,12 @@ void RuleDesk::read() {
             readJobs_.post([this, rules, problem, version] {
                 if (version != textVersion_) return;
                 reading_ = false;
+                const bool restoring = version == restoredVersion_;
                 problem_ = problem;
                 unreadable_ = !rules;
                 if (rules && (rules_ || !rules->pipeline().empty())) {
                     rules_ = rules;
-                    useRules();
+                    if (!restoring || (following_ && !showsRecordedRun())) useRules();
                 }
                 emit changed();
             });

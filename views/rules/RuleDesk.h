@@ -27,6 +27,9 @@ public:
     /// Once it is read, its rules become the shown graph's passes. After an error the last good
     /// rules stay.
     void setText(const QString& text);
+    bool isFollowing() const { return following_; }
+    /// The latest text comes from a workspace, and its rules are used only if they were then.
+    void restoreUse(bool following);
     bool hasRules() const { return rules_ != nullptr; }
     bool isInUse() const;
     /// Makes the editor's rules the passes of this graph, and of each that is shown next.
@@ -51,6 +54,7 @@ signals:
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
 
 private:
+    bool showsRecordedRun() const;
     void read();
     void scheduleAnalysis();
     void analyse();
@@ -62,7 +66,7 @@ private:
     bool following_ = false, reading_ = false, analysing_ = false, stale_ = true,
          unreadable_ = false;
     /// Each counts the changes, so that a job's result is dropped if it is out of date.
-    unsigned textVersion_ = 0, graphVersion_ = 0;
+    unsigned textVersion_ = 0, graphVersion_ = 0, restoredVersion_ = 0;
     QSet<const QObject*> watchers_;
     RuleAnalysis analysis_;
     Problem problem_;

@@ -1,6 +1,8 @@
 #include "views/rules/RuleEditor.h"
 
 #include <QFileDialog>
+#include <QJsonDocument>
+#include <QJsonObject>
 #include <QLabel>
 #include <QSettings>
 #include <QSplitter>
@@ -75,7 +77,23 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
         if (edit_->document()->isModified() && !edit_->document()->isEmpty())
             QSettings().setValue(kDraft, edit_->toPlainText());
     });
+    keepIn(document);
     refreshStatus();
+}
+
+void RuleEditor::keepIn(LiveDocument& document) {
+    connect(&document, &LiveDocument::saving, this, [this, &document] {
+        const QJsonObject state{{"text", edit_->toPlainText()}, {"in_use", desk_.isFollowing()}};
+        document.toolState()["rules"] = QJsonDocument(state).toJson().toStdString();
+    });
+    connect(&document, &LiveDocument::restored, this, [this, &document] {
+        const auto state =
+            QJsonDocument::fromJson(QByteArray::fromStdString(document.toolState()["rules"]));
+        const QString text = state["text"].toString();
+        if (text.isEmpty() || static_cast<std::size_t>(text.size()) > kMaxPatternFileBytes) return;
+        setSource({}, text);
+        desk_.restoreUse(state["in_use"].toBool());
+    });
 }
 
 void RuleEditor::openFile(const QString& path) {

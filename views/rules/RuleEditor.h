@@ -29,6 +29,7 @@ signals:
     void failed(const QString& message);
 
 private:
+    void keepIn(LiveDocument& document);
     void save();
     void setSource(const QString& path, const QString& text);
     void refreshStatus();

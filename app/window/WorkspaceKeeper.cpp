@@ -1,0 +1,124 @@
+#include "app/window/WorkspaceKeeper.h"
+
+#include <QFile>
+#include <QFileInfo>
+#include <QMessageBox>
+
+#include <algorithm>
+
+#include "app/window/ActivityBar.h"
+#include "app/window/RecentFiles.h"
+#include "core/base/Files.h"
+#include "core/base/Strings.h"
+#include "views/common/Text.h"
+#include "views/panels/MessageBar.h"
+
+namespace fxlens {
+
+WorkspaceKeeper::WorkspaceKeeper(Workbench& bench) : QObject(&bench), bench_(bench) {
+    bench.installEventFilter(this);
+    // Also on State, which is all that a reload may cause.
+    bench.document().watch(this, {Document::Event::State}, [this] { noticeFiles(); });
+    connect(&bench, &Workbench::cancelRequested, this, [this] { cancel_.request_stop(); });
+    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
+        if (busy)
+            bench_.activity().progress(this, "Saving the workspace", -1);
+        else
+            bench_.activity().finish(this);
+    });
+}
+
+void WorkspaceKeeper::save(const std::function<void()>& then) {
+    path_.isEmpty() ? saveAs(then) : saveTo(path_, then);
+}
+
+void WorkspaceKeeper::saveAs(const std::function<void()>& then) {
+    const QString path = bench_.askToSave("Save the workspace", "Workspace (*.fxlens)");
+    if (!path.isEmpty()) saveTo(path, then);
+}
+
+void WorkspaceKeeper::saveTo(const QString& path, const std::function<void()>& then) {
+    LiveDocument& document = bench_.document();
+    if (document.isEmpty()) return;
+    emit document.saving();
+    cancel_ = {};
+    jobs_.start([this, path, then, files = files_, cancel = cancel_.get_token(),
+                 copy = WorkspaceCopy(document),
+                 marks = UnsavedWork::marksOf(document)](const std::stop_token&) {
+        try {
+            const std::string name = QFile::encodeName(path).toStdString();
+            writeFile(name, copy.text({cancel}));
+            jobs_.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
+                if (std::ranges::includes(files_, files)) path_ = path;
+                unsaved_.noteSaved(marks);
+                bench_.document().noteWritten(name, disk);
+                rememberFile(path);
+                bench_.announce("Saved " + path +
+                                (leftOut == 0 ? QString()
+                                              : toQt(", without " + counted(leftOut, "graph") +
+                                                     " of long logs that you have not opened")));
+                if (then) then();
+            });
+        } catch (const Cancelled&) {
+            jobs_.post([this] { bench_.announce("The workspace was not saved."); });
+        } catch (const std::exception& error) {
+            jobs_.post([this, cause = toQt(error.what())] {
+                bench_.messages().report("The workspace was not saved: " + cause);
+            });
+        }
+    });
+}
+
+void WorkspaceKeeper::closeShownFile() {
+    LiveDocument& document = bench_.document();
+    const OpenFile& file = document.shownFile();
+    // A file may finish opening while the question or the save is under way.
+    const auto close = [this, &document, id = file.id] {
+        if (!document.isEmpty() && document.shownFile().id == id &&
+            !unsaved_.isIn(document.shownFile()))
+            document.closeShownFile();
+    };
+    const std::uint64_t id = file.id;
+    if (unsaved_.isIn(file) && !mayDiscard(QFileInfo(toQt(file.path)).fileName(), close)) return;
+    if (!document.isEmpty() && document.shownFile().id == id) document.closeShownFile();
+}
+
+bool WorkspaceKeeper::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() != QEvent::Close || !unsaved_.isIn(bench_.document()) ||
+        mayDiscard("This workspace", [this] { bench_.close(); }))
+        return false;
+    event->ignore();
+    return true;
+}
+
+void WorkspaceKeeper::noticeFiles() {
+    LiveDocument& document = bench_.document();
+    unsaved_.noteOpened(document);
+    std::set<std::string> open;
+    for (const OpenFile& file : document.files()) open.insert(file.path);
+    // Saving to the same file unasked would drop what has been closed.
+    if (!std::ranges::includes(open, files_)) path_.clear();
+    for (const OpenFile& file : document.files()) {
+        const auto tools = files_.contains(file.path) ? std::nullopt : workspaceStateOf(file);
+        if (!tools) continue;
+        const bool whole = file.problems.empty() && file.disk.stamp != 0;
+        path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
+        for (const auto& [name, state] : *tools) document.toolState()[name] = state;
+        // Queued, as the other watchers have yet to hear of the new graph.
+        QMetaObject::invokeMethod(&document, &LiveDocument::restored, Qt::QueuedConnection);
+    }
+    files_ = std::move(open);
+}
+
+bool WorkspaceKeeper::mayDiscard(const QString& what, const std::function<void()>& retry) {
+    QMessageBox question(QMessageBox::Warning, "Unsaved Work",
+                         what + " has steps or timings that are not saved.",
+                         QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &bench_);
+    question.setTextFormat(Qt::PlainText);
+    question.setDefaultButton(QMessageBox::Save);
+    const int answer = question.exec();
+    if (answer == QMessageBox::Save) save(retry);
+    return answer == QMessageBox::Discard;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <stop_token>
+
+#include "app/window/Workbench.h"
+#include "core/document/Workspace.h"
+#include "views/common/BackgroundJobs.h"
+
+namespace fxlens {
+
+/// Saves the document as a workspace, and asks before unsaved steps or timings are closed.
+class WorkspaceKeeper : public QObject {
+    Q_OBJECT
+
+public:
+    explicit WorkspaceKeeper(Workbench& bench);
+
+    /// These call `then` once the file is written.
+    void save(const std::function<void()>& then = {});
+    void saveAs(const std::function<void()>& then = {});
+    void saveTo(const QString& path, const std::function<void()>& then = {});
+    bool isSaving() const { return jobs_.isBusy(); }
+
+    void closeShownFile();
+    UnsavedWork& unsaved() { return unsaved_; }
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    void noticeFiles();
+    /// True if the user gives the work up. If they save it instead, `retry` follows that.
+    bool mayDiscard(const QString& what, const std::function<void()>& retry);
+
+    Workbench& bench_;
+    QString path_;  ///< Where Save writes without asking; or empty.
+    std::set<std::string> files_;
+    UnsavedWork unsaved_;
+    /// Not the jobs' own, so that quitting waits for a save instead of dropping it.
+    std::stop_source cancel_;
+    BackgroundJobs jobs_;
+};
+
+}  // namespace fxlens

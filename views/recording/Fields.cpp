@@ -1,0 +1,25 @@
+#include "views/recording/Fields.h"
+
+#include <QAction>
+#include <QSettings>
+
+namespace fxlens {
+
+QLineEdit* rememberedField(const QString& setting, const QString& placeholder) {
+    auto* field = new QLineEdit(QSettings().value(setting).toString());
+    field->setObjectName(setting);
+    field->setPlaceholderText(placeholder);
+    QObject::connect(field, &QLineEdit::textChanged,
+                     [setting](const QString& text) { QSettings().setValue(setting, text); });
+    return field;
+}
+
+void addBrowseButton(QLineEdit& field, std::function<QString()> ask) {
+    QAction* browse = field.addAction(QIcon(":/icons/open.svg"), QLineEdit::TrailingPosition);
+    browse->setToolTip("Browse…");
+    QObject::connect(browse, &QAction::triggered, &field, [&field, question = std::move(ask)] {
+        if (const QString answer = question(); !answer.isEmpty()) field.setText(answer);
+    });
+}
+
+}  // namespace fxlens

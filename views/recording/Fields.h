@@ -1,0 +1,14 @@
+#pragma once
+
+#include <QLineEdit>
+#include <functional>
+
+namespace fxlens {
+
+/// A line of text that the next session remembers, under `setting`, which is also its object name.
+QLineEdit* rememberedField(const QString& setting, const QString& placeholder);
+
+/// Adds a button at the field's end. An empty answer of `ask` leaves the text.
+void addBrowseButton(QLineEdit& field, std::function<QString()> ask);
+
+}  // namespace fxlens

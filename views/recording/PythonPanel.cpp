@@ -1,0 +1,128 @@
+#include "views/recording/PythonPanel.h"
+
+#include <QCompleter>
+#include <QElapsedTimer>
+#include <QFileDialog>
+#include <QLabel>
+#include <QPushButton>
+#include <QRegularExpression>
+#include <QStringListModel>
+#include <QVBoxLayout>
+
+#include "core/base/Diagnostic.h"
+#include "core/base/Files.h"
+#include "core/pattern/PatternFile.h"
+#include "core/recording/PythonServer.h"
+#include "core/text/CleanText.h"
+#include "views/common/Text.h"
+#include "views/recording/Fields.h"
+#include "views/recording/OutputLog.h"
+
+namespace fxlens {
+namespace {
+
+/// Throws InputError.
+std::string sourceIn(const QString& path) {
+    if (!QFileInfo(path).isFile()) throw InputError(1, "there is no such file");
+    return readFile(QFile::encodeName(path).toStdString(), kMaxPatternFileBytes);
+}
+
+}  // namespace
+
+PythonPanel::PythonPanel(LiveDocument& document)
+    : document_(document),
+      file_(rememberedField("python/file", "passes.py")),
+      function_(rememberedField("python/function", "my_pass")),
+      interpreter_(rememberedField("python/interpreter", "python3; or: ssh HOST python")),
+      run_(new QPushButton("Run")),
+      log_(new OutputLog),
+      server_(std::make_unique<PythonServer>()) {
+    addBrowseButton(*file_, [this] {
+        return QFileDialog::getOpenFileName(this, "The file with the pass", file_->text(),
+                                            "Python (*.py);;All files (*)");
+    });
+    function_->setCompleter(new QCompleter(new QStringListModel(this), this));
+    interpreter_->setToolTip("A Python that has PyTorch");
+    log_->setPlaceholderText(
+        "Runs a function of your file on the shown graph, with fake tensors. What it does comes "
+        "back as steps. Edit the file and press Ctrl+F5 again: the new run replaces the last.");
+    auto* top = new QHBoxLayout;
+    top->setContentsMargins(8, 4, 4, 4);
+    top->setSpacing(6);
+    for (const auto& [label, field] :
+         {std::pair{"File", file_}, {"Function", function_}, {"Interpreter", interpreter_}}) {
+        top->addWidget(new QLabel(label));
+        top->addWidget(field, field == function_ ? 2 : 3);
+        connect(field, &QLineEdit::returnPressed, this, &PythonPanel::run);
+    }
+    top->addWidget(run_);
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addLayout(top);
+    layout->addWidget(log_, 1);
+
+    connect(function_, &QLineEdit::textEdited, this, &PythonPanel::offerFunctions);
+    connect(run_, &QPushButton::clicked, this, [this] { isRunning() ? cancel() : run(); });
+    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
+        run_->setText(busy ? "Cancel" : "Run");
+        emit runningChanged(busy);
+    });
+}
+
+PythonPanel::~PythonPanel() = default;
+
+void PythonPanel::run() {
+    if (isRunning() || document_.isEmpty()) return;
+    for (QLineEdit* needed : {file_, function_})
+        if (needed->text().trimmed().isEmpty()) return needed->setFocus();
+    log_->clear();
+    PassRequest request{.file = QFileInfo(file_->text()).absoluteFilePath().toStdString(),
+                        .function = function_->text().trimmed().toStdString(),
+                        .subgraph = document_.subgraph()};
+    try {
+        request.interpreter = splitCommand(interpreter_->text().toStdString());
+        request.source = cleanText(sourceIn(file_->text()));
+    } catch (const InputError& error) {
+        return log_->say(toQt(error.in(request.file).text()));
+    } catch (const std::invalid_argument& error) {
+        return log_->say("The interpreter cannot be used: " + toQt(error.what()) + ".");
+    }
+    if (request.interpreter.empty()) request.interpreter = {"python3"};
+    const auto graph = std::make_shared<Graph>(pass_.begin(document_, request.function));
+    if (!graph->contains(request.subgraph)) request.subgraph = SubgraphId::Root;
+    QElapsedTimer clock;
+    clock.start();
+    jobs_.start(
+        [this, request, graph, clock, listener = log_->listener()](const std::stop_token& stop) {
+            try {
+                const auto answer = std::make_shared<const RecordedGraph>(
+                    server_->run(request, std::move(*graph), listener, stop));
+                jobs_.post([this, answer, clock] {
+                    log_->say(toQt(pass_.finish(document_, answer)));
+                    log_->say(QString("It took %1 s.")
+                                  .arg(static_cast<double>(clock.elapsed()) / 1000, 0, 'f', 2));
+                });
+            } catch (const Cancelled&) {
+                jobs_.post([this] { log_->say("Cancelled. Python has been stopped."); });
+            } catch (const std::exception& error) {
+                jobs_.post([this, cause = toQt(error.what())] { log_->say("Error: " + cause); });
+            }
+        });
+}
+
+void PythonPanel::offerFunctions() {
+    static const QRegularExpression named(R"(^(?|(?:def|class) (\w+)|(\w+) *= *\w*Pass))",
+                                          QRegularExpression::MultilineOption);
+    QStringList names;
+    try {
+        for (const auto& match : named.globalMatch(toQt(sourceIn(file_->text()))))
+            names << match.captured(1);
+    } catch (const InputError&) {
+        names.clear();
+    }
+    auto* offered = static_cast<QStringListModel*>(function_->completer()->model());
+    if (offered->stringList() != names) offered->setStringList(names);
+}
+
+}  // namespace fxlens

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QWidget>
+
+#include "core/document/PythonPass.h"
+#include "views/common/BackgroundJobs.h"
+#include "views/common/LiveDocument.h"
+
+class QLineEdit;
+class QPushButton;
+
+namespace fxlens {
+
+class OutputLog;
+class PythonServer;
+
+/// Runs a pass of the user's own on the shown graph, in the user's Python.
+class PythonPanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit PythonPanel(LiveDocument& document);
+    ~PythonPanel() override;
+
+    void run();
+    void cancel() { jobs_.cancel(); }
+    bool isRunning() const { return jobs_.isBusy(); }
+    OutputLog& log() { return *log_; }
+
+signals:
+    void runningChanged(bool running);
+
+private:
+    void offerFunctions();
+
+    LiveDocument& document_;
+    QLineEdit* file_;
+    QLineEdit* function_;
+    QLineEdit* interpreter_;
+    QPushButton* run_;
+    OutputLog* log_;
+    PythonPass pass_;
+    std::unique_ptr<PythonServer> server_;  ///< Only the jobs use it.
+    BackgroundJobs jobs_;
+};
+
+}  // namespace fxlens

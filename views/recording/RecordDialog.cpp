@@ -1,0 +1,150 @@
+#include "views/recording/RecordDialog.h"
+
+#include <QDateTime>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QMessageBox>
+#include <QProgressBar>
+#include <QPushButton>
+
+#include "core/base/Files.h"
+#include "core/base/Progress.h"
+#include "core/recording/PythonServer.h"
+#include "views/common/Text.h"
+#include "views/recording/Fields.h"
+#include "views/recording/OutputLog.h"
+
+namespace fxlens {
+
+RecordDialog::RecordDialog(QWidget* parent)
+    : QDialog(parent),
+      command_(rememberedField("record/command", "python train.py --steps 1")),
+      folder_(rememberedField("record/folder", "The current one")),
+      launcher_(rememberedField("record/launcher",
+                                "This machine; or: ssh HOST, srun --gpus=1, docker exec -i NAME")),
+      output_(new QLineEdit),
+      log_(new OutputLog),
+      progress_(new QProgressBar),
+      start_(new QPushButton("&Record")),
+      stop_(new QPushButton) {
+    parent->installEventFilter(this);
+    setWindowTitle("Record");
+    resize(760, 480);
+    output_->setObjectName("record/output");
+    output_->setPlaceholderText("A new file in the folder, named after the time");
+    addBrowseButton(*folder_, [this] {
+        return QFileDialog::getExistingDirectory(this, "Run in", folder_->text());
+    });
+    addBrowseButton(*output_, [this] {
+        return QFileDialog::getSaveFileName(this, "Save the recording as", folder_->text(),
+                                            "Recordings (*.fxlens)");
+    });
+    log_->setPlaceholderText(
+        "The script needs no change, and its Python needs nothing but PyTorch. The recording opens "
+        "when the command ends; stop a long one once it has compiled.");
+    progress_->setRange(0, 0);
+    progress_->setTextVisible(false);
+    start_->setDefault(true);
+    stop_->setObjectName("record/stop");
+    auto* close = new QPushButton("Close");
+
+    auto* form = new QFormLayout;
+    form->addRow("&Command", command_);
+    form->addRow("&Folder", folder_);
+    form->addRow("&Launcher", launcher_);
+    form->addRow("Save &as", output_);
+    auto* buttons = new QHBoxLayout;
+    buttons->addWidget(progress_, 1);
+    buttons->addStretch();
+    for (QPushButton* button : {start_, stop_, close}) buttons->addWidget(button);
+    auto* layout = new QVBoxLayout(this);
+    layout->addLayout(form);
+    layout->addWidget(log_, 1);
+    layout->addLayout(buttons);
+
+    connect(start_, &QPushButton::clicked, this, &RecordDialog::start);
+    connect(stop_, &QPushButton::clicked, this, &RecordDialog::stop);
+    connect(close, &QPushButton::clicked, this, &QDialog::reject);
+    connect(&jobs_, &BackgroundJobs::busyChanged, this, &RecordDialog::refresh);
+    refresh();
+}
+
+bool RecordDialog::eventFilter(QObject* watched, QEvent* event) {
+    if (watched != parent() || event->type() != QEvent::Close || !isRecording())
+        return QDialog::eventFilter(watched, event);
+    if (QMessageBox::warning(
+            parentWidget(), "Recording",
+            "A command is being recorded. Closing ends it and loses the recording.",
+            QMessageBox::Close | QMessageBox::Cancel, QMessageBox::Cancel) == QMessageBox::Close)
+        return false;
+    event->ignore();
+    show();
+    return true;
+}
+
+void RecordDialog::start() {
+    log_->clear();
+    RecordRequest request;
+    QString path;
+    try {
+        request = {splitCommand(launcher_->text().toStdString()),
+                   splitCommand(command_->text().toStdString()), folder_->text().toStdString()};
+        if (request.command.empty()) throw std::invalid_argument("there is no command");
+        if (request.launcher.empty() && !QDir(folder_->text()).exists())
+            throw std::invalid_argument("the folder does not exist");
+        path = outputPath();
+    } catch (const std::invalid_argument& error) {
+        return log_->say("Cannot record: " + toQt(error.what()) + ".");
+    }
+    finish_ = {};
+    jobs_.start([this, request, path, listener = log_->listener(),
+                 finish = finish_.get_token()](const std::stop_token& cancel) {
+        std::string text;
+        try {
+            text = recordRun(request, listener, finish, cancel);
+            writeFile(QFile::encodeName(path).toStdString(), text);
+            jobs_.post([this, path] {
+                log_->say("Wrote " + path);
+                emit recorded(path);
+            });
+        } catch (const Cancelled&) {
+            jobs_.post([this] { log_->say("Cancelled."); });
+        } catch (const std::exception& error) {
+            jobs_.post([this, kept = std::move(text), cause = toQt(error.what())] {
+                show();
+                log_->say("Error: " + cause);
+                if (!kept.empty()) emit recordedInMemory(kept);
+            });
+        }
+    });
+}
+
+void RecordDialog::stop() {
+    if (!finish_.request_stop()) jobs_.cancel();
+    refresh();
+}
+
+QString RecordDialog::outputPath() const {
+    const bool here = launcher_->text().trimmed().isEmpty();
+    const QString name =
+        output_->text().isEmpty()
+            ? QDateTime::currentDateTime().toString("'run-'yyyyMMdd-HHmmss'.fxlens'")
+            : output_->text();
+    const QFileInfo file(QDir(here ? folder_->text() : QString()), name);
+    if (file.isDir() || !QFileInfo(file.absolutePath()).isWritable())
+        throw std::invalid_argument(file.absoluteFilePath().toStdString() + " cannot be written");
+    return file.absoluteFilePath();
+}
+
+void RecordDialog::refresh() {
+    const bool busy = isRecording(), stopping = busy && finish_.stop_requested();
+    for (QWidget* field : QList<QWidget*>{command_, folder_, launcher_, output_, start_})
+        field->setEnabled(!busy);
+    progress_->setVisible(busy);
+    stop_->setEnabled(busy);
+    stop_->setText(stopping ? "&Abandon" : "&Stop");
+    stop_->setToolTip(stopping ? "Stop waiting, and lose the recording"
+                               : "End the command, and open what has been recorded");
+}
+
+}  // namespace fxlens
