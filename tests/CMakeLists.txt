@@ -12,6 +12,8 @@ file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
 fxlens_program(fxlens-bench
     SOURCES ${benchmarks}
     USES fxlens_document fxlens_test_support benchmark::benchmark_main)
+fxlens_program(fxlens-bench-canvas
+    SOURCES benchmarks/canvas/Canvas.cpp USES fxlens_window fxlens_test_support)
 fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
 
 # Each FOLDER/NameTest.cpp is a program that tests the library of that folder's name.

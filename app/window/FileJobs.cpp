@@ -78,10 +78,12 @@ void FileJobs::saveGraph(const QString& path) {
     save(path, [graph = document_.graph()] { return printReadable(graph); });
 }
 
-void FileJobs::exportPicture(const QString& path, std::shared_ptr<const DrawingIndex> drawing) {
-    save(path, [path, drawn = std::move(drawing)] {
-        return exportDrawing(*drawn, exportFormatOf(path.toStdString())).bytes;
-    });
+void FileJobs::exportPicture(const QString& path, Picture picture) {
+    const bool needsGraph = path.endsWith(".json", Qt::CaseInsensitive);
+    save(path,
+         [path, shown = std::move(picture), graph = needsGraph ? document_.graph() : Graph()] {
+             return exportDrawing(shown, exportFormatOf(path.toStdString()), graph).bytes;
+         });
 }
 
 void FileJobs::run(const std::string& name, const QString& doing, Work work) {

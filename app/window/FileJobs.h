@@ -1,12 +1,13 @@
 #pragma once
 
-#include "core/layout/DrawingIndex.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 
 class QMimeData;
 
 namespace fxlens {
+
+struct Picture;
 
 /// Reads and writes files off the GUI thread. A failure leaves the document as it was.
 class FileJobs : public BackgroundJobs {
@@ -27,7 +28,7 @@ public:
     void openMime(const QMimeData& data);
 
     void saveGraph(const QString& path);
-    void exportPicture(const QString& path, std::shared_ptr<const DrawingIndex> drawing);
+    void exportPicture(const QString& path, Picture picture);
 
 signals:
     void progressed(const QString& doing, double fraction);

@@ -113,9 +113,9 @@ void addSaving(Workbench& bench, QMenu& menu, FileJobs& files, WorkspaceKeeper& 
         const QString path = bench.askToSave(
             "Export the picture", "SVG (*.svg);;PNG (*.png);;PDF (*.pdf);;Graphviz (*.dot)");
         if (path.isEmpty()) return;
-        if (!bench.canvas().drawing())
+        if (bench.canvas().isLayingOut())
             return bench.messages().report("The picture is still being laid out.");
-        files.exportPicture(path, bench.canvas().drawing());
+        files.exportPicture(path, bench.canvas().picture());
     }));
 }
 

@@ -22,6 +22,7 @@ MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
     addRecordTools(*this, files_);
     addProfileTools(*this, workers.gpu);
     addSearchTools(*this);
+    addHelpTools(*this);
     menu(Menu::Help).addAction("&About", this, [this] {
         QMessageBox::about(this, "About fxlens",
                            "fxlens " + QApplication::applicationVersion() +

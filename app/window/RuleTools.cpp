@@ -5,6 +5,7 @@
 
 #include "core/pattern/FromGraph.h"
 #include "core/pattern/PatternPrinter.h"
+#include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"
 #include "views/panels/MatchPanel.h"
 #include "views/panels/MessageBar.h"
@@ -31,7 +32,7 @@ void askWhyNot(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     desk.showAttempt(answer.rule, node);
     if (answer.near && !answer.near->miss.culprits.empty())
         document.reveal(answer.near->miss.culprits[0]);
-    matchPanel.explain(node);
+    matchPanel.explain(node, answer.rule);
 }
 
 void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
@@ -73,6 +74,14 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     QObject::connect(editor, &RuleEditor::failed, &bench.messages(), &MessageBar::report);
     QObject::connect(&bench, &Workbench::cancelRequested, &desk, &RuleDesk::cancel);
     QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &desk, &RuleDesk::showAttempt);
+    QObject::connect(&matchPanel, &MatchPanel::blamed, &bench.canvas(), &GraphCanvas::blame);
+    QObject::connect(&desk, &RuleDesk::changed, &bench.canvas(), [&desk, &canvas = bench.canvas()] {
+        std::vector<NodeId> anchors;
+        if (!desk.isStale())
+            for (const RuleAnalysis::OfRule& rule : desk.analysis().rules)
+                for (const RuleAnalysis::Hit& hit : rule.hits) anchors.push_back(hit.anchor);
+        canvas.markMatches(std::move(anchors));
+    });
     QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
         present(bench, editor);
         editor->edit().goToLine(line);
@@ -81,7 +90,7 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
                      [&bench, &matchPanel, attempt](std::size_t rule, NodeId anchor) {
                          present(bench, attempt);
                          attempt->open(rule, anchor);
-                         matchPanel.explain(anchor);
+                         matchPanel.explain(anchor, rule);
                      });
 
     QMenu& menu = bench.menu(Workbench::Menu::Debug);

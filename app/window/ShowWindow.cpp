@@ -4,6 +4,7 @@
 #include <QFile>
 #include <QStandardPaths>
 
+#include "app/window/Appearance.h"
 #include "app/window/MainWindow.h"
 #include "app/window/Recovery.h"
 #include "core/document/Workers.h"
@@ -24,10 +25,12 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     QApplication::setOrganizationName("fxlens");
     QApplication::setApplicationName("fxlens");
     QApplication::setApplicationVersion(version);
+    applyTheme(chosenTheme());
     MainWindow window(Workers::besideThisProgram());
     Recovery recovery(
         window,
         QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/fxlens/recovery");
+    keepLayoutOf(window);
     for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
     if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
     window.show();

@@ -15,5 +15,6 @@ void addVerifyTools(Workbench& bench);
 void addRecordTools(Workbench& bench, FileJobs& files);
 void addProfileTools(Workbench& bench, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
+void addHelpTools(Workbench& bench);
 
 }  // namespace fxlens

@@ -44,9 +44,16 @@ Workbench::Workbench(const Command& layoutWorker)
       canvas_(new GraphCanvas(document_, layoutWorker)),
       messages_(new MessageBar),
       activity_(new ActivityBar),
-      toolBar_(addToolBar("Tools")) {
+      toolBar_(addToolBar("Tools")),
+      canvasBar_(new QToolBar) {
     resize(QSize(1500, 920).boundedTo(screen()->availableSize()));
-    pages_->addWidget(column(new Breadcrumb(document_), canvas_));
+    canvasBar_->setIconSize({16, 16});
+    auto* header = new QWidget;
+    auto* row = new QHBoxLayout(header);
+    row->setContentsMargins({});
+    row->addWidget(new Breadcrumb(document_), 1);
+    row->addWidget(canvasBar_, 0, Qt::AlignTop);
+    pages_->addWidget(column(header, canvas_));
     setCentralWidget(column(messages_, pages_));
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
@@ -116,6 +123,17 @@ QString Workbench::askToSave(const QString& title, const QString& filters) {
     return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().value(0) : QString();
 }
 
+QByteArray Workbench::panelLayout() const {
+    return dockState_.isEmpty() ? saveState() : dockState_;
+}
+
+void Workbench::setPanelLayout(const QByteArray& layout) {
+    if (dockState_.isEmpty())
+        restoreState(layout);
+    else
+        dockState_ = layout;
+}
+
 void Workbench::finishLayout() {
     using enum Place;
     for (const Place place : {BottomLeft, BottomRight}) {
@@ -129,8 +147,13 @@ void Workbench::finishLayout() {
     resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]}, {260, 390}, Qt::Horizontal);
     resizeDocks(firstDocks_.values(), {320, 320, 470, 380, 190}, Qt::Vertical);
 
+    firstLayout_ = saveState();
+
     menu(Menu::View).addSeparator();
-    for (QDockWidget* dock : docks_) menu(Menu::View).addAction(dock->toggleViewAction());
+    QMenu* panels = menu(Menu::View).addMenu("&Panels");
+    for (QDockWidget* dock : docks_) panels->addAction(dock->toggleViewAction());
+    panels->addSeparator();
+    panels->addAction("&Reset the Layout", this, [this] { setPanelLayout(firstLayout_); });
     menu(Menu::Debug).addSeparator();
     menu(Menu::Debug).addAction("C&ancel", Qt::Key_Escape, this, &Workbench::cancelRequested);
     document_.watch(this, {}, [this] { showGraphOrStart(); });
@@ -144,10 +167,10 @@ void Workbench::showGraphOrStart() {
     pages_->setCurrentIndex(empty ? 1 : 0);
     for (QAction* action : needGraph_) action->setEnabled(!empty);
     if (empty) {
-        dockState_ = saveState();
+        dockState_ = panelLayout();
         for (QDockWidget* dock : docks_) dock->hide();
     } else if (!dockState_.isEmpty()) {
-        restoreState(std::exchange(dockState_, {}));
+        if (!restoreState(std::exchange(dockState_, {}))) restoreState(firstLayout_);
     }
 }
 

@@ -42,6 +42,11 @@ public:
     void announce(const QString& text);
     /// `filters` as for QFileDialog. Empty if the user cancels.
     QString askToSave(const QString& title, const QString& filters);
+    /// The buttons beside the breadcrumb.
+    QToolBar& canvasBar() { return *canvasBar_; }
+    /// Where the panels stand while a graph is open, in the form of `saveState`.
+    QByteArray panelLayout() const;
+    void setPanelLayout(const QByteArray& layout);
 
 signals:
     void cancelRequested();
@@ -59,12 +64,13 @@ private:
     GraphCanvas* canvas_;
     MessageBar* messages_;
     ActivityBar* activity_;
-    QToolBar* toolBar_;
+    QToolBar *toolBar_, *canvasBar_;
     QList<QMenu*> menus_;
     QList<QDockWidget*> docks_;
     QMap<Place, QDockWidget*> firstDocks_;
     QList<QAction*> needGraph_;
     QByteArray dockState_;  ///< How the docks stood before the start page hid them.
+    QByteArray firstLayout_;
 };
 
 }  // namespace fxlens

@@ -16,15 +16,6 @@ constexpr std::size_t kMaxLegendRows = 8;
 /// Each shade of a scale covers this factor.
 constexpr std::int64_t kScaleFactor = 4;
 
-std::string scaled(const Sym& amount, double base, const std::array<const char*, 6>& units) {
-    const auto constant = amount.constant();
-    if (!constant) return amount.text() + " " + units[0];
-    auto value = static_cast<double>(*constant);
-    std::size_t unit = 0;
-    for (; value >= base && unit + 1 < units.size(); ++unit) value /= base;
-    return fmt::format("{:.{}g} {}", value, value < 999 ? 3 : 4, units[unit]);
-}
-
 void colorAmounts(Coloring& coloring, const std::vector<std::pair<NodeId, Sym>>& amounts,
                   std::string (*spell)(const Sym&)) {
     std::int64_t most = 0;
@@ -113,14 +104,6 @@ Coloring savingsOf(const OpenGraph& open) {
                            static_cast<double>(nanoseconds.constant().value_or(0)) / 1e3);
     });
     return coloring;
-}
-
-std::string bytesText(const Sym& bytes) {
-    return scaled(bytes, 1024, {"B", "KiB", "MiB", "GiB", "TiB", "PiB"});
-}
-
-std::string flopsText(const Sym& flops) {
-    return scaled(flops, 1000, {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"});
 }
 
 }  // namespace fxlens

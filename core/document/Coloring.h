@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/meta/Amounts.h"
 #include "core/meta/Metadata.h"
 
 namespace fxlens {
@@ -34,9 +35,5 @@ constexpr std::size_t kScaleSteps = 5;
 Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph, ColorBy by);
 /// By the time that fusing saves each GEMM that has been profiled.
 Coloring savingsOf(const OpenGraph& open);
-
-/// "1.5 MiB" and "2.1 GFLOP"; a symbolic amount as it is.
-std::string bytesText(const Sym& bytes);
-std::string flopsText(const Sym& flops);
 
 }  // namespace fxlens

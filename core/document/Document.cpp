@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/document/NodeFacts.h"
+#include "core/document/Search.h"
 #include "core/recording/Recording.h"
 
 namespace fxlens {
@@ -23,6 +23,11 @@ NodeId placeOf(const Step& step) {
     for (const auto* nodes : {&change.added, &change.removed, &change.changed})
         if (!nodes->empty()) return nodes->front();
     return NodeId::None;
+}
+
+std::vector<NodeId> searchIn(OpenGraph* open, const std::string& query) {
+    if (!open || query.empty()) return {};
+    return searchNodes(open->stepper.graph(), open->metadata(), query);
 }
 
 }  // namespace
@@ -79,7 +84,7 @@ void Document::show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph
     subgraph_ = subgraph;
     selection_ = focus_ = NodeId::None;
     siblings_.clear();
-    found_ = graph ? searchNodes(graph->stepper.graph(), query_) : std::vector<NodeId>();
+    found_ = searchIn(shown_.get(), query_);
     notify(Event::Graph);
 }
 
@@ -151,7 +156,7 @@ void Document::walk(Direction direction) {
 
 void Document::search(std::string query) {
     query_ = std::move(query);
-    found_ = searchNodes(graph(), query_);
+    found_ = searchIn(shown_.get(), query_);
     if (!found_.empty()) focusOn(selection_ = found_.front());
     notify(Event::Selection);
 }
@@ -227,7 +232,7 @@ void Document::focusOn(NodeId node) {
 }
 
 void Document::moved(NodeId whereToLook) {
-    found_ = searchNodes(graph(), query_);
+    found_ = searchIn(shown_.get(), query_);
     if (!graph().contains(subgraph_)) showSubgraph(SubgraphId::Root);
     notify(Event::State);
     if (whereToLook != NodeId::None) focusOn(whereToLook);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/layout/Diagram.h"
-
 namespace fxlens {
 
 DrawingService::DrawingService(Command layoutWorker, Listener listener)
@@ -17,8 +15,7 @@ DrawingService::~DrawingService() {
     currentJob_.request_stop();
 }
 
-DrawingService::Ticket DrawingService::request(const History& history, SubgraphId subgraph,
-                                               bool hurry) {
+DrawingService::Ticket DrawingService::request(const History& history, View view, Manner manner) {
     const std::lock_guard lock(mutex_);
     // The edits of a job that never started are still owed to the replica.
     Job& job = waiting_ ? *waiting_ : waiting_.emplace(Job{});
@@ -29,9 +26,10 @@ DrawingService::Ticket DrawingService::request(const History& history, SubgraphI
                           std::back_inserter(job.edits));
     replicaState_ = history.current();
     job.ticket = ++lastTicket_;
-    job.subgraph = subgraph;
-    job.change = changeOf(history.step(history.current()));
-    job.hurry = hurry;
+    job.view = std::move(view);
+    job.last = LastStep(history.step(history.current()));
+    job.hurry = manner == Manner::Hurried;
+    job.afresh = job.afresh || manner == Manner::Afresh;
     currentJob_.request_stop();
     wakeUp_.notify_one();
     return job.ticket;
@@ -57,12 +55,12 @@ void DrawingService::draw(Job job, const std::stop_token& stop) {
         metadata_ = Metadata(replica_);
     else
         metadata_.update(replica_, job.edits);
-    Drawing diagram = diagramOf(replica_, metadata_, job.subgraph, job.change);
-    if (job.hurry) diagram.problem = "Drawn in plain rows, because the layout was cancelled";
+    if (job.newReplica || job.afresh) engine_.forget();
     const Progress progress{stop, [&](double done) { listener_.progressed(job.ticket, done); }};
     try {
-        listener_.drawn(job.ticket, std::make_shared<const DrawingIndex>(
-                                        engine_.layOut(std::move(diagram), progress)));
+        listener_.drawn(job.ticket,
+                        std::make_shared<const DrawingIndex>(engine_.layOut(
+                            replica_, metadata_, job.view, job.last, progress, job.hurry)));
     } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): a newer request is waiting
     }
 }

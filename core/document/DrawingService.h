@@ -17,6 +17,11 @@ class DrawingService {
 public:
     /// Counts requests, so that a listener can drop what is out of date.
     using Ticket = std::uint64_t;
+    enum class Manner : std::uint8_t {
+        Usual,
+        Hurried,  ///< Without dot.
+        Afresh,   ///< With no regard for where things stood.
+    };
     /// Both are called on the service's thread.
     struct Listener {
         std::function<void(Ticket, double fraction)> progressed;
@@ -28,18 +33,17 @@ public:
 
     /// The next request is of another history, and starts a new replica.
     void forgetGraph() { replicaState_ = StepId::None; }
-    /// Draws the current state with its last change. In a `hurry`, only what is cached has dot's
-    /// layout.
-    Ticket request(const History& history, SubgraphId subgraph, bool hurry = false);
+    /// Draws the current state with its last change.
+    Ticket request(const History& history, View view, Manner manner = Manner::Usual);
 
 private:
     struct Job {
         Ticket ticket = 0;
         std::optional<Graph> newReplica;
         Edits edits;
-        SubgraphId subgraph = SubgraphId::Root;
-        Change change;
-        bool hurry = false;
+        View view;
+        LastStep last;
+        bool hurry = false, afresh = false;
     };
 
     void work(const std::stop_token& shutdown);

@@ -93,17 +93,16 @@ std::vector<Fact> sourceFacts(const Origin& origin) {
                  {"file", fmt::format("{}:{}", source->file, source->line)},
                  {"function", std::string(source->function)}};
     }
+    if (const std::string_view stack = trimmed(origin.modules.text()); !stack.empty()) {
+        const auto module = split(split(stack, '\n').back(), '\t');
+        facts.push_back({.label = "module",
+                         .value = std::string(module[0]),
+                         .note = std::string(module.size() > 1 ? module[1] : "")});
+    }
     for (const auto& [key, value] : tagsOf(origin))
         facts.push_back({std::string(key), std::string(value)});
     if (origin.line > 0) facts.push_back({"dump", fmt::format("line {}", origin.line)});
     return facts;
-}
-
-std::string folded(std::string_view text) {
-    std::string out;
-    for (const char c : text)
-        if (c != ' ') out += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-    return out;
 }
 
 }  // namespace
@@ -133,26 +132,6 @@ std::vector<FactSection> factsOf(const Graph& graph, const Metadata& metadata, N
         }
     }
     return sections;
-}
-
-std::vector<NodeId> searchNodes(const Graph& graph, std::string_view query) {
-    const std::string wanted = folded(query);
-    std::vector<NodeId> found;
-    if (wanted.empty()) return found;
-    std::vector<SubgraphId> subgraphs = graph.subgraphs();
-    std::ranges::sort(subgraphs);
-    for (const SubgraphId subgraph : subgraphs) {
-        std::ranges::copy_if(graph.nodes(subgraph), std::back_inserter(found), [&](NodeId id) {
-            const Node& node = graph[id];
-            return contains(folded(node.name), wanted) ||
-                   contains(folded(node.call.shortTarget()), wanted) ||
-                   contains(folded(summaryOf(node.stated)), wanted);
-        });
-    }
-    const auto exact =
-        std::ranges::find(found, wanted, [&](NodeId id) { return folded(graph[id].name); });
-    if (exact != found.end()) std::rotate(found.begin(), exact, exact + 1);
-    return found;
 }
 
 }  // namespace fxlens

@@ -21,8 +21,4 @@ struct FactSection {
 /// What the inspector shows of a node. Long lists are cut off.
 std::vector<FactSection> factsOf(const Graph& graph, const Metadata& metadata, NodeId id);
 
-/// The nodes whose name, target, dtype or shape holds `query`, in program order, with a node of
-/// exactly that name first. Case and spaces do not count.
-std::vector<NodeId> searchNodes(const Graph& graph, std::string_view query);
-
 }  // namespace fxlens

@@ -41,6 +41,20 @@ std::string itemTag(std::string_view list) {
     return std::string(list.substr(0, list.size() - 1));
 }
 
+/// From "key,path,package.Class;key,path,package.Class" to the form of `Origin::modules`.
+Name moduleStack(std::string_view serialized) {
+    std::string stack;
+    for (const std::string_view entry : split(serialized, ';')) {
+        const auto fields = split(entry, ',');
+        if (fields.size() < 3 || entry.find_first_of("\t\n") != std::string_view::npos) continue;
+        const std::string_view path = fields[fields.size() - 2], type = fields.back();
+        if (path.empty()) continue;
+        stack.append(stack.empty() ? "" : "\n").append(path).append("\t");
+        stack.append(type.substr(type.rfind('.') + 1));
+    }
+    return stack;
+}
+
 struct Body {
     SubgraphId id;
     const Tree* graph;
@@ -69,7 +83,7 @@ public:
             progress.throwIfCancelled();
             readNode(node);
         }
-        comment_ = {};
+        comment_ = modules_ = {};
         std::vector<Argument> results;
         for (const Tree& output : graph.at("outputs"))
             results.push_back(argument(tagged(output), 0));
@@ -91,6 +105,7 @@ private:
 
     void readNode(const Tree& node) {
         comment_ = sourceComment(textOf(fieldOr(fieldOr(node, "metadata"), "stack_trace")));
+        modules_ = moduleStack(textOf(fieldOr(fieldOr(node, "metadata"), "nn_module_stack")));
         Call call{Op::CallFunction, functionNamed(node.at("target").get<std::string>())};
         if (!std::ranges::all_of(split(call.target.text(), '.'), isIdentifier))
             throw InputError(
@@ -205,7 +220,7 @@ private:
         nodes_.push_back({std::move(name),
                           std::move(call),
                           stated == stated_.end() ? Value() : stated->second,
-                          {comment_, 1}});
+                          {comment_, 1, modules_}});
         return builder_.upcomingId(nodes_.size() - 1);
     }
 
@@ -219,7 +234,7 @@ private:
     std::unordered_map<std::string, NodeId> values_;
     std::unordered_map<std::string, int> suffixes_;
     std::unordered_set<std::string> names_, subgraphs_;
-    Name comment_;
+    Name comment_, modules_;
 };
 
 /// Without the library's "[json.exception.type_error.302] ".

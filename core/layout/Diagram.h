@@ -1,21 +1,45 @@
 #pragma once
 
-#include "core/ir/Graph.h"
 #include "core/ir/Step.h"
 #include "core/layout/Drawing.h"
+#include "core/layout/Grouping.h"
+#include "core/layout/View.h"
 #include "core/meta/Metadata.h"
 
 namespace fxlens {
 
-/// The boxes of a subgraph, sized but not placed, with a wire for every edge. Boxes are in program
-/// order, except that an input comes just before its first user. What `change` removed is
-/// included, so that a step leaves the picture nearly as it was.
-Drawing diagramOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph,
-                  const Change& change);
-Drawing diagramOf(const Graph& graph, SubgraphId subgraph, const Change& change = {});
+/// The step that led to a graph, as far as a drawing shows it.
+struct LastStep {
+    Change change;
+    /// The edits that make the changed nodes what they were.
+    Edits restoring;
 
-/// A stub on `owner` that stands for its edges from or to `farEnds`.
-Drawing::Box stubBox(const Drawing::Box& owner, const std::vector<const Drawing::Box*>& farEnds,
-                     bool incoming);
+    LastStep() = default;
+    explicit LastStep(const Step& step);
+};
+
+/// The boxes that a view shows, sized but not placed, and the edges between them.
+struct Diagram {
+    struct Edge {
+        std::uint32_t from = kNoBox, to = kNoBox;  ///< kNoBox for an end that is filtered out.
+        NodeId source = NodeId::None, user = NodeId::None;
+        bool removed = false, added = false;
+    };
+
+    Drawing drawing;
+    std::vector<Edge> edges;
+    /// For each box, what it is from one drawing to the next.
+    std::vector<std::uint64_t> identities;
+    /// For each box, the phase around it, or kNoBox.
+    std::vector<std::uint32_t> phases;
+};
+
+/// Program order, with each node that `change` removed where it stood.
+std::vector<NodeId> programWithGhosts(const Graph& graph, SubgraphId subgraph,
+                                      const Change& change);
+
+/// `grouping` must have adopted `program`.
+Diagram diagramOf(const Graph& graph, const Metadata& metadata, const std::vector<NodeId>& program,
+                  const Grouping& grouping, const View& view, const LastStep& last);
 
 }  // namespace fxlens

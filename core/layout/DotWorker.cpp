@@ -3,18 +3,30 @@
 #include <fmt/core.h>
 #include <gvc.h>
 
-#include <istream>
 #include <memory>
-#include <ostream>
-
-#include "core/layout/Band.h"
+#include <sstream>
 
 namespace fxlens {
 namespace {
 
-using Role = Band::Item::Role;
+constexpr int kMaxNumber = 10'000'000;
 
-std::string inches(double points) { return fmt::format("{:.5f}", points / 72); }
+class NumberReader {
+public:
+    explicit NumberReader(const std::string& line) : stream_(line) {
+        stream_.imbue(std::locale::classic());
+    }
+
+    std::size_t below(std::size_t limit = kMaxNumber) {
+        std::size_t value = 0;
+        if (!(stream_ >> value) || value >= limit)
+            throw std::runtime_error("a layout message is malformed");
+        return value;
+    }
+
+private:
+    std::istringstream stream_;
+};
 
 // Before version 3, cgraph takes its strings as `char*`; hence the copies.
 Agsym_t* declare(Agraph_t* graph, int kind, std::string name, std::string fallback) {
@@ -25,75 +37,61 @@ void set(void* object, Agsym_t* attribute, std::string value) {
     agxset(object, attribute, value.data());
 }
 
-class DotGraph {
-public:
-    DotGraph(GVC_t* context, const Band& band)
-        : context_(context), graph_(agopen(std::string("band").data(), Agdirected, nullptr)) {
-        declare(graph_, AGRAPH, "ranksep", inches(kRankGap));
-        declare(graph_, AGRAPH, "nodesep", inches(kItemGap));
-        declare(graph_, AGNODE, "shape", "box");
-        declare(graph_, AGNODE, "fixedsize", "true");
-        declare(graph_, AGNODE, "label", "");
-        declare(graph_, AGEDGE, "dir", "none");
-        Agsym_t* width = declare(graph_, AGNODE, "width", "1");
-        Agsym_t* height = declare(graph_, AGNODE, "height", "1");
-        Agsym_t* rank = declare(graph_, AGRAPH, "rank", "");
-        Agraph_t* entries = agsubg(graph_, std::string("entries").data(), 1);
-        Agraph_t* exits = agsubg(graph_, std::string("exits").data(), 1);
-        set(entries, rank, "source");
-        set(exits, rank, "sink");
-        for (const Band::Item& item : band.items) {
-            Agnode_t* node = agnode(graph_, std::to_string(nodes_.size()).data(), 1);
-            set(node, width, inches(item.width));
-            set(node, height, inches(item.height));
-            if (item.role != Role::Box)
-                agsubnode(item.role == Role::Entry ? entries : exits, node, 1);
-            nodes_.push_back(node);
-        }
-        for (const auto& [from, to] : band.links)
-            edges_.push_back(agedge(graph_, nodes_[from], nodes_[to], nullptr, 1));
+std::string answerTo(const std::string& request, GVC_t* context) {
+    const auto close = [context](Agraph_t* open) {
+        gvFreeLayout(context, open);
+        agclose(open);
+    };
+    const std::unique_ptr<Agraph_t, decltype(close)> owner(
+        agopen(std::string("level").data(), Agdirected, nullptr), close);
+    Agraph_t* graph = owner.get();
+    declare(graph, AGRAPH, "splines", "none");
+    declare(graph, AGRAPH, "nslimit", "0.2");
+    declare(graph, AGNODE, "shape", "box");
+    declare(graph, AGNODE, "fixedsize", "true");
+    declare(graph, AGNODE, "label", "");
+    Agsym_t* rank = declare(graph, AGRAPH, "rank", "");
+
+    NumberReader reader(request);
+    std::vector<Agnode_t*> nodes(reader.below());
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        Agraph_t* row = agsubg(graph, fmt::format("row{}", reader.below()).data(), 1);
+        set(row, rank, "same");
+        nodes[i] = agnode(row, std::to_string(i).data(), 1);
     }
-
-    ~DotGraph() {
-        gvFreeLayout(context_, graph_);
-        agclose(graph_);
+    for (std::size_t left = reader.below(); left > 0; --left) {
+        Agnode_t* upper = nodes[reader.below(nodes.size())];
+        agedge(graph, upper, nodes[reader.below(nodes.size())], nullptr, 1);
     }
-
-    DotGraph(const DotGraph&) = delete;
-    DotGraph& operator=(const DotGraph&) = delete;
-
-    BandLayout layOut() {
-        if (gvLayout(context_, graph_, "dot") != 0) throw std::runtime_error("dot failed");
-        const boxf bounds = GD_bb(graph_);
-        const auto flipped = [&](pointf point) { return Point{point.x, bounds.UR.y - point.y}; };
-        BandLayout layout{.height = bounds.UR.y - bounds.LL.y};
-        for (Agnode_t* node : nodes_) layout.centers.push_back(flipped(ND_coord(node)));
-        for (Agedge_t* edge : edges_) {
-            Curve& curve = layout.curves.emplace_back();
-            if (const splines* route = ED_spl(edge); route && route->size > 0) {
-                for (int i = 0; i < static_cast<int>(route->list[0].size); ++i)
-                    curve.push_back(flipped(route->list[0].list[i]));
-            } else {  // dot now and then gives up on routing one edge
-                curve.push_back(flipped(ND_coord(agtail(edge))));
-                extendDownTo(curve, flipped(ND_coord(aghead(edge))));
-            }
-        }
-        return layout;
-    }
-
-private:
-    GVC_t* context_;
-    Agraph_t* graph_;
-    std::vector<Agnode_t*> nodes_;
-    std::vector<Agedge_t*> edges_;
-};
+    if (gvLayout(context, graph, "dot") != 0) throw std::runtime_error("dot failed");
+    std::string answer;
+    for (Agnode_t* node : nodes)
+        answer += fmt::format("{:.0f} ", ND_coord(node).x - GD_bb(graph).LL.x);
+    return answer;
+}
 
 }  // namespace
+
+std::string dotRequest(const Rows& rows) {
+    std::string line = std::to_string(rows.vertices.size());
+    for (const Rows::Vertex& vertex : rows.vertices) line += fmt::format(" {}", vertex.row);
+    line += fmt::format(" {}", rows.segments.size());
+    for (const Rows::Segment& segment : rows.segments)
+        line += fmt::format(" {} {}", segment.upper, segment.lower);
+    return line;
+}
+
+Wishes readDotAnswer(const std::string& line, const Rows& rows) {
+    NumberReader reader(line);
+    Wishes wishes(rows.vertices.size());
+    for (std::optional<int>& wish : wishes) wish = static_cast<int>(reader.below());
+    return wishes;
+}
 
 void serveLayouts(std::istream& requests, std::ostream& answers) {
     const std::unique_ptr<GVC_t, decltype(&gvFreeContext)> context(gvContext(), gvFreeContext);
     for (std::string line; std::getline(requests, line);)
-        answers << encode(DotGraph(context.get(), decodeBand(line)).layOut()) << '\n' << std::flush;
+        answers << answerTo(line, context.get()) << '\n' << std::flush;
 }
 
 }  // namespace fxlens

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <iosfwd>
+#include <string>
+
+#include "core/layout/Level.h"
 
 namespace fxlens {
 
-/// The main loop of the layout process: reads bands and answers each with dot's layout.
-/// This is the only code that calls Graphviz. Throws std::runtime_error.
+/// The line that asks the layout process for dot's layout of some rows.
+std::string dotRequest(const Rows& rows);
+/// Its answer: the x of each vertex. Throws std::runtime_error.
+Wishes readDotAnswer(const std::string& line, const Rows& rows);
+
+/// The main loop of the layout process. This is the only code that calls Graphviz. Throws
+/// std::runtime_error.
 void serveLayouts(std::istream& requests, std::ostream& answers);
 
 }  // namespace fxlens

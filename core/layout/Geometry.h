@@ -22,14 +22,22 @@ struct Rect {
     bool operator==(const Rect&) const = default;
 };
 
-/// A chain of cubic Béziers: the start, then two controls and an end for each.
+/// The corners of a wire, from top to bottom. Two that are not in line are joined by an S, which
+/// leaves and arrives vertically and stays in the rectangle between them.
 using Curve = std::vector<Point>;
 
-/// Continues a curve to a point below its end, leaving and arriving vertically.
 inline void extendDownTo(Curve& curve, Point end) {
-    const Point start = curve.back();
-    const double middle = (start.y + end.y) / 2;
-    curve.insert(curve.end(), {{start.x, middle}, {end.x, middle}, end});
+    const std::size_t count = curve.size();
+    if (count >= 2 && curve[count - 2].x == end.x && curve.back().x == end.x)
+        curve.back() = end;
+    else if (count == 0 || curve.back() != end)
+        curve.push_back(end);
+}
+
+/// A point of that S, for `t` from 0 to 1. It is a cubic Bézier with both controls at half height.
+inline Point pointBetween(Point start, Point end, double t) {
+    const double across = t * t * (3 - 2 * t), down = t * (1.5 - 1.5 * t + t * t);
+    return {start.x + (end.x - start.x) * across, start.y + (end.y - start.y) * down};
 }
 
 }  // namespace fxlens

@@ -9,6 +9,7 @@
 #include "core/ir/Origin.h"
 #include "core/syntax/Literals.h"
 #include "core/syntax/Parser.h"
+#include "core/text/SourceLine.h"
 
 namespace fxlens {
 namespace {
@@ -68,6 +69,8 @@ Origin originOfComment(std::string_view text) {
     if (takePrefix(text, numbered ? "- " : "recompute: "))
         setTag(origin, "recompute", takeUpTo(text, text.find(' ')));
     origin.comment = text;
+    if (const auto source = sourceLineOf(text); source && source->backward)
+        origin.phase = Phase::Backward;
     return origin;
 }
 

@@ -2,12 +2,8 @@
 #include <malloc.h>
 
 #include "core/document/Stepper.h"
-#include "core/document/Workers.h"
-#include "core/layout/Diagram.h"
-#include "core/layout/LayoutEngine.h"
 #include "core/text/ReadablePrinter.h"
 #include "tests/support/Graphs.h"
-#include "tests/support/Paths.h"
 
 namespace fxlens::test {
 namespace {
@@ -52,13 +48,6 @@ void newStepAndUndo(benchmark::State& state) {
         static_cast<double>(mallinfo2().uordblks - before), benchmark::Counter::kAvgIterations);
 }
 
-void layOut(benchmark::State& state) {
-    const Graph graph = graphFrom(textFor(state));
-    for ([[maybe_unused]] auto round : state)
-        benchmark::DoNotOptimize(LayoutEngine(Workers::in(binFolder()).layout)
-                                     .layOut(diagramOf(graph, SubgraphId::Root)));
-}
-
 BENCHMARK(read)->Arg(14'000)->Unit(benchmark::kMillisecond);
 BENCHMARK(print)->Arg(14'000)->Unit(benchmark::kMillisecond);
 BENCHMARK(stepAndUndo)->Arg(14'000)->Arg(140'000)->Unit(benchmark::kMicrosecond);
@@ -67,7 +56,6 @@ BENCHMARK(newStepAndUndo)
     ->Arg(140'000)
     ->Iterations(1000)
     ->Unit(benchmark::kMicrosecond);
-BENCHMARK(layOut)->Arg(14'000)->Unit(benchmark::kMillisecond)->UseRealTime();
 
 }  // namespace
 }  // namespace fxlens::test

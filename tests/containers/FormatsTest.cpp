@@ -68,6 +68,8 @@ private slots:
             }
         }
         const Graph gate = fixtureGraph("gate.pt2");
+        COMPARE_TEXT(gate[gate.find("linear")].origin.modules.text(), "linear\tLinear");
+        QVERIFY(gate[gate.find("gelu")].origin.modules.empty());
         QVERIFY(gate[gate.find("getitem_1")].stated.tensor()->offset == Sym(8));
         VERIFY_CONTAINS(gate[gate.find("gelu")].origin.comment.text(),
                         "in forward, code: mixed = torch.cat(");

@@ -2,6 +2,7 @@
 #include <QToolBar>
 
 #include "core/text/ReadablePrinter.h"
+#include "tests/layout/Models.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
 #include "tests/window/DrivenWindow.h"
@@ -139,11 +140,11 @@ private slots:
 
     void aDeadLayoutWorkerCostsOneMessage() {
         window_ = std::make_unique<DrivenWindow>(Workers{.layout = {"false"}});
-        QVERIFY(openLayers(3));
+        QVERIFY(window_->open(scratch_.write("tangle.txt", tangleText(3))));
         window_->press(Qt::Key_F10);
         QVERIFY(window_->settle());
-        QCOMPARE(window_->messages().text().count("Drawn in plain rows"), 1);
-        QVERIFY(window_->canvas().drawing()->boxOf(document().graph().find("mm_2")));
+        QCOMPARE(window_->messages().text().count("Laid out without dot"), 1);
+        QVERIFY(window_->canvas().drawing()->boxOf(document().graph().find("a_2")));
     }
 };
 

@@ -32,9 +32,9 @@ class MetadataTest : public QObject {
                          "row = aten.select.int(mm, 0, 1)", "return (row,)"}));
     }
 
-    std::string detailOf(const std::string& name) {
+    std::string shapeOf(const std::string& name) {
         if (!window_->settle()) return "not drawn";
-        return window_->canvas().drawing()->boxOf(window_->document().graph().find(name))->detail;
+        return window_->canvas().drawing()->boxOf(window_->document().graph().find(name))->shape;
     }
 
     std::string inspected() {
@@ -72,7 +72,7 @@ private slots:
 
     void showsDerivedValuesWhereTheFileStatesNone() {
         QVERIFY(openProduct());
-        COMPARE_TEXT(detailOf("t"), "t: f32[8, 6]");
+        COMPARE_TEXT(shapeOf("t"), "f32[8, 6]");
         window_->clickNode("t");
         VERIFY_CONTAINS(inspected(), "stride [1, 8] derived");
         VERIFY_CONTAINS(inspected(), "layout dense, permuted");
@@ -116,9 +116,9 @@ private slots:
         QVERIFY(answer("s1=3"));
         QVERIFY(dialog()->labelText().contains("no input of this graph has the symbol s1"));
         QVERIFY(answer("s0=32"));
-        COMPARE_TEXT(detailOf("mm"), "mm: f32[32, 6]");
+        COMPARE_TEXT(shapeOf("mm"), "f32[32, 6]");
         window_->press(Qt::Key_Z, Qt::ControlModifier);
-        COMPARE_TEXT(detailOf("mm"), "mm: f32[s0, 6]");
+        COMPARE_TEXT(shapeOf("mm"), "f32[s0, 6]");
     }
 
     void aChangedInputFlowsThrough() {
@@ -126,7 +126,7 @@ private slots:
         window_->clickNode("x");
         window_->press(Qt::Key_I, Qt::ControlModifier);
         QVERIFY(answer("20, 8"));
-        COMPARE_TEXT(detailOf("mm"), "mm: f32[20, 6]");
+        COMPARE_TEXT(shapeOf("mm"), "f32[20, 6]");
         COMPARE_TEXT(problems(), "");
         window_->press(Qt::Key_I, Qt::ControlModifier);
         QVERIFY(answer("f32[20, 9]"));
@@ -134,7 +134,7 @@ private slots:
                      "'mm' would fail: the shapes [20, 9] and [8, 6] cannot be multiplied");
         window_->press(Qt::Key_Z, Qt::ControlModifier);
         window_->press(Qt::Key_Z, Qt::ControlModifier);
-        COMPARE_TEXT(detailOf("mm"), "mm: f32[4, 6]");
+        COMPARE_TEXT(shapeOf("mm"), "f32[4, 6]");
         COMPARE_TEXT(problems(), "");
     }
 
@@ -151,7 +151,7 @@ private slots:
         for (QAction* action : window_->findChildren<QAction*>())
             if (action->text().startsWith("Refresh Stale")) action->trigger();
         COMPARE_TEXT(problems(), "");
-        COMPARE_TEXT(detailOf("y"), "y: f32[4]");
+        COMPARE_TEXT(shapeOf("y"), "f32[4]");
     }
 
     void drawsTheOperatorThatIsFunctionalized() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/layout/DrawingIndex.h"
+#include "views/canvas/Scene.h"
 
 namespace fxlens {
 
@@ -14,7 +14,18 @@ struct Exported {
     double scale = 1;  ///< Below 1 if the format cannot hold the drawing at full size.
 };
 
-/// The three picture formats need a QGuiApplication, for their fonts.
-Exported exportDrawing(const DrawingIndex& index, ExportFormat format);
+/// A drawing as it looks. It owns all that it needs, so another thread can export it.
+struct Picture {
+    std::shared_ptr<const DrawingIndex> drawing;
+    Theme theme = Theme::light();
+    Marks marks;
+    Coloring coloring;
+    bool sideBySide = false;
+    double pixelRatio = 1;  ///< Of a PNG.
+};
+
+/// The three picture formats need a QGuiApplication, for their fonts. Only the geometry needs the
+/// graph.
+Exported exportDrawing(Picture picture, ExportFormat format, const Graph& graph);
 
 }  // namespace fxlens

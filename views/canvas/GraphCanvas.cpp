@@ -1,24 +1,20 @@
 #include "views/canvas/GraphCanvas.h"
 
-#include <QHelpEvent>
-#include <QPainter>
-#include <QToolTip>
 #include <algorithm>
 #include <utility>
 
-#include "core/base/Strings.h"
 #include "core/meta/Queries.h"
 #include "core/meta/Staleness.h"
-#include "core/text/ReadablePrinter.h"
-#include "views/canvas/Overlays.h"
+#include "views/canvas/Minimap.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
 namespace {
 
-constexpr double kReadableZoom = 0.7;
-
-Rect toRect(const QRectF& rect) { return {rect.x(), rect.y(), rect.width(), rect.height()}; }
+constexpr const char* kFoldingState = "folding";
+constexpr int kMotionMilliseconds = 180;
+/// Where more nodes are concerned, their groups stay folded and show a count.
+constexpr std::size_t kMaxUncovered = 120;
 
 std::vector<NodeId> sorted(std::vector<NodeId> nodes) {
     std::ranges::sort(nodes);
@@ -29,6 +25,7 @@ std::vector<NodeId> sorted(std::vector<NodeId> nodes) {
 
 GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
     : document_(document),
+      minimap_(new Minimap(*this)),
       service_(std::move(layoutWorker),
                {[this](DrawingService::Ticket ticket, double fraction) {
                     QMetaObject::invokeMethod(this, [this, ticket, fraction] {
@@ -41,17 +38,33 @@ GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
                     });
                 }}) {
     setAccessibleName("Graph");
+    viewport()->setMouseTracking(true);
     connect(&document, &LiveDocument::changed, this, &GraphCanvas::hear);
+    clock_.setStartValue(1.0);
+    clock_.setEndValue(0.0);
+    clock_.setDuration(kMotionMilliseconds);
+    clock_.setEasingCurve(QEasingCurve::OutCubic);
+    connect(&clock_, &QVariantAnimation::valueChanged, this, [this](const QVariant& left) {
+        motion_.left = left.toDouble();
+        viewport()->update();
+    });
+    connect(&clock_, &QVariantAnimation::finished, this, [this] { motion_ = {}; });
+}
+
+Picture GraphCanvas::picture() const {
+    return {drawing_, Theme::of(palette()), marks_, coloring_, isSplit(), 2};
 }
 
 void GraphCanvas::cancelLayout() {
-    if (layingOut_) requestLayout(true);
+    if (layingOut_) requestLayout(DrawingService::Manner::Hurried);
 }
+
+void GraphCanvas::tidyUp() { requestLayout(DrawingService::Manner::Afresh); }
 
 void GraphCanvas::colorBy(ColorBy by) {
     coloring_.by = by;
     updateMetadataMarks();
-    viewport()->update();
+    updateMarks();
 }
 
 void GraphCanvas::highlightAliases() {
@@ -59,102 +72,215 @@ void GraphCanvas::highlightAliases() {
     updateMarks();
 }
 
-QRectF GraphCanvas::nextMatchHint() const {
-    const QString text = nextMatchText();
-    return text.isEmpty() ? QRectF() : hintRect(viewport()->rect(), text);
+void GraphCanvas::blame(std::map<NodeId, QString> labels) {
+    if (labels == marks_.blamed) return;
+    marks_.blamed = std::move(labels);
+    std::vector<NodeId> nodes;
+    nodes.reserve(marks_.blamed.size());
+    for (const auto& [id, label] : marks_.blamed) nodes.push_back(id);
+    if (uncover(nodes)) requestLayout();
+    updateMarks();
 }
 
-QString GraphCanvas::nextMatchText() const {
-    const Drawing::Box* box =
-        drawing_ && !layingOut_ ? drawing_->boxOf(marks_.pendingAnchor) : nullptr;
-    if (!box) return {};
-    const QRectF seen = visibleScene(), rect = toQt(box->rect).adjusted(0, 0, 0, 14);
-    if (seen.contains(rect)) return {};
-    const char* arrow = rect.bottom() > seen.bottom() ? "↓"
-                        : rect.top() < seen.top()     ? "↑"
-                        : rect.left() < seen.left()   ? "←"
-                                                      : "→";
-    return QString("%1 next: %2").arg(arrow, marks_.pendingRule);
+void GraphCanvas::markMatches(std::vector<NodeId> anchors) {
+    marks_.matches = sorted(std::move(anchors));
+    updateMarks();
+}
+
+void GraphCanvas::setOpen(const std::string& group, bool open) {
+    if (document_.isEmpty()) return;
+    view_.folding.open[group] = open;
+    toggled_ = group;
+    openedBySearch_.clear();
+    saveFolding();
+    requestLayout();
+}
+
+void GraphCanvas::foldHere() {
+    if (!drawing_) return;
+    const Box* box = drawing_->standIn(document_.selection());
+    if (box) box = drawing_->parentOf(*box);
+    while (box && !box->isGroup()) box = drawing_->parentOf(*box);
+    if (!box)
+        if (const auto frames = drawing_->framesIn({center().x(), center().y(), 1, 1});
+            !frames.empty())
+            box = frames.back();
+    if (box) setOpen(box->name, false);
+}
+
+void GraphCanvas::unfoldHere() {
+    if (!drawing_) return;
+    if (const Box* box = drawing_->standIn(document_.selection()); box && box->isGroup())
+        return setOpen(box->name, true);
+    std::vector<const Box*> boxes = drawing_->boxesIn(toRect(visibleScene()));
+    std::erase_if(boxes, [](const Box* box) { return !box->isGroup(); });
+    const auto distance = [this](const Box* box) {
+        return (toQt(box->rect).center() - center()).manhattanLength();
+    };
+    if (!boxes.empty()) setOpen(std::ranges::min(boxes, {}, distance)->name, true);
+}
+
+void GraphCanvas::setFolding(Folding::Start start) {
+    if (document_.isEmpty()) return;
+    view_.folding = {start};
+    openedBySearch_.clear();
+    startOver_ = start != Folding::Start::Unfolded;
+    saveFolding();
+    requestLayout();
+}
+
+bool GraphCanvas::filter(Filter::Kind kind) {
+    using enum Filter::Kind;
+    if (document_.isEmpty()) return false;
+    const Filter before = view_.filter;
+    if (kind == None && before.kind == None) return true;
+    const auto isHere = [this](NodeId id) {
+        return document_.graph().contains(id) && document_.graph().subgraphOf(id) == view_.subgraph;
+    };
+    Filter next{kind, document_.selection(), selectedBefore_};
+    if (kind != None && (!isHere(next.node) || (kind == Paths && !isHere(next.other))))
+        return false;
+    if (kind == Neighbours && before.kind == kind && before.node == next.node)
+        next.reach = before.reach + 1;
+    if (before.kind == None) unfiltered_ = view_.folding;
+    view_.folding = kind == None ? unfiltered_ : Folding();
+    view_.filter = next;
+    view_.kept.clear();
+    openedBySearch_.clear();
+    startOver_ = kind != None;
+    focus_ = next.node;
+    view_.revealed = {focus_};
+    if (kind == Paths) view_.revealed.push_back(next.other);
+    requestLayout();
+    return true;
+}
+
+void GraphCanvas::setParametersInlined(bool inlined) {
+    view_.inlineParameters = inlined;
+    if (!document_.isEmpty()) requestLayout(DrawingService::Manner::Afresh);
+}
+
+void GraphCanvas::setBookkeepingHidden(bool hidden) {
+    view_.hideBookkeeping = hidden;
+    view_.kept.clear();
+    if (!document_.isEmpty()) requestLayout(DrawingService::Manner::Afresh);
+}
+
+void GraphCanvas::setSideBySide(bool on) {
+    if (on == isSplit()) return;
+    setSplit(on);
+    if (!document_.isEmpty() && !layingOut_) {
+        focus_ = document_.history().step(document_.history().current()).cause.anchor;
+        bringFocusIntoView();
+    }
+    emit sideBySideChanged(on);
 }
 
 void GraphCanvas::hear(Document::Event event) {
-    switch (event) {
-        case Document::Event::Graph:
-            service_.forgetGraph();
-            aliased_ = NodeId::None;
-            [[fallthrough]];
-        case Document::Event::Subgraph:
-            drawing_.reset();
-            focus_ = NodeId::None;
-            [[fallthrough]];
-        case Document::Event::State:
-            requestLayout();
-            updateMetadataMarks();
-            break;
-        case Document::Event::Selection: break;
-        case Document::Event::Focus:
-            focus_ = document_.focus();
-            if (!layingOut_) bringFocusIntoView();
+    using Event = Document::Event;
+    if (event == Event::Graph || event == Event::Subgraph) {
+        if (view_.filter.kind != Filter::Kind::None) view_.folding = unfiltered_;
+        view_.filter = {};
+        view_.kept = view_.revealed = {};
+        view_.subgraph = document_.subgraph();
+        drawing_.reset();
+        motion_ = {};
+        toggled_.clear();
+        openedBySearch_.clear();
+        focus_ = selectedBefore_ = NodeId::None;
+    }
+    if (event == Event::Graph) {
+        service_.forgetGraph();
+        aliased_ = NodeId::None;
+        marks_ = {};
+        view_.folding = {};
+        if (!document_.isEmpty() && document_.shown().toolState.contains(kFoldingState))
+            view_.folding = Folding::fromJson(document_.shown().toolState[kFoldingState]);
+    }
+    if (event == Event::State) {
+        const Change change = changeOf(document_.history().step(document_.history().current()));
+        view_.revealed.clear();  // of states that a run has passed through
+        for (const auto* nodes : {&change.added, &change.removed, &change.changed}) uncover(*nodes);
+        if (const Step* pending = document_.pending()) uncover(pending->cause.matched);
+        marks_.matches.clear();
+    }
+    if (event == Event::Focus) {
+        followFocus();
+    } else if (event != Event::Selection) {
+        requestLayout();
+        updateMetadataMarks();
     }
     updateMarks();
 }
 
-void GraphCanvas::requestLayout(bool hurry) {
+void GraphCanvas::followFocus() {
+    focus_ = document_.focus();
+    searching_ = !document_.found().empty() && focus_ == document_.found().front();
+    bool changed = uncover({focus_});
+    if (const Step* pending = document_.pending(); pending && focus_ == pending->cause.anchor)
+        changed = uncover(pending->cause.matched) || changed;
+    if (!searching_) openedBySearch_.clear();
+    if (!changed) {
+        searching_ = false;
+        return layingOut_ ? void() : glideToFocus();
+    }
+    for (const std::string& group : std::exchange(openedBySearch_, {}))
+        view_.folding.open[group] = false;
+    if (searching_) view_.revealed = {focus_};
+    requestLayout();
+}
+
+bool GraphCanvas::uncover(const std::vector<NodeId>& nodes) {
+    if (document_.isEmpty() || nodes.size() > kMaxUncovered) return false;
+    const Graph& graph = document_.graph();
+    std::vector<NodeId> here;
+    bool covered = false;
+    for (const NodeId id : nodes) {
+        if (indexOf(id) >= graph.idLimit() || graph.subgraphOf(id) != view_.subgraph) continue;
+        const Box* box = drawing_ ? drawing_->standIn(id) : nullptr;
+        covered = covered || layingOut_ || (box ? box->isGroup() : graph.contains(id));
+        here.push_back(id);
+    }
+    if (covered) view_.revealed.insert(view_.revealed.end(), here.begin(), here.end());
+    return covered;
+}
+
+void GraphCanvas::requestLayout(DrawingService::Manner manner) {
     layingOut_ = !document_.isEmpty();
-    ticket_ = layingOut_ ? service_.request(document_.history(), document_.subgraph(), hurry) : 0;
+    ticket_ = layingOut_ ? service_.request(document_.history(), view_, manner) : 0;
     if (!layingOut_) emit layoutEnded({});
 }
 
 void GraphCanvas::adopt(std::shared_ptr<const DrawingIndex> drawing) {
-    const bool first = !drawing_;
-    const QPointF shift = first ? QPointF() : shiftTo(*drawing);
-    drawing_ = std::move(drawing);
-    layingOut_ = false;
+    const std::optional<QPointF> shift = drawing_ && !startOver_ ? shiftTo(*drawing) : std::nullopt;
+    std::shared_ptr<const DrawingIndex> before = std::exchange(drawing_, std::move(drawing));
+    const QPointF centerBefore = center();
+    const double zoomBefore = zoom();
+    layingOut_ = startOver_ = false;
+    toggled_.clear();
+    const std::vector<std::string>& opened = drawing_->drawing().opened;
+    for (const std::string& group : opened) view_.folding.open[group] = true;
+    if (std::exchange(searching_, false)) openedBySearch_ = opened;
+    if (!opened.empty()) saveFolding();
+    if (view_.filter.kind != Filter::Kind::None || view_.hideBookkeeping)
+        view_.kept.insert(view_.kept.end(), view_.revealed.begin(), view_.revealed.end());
+    view_.revealed.clear();
+
     setScene(toQt(drawing_->drawing().bounds));
-    if (first)
-        lookAtStart();
+    if (shift)
+        lookAt(center() + *shift, zoom());
     else
-        lookAt(center() + shift, zoom());
+        lookAtStart();
     bringFocusIntoView();
+    motion_ = {};
+    if (shift && zoom() == zoomBefore) animateFrom(std::move(before), centerBefore, *shift);
+    updateMarks();
     emit layoutEnded(toQt(drawing_->drawing().problem));
 }
 
-/// How far the node that the eye is on has moved: the selection, the focus, or the most central.
-QPointF GraphCanvas::shiftTo(const DrawingIndex& next) const {
-    std::vector<const Drawing::Box*> visible = drawing_->boxesIn(toRect(visibleScene()));
-    std::ranges::sort(visible, {}, [this](const Drawing::Box* box) {
-        return std::tuple(box->node != marks_.selection, box->node != focus_,
-                          (toQt(box->rect).center() - center()).manhattanLength());
-    });
-    for (const Drawing::Box* box : visible)
-        if (const Drawing::Box* moved = next.boxOf(box->node);
-            moved && box->kind != Drawing::Box::Kind::Stub)
-            return toQt(moved->rect).center() - toQt(box->rect).center();
-    return {};
-}
-
-/// All of a graph that is readable so; else its top.
-void GraphCanvas::lookAtStart() {
-    fit();
-    if (zoom() >= kReadableZoom) return;
-    const Rect& bounds = drawing_->drawing().bounds;
-    const double height = viewport()->height();
-    QRectF top;
-    for (const Drawing::Box* box : drawing_->boxesIn({0, 0, bounds.width, height}))
-        top |= toQt(box->rect);
-    const double zoom = std::clamp(viewport()->width() / (top.width() + 40), kReadableZoom, 1.0);
-    lookAt({top.center().x(), height / 2 / zoom}, zoom);
-}
-
-void GraphCanvas::bringFocusIntoView() {
-    const Drawing::Box* box =
-        drawing_ ? drawing_->boxOf(std::exchange(focus_, NodeId::None)) : nullptr;
-    if (!box) return;
-    const QRectF surroundings = toQt(box->rect).adjusted(-20, -90, 20, 70);
-    if (zoom() < 0.4)
-        lookAt(surroundings.center(), 1);
-    else if (!visibleScene().contains(surroundings))
-        lookAt(surroundings.center(), zoom());
+void GraphCanvas::saveFolding() {
+    if (view_.filter.kind == Filter::Kind::None)
+        document_.shown().toolState[kFoldingState] = view_.folding.toJson();
 }
 
 void GraphCanvas::updateMetadataMarks() {
@@ -166,18 +292,24 @@ void GraphCanvas::updateMetadataMarks() {
     coloring_ = coloring_.by == ColorBy::Saving
                     ? savingsOf(document_.shown())
                     : coloringOf(graph, metadata, document_.subgraph(), coloring_.by);
-    for (const NodeId id : sorted(graph.nodes(document_.subgraph()))) {
+    for (const NodeId id : graph.nodes(document_.subgraph())) {
         if (!metadata[id].error.empty()) marks_.failing.push_back(id);
         if (!disagreement(graph, metadata, id).empty()) marks_.stale.push_back(id);
     }
+    std::ranges::sort(marks_.failing);
+    std::ranges::sort(marks_.stale);
 }
 
 void GraphCanvas::updateMarks() {
+    const NodeId selected = marks_.selection;
     marks_ = {.failing = std::move(marks_.failing),
               .stale = std::move(marks_.stale),
+              .matches = std::move(marks_.matches),
+              .blamed = std::move(marks_.blamed),
               .coloring = &coloring_};
     if (!document_.isEmpty()) {
         marks_.selection = document_.selection();
+        if (selected != marks_.selection && selected != NodeId::None) selectedBefore_ = selected;
         marks_.found = sorted(document_.found());
         marks_.aliases =
             sorted(aliasesOf(document_.graph(), document_.shown().metadata(), aliased_));
@@ -192,73 +324,9 @@ void GraphCanvas::updateMarks() {
             marks_.pendingRule = toQt(pending->cause.rule.text());
         }
     }
+    if (drawing_) marks_.tally(*drawing_);
+    minimap_->refresh();
     viewport()->update();
-}
-
-const Drawing::Box* GraphCanvas::boxAt(QPointF scene) const {
-    return drawing_ ? drawing_->boxAt({scene.x(), scene.y()}) : nullptr;
-}
-
-void GraphCanvas::clicked(QPointF scene) {
-    if (nextMatchHint().contains(toView(scene))) return document_.revealPending();
-    const Drawing::Box* box = boxAt(scene);
-    if (box && box->farEnds.size() == 1) return document_.reveal(box->farEnds[0]);
-    // A stub for several edges selects its owner, whose inputs and users the inspector lists.
-    document_.select(box ? box->node : NodeId::None);
-}
-
-void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
-    const Theme theme = Theme::of(palette());
-    QPainter painter(viewport());
-    painter.fillRect(viewport()->rect(), theme.background);
-    if (!drawing_) {
-        painter.setPen(theme.faint);
-        painter.drawText(viewport()->rect(), Qt::AlignCenter, layingOut_ ? "Laying out…" : "");
-        return;
-    }
-    painter.translate(toView({0, 0}).toPoint());  // whole pixels keep text sharp
-    painter.scale(zoom(), zoom());
-    paintDrawing(painter, *drawing_, toRect(visibleScene()), zoom(), theme, marks_);
-    painter.resetTransform();
-    paintLegend(painter, theme, coloring_);
-    paintHint(painter, theme, nextMatchHint(), nextMatchText());
-}
-
-void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
-    const Drawing::Box* box = boxAt(toScene(event->position()));
-    if (box && box->kind != Drawing::Box::Kind::Stub && document_.enter(box->node)) return;
-    if (zoom() < kReadableZoom) lookAt(toScene(event->position()), 1);
-}
-
-void GraphCanvas::keyPressEvent(QKeyEvent* event) {
-    using Direction = Document::Direction;
-    if (document_.isEmpty()) return;
-    switch (event->key()) {
-        case Qt::Key_Up: return document_.walk(Direction::Input);
-        case Qt::Key_Down: return document_.walk(Direction::User);
-        case Qt::Key_Left: return document_.walk(Direction::PreviousSibling);
-        case Qt::Key_Right: return document_.walk(Direction::NextSibling);
-        case Qt::Key_Home: return document_.reveal(document_.graph().first(document_.subgraph()));
-        case Qt::Key_End: return document_.reveal(document_.graph().last(document_.subgraph()));
-        case Qt::Key_Backspace: return document_.leaveSubgraph();
-        case Qt::Key_Return:
-        case Qt::Key_Enter: document_.enter(document_.selection()); return;
-        default: ZoomView::keyPressEvent(event);
-    }
-}
-
-bool GraphCanvas::viewportEvent(QEvent* event) {
-    if (event->type() != QEvent::ToolTip) return ZoomView::viewportEvent(event);
-    const auto* help = static_cast<QHelpEvent*>(event);
-    std::string text;
-    if (const Drawing::Box* box = boxAt(toScene(help->pos()))) {
-        const Graph& graph = document_.graph();
-        text = box->kind == Drawing::Box::Kind::Stub
-                   ? joined(box->farEnds, ", ", [&](NodeId id) { return graph[id].name; })
-                   : printStatement(graph, box->node);
-    }
-    QToolTip::showText(help->globalPos(), plainTip(toQt(abbreviated(text, 600))), viewport());
-    return true;
 }
 
 }  // namespace fxlens

@@ -1,6 +1,7 @@
 #include "views/canvas/Overlays.h"
 
 #include <QPainter>
+#include <cmath>
 
 #include "views/common/Text.h"
 
@@ -8,7 +9,7 @@ namespace fxlens {
 namespace {
 
 constexpr double kMargin = 8;
-constexpr double kRowHeight = 18;
+constexpr double kRowHeight = 18, kChipHeight = 22;
 constexpr int kFontPixels = 11;
 
 double widthOf(const QString& text) {
@@ -17,18 +18,21 @@ double widthOf(const QString& text) {
 
 }  // namespace
 
-void paintLegend(QPainter& painter, const Theme& theme, const Coloring& coloring) {
+void paintLegend(QPainter& painter, const Theme& theme, const Coloring& coloring,
+                 const QRectF& area) {
     if (coloring.by == ColorBy::Family) return;
     double width = widthOf(toQt(coloring.title));
     for (const std::string& row : coloring.legend)
         width = std::max(width, widthOf(toQt(row)) + kRowHeight);
-    QRectF row(2 * kMargin, 1.5 * kMargin, width + 2, kRowHeight);
     const double below = static_cast<double>(coloring.legend.size()) * kRowHeight;
+    QRectF row(area.left() + 2 * kMargin, area.bottom() - below - kRowHeight - 2 * kMargin,
+               width + 2, kRowHeight);
+    painter.setRenderHint(QPainter::Antialiasing);
     painter.setFont(monospaceFont(kFontPixels));
-    painter.setPen(theme.wire);
-    painter.setBrush(theme.background);
-    painter.drawRoundedRect(row.adjusted(-kMargin, -kMargin / 2, kMargin, below + kMargin / 2), 4,
-                            4);
+    painter.setPen(theme.wash(theme.wire, 0.5F));
+    painter.setBrush(theme.card);
+    painter.drawRoundedRect(row.adjusted(-kMargin, -kMargin / 2, kMargin, below + kMargin / 2), 6,
+                            6);
     painter.setPen(theme.text);
     painter.drawText(row, Qt::AlignVCenter, toQt(coloring.title));
     for (std::size_t shade = 0; shade < coloring.legend.size(); ++shade) {
@@ -40,20 +44,24 @@ void paintLegend(QPainter& painter, const Theme& theme, const Coloring& coloring
     }
 }
 
-QRectF hintRect(const QRectF& viewport, const QString& text) {
-    const QSizeF size(widthOf(text) + 3 * kMargin, kRowHeight + 4);
-    return {{viewport.center().x() - size.width() / 2, viewport.bottom() - size.height() - kMargin},
-            size};
+Chip::Chip(QString label, QPointF place, Qt::Alignment align, const QColor& fill,
+           std::function<void()> onClick)
+    : text(std::move(label)),
+      rect(place, QSizeF(std::ceil(widthOf(text)) + 2.5 * kMargin, kChipHeight)),
+      color(fill),
+      action(std::move(onClick)) {
+    if (align & Qt::AlignHCenter) rect.moveLeft(std::round(place.x() - rect.width() / 2));
+    if (align & Qt::AlignRight) rect.moveRight(place.x());
+    if (align & Qt::AlignBottom) rect.moveBottom(place.y());
 }
 
-void paintHint(QPainter& painter, const Theme& theme, const QRectF& rect, const QString& text) {
-    if (text.isEmpty()) return;
+void Chip::paint(QPainter& painter, const Theme& theme) const {
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(theme.pending);
-    painter.drawRoundedRect(rect, rect.height() / 2, rect.height() / 2);
+    painter.setPen(color.isValid() ? color : theme.wash(theme.wire, 0.5F));
+    painter.setBrush(color.isValid() ? color : theme.card);
+    painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), kChipHeight / 2, kChipHeight / 2);
     painter.setFont(monospaceFont(kFontPixels));
-    painter.setPen(theme.background);
+    painter.setPen(color.isValid() ? theme.background : theme.text);
     painter.drawText(rect, Qt::AlignCenter, text);
 }
 

@@ -1,15 +1,27 @@
 #pragma once
 
-#include "views/canvas/DrawingPainter.h"
+#include <functional>
+
+#include "views/canvas/Scene.h"
 
 /// What lies over the canvas and does not scroll with it.
 namespace fxlens {
 
-/// In the top left corner. Colours by family have none.
-void paintLegend(QPainter& painter, const Theme& theme, const Coloring& coloring);
+/// In the bottom left corner of `area`.
+void paintLegend(QPainter& painter, const Theme& theme, const Coloring& coloring,
+                 const QRectF& area);
 
-/// In the middle of the bottom edge.
-QRectF hintRect(const QRectF& viewport, const QString& text);
-void paintHint(QPainter& painter, const Theme& theme, const QRectF& rect, const QString& text);
+/// A label, which is a button if it has an action.
+struct Chip {
+    QString text;
+    QRectF rect;
+    QColor color;  ///< Invalid for a plain one.
+    std::function<void()> action;
+
+    /// `align` says which side or middle of the chip is at `place`.
+    Chip(QString label, QPointF place, Qt::Alignment align, const QColor& fill = {},
+         std::function<void()> onClick = {});
+    void paint(QPainter& painter, const Theme& theme) const;
+};
 
 }  // namespace fxlens

@@ -12,6 +12,14 @@ namespace {
 constexpr double kMaxZoom = 4;
 constexpr double kZoomStep = 1.25;
 constexpr double kWheelNotch = 120;
+constexpr const char* kThinScrollBar =
+    "QScrollBar { background: transparent; border: none }"
+    "QScrollBar:vertical { width: 10px } QScrollBar:horizontal { height: 10px }"
+    "QScrollBar::handle { background: #6a8892a0; border-radius: 3px; margin: 2px }"
+    "QScrollBar::handle:vertical { min-height: 24px }"
+    "QScrollBar::handle:horizontal { min-width: 24px }"
+    "QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0 }"
+    "QScrollBar::add-page, QScrollBar::sub-page { background: none }";
 
 }  // namespace
 
@@ -19,11 +27,26 @@ ZoomView::ZoomView() {
     setFrameShape(QFrame::NoFrame);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
+    for (QScrollBar* bar : {verticalScrollBar(), horizontalScrollBar()})
+        bar->setStyleSheet(kThinScrollBar);
+    setCornerWidget(new QWidget);
+    viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
 }
 
-QRectF ZoomView::visibleScene() const {
-    return {toScene({0, 0}), QSizeF(viewport()->size()) / zoom_};
+QRectF ZoomView::pane() const {
+    return viewport()->rect().adjusted(split_ ? viewport()->width() / 2 : 0, 0, 0, 0);
 }
+
+QPointF ZoomView::inPane(QPointF view) const {
+    return view.x() < pane().left() ? view + pane().topLeft() : view;
+}
+
+void ZoomView::setSplit(bool split) {
+    split_ = split;
+    lookAt(center_, zoom_);
+}
+
+QRectF ZoomView::visibleScene() const { return {toScene({0, 0}), pane().size() / zoom_}; }
 
 void ZoomView::fit() { lookAt(scene_.center(), fittingZoom()); }
 
@@ -42,6 +65,7 @@ void ZoomView::lookAt(QPointF center, double zoom) {
     show(horizontalScrollBar(), scene_.width(), center_.x(), viewport()->width());
     show(verticalScrollBar(), scene_.height(), center_.y(), viewport()->height());
     viewport()->update();
+    emit viewMoved();
 }
 
 void ZoomView::mousePressEvent(QMouseEvent* event) {
@@ -64,7 +88,7 @@ void ZoomView::mouseReleaseEvent(QMouseEvent* event) {
     grabbedAt_.reset();
     dragging_ = false;
     viewport()->unsetCursor();
-    if (click) clicked(toScene(event->position()));
+    if (click) clicked(event->position(), event->modifiers());
 }
 
 void ZoomView::wheelEvent(QWheelEvent* event) {
@@ -103,17 +127,17 @@ void ZoomView::scrollContentsBy(int /*dx*/, int /*dy*/) {
     if (settingBars_) return;
     center_ = QPointF(horizontalScrollBar()->value(), verticalScrollBar()->value()) / zoom_;
     viewport()->update();
+    emit viewMoved();
 }
 
 double ZoomView::fittingZoom() const {
     if (scene_.isEmpty() || viewport()->size().isEmpty()) return 1;
-    return std::min(
-        {1.0, viewport()->width() / scene_.width(), viewport()->height() / scene_.height()});
+    return std::min({1.0, pane().width() / scene_.width(), viewport()->height() / scene_.height()});
 }
 
 void ZoomView::zoomAround(QPointF view, double factor) {
     const double zoom = std::clamp(zoom_ * factor, std::min(0.25, fittingZoom()), kMaxZoom);
-    lookAt(toScene(view) - (view - viewCenter()) / zoom, zoom);
+    lookAt(toScene(view) - (inPane(view) - viewCenter()) / zoom, zoom);
 }
 
 }  // namespace fxlens

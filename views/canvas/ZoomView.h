@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QAbstractScrollArea>
+#include <optional>
 
 namespace fxlens {
 
@@ -13,18 +14,26 @@ public:
 
     double zoom() const { return zoom_; }
     QPointF toView(QPointF scene) const { return (scene - center_) * zoom_ + viewCenter(); }
-    QPointF toScene(QPointF view) const { return (view - viewCenter()) / zoom_ + center_; }
+    QPointF toScene(QPointF view) const { return (inPane(view) - viewCenter()) / zoom_ + center_; }
     QRectF visibleScene() const;
 
     void zoomBy(double factor) { zoomAround(viewCenter(), factor); }
     void fit();
+    void lookAt(QPointF center, double zoom);
+    /// Whether the viewport shows the same part of the plane twice, side by side.
+    bool isSplit() const { return split_; }
+
+signals:
+    void viewMoved();
 
 protected:
+    void setSplit(bool split);
+    /// The viewport, or its right half.
+    QRectF pane() const;
     void setScene(const QRectF& bounds) { scene_ = bounds; }
-    void lookAt(QPointF center, double zoom);
     QPointF center() const { return center_; }
     /// A press and release of the left button with no drag between.
-    virtual void clicked(QPointF scene) = 0;
+    virtual void clicked(QPointF view, Qt::KeyboardModifiers modifiers) = 0;
 
     void mousePressEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -36,7 +45,8 @@ protected:
     void scrollContentsBy(int dx, int dy) override;
 
 private:
-    QPointF viewCenter() const { return QRectF(viewport()->rect()).center(); }
+    QPointF viewCenter() const { return pane().center(); }
+    QPointF inPane(QPointF view) const;
     double fittingZoom() const;
     void zoomAround(QPointF view, double factor);
 
@@ -44,7 +54,7 @@ private:
     QPointF center_;
     double zoom_ = 1;
     std::optional<QPointF> grabbedAt_;
-    bool dragging_ = false, settingBars_ = false;
+    bool dragging_ = false, settingBars_ = false, split_ = false;
 };
 
 }  // namespace fxlens

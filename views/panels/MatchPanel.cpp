@@ -6,6 +6,25 @@
 #include "views/common/Text.h"
 
 namespace fxlens {
+namespace {
+
+std::map<NodeId, QString> blameFor(const Miss& miss) {
+    constexpr std::size_t kMost = 30;
+    const bool users = miss.reason == "multiple_users";
+    const bool mutation = miss.reason == "mutation_region";
+    std::map<NodeId, QString> labels;
+    if (miss.node != NodeId::None)
+        labels[miss.node] = users                          ? "has other users"
+                            : miss.reason == "extra_check" ? "the check refuses"
+                            : miss.mismatch                ? "does not fit"
+                                                           : "refused here";
+    for (const NodeId id : miss.culprits)
+        if (labels.size() < kMost)
+            labels[id] = users ? "extra user" : mutation ? "mutation in between" : "to blame";
+    return labels;
+}
+
+}  // namespace
 
 MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
     document.watch(this, {}, [this] {
@@ -19,7 +38,8 @@ MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
     });
 }
 
-void MatchPanel::explain(NodeId node) {
+void MatchPanel::explain(NodeId node, std::optional<std::size_t> rule) {
+    explainedRule_ = rule;
     explained_ = node;
     pointedAt_ = {node, document_.selection()};
     refresh();
@@ -41,12 +61,13 @@ void MatchPanel::follow(const QUrl& url) {
     if (url.scheme() != "attempt") return;
     const auto node = static_cast<NodeId>(numbers.value(1).toUInt());
     emit attemptRequested(numbers[0].toUInt(), node);
-    explain(node);
+    explain(node, numbers[0].toUInt());
 }
 
 void MatchPanel::refresh() {
     if (document_.isEmpty()) return setBody({});
     const Graph& graph = document_.graph();
+    blame_.clear();
     QString html;
     if (!marked_.empty())
         html += heading("Marked for a pattern") + "<p>" + linksTo(marked_) +
@@ -62,6 +83,7 @@ void MatchPanel::refresh() {
         html += heading("Breakpoints") + "<p>A run stops at " +
                 escaped(joined(breakpoints, ", ", &Breakpoint::text)) + ".</p>";
     setBody(html);
+    emit blamed(blame_);
 }
 
 QString MatchPanel::nextHtml() {
@@ -122,7 +144,10 @@ QString MatchPanel::answersHtml(NodeId node) {
         html += QString("<p><b>%1</b> %2. <a href='attempt:%3/%4'>Step through</a></p>")
                     .arg(escaped(name.text()), verdict, QString::number(rule),
                          QString::number(indexOf(node)));
-        if (near) html += missHtml(*near);
+        if (!near) continue;
+        html += missHtml(*near);
+        if (node == explained_ && blame_.empty() && explainedRule_.value_or(rule) == rule)
+            blame_ = blameFor(near->miss);
     }
     return html;
 }

@@ -12,7 +12,8 @@ public:
     explicit MatchPanel(LiveDocument& document);
 
     /// Keeps explaining this node while the selection is at what the explanation points to.
-    void explain(NodeId node);
+    /// What is to blame is that of `rule`, or else of the closest miss.
+    void explain(NodeId node, std::optional<std::size_t> rule = {});
 
     /// The nodes that the user is gathering for a pattern.
     const std::vector<NodeId>& marked() const { return marked_; }
@@ -22,6 +23,8 @@ public:
 signals:
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
     void lineRequested(int line);
+    /// The nodes that keep the explained rule from firing, each with a few words; or none.
+    void blamed(const std::map<fxlens::NodeId, QString>& labels);
 
 protected:
     void follow(const QUrl& url) override;
@@ -35,6 +38,8 @@ private:
     QString linksTo(const std::vector<NodeId>& nodes) const;
 
     NodeId explained_ = NodeId::None;
+    std::optional<std::size_t> explainedRule_;
+    std::map<NodeId, QString> blame_;
     std::vector<NodeId> pointedAt_, marked_;
 };
 

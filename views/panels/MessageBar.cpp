@@ -2,6 +2,7 @@
 
 #include <QHBoxLayout>
 #include <QLabel>
+#include <QPainter>
 #include <QToolButton>
 
 #include "views/common/Theme.h"
@@ -20,11 +21,6 @@ MessageBar::MessageBar() : label_(new QLabel) {
     layout->addWidget(label_, 1);
     layout->addWidget(close);
 
-    QPalette colors = palette();
-    const Theme theme = Theme::of(colors);
-    colors.setColor(QPalette::Window, theme.wash(theme.removed));
-    setPalette(colors);
-    setAutoFillBackground(true);
     hide();
 }
 
@@ -34,6 +30,11 @@ void MessageBar::report(const QString& message) {
     if (messages_.size() > kMaxMessages) messages_.removeFirst();
     label_->setText(text());
     show();
+}
+
+void MessageBar::paintEvent(QPaintEvent* /*event*/) {
+    const Theme theme = Theme::of(palette());
+    QPainter(this).fillRect(rect(), theme.wash(theme.removed));
 }
 
 void MessageBar::dismiss() {

@@ -18,6 +18,9 @@ public:
     void dismiss();
     QString text() const { return messages_.join('\n'); }
 
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
 private:
     QLabel* label_;
     QStringList messages_;

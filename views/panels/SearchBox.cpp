@@ -5,10 +5,21 @@
 #include <QLabel>
 #include <algorithm>
 
+#include "core/document/Search.h"
+#include "views/common/Text.h"
+
 namespace fxlens {
+namespace {
+
+constexpr const char* kSyntax =
+    "Every word must fit. For example:\nview_12\nop:mm dtype:bf16\nshape:[*, 4096]\n"
+    "module:layers.3.mlp\n/^(add|mul)_\\d+$/";
+
+}  // namespace
 
 SearchBox::SearchBox(LiveDocument& document) : document_(document), count_(new QLabel) {
     setPlaceholderText("Find a name, operator or shape (Ctrl+F)");
+    setAccessibleName("Find");
     setMinimumWidth(160);
     setMaximumWidth(320);
     count_->setForegroundRole(QPalette::PlaceholderText);
@@ -46,7 +57,10 @@ void SearchBox::keyPressEvent(QKeyEvent* event) {
 void SearchBox::showCount() {
     const std::vector<NodeId>& found = document_.found();
     const auto at = std::ranges::find(found, document_.selection());
-    count_->setText(text().isEmpty() ? QString()
+    const std::string problem = problemOfQuery(text().toStdString());
+    setToolTip(plainTip(problem.empty() ? kSyntax : toQt(problem)));
+    count_->setText(text().isEmpty()   ? QString()
+                    : !problem.empty() ? QString("not a valid expression")
                     : at == found.end()
                         ? QString("%1 found").arg(found.size())
                         : QString("%1 of %2").arg(at - found.begin() + 1).arg(found.size()));

@@ -1,0 +1,193 @@
+#include "core/document/Search.h"
+
+#include <regex.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/Strings.h"
+#include "core/layout/ModuleTree.h"
+#include "core/meta/Queries.h"
+#include "core/text/Annotation.h"
+
+namespace fxlens {
+namespace {
+
+enum class Field : std::uint8_t { Name, Operator, DType, Shape, Module, Any };
+constexpr std::array<std::string_view, 5> kPrefixes{"name:", "op:", "dtype:", "shape:", "module:"};
+constexpr std::size_t kMaxExpressionBytes = 200;
+
+std::string folded(std::string_view text) {
+    std::string out;
+    for (const char c : text)
+        if (c != ' ') out += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+    return out;
+}
+
+/// POSIX's matcher, because std::regex recurses and backtracks, and this runs on every key.
+std::shared_ptr<regex_t> compile(std::string_view expression) {
+    if (expression.size() > kMaxExpressionBytes)
+        throw std::invalid_argument("the regular expression is too long");
+    std::string posix;
+    bool inBrackets = false;
+    for (std::size_t i = 0; i < expression.size(); ++i) {
+        const char c = expression[i];
+        if (c != '\\' || i + 1 == expression.size()) {
+            inBrackets = c == '[' || (inBrackets && c != ']');
+            posix += c;
+            continue;
+        }
+        const char escaped = expression[++i];
+        if (escaped >= '1' && escaped <= '9')
+            throw std::invalid_argument("back-references are not supported");
+        if (escaped == 'd')
+            posix += inBrackets ? "0-9" : "[0-9]";
+        else if (escaped == 'w' && inBrackets)
+            posix += "[:alnum:]_";
+        else
+            posix += {'\\', escaped};
+    }
+    auto compiled = std::make_unique<regex_t>();
+    if (const int error =
+            regcomp(compiled.get(), posix.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB)) {
+        std::array<char, 100> cause{};
+        regerror(error, compiled.get(), cause.data(), cause.size());
+        throw std::invalid_argument(cause.data());
+    }
+    return {compiled.release(), [](regex_t* done) {
+                regfree(done);
+                delete done;
+            }};
+}
+
+struct Word {
+    Field field = Field::Any;
+    std::string text;
+    std::shared_ptr<regex_t> expression;
+
+    bool isIn(std::string_view haystack) const {
+        if (!expression) return contains(folded(haystack), text);
+        return regexec(expression.get(), std::string(haystack).c_str(), 0, nullptr, 0) == 0;
+    }
+
+    /// "[*,128]" is a whole shape, and "8,128" some sizes that follow each other.
+    bool fitsShape(const Sizes& shape) const {
+        if (expression) return isIn(sizesText(shape));
+        std::string_view list = withoutPrefix(text, "[");
+        if (list.ends_with(']')) list.remove_suffix(1);
+        auto wanted = split(list, ',');
+        std::erase(wanted, "");
+        const bool atStart = text.starts_with('[');
+        if (atStart && text.ends_with(']') && wanted.size() != shape.size()) return false;
+        const auto found = std::ranges::search(shape, wanted, [](const Sym& size, auto word) {
+            return word == "*" || word == folded(size.text());
+        });
+        return wanted.empty() || (!found.empty() && (!atStart || found.begin() == shape.begin()));
+    }
+
+    bool fitsValue(const Value& value) const {
+        if (const Value::List* items = value.list())
+            return std::ranges::any_of(*items, [&](const Value& item) { return fitsValue(item); });
+        const TensorMeta* tensor = value.tensor();
+        if (!tensor) return false;
+        if (field == Field::Shape) return fitsShape(tensor->shape);
+        const auto& info = infoOf(tensor->dtype);
+        if (expression) return isIn(info.name) || isIn(info.abbreviation);
+        // From the start, or "float16" would find bfloat16.
+        return info.name.starts_with(withoutPrefix(text, "torch.")) ||
+               info.abbreviation.starts_with(text);
+    }
+};
+
+std::vector<Word> wordsOf(std::string_view query) {
+    std::vector<Word> words;
+    while (!(query = trimmed(query)).empty()) {
+        Word& word = words.emplace_back();
+        for (std::size_t i = 0; i < kPrefixes.size() && word.field == Field::Any; ++i) {
+            if (!query.starts_with(kPrefixes.at(i))) continue;
+            word.field = static_cast<Field>(i);
+            query = trimmed(query.substr(kPrefixes.at(i).size()));
+        }
+        std::size_t end = 0;
+        if (query.starts_with('/')) {
+            end = std::min(query.find('/', 1), query.size());
+            word.expression = compile(query.substr(1, end - 1));
+            end = std::min(end + 1, query.size());
+        } else {
+            for (int depth = 0; end < query.size(); ++end) {
+                depth += query[end] == '[' ? 1 : query[end] == ']' ? -1 : 0;
+                if (query[end] == ' ' && depth <= 0 && query[end - 1] != ',') break;
+            }
+            word.text = folded(query.substr(0, end));
+        }
+        query.remove_prefix(end);
+    }
+    return words;
+}
+
+/// By node id: whether the word is in the path or the class of a module around it.
+std::vector<bool> inModules(const Graph& graph, SubgraphId subgraph, const Word& word) {
+    std::vector<NodeId> operations = graph.nodes(subgraph);
+    std::erase_if(operations,
+                  [&](NodeId id) { return isInput(graph[id]) || graph[id].call.op == Op::Output; });
+    const Sequence sequence(graph, std::move(operations));
+    const ModuleTree tree(graph, sequence);
+    std::vector<bool> fitting(tree.modules.size()), nodes(graph.idLimit());
+    for (std::size_t i = 1; i < fitting.size(); ++i) {
+        const ModuleTree::Module& module = tree.modules[i];
+        // The dot lets "layers.1." tell layer 1 from layer 10.
+        fitting[i] = fitting[module.parent] || word.isIn(module.path) ||
+                     word.isIn(module.path + ".") || word.isIn(module.type);
+    }
+    for (std::size_t i = 0; i < sequence.nodes().size(); ++i)
+        nodes[indexOf(sequence.nodes()[i])] = fitting[tree.moduleAt[i]];
+    return nodes;
+}
+
+bool fits(const Graph& graph, const Metadata& metadata, NodeId id, const Word& word) {
+    const Node& node = graph[id];
+    if (word.field == Field::Name) return word.isIn(node.name);
+    if (word.field == Field::Operator) return word.isIn(node.call.shortTarget());
+    if (word.field != Field::Any) return word.fitsValue(shownValue(graph, metadata, id));
+    if (word.isIn(node.name) || word.isIn(node.call.shortTarget())) return true;
+    const Value value = shownValue(graph, metadata, id);
+    // A short word would be the start of a dtype by chance.
+    return word.isIn(summaryOf(value)) || (word.text.size() > 3 && word.fitsValue(value));
+}
+
+}  // namespace
+
+std::vector<NodeId> searchNodes(const Graph& graph, const Metadata& metadata,
+                                std::string_view query) {
+    if (trimmed(query).empty() || !problemOfQuery(query).empty()) return {};
+    const std::vector<Word> words = wordsOf(query);
+    std::vector<SubgraphId> subgraphs = graph.subgraphs();
+    std::ranges::sort(subgraphs);
+    std::vector<NodeId> found;
+    for (const SubgraphId subgraph : subgraphs) {
+        std::vector<NodeId> nodes = graph.nodes(subgraph);
+        for (const Word& word : words) {
+            const bool byModule = word.field == Field::Module;
+            const auto inside = byModule ? inModules(graph, subgraph, word) : std::vector<bool>();
+            std::erase_if(nodes, [&](NodeId id) {
+                return !(byModule ? inside[indexOf(id)] : fits(graph, metadata, id, word));
+            });
+        }
+        found.insert(found.end(), nodes.begin(), nodes.end());
+    }
+    const auto exact =
+        std::ranges::find(found, words[0].text, [&](NodeId id) { return folded(graph[id].name); });
+    if (exact != found.end()) std::rotate(found.begin(), exact, exact + 1);
+    return found;
+}
+
+std::string problemOfQuery(std::string_view query) {
+    try {
+        wordsOf(query);
+        return {};
+    } catch (const std::invalid_argument& error) {
+        return error.what();
+    }
+}
+
+}  // namespace fxlens

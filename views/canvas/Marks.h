@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QString>
+#include <algorithm>
+
+#include "core/document/Coloring.h"
+#include "core/ir/Step.h"
+#include "core/layout/DrawingIndex.h"
+
+namespace fxlens {
+
+/// What is painted over a drawing. The lists are sorted.
+struct Marks {
+    /// What a folded group holds.
+    struct Tally {
+        std::size_t matches = 0, found = 0, changes = 0, errors = 0, blamed = 0;
+        bool pending = false, selection = false;
+        std::optional<Coloring::Mark> hottest;  ///< On a scale of colours.
+    };
+
+    NodeId selection = NodeId::None;
+    NodeId pendingAnchor = NodeId::None;
+    QString pendingRule;
+    std::vector<NodeId> pending, found, aliases, failing, stale;
+    std::vector<NodeId> matches;       ///< The anchors of all matches, where these are known.
+    std::map<NodeId, QString> blamed;  ///< Each with a few words on what it does wrong.
+    const Coloring* coloring = nullptr;
+    Change change;
+    std::unordered_map<const Drawing::Box*, Tally> tallies;
+
+    /// Fills `tallies` from the rest.
+    void tally(const DrawingIndex& index);
+    bool isColored() const { return coloring && coloring->by != ColorBy::Family; }
+    const Coloring::Mark* colorMarkOf(const Drawing::Box& box) const;
+    static bool holds(const std::vector<NodeId>& sorted, NodeId id) {
+        return std::ranges::binary_search(sorted, id);
+    }
+};
+
+}  // namespace fxlens
