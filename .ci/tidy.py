@@ -12,13 +12,17 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 TIDY = "clang-tidy-19"
+CLANG = "clang++-19"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "fxlens", "tidy")
+PLUGIN = ROOT / ".ci" / "OwnCodeOnly.cpp"
+HEADER_SET = re.compile(r" -include (\S+cmake_pch\.hxx)")
 
 
 def output_of(*command: str | Path) -> str:
@@ -47,8 +51,30 @@ def digest_of(path: Path) -> bytes:
 
 def flags_of(command: str) -> list[str]:
     """Without the compiler, its files, and GCC's precompiled headers, which clang cannot read."""
-    plain = re.sub(r" -Winvalid-pch| -Werror| -include \S+cmake_pch\.hxx| -o .*", "", command)
-    return shlex.split(plain)[1:]
+    plain = re.sub(r" -Winvalid-pch| -Werror| -x c\+\+-header| -o .*", "", command)
+    return shlex.split(HEADER_SET.sub("", plain))[1:]
+
+
+def header_set_of(command: str) -> str:
+    found = HEADER_SET.search(command)
+    return found[1] if found else ""
+
+
+def precompiled(command: str, folder: Path) -> list[str]:
+    """Makes clang's own copy of the headers that `command` precompiles, and gives its flags."""
+    header = Path(header_set_of(command))
+    made = str(folder / f"{header.parent.stem}.pch")
+    options = ["-fpch-instantiate-templates", "-x", "c++-header"]
+    output_of(CLANG, *flags_of(command), *options, header, "-o", made)
+    return ["-include-pch", made]
+
+
+def built_plugin(version: str) -> Path:
+    made = PASSED / (hashlib.sha256(version.encode() + PLUGIN.read_bytes()).hexdigest() + ".so")
+    if not made.exists():
+        headers = output_of("llvm-config-19", "--includedir").strip()
+        output_of(CLANG, "-shared", "-fPIC", "-isystem", headers, PLUGIN, "-o", made)
+    return made
 
 
 def key_of(version: str, flags: list[str], inputs: list[Path]) -> str:
@@ -59,8 +85,7 @@ def key_of(version: str, flags: list[str], inputs: list[Path]) -> str:
     return hashlib.sha256(settings.encode() + b"".join(digests)).hexdigest()
 
 
-def passes(source: Path, flags: list[str], key: str) -> bool:
-    command = [TIDY, "--quiet", str(source), "--", *flags]
+def passes(command: list[str], key: str) -> bool:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 0:
         (PASSED / key).touch()
@@ -72,21 +97,36 @@ def passes(source: Path, flags: list[str], key: str) -> bool:
 def main() -> int:
     wanted = [Path(path).resolve() for path in sys.argv[1:]] or [ROOT]
     version, inputs = output_of(TIDY, "--version").splitlines()[0], inputs_by_source()
-    keys, flags = {}, {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    keys = {}
+    for source, command in commands.items():
         if source.is_relative_to(BUILD) or not any(map(source.is_relative_to, wanted)):
             continue
         if source not in inputs:
             sys.exit(f"{source} has not been built: run ./dev build first")
-        flags[source] = flags_of(entry["command"])
-        keys[source] = key_of(version, flags[source], inputs[source])
+        keys[source] = key_of(version, flags_of(command), inputs[source])
     PASSED.mkdir(parents=True, exist_ok=True)
-    stale = {source: key for source, key in keys.items() if not (PASSED / key).exists()}
+    stale = [source for source, key in keys.items() if not (PASSED / key).exists()]
     print(f"clang-tidy: {len(stale)} of {len(keys)} sources have changed inputs", flush=True)
-    with ThreadPoolExecutor(int(os.environ.get("FXLENS_JOBS", os.cpu_count() or 1))) as pool:
-        results = list(pool.map(lambda each: passes(each, flags[each], stale[each]), stale))
-    return 0 if all(results) else 1
+
+    jobs = int(os.environ.get("FXLENS_JOBS", os.cpu_count() or 1))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+        plugin = pool.submit(built_plugin, version)
+        needed = {header_set_of(commands[source]) for source in stale}
+        header_sets = {
+            header_set_of(command): pool.submit(precompiled, command, Path(folder))
+            for command in commands.values()
+            if " -x c++-header " in command and header_set_of(command) in needed
+        }
+
+        def check(source: Path) -> bool:
+            header_set = header_sets.get(header_set_of(commands[source]))
+            flags = flags_of(commands[source]) + (header_set.result() if header_set else [])
+            tidy = [TIDY, "--quiet", f"--load={plugin.result()}"]
+            return passes([*tidy, str(source), "--", *flags], keys[source])
+
+        return 0 if all(list(pool.map(check, stale))) else 1
 
 
 if __name__ == "__main__":

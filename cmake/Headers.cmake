@@ -1,5 +1,4 @@
 # Precompiled headers, of other people's code only, so that no change of ours rebuilds them.
-# clang-tidy runs without them, and so finds a missing #include.
 set(standard_headers algorithm array chrono cmath filesystem functional map memory mutex optional
     ranges set span stop_token string thread unordered_map unordered_set variant vector fmt/core.h)
 
