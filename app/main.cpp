@@ -6,6 +6,7 @@
 #include "app/window/ShowWindow.h"
 #include "core/base/Diagnostic.h"
 #include "core/base/ExitStatus.h"
+#include "core/base/ManPage.h"
 #include "core/base/Overloaded.h"
 #include "core/layout/DotWorker.h"
 
@@ -45,6 +46,9 @@ int run(int argc, char** argv, Options& options) {
     for (const Subcommand& subcommand : allSubcommands()) declare(app, subcommand, options);
     app.add_subcommand("layout-worker")->group("")->callback([] {
         serveLayouts(std::cin, std::cout);
+    });
+    app.add_subcommand("man-page")->group("")->callback([&] {
+        std::cout << man::pageOf(app, "fxlens-gpu");
     });
     // The parser would take a command's words apart, such as "[1,2]".
     if (argc > 1 && std::string_view(argv[1]) == "record") {

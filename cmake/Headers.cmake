@@ -1,6 +1,8 @@
 # Precompiled headers, of other people's code only, so that no change of ours rebuilds them.
 set(standard_headers algorithm array chrono cmath filesystem functional map memory mutex optional
     ranges set span stop_token string thread unordered_map unordered_set variant vector fmt/core.h)
+set(widget_headers QAbstractItemModel QAction QApplication QKeyEvent QLabel QMainWindow QMenu
+    QPainter QTimer QTreeView)
 
 # fxlens_header_set(NAME HEADERS headers... [USES targets...])
 function(fxlens_header_set name)
@@ -18,6 +20,3 @@ function(fxlens_use_headers target name)
 endfunction()
 
 fxlens_header_set(standard HEADERS ${standard_headers})
-fxlens_header_set(widget USES Qt6::Widgets Qt6::Svg
-    HEADERS ${standard_headers} QAbstractItemModel QAction QApplication QKeyEvent QLabel QMainWindow
-            QMenu QPainter QTimer QTreeView)

@@ -1,10 +1,7 @@
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
 
-# QtTest defines macros from the folder of the target, so this set must be made here.
-fxlens_header_set(test USES Qt6::Test HEADERS ${standard_headers} QTest)
-
-fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test HEADERS test)
+fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test)
 target_compile_definitions(fxlens_test_support PRIVATE
     FXLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FXLENS_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
 
@@ -14,7 +11,16 @@ fxlens_program(fxlens-bench
     USES fxlens_document fxlens_test_support benchmark::benchmark_main)
 fxlens_program(fxlens-bench-canvas
     SOURCES benchmarks/canvas/Canvas.cpp USES fxlens_window fxlens_test_support)
+
+# A test takes longer to optimise than to run.
+add_compile_options(-O0)
+# QtTest defines macros from the folder of the target, so these sets must be made here.
+fxlens_header_set(test USES Qt6::Test HEADERS ${standard_headers} QTest)
+fxlens_header_set(widget_test USES Qt6::Test Qt6::Widgets Qt6::Svg
+    HEADERS ${standard_headers} ${widget_headers} QTest)
+
 fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
+fxlens_use_headers(fxlens-panel-on-gpu widget_test)
 
 # Each FOLDER/NameTest.cpp is a program that tests the library of that folder's name.
 set(CMAKE_AUTOMOC ON)
@@ -25,7 +31,7 @@ foreach(source ${tests})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE fxlens_${folder} fxlens_test_support rapidcheck)
     if(folder MATCHES "^(commands|views|window)$")
-        fxlens_use_headers(${name} widget)
+        fxlens_use_headers(${name} widget_test)
     else()
         fxlens_use_headers(${name} test)
     endif()
@@ -46,3 +52,6 @@ foreach(source ${python_tests})
         TIMEOUT 600)
 endforeach()
 target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
+
+add_test(NAME install/install_and_use
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_and_use ${PROJECT_BINARY_DIR})

@@ -24,6 +24,7 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     const QApplication application(arguments.count, arguments.values.data());
     QApplication::setOrganizationName("fxlens");
     QApplication::setApplicationName("fxlens");
+    QApplication::setDesktopFileName("fxlens");
     QApplication::setApplicationVersion(version);
     applyTheme(chosenTheme());
     MainWindow window(Workers::besideThisProgram());

@@ -3,6 +3,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/ExitStatus.h"
+#include "core/base/ManPage.h"
 #include "kernels/worker/Commands.h"
 #include "kernels/worker/Serve.h"
 
@@ -40,6 +41,7 @@ int run(int argc, char** argv, WorkerOptions& options) {
     compile->add_flag("--source", options.source, "Print the generated CUDA");
 
     app.add_subcommand("serve", "Answer the window's requests on standard input");
+    const CLI::App* manPage = app.add_subcommand("man-page")->group("");
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -49,6 +51,8 @@ int run(int argc, char** argv, WorkerOptions& options) {
         std::cout << profileCommand(options);
     else if (*compile)
         std::cout << compileCommand(options);
+    else if (*manPage)
+        std::cout << man::pageOf(app, "fxlens");
     else
         serveProfiles(std::cin, std::cout);
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
