@@ -1,11 +1,10 @@
 #include "app/window/Appearance.h"
 
 #include <QApplication>
-#include <QPainter>
-#include <QProxyStyle>
 #include <QSettings>
 #include <QSyntaxHighlighter>
 
+#include "app/window/FlatStyle.h"
 #include "app/window/Workbench.h"
 #include "views/common/Theme.h"
 
@@ -14,24 +13,6 @@ namespace {
 
 constexpr const char *kThemeSetting = "view/theme", *kGeometrySetting = "window/geometry",
                      *kPanelsSetting = "window/panels";
-
-/// Fusion, since other styles do not follow a palette.
-class Style : public QProxyStyle {
-public:
-    Style() : QProxyStyle("Fusion") {}
-
-    /// Fusion pales a disabled icon, which on a dark ground makes it stand out.
-    QPixmap generatedIconPixmap(QIcon::Mode mode, const QPixmap& icon,
-                                const QStyleOption* option) const override {
-        if (mode != QIcon::Disabled) return QProxyStyle::generatedIconPixmap(mode, icon, option);
-        QPixmap faded = icon;
-        QPainter painter(&faded);
-        painter.setCompositionMode(QPainter::CompositionMode_SourceIn);
-        painter.fillRect(faded.rect(), QColor(128, 136, 148, 90));
-        painter.end();
-        return faded;
-    }
-};
 
 class LayoutKeeper : public QObject {
 public:
@@ -70,7 +51,7 @@ void chooseTheme(ThemeChoice choice) {
 void applyTheme(ThemeChoice choice) {
     static const bool systemIsDark = [] {
         const bool dark = Theme::of(QApplication::palette()).dark;
-        QApplication::setStyle(new Style);
+        QApplication::setStyle(new FlatStyle);
         return dark;
     }();
     const bool dark = choice == ThemeChoice::System ? systemIsDark : choice == ThemeChoice::Dark;

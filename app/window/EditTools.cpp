@@ -71,39 +71,40 @@ void askForEdit(Workbench& bench, const QString& question, QString text, Make ma
 
 void addEditTools(Workbench& bench) {
     LiveDocument& document = bench.document();
-    QMenu& menu = bench.menu(Workbench::Menu::Debug);
-    const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
+    QMenu &debug = bench.menu(Workbench::Menu::Debug), &edit = bench.menu(Workbench::Menu::Editing);
+    const auto add = [&](QMenu& menu, const QString& text, const QKeySequence& key, auto act) {
         bench.needingGraph(menu.addAction(text, key, &bench, [&bench, &document, act] {
             if (!document.graph().contains(document.selection()))
                 return bench.announce("Select a node first.");
             act(document.shown().stepper, document.selection());
         }));
     };
-    menu.addSeparator();
-    add("Break at This Node", Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
+    debug.addSeparator();
+    add(debug, "Break at &This Node", Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
         toggle(bench, {Kind::Node, stepper.graph()[node].name, node});
     });
-    add("Break at This Operator", Qt::SHIFT | Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
-        toggle(bench, {Kind::Operator, stepper.graph()[node].call.target});
-    });
-    QMenu* breakpoints = menu.addMenu("Breakpoints");
+    add(debug, "Break at This &Operator", Qt::SHIFT | Qt::Key_F9,
+        [&](Stepper& stepper, NodeId node) {
+            toggle(bench, {Kind::Operator, stepper.graph()[node].call.target});
+        });
+    QMenu* breakpoints = debug.addMenu("B&reakpoints");
     QObject::connect(breakpoints, &QMenu::aboutToShow, &bench,
                      [&bench, breakpoints] { fillBreakpointMenu(bench, *breakpoints); });
 
-    menu.addSeparator();
-    add("Change Call…", Qt::CTRL | Qt::Key_K, [&](Stepper& stepper, NodeId node) {
+    edit.addSeparator();
+    add(edit, "Change &Call…", Qt::CTRL | Qt::Key_K, [&](Stepper& stepper, NodeId node) {
         askForEdit(
             bench, toQt(stepper.graph()[node].name) + " =", toQt(callText(stepper.graph(), node)),
             [&](const std::string& python) { return changeCallByHand(stepper, node, python); });
     });
-    add("Replace Uses…", Qt::CTRL | Qt::Key_U, [&](Stepper& stepper, NodeId node) {
+    add(edit, "Replace &Uses…", Qt::CTRL | Qt::Key_U, [&](Stepper& stepper, NodeId node) {
         const Graph& graph = stepper.graph();
         askForEdit(bench,
                    "The users of " + toQt(graph[node].name) + " shall read this node instead:",
                    graph.inputs(node).empty() ? QString() : toQt(graph[graph.inputs(node)[0]].name),
                    [&](const std::string& name) { return replaceUsesByHand(stepper, node, name); });
     });
-    add("Erase Node", Qt::Key_Delete, [&](Stepper& stepper, NodeId node) {
+    add(edit, "&Erase Node", Qt::Key_Delete, [&](Stepper& stepper, NodeId node) {
         try {
             document.commit(eraseByHand(stepper, node));
         } catch (const std::invalid_argument& error) {

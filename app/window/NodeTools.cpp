@@ -69,7 +69,7 @@ void askForInput(Workbench& bench) {
 }
 
 void addMetadataActions(Workbench& bench) {
-    QMenu& menu = bench.menu(Workbench::Menu::Debug);
+    QMenu& menu = bench.menu(Workbench::Menu::Editing);
     menu.addSeparator();
     bench.needingGraph(menu.addAction("Bind S&ymbols…", QKeySequence("Ctrl+B"),
                                       [&bench] { askForBindings(bench); }));

@@ -75,13 +75,6 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     QObject::connect(&bench, &Workbench::cancelRequested, &desk, &RuleDesk::cancel);
     QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &desk, &RuleDesk::showAttempt);
     QObject::connect(&matchPanel, &MatchPanel::blamed, &bench.canvas(), &GraphCanvas::blame);
-    QObject::connect(&desk, &RuleDesk::changed, &bench.canvas(), [&desk, &canvas = bench.canvas()] {
-        std::vector<NodeId> anchors;
-        if (!desk.isStale())
-            for (const RuleAnalysis::OfRule& rule : desk.analysis().rules)
-                for (const RuleAnalysis::Hit& hit : rule.hits) anchors.push_back(hit.anchor);
-        canvas.markMatches(std::move(anchors));
-    });
     QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
         present(bench, editor);
         editor->edit().goToLine(line);
@@ -93,21 +86,21 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
                          matchPanel.explain(anchor, rule);
                      });
 
-    QMenu& menu = bench.menu(Workbench::Menu::Debug);
+    QMenu& menu = bench.menu(Workbench::Menu::Rules);
     const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
         bench.needingGraph(menu.addAction(text, key, editor, act));
     };
-    menu.addSeparator();
     add("&Why Not Here?", Qt::Key_F2, [&] { askWhyNot(bench, desk, matchPanel); });
     add("Near &Misses", Qt::SHIFT | Qt::Key_F2, [&bench, misses] { present(bench, misses); });
+    menu.addSeparator();
     add("&Edit Rules", Qt::CTRL | Qt::Key_L, [&bench, editor] { present(bench, editor); });
     add("&Open Rules…", Qt::CTRL | Qt::SHIFT | Qt::Key_L, [&bench, editor] {
         present(bench, editor);
         editor->askToOpen();
     });
-    add("Mark Node for a Pattern", Qt::CTRL | Qt::Key_M,
+    add("Mar&k Node for a Pattern", Qt::CTRL | Qt::Key_M,
         [&] { matchPanel.toggleMark(document.selection()); });
-    add("Pattern from Marked Nodes", Qt::CTRL | Qt::SHIFT | Qt::Key_M,
+    add("&Pattern from Marked Nodes", Qt::CTRL | Qt::SHIFT | Qt::Key_M,
         [&, editor] { makePattern(bench, *editor, matchPanel); });
 }
 

@@ -9,11 +9,13 @@ namespace fxlens {
 
 void addSearchTools(Workbench& bench) {
     auto* box = new SearchBox(bench.document());
-    bench.toolBar().addSeparator();
+    auto* gap = new QWidget;
+    gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    bench.toolBar().addWidget(gap);
     bench.needingGraph(bench.toolBar().addWidget(box));
     QObject::connect(box, &SearchBox::dismissed, [&] { bench.canvas().setFocus(); });
 
-    QMenu& menu = bench.menu(Workbench::Menu::View);
+    QMenu& menu = bench.menu(Workbench::Menu::Editing);
     menu.addSeparator();
     bench.needingGraph(menu.addAction("&Find", QKeySequence::Find, [box] {
         box->setFocus();
@@ -21,6 +23,8 @@ void addSearchTools(Workbench& bench) {
     }));
     bench.needingGraph(
         menu.addAction("Find &Next", Qt::Key_F3, [&] { bench.document().revealFound(true); }));
+    bench.needingGraph(menu.addAction("Find &Previous", Qt::SHIFT | Qt::Key_F3,
+                                      [&] { bench.document().revealFound(false); }));
 }
 
 }  // namespace fxlens

@@ -89,6 +89,7 @@ void StepControls::addActions(QMenu& menu, QToolBar& toolBar) {
                 [this] { document_.undo(); });
     redo_ = add("Re&do", "redo", {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y},
                 [this] { document_.redo(); });
+    redo_->setPriority(QAction::LowPriority);  // only its icon in the tool bar
     menu.addSeparator();
     needPending_ = {
         add("&Step", "step", {Qt::Key_F10}, orSearch([this] { document_.apply(); })),

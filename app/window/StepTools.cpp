@@ -18,8 +18,9 @@ void addPipelineEditor(Workbench& bench, RuleDesk& desk, StepControls& steps) {
     bench.addPanel("Pipeline", panel, Workbench::Place::Bottom);
     const auto open = [&bench, panel] { present(bench, panel); };
     QObject::connect(&steps, &StepControls::editorRequested, panel, open);
-    bench.needingGraph(bench.menu(Workbench::Menu::Debug)
-                           .addAction("Edit Pipe&line", Qt::CTRL | Qt::Key_J, panel, open));
+    QMenu& menu = bench.menu(Workbench::Menu::Rules);
+    menu.addSeparator();
+    bench.needingGraph(menu.addAction("Edit Pipe&line", Qt::CTRL | Qt::Key_J, panel, open));
 }
 
 }  // namespace

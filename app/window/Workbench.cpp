@@ -8,7 +8,7 @@
 #include <QStatusBar>
 #include <QToolBar>
 #include <QVBoxLayout>
-
+#include <algorithm>
 #include <utility>
 
 #include "app/window/ActivityBar.h"
@@ -46,7 +46,8 @@ Workbench::Workbench(const Command& layoutWorker)
       activity_(new ActivityBar),
       toolBar_(addToolBar("Tools")),
       canvasBar_(new QToolBar) {
-    resize(QSize(1500, 920).boundedTo(screen()->availableSize()));
+    const QSize room = screen()->availableSize();
+    resize((room * 0.86).expandedTo({1280, 800}).boundedTo({1920, 1200}).boundedTo(room));
     canvasBar_->setIconSize({16, 16});
     auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
@@ -57,7 +58,7 @@ Workbench::Workbench(const Command& layoutWorker)
     setCentralWidget(column(messages_, pages_));
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    for (const char* title : {"&File", "&View", "&Debug", "&Profile", "&Help"})
+    for (const char* title : {"&File", "&Edit", "&View", "&Debug", "&Rules", "&Profile", "&Help"})
         menus_ << menuBar()->addMenu(title);
     toolBar_->setObjectName("Tools");
     toolBar_->setMovable(false);
@@ -144,8 +145,12 @@ void Workbench::finishLayout() {
         for (QDockWidget* tab : tabs) tabifyDockWidget(first, tab);
     }
     for (QDockWidget* first : firstDocks_) first->raise();
-    resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]}, {260, 390}, Qt::Horizontal);
-    resizeDocks(firstDocks_.values(), {320, 320, 470, 380, 190}, Qt::Vertical);
+    resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]},
+                {std::max(240, width() * 17 / 100), std::max(340, width() * 25 / 100)},
+                Qt::Horizontal);
+    const int tall = std::max(height(), 800);
+    resizeDocks(firstDocks_.values(), {tall / 5, tall / 2, tall / 2, tall * 2 / 5, tall / 5},
+                Qt::Vertical);
 
     firstLayout_ = saveState();
 
@@ -182,7 +187,8 @@ void Workbench::dropRedundantTitles() {
         QWidget* former = dock->titleBarWidget();
         QFrame* grip = tabbed ? new QFrame : nullptr;
         if (grip) {
-            grip->setFrameStyle(QFrame::HLine | QFrame::Sunken);
+            grip->setFrameShape(QFrame::HLine);
+            grip->setForegroundRole(QPalette::Window);
             grip->setCursor(Qt::OpenHandCursor);
         }
         dock->setTitleBarWidget(grip);

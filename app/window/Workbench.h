@@ -19,7 +19,7 @@ class Workbench : public QMainWindow {
     Q_OBJECT
 
 public:
-    enum class Menu : std::uint8_t { File, View, Debug, Profile, Help };
+    enum class Menu : std::uint8_t { File, Editing, View, Debug, Rules, Profile, Help };
     /// The panels of one place are tabs, with the first one on top.
     enum class Place : std::uint8_t { TopLeft, BottomLeft, TopRight, BottomRight, Bottom };
 

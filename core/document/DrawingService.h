@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -8,6 +9,7 @@
 #include "core/layout/DrawingIndex.h"
 #include "core/layout/LayoutEngine.h"
 #include "core/meta/Metadata.h"
+#include "core/passes/Pass.h"
 
 namespace fxlens {
 
@@ -22,10 +24,17 @@ public:
         Hurried,  ///< Without dot.
         Afresh,   ///< With no regard for where things stood.
     };
-    /// Both are called on the service's thread.
+    /// Passes whose matches are to be counted, and what keeps them alive.
+    struct Rules {
+        Pipeline pipeline;
+        std::shared_ptr<const void> owner;
+    };
+    /// All are called on the service's thread.
     struct Listener {
         std::function<void(Ticket, double fraction)> progressed;
         std::function<void(Ticket, std::shared_ptr<const DrawingIndex>)> drawn;
+        /// After `drawn`: where the rules can fire. None if that takes too long to find out.
+        std::function<void(Ticket, std::vector<NodeId> anchors)> matched;
     };
 
     DrawingService(Command layoutWorker, Listener listener);
@@ -34,7 +43,8 @@ public:
     /// The next request is of another history, and starts a new replica.
     void forgetGraph() { replicaState_ = StepId::None; }
     /// Draws the current state with its last change.
-    Ticket request(const History& history, View view, Manner manner = Manner::Usual);
+    Ticket request(const History& history, View view, Manner manner = Manner::Usual,
+                   std::optional<Rules> rules = {});
 
 private:
     struct Job {
@@ -43,6 +53,7 @@ private:
         Edits edits;
         View view;
         LastStep last;
+        std::optional<Rules> rules;
         bool hurry = false, afresh = false;
     };
 
@@ -51,6 +62,8 @@ private:
 
     StepId replicaState_ = StepId::None;
     Ticket lastTicket_ = 0;
+    /// Rules that are tried on the replica use up its ids, so now and then it is made anew.
+    std::atomic<std::size_t> idsUsedUp_ = 0;
 
     std::mutex mutex_;  ///< Guards the next two.
     std::optional<Job> waiting_;

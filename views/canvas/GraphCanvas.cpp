@@ -5,6 +5,7 @@
 
 #include "core/meta/Queries.h"
 #include "core/meta/Staleness.h"
+#include "core/recording/Recording.h"
 #include "views/canvas/Minimap.h"
 #include "views/common/Text.h"
 
@@ -21,6 +22,18 @@ std::vector<NodeId> sorted(std::vector<NodeId> nodes) {
     return nodes;
 }
 
+/// Where the rest of a recorded run fires.
+std::vector<NodeId> firingsToCome(const Stepper& stepper) {
+    const RecordedGraph& run = *stepper.recorded();
+    std::vector<NodeId> anchors;
+    for (std::size_t at = indexOf(stepper.history().current()) + 1; at <= run.steps; ++at) {
+        const Step& step = run.history.step(static_cast<StepId>(at));
+        if (!step.edits.empty() && stepper.graph().contains(step.cause.anchor))
+            anchors.push_back(step.cause.anchor);
+    }
+    return anchors;
+}
+
 }  // namespace
 
 GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
@@ -35,6 +48,11 @@ GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
                 [this](DrawingService::Ticket ticket, std::shared_ptr<const DrawingIndex> drawing) {
                     QMetaObject::invokeMethod(this, [this, ticket, drawn = std::move(drawing)] {
                         if (ticket == ticket_) adopt(drawn);
+                    });
+                },
+                [this](DrawingService::Ticket ticket, std::vector<NodeId> anchors) {
+                    QMetaObject::invokeMethod(this, [this, ticket, found = std::move(anchors)] {
+                        if (ticket == ticket_) markMatches(found);
                     });
                 }}) {
     setAccessibleName("Graph");
@@ -84,6 +102,7 @@ void GraphCanvas::blame(std::map<NodeId, QString> labels) {
 
 void GraphCanvas::markMatches(std::vector<NodeId> anchors) {
     marks_.matches = sorted(std::move(anchors));
+    matchesKnown_ = true;
     updateMarks();
 }
 
@@ -202,11 +221,13 @@ void GraphCanvas::hear(Document::Event event) {
         view_.revealed.clear();  // of states that a run has passed through
         for (const auto* nodes : {&change.added, &change.removed, &change.changed}) uncover(*nodes);
         if (const Step* pending = document_.pending()) uncover(pending->cause.matched);
-        marks_.matches.clear();
     }
     if (event == Event::Focus) {
         followFocus();
     } else if (event != Event::Selection) {
+        matchesKnown_ = false;
+        if (!document_.isEmpty() && document_.shown().stepper.isReplaying())
+            markMatches(firingsToCome(document_.shown().stepper));
         requestLayout();
         updateMetadataMarks();
     }
@@ -247,8 +268,15 @@ bool GraphCanvas::uncover(const std::vector<NodeId>& nodes) {
 
 void GraphCanvas::requestLayout(DrawingService::Manner manner) {
     layingOut_ = !document_.isEmpty();
-    ticket_ = layingOut_ ? service_.request(document_.history(), view_, manner) : 0;
-    if (!layingOut_) emit layoutEnded({});
+    if (!layingOut_) {
+        ticket_ = 0;
+        emit layoutEnded({});
+        return;
+    }
+    const Stepper& stepper = document_.shown().stepper;
+    std::optional<DrawingService::Rules> rules;
+    if (!matchesKnown_) rules = {stepper.pipeline(), stepper.pipelineOwner()};
+    ticket_ = service_.request(document_.history(), view_, manner, std::move(rules));
 }
 
 void GraphCanvas::adopt(std::shared_ptr<const DrawingIndex> drawing) {

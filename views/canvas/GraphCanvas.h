@@ -37,8 +37,6 @@ public:
     void highlightAliases();
     /// Outlines these nodes, each with its few words, in place of those blamed before.
     void blame(std::map<NodeId, QString> labels);
-    /// The anchors of all matches in this state. Folded groups show how many they hold.
-    void markMatches(std::vector<NodeId> anchors);
     /// The button that leads to the next match while that is out of view; or else empty.
     QRectF nextMatchHint() const;
 
@@ -90,6 +88,7 @@ private:
     void requestLayout(DrawingService::Manner manner = DrawingService::Manner::Usual);
     void adopt(std::shared_ptr<const DrawingIndex> drawing);
     void saveFolding();
+    void markMatches(std::vector<NodeId> anchors);
     void updateMarks();
     void updateMetadataMarks();
 
@@ -121,6 +120,7 @@ private:
     std::vector<std::string> openedBySearch_;
     DrawingService::Ticket ticket_ = 0;
     bool layingOut_ = false, searching_ = false, startOver_ = false, animated_ = true;
+    bool matchesKnown_ = false;
     bool clickWasUsed_ = false;  ///< So that a double click does not act twice.
     Motion motion_;
     QVariantAnimation clock_;

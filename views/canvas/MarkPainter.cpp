@@ -50,7 +50,7 @@ public:
             if (Marks::holds(marks_.pending, node)) outline(theme_.pending);
             if (node == marks_.pendingAnchor)
                 tag(Corner::BottomLeft, "next match", theme_.pending);
-            else if (Marks::holds(marks_.matches, node))
+            else if (!box.removed && Marks::holds(marks_.matches, node))
                 tag(Corner::BottomLeft, "match", theme_.pending);
         }
         if (node == marks_.selection) outline(theme_.selection);

@@ -12,14 +12,6 @@ namespace {
 constexpr double kMaxZoom = 4;
 constexpr double kZoomStep = 1.25;
 constexpr double kWheelNotch = 120;
-constexpr const char* kThinScrollBar =
-    "QScrollBar { background: transparent; border: none }"
-    "QScrollBar:vertical { width: 10px } QScrollBar:horizontal { height: 10px }"
-    "QScrollBar::handle { background: #6a8892a0; border-radius: 3px; margin: 2px }"
-    "QScrollBar::handle:vertical { min-height: 24px }"
-    "QScrollBar::handle:horizontal { min-width: 24px }"
-    "QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0 }"
-    "QScrollBar::add-page, QScrollBar::sub-page { background: none }";
 
 }  // namespace
 
@@ -27,9 +19,6 @@ ZoomView::ZoomView() {
     setFrameShape(QFrame::NoFrame);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
-    for (QScrollBar* bar : {verticalScrollBar(), horizontalScrollBar()})
-        bar->setStyleSheet(kThinScrollBar);
-    setCornerWidget(new QWidget);
     viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
 }
 

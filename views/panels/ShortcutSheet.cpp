@@ -2,6 +2,7 @@
 
 #include <QTextBrowser>
 #include <QVBoxLayout>
+#include <algorithm>
 #include <array>
 
 #include "views/common/Text.h"
@@ -10,6 +11,7 @@
 namespace fxlens {
 namespace {
 
+constexpr std::size_t kColumns = 3;
 constexpr std::array<std::pair<const char*, const char*>, 8> kCanvasKeys{
     {{"Up, Down", "Go to an input; to a user"},
      {"Left, Right", "Go to the next of those"},
@@ -29,34 +31,48 @@ QString row(const QString& keyHtml, const QString& text) {
         .arg(keyHtml, text.toHtmlEscaped());
 }
 
+/// Each is a heading and its rows.
+QList<QStringList> sectionsOf(const std::vector<MenuCommand>& commands, const Theme& theme) {
+    QList<QStringList> sections;
+    QString menu;
+    for (const MenuCommand& command : commands) {
+        if (command.keys.isEmpty()) continue;
+        if (menu != command.menus.front()) sections.append({heading(menu = command.menus.front())});
+        const bool colors = command.menus.back() == "Colour By";
+        sections.back() << row(command.keys.toHtmlEscaped(),
+                               (colors ? "Colour by " : "") + command.text);
+    }
+    sections.append({heading("On the canvas")});
+    for (const auto& [keys, text] : kCanvasKeys) sections.back() << row(keys, text);
+    sections.append({heading("Operator families")});
+    for (std::size_t i = 0; i <= indexOf(Family::Other); ++i) {
+        const auto family = static_cast<Family>(i);
+        sections.back() << row(
+            QString("<span style='color: %1'>■■</span>").arg(theme.colorOf(family).name()),
+            toQt(nameOf(family)));
+    }
+    return sections;
+}
+
+/// Each section goes to the column that is shortest so far.
+std::array<QString, kColumns> inColumns(const QList<QStringList>& sections) {
+    std::array<QString, kColumns> columns;
+    for (const QStringList& section : sections)
+        *std::ranges::min_element(columns, {}, [](const QString& column) {
+            return column.count("<tr>");
+        }) += section.join(QString());
+    return columns;
+}
+
 }  // namespace
 
 ShortcutSheet::ShortcutSheet(const std::vector<MenuCommand>& commands, QWidget* window)
     : QDialog(window) {
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle("Keyboard Shortcuts");
-    resize(QSize(1200, 700).boundedTo(window->size()));
+    resize(QSize(1240, 800).boundedTo(window->size()));
     const Theme theme = Theme::of(palette());
-    std::array<QString, 3> columns;
-    columns[0] = heading("On the canvas");
-    for (const auto& [keys, text] : kCanvasKeys) columns[0] += row(keys, text);
-    columns[0] += heading("Operator families");
-    for (std::size_t i = 0; i <= indexOf(Family::Other); ++i) {
-        const auto family = static_cast<Family>(i);
-        columns[0] +=
-            row(QString("<span style='color: %1'>■■</span>").arg(theme.colorOf(family).name()),
-                toQt(nameOf(family)));
-    }
-    QString menu;
-    for (const MenuCommand& command : commands) {
-        if (command.keys.isEmpty()) continue;
-        const QString& own = command.menus.front();
-        QString& column = columns.at(own == "File" ? 0 : own == "View" ? 1 : 2);
-        if (menu != own) column += heading(own);
-        menu = own;
-        const bool colors = command.menus.back() == "Colour By";
-        column += row(command.keys.toHtmlEscaped(), (colors ? "Colour by " : "") + command.text);
-    }
+    const std::array<QString, kColumns> columns = inColumns(sectionsOf(commands, theme));
     auto* page = new QTextBrowser;
     page->setFrameShape(QFrame::NoFrame);
     page->document()->setDocumentMargin(14);
