@@ -3,6 +3,7 @@
 #include <QAbstractItemModelTester>
 #include <QAbstractItemView>
 #include <QApplication>
+#include <list>
 
 #include "app/window/MainWindow.h"
 #include "core/document/Workers.h"
@@ -18,7 +19,7 @@ class DrivenWindow : public MainWindow {
 public:
     explicit DrivenWindow(const Workers& workers = Workers::in(binFolder())) : MainWindow(workers) {
         for (const auto* view : findChildren<QAbstractItemView*>())
-            new QAbstractItemModelTester(view->model(), view->model());
+            testers_.emplace_back(view->model());
         resize(1500, 920);
         show();
         activateWindow();
@@ -60,6 +61,10 @@ public:
     Panel& panel(const QString& name = {}) {
         return *findChild<Panel*>(name);
     }
+
+private:
+    /// These go before the widgets, as a QTreeWidget resets its model when it is half destroyed.
+    std::list<QAbstractItemModelTester> testers_;
 };
 
 }  // namespace fxlens::test
