@@ -4,6 +4,7 @@
 
 #include <ctime>
 #include <future>
+#include <numeric>
 
 #include "core/base/Strings.h"
 #include "kernels/profile/Stopwatch.h"
@@ -25,39 +26,52 @@ std::string now() {
     return text;
 }
 
-std::vector<CompiledKernel> compileAll(const GemmProblem& problem, const Target& target,
-                                       const std::vector<KernelConfig>& configs, MathMode mode) {
-    std::vector<std::future<CompiledKernel>> running;
-    running.reserve(configs.size());
+using Compiling = std::vector<std::shared_future<CompiledKernel>>;
+
+Compiling compileAll(const GemmProblem& problem, const Target& target,
+                     const std::vector<KernelConfig>& configs, MathMode mode) {
+    Compiling kernels;
+    kernels.reserve(configs.size());
     for (const KernelConfig& config : configs)
-        running.push_back(std::async(std::launch::async, [&] {
+        kernels.emplace_back(std::async(std::launch::async, [&problem, target, config, mode] {
             CompiledKernel kernel{config, fusedSource(problem, config, mode)};
             kernel.cubin = compileCuda(kernel.source, target.architecture());
             return kernel;
         }));
-    std::vector<CompiledKernel> kernels;
-    kernels.reserve(configs.size());
-    for (auto& kernel : running) kernels.push_back(kernel.get());
     return kernels;
 }
 
-/// Times each kernel briefly and returns the fastest.
-const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch,
-                           const std::vector<CompiledKernel>& kernels,
+/// Waits for any one of the `left` kernels, and takes it from there.
+std::size_t nextCompiled(const Compiling& kernels, std::vector<std::size_t>& left) {
+    for (std::size_t i = 0;; i = (i + 1) % left.size()) {
+        const std::size_t index = left[i];
+        if (kernels[index].wait_for(std::chrono::milliseconds(1)) != std::future_status::ready)
+            continue;
+        std::erase(left, index);
+        return index;
+    }
+}
+
+/// Times each kernel briefly, as soon as it is compiled, and returns the fastest.
+const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch, const Compiling& kernels,
                            const ProfileOptions& options, std::vector<gpu::Trial>& trials) {
-    std::size_t best = 0;
-    for (const CompiledKernel& kernel : kernels) {
+    std::vector<std::size_t> left(kernels.size());
+    std::iota(left.begin(), left.end(), 0);
+    trials.resize(kernels.size());
+    while (!left.empty()) {
+        const std::size_t index = nextCompiled(kernels, left);
+        const CompiledKernel& kernel = kernels[index].get();
         options.listener(gpu::Stage{"Trying " + kernel.config.text()});
         const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
-        gpu::Trial trial{kernel.config.text(), 0, workload.check(fused.call).fault};
+        gpu::Trial& trial = trials[index];
+        trial = {kernel.config.text(), 0, workload.check(fused.call).fault};
         if (trial.rejected.empty())
             trial.microseconds = stopwatch.time(fused.call, Stopwatch::kComparing).median;
-        trials.push_back(trial);
-        if (trial.rejected.empty() &&
-            (!trials[best].rejected.empty() || trial.microseconds < trials[best].microseconds))
-            best = trials.size() - 1;
     }
-    return kernels[best];
+    const auto best = std::ranges::min_element(trials, {}, [](const gpu::Trial& trial) {
+        return std::pair(!trial.rejected.empty(), trial.microseconds);
+    });
+    return kernels[static_cast<std::size_t>(best - trials.begin())].get();
 }
 
 }  // namespace
@@ -87,12 +101,14 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
     options.listener(
         gpu::Stage{"Compiling " + counted(options.tune ? configs.size() : 1, "kernel")});
-    auto compiling = std::async(std::launch::async, [&] {
-        const auto start = Clock::now();
-        auto compiled = options.tune ? compileAll(problem, target, configs, mode)
-                                     : std::vector{compileDefault(problem, target, mode)};
-        report.compileMs = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-        return compiled;
+    const auto start = Clock::now();
+    const Compiling kernels = options.tune
+                                  ? compileAll(problem, target, configs, mode)
+                                  : Compiling{std::async(std::launch::async, compileDefault,
+                                                         std::cref(problem), target, mode)};
+    auto compiled = std::async(std::launch::async, [kernels] {
+        for (const auto& kernel : kernels) kernel.wait();
+        return Clock::now();
     });
 
     // The baselines are timed while the compiler works.
@@ -102,7 +118,7 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     if (!ceilings_.contains(problem.dtype))
         ceilings_.emplace(problem.dtype, stopwatch.measureCeilings(problem.dtype));
     report.ceilings = ceilings_.at(problem.dtype);
-    Workload workload(gpu_, problem, support, options.given);
+    Workload workload(gpu_, problem, support, options.given());
     report.unfused = stopwatch.time(workload.unfused(), Stopwatch::kMeasuring);
     report.gemm = stopwatch.time(workload.bareGemm(), Stopwatch::kMeasuring);
     if (const auto builtIn = libraryEpilogueOf(problem)) {
@@ -113,9 +129,10 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     }
 
     const auto idleSince = Clock::now();
-    const std::vector<CompiledKernel> kernels = compiling.get();
-    const CompiledKernel& kernel =
-        options.tune ? tune(workload, stopwatch, kernels, options, report.trials) : kernels[0];
+    const CompiledKernel& kernel = options.tune
+                                       ? tune(workload, stopwatch, kernels, options, report.trials)
+                                       : kernels[0].get();
+    report.compileMs = std::chrono::duration<double, std::milli>(compiled.get() - start).count();
     options.listener(gpu::Source{kernel.source + hostSource(problem, kernel.config)});
     options.listener(gpu::Stage{"Checking and timing"});
     const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
@@ -145,11 +162,11 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
 
 CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {
     const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    CompiledKernel first = compileAll(problem, target, {configs[0]}, mode)[0];
+    CompiledKernel first = compileAll(problem, target, {configs[0]}, mode)[0].get();
     if (first.cubin.flaw.empty()) return first;
-    for (CompiledKernel& other :
+    for (const auto& other :
          compileAll(problem, target, {configs.begin() + 1, configs.end()}, mode))
-        if (other.cubin.flaw.empty()) return std::move(other);
+        if (other.get().cubin.flaw.empty()) return other.get();
     return first;
 }
 

@@ -11,7 +11,11 @@ namespace fxlens {
 struct ProfileOptions {
     bool tune = false;
     bool portable = false;  ///< See Target.
-    GivenMemory given;
+    /// Called as late as can be, so that the inputs may be read while the kernels compile.
+    std::function<const GivenMemory&()> given = []() -> const GivenMemory& {
+        static const GivenMemory kNone;
+        return kNone;
+    };
     bool wantResults = false;
     /// Hears Stage and Source events.
     std::function<void(const gpu::Event&)> listener = [](const gpu::Event&) {};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 
 #include "core/base/Files.h"
 #include "core/base/Json.h"
@@ -115,20 +116,30 @@ std::string profileCommand(const WorkerOptions& options) {
     const auto problems = readProblems(graph, parseBindings(options.sizes), options.node);
     const bool saving = !options.outputs.empty();
     const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
-    std::vector<ProfileOptions> runs(
-        problems.size(),
-        {.tune = options.tune, .portable = options.portable, .wantResults = saving});
-    if (!options.inputs.empty()) {
-        const HostTensors inputs = readTensors(options.inputs);
-        for (std::size_t i = 0; i < runs.size(); ++i)
-            runs[i].given = givenMemory(graph, problems[i], inputs);
-    }
+    const std::shared_future given = std::async(std::launch::async, [&] {
+                                         std::vector<GivenMemory> memory(problems.size());
+                                         if (options.inputs.empty()) return memory;
+                                         const HostTensors inputs = readTensors(options.inputs);
+                                         for (std::size_t i = 0; i < problems.size(); ++i)
+                                             memory[i] = givenMemory(graph, problems[i], inputs);
+                                         return memory;
+                                     }).share();
 
-    Profiler profiler;
+    std::optional<Profiler> profiler;
+    try {
+        profiler.emplace();
+    } catch (const NoGpu&) {
+        given.get();  // bad input is the first thing to say
+        throw;
+    }
     std::vector<gpu::Report> reports;
     HostTensors outputs;
     for (std::size_t i = 0; i < problems.size(); ++i) {
-        const Profile profile = profiler.profile(problems[i], runs[i]);
+        const Profile profile = profiler->profile(
+            problems[i], {.tune = options.tune,
+                          .portable = options.portable,
+                          .given = [&]() -> const GivenMemory& { return given.get()[i]; },
+                          .wantResults = saving});
         reports.push_back(profile.report);
         for (std::size_t out = 0; out < sources.size(); ++out)
             if (sources[out].problem == i)
