@@ -137,8 +137,9 @@ private slots:
         QVERIFY(window_->open(projectPath("tests/fixtures/unlowered_gemms.txt")));
         window_->document().select(window_->document().graph().find("linear"));
         QVERIFY(profileOnce());
-        VERIFY_CONTAINS(requests().at(0), "aten.addmm.default");
-        VERIFY_CONTAINS(requests().at(0), "aten.erf.default");
+        const std::string sent = requests().at(0);
+        VERIFY_CONTAINS(sent, "aten.addmm.default");
+        VERIFY_CONTAINS(sent, "aten.erf.default");
         QVERIFY2(status().contains("It stops at linear_1"), qPrintable(status()));
     }
 
