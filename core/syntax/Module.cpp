@@ -65,7 +65,7 @@ private:
             if (!decorators.empty() && (read.empty() || read[0].kind != Kind::Decorator)) break;
         }
         if (!decorators.empty())
-            throw InputError(decorators.back().line, "a function must follow this decorator");
+            throw InputError(decorators.back().line, "only a function may follow a decorator");
         return clauses;
     }
 
@@ -111,8 +111,8 @@ std::vector<Clause> Parser::clauseLine() {
     const auto simpleClauses = [&] {
         std::vector<Clause> clauses;
         while (token_.kind != Token::Kind::EndOfLine) {
-            if (atAny({"class", "while", "try", "raise", "del", "global", "nonlocal", "async",
-                       "yield", "break", "continue"}))
+            if (atAny({"while", "try", "del", "global", "nonlocal", "async", "yield", "break",
+                       "continue"}))
                 throw InputError(token_.line, fmt::format("'{}' is not supported in a pattern file",
                                                           token_.text));
             if (!accept("pass"))
@@ -123,7 +123,7 @@ std::vector<Clause> Parser::clauseLine() {
         }
         return clauses;
     };
-    if (!atAny({"@", "def", "if", "elif", "else", "for", "with"})) return simpleClauses();
+    if (!atAny({"@", "def", "class", "if", "elif", "else", "for", "with"})) return simpleClauses();
     std::vector<Clause> clauses;
     Clause& clause = clauses.emplace_back(header());
     if (clause.kind == Kind::Decorator) {
@@ -145,6 +145,13 @@ Clause Parser::header() {
     const std::string_view word = advance().text;
     if (word == "else") {
         clause.kind = Kind::Else;
+    } else if (word == "class") {
+        clause.kind = Kind::Class;
+        clause.signature.name = name();
+        for (bool open = accept("("); open && !accept(")");) {
+            clause.parts.push_back(expression());
+            if (!at(")")) expect(",");
+        }
     } else if (word == "for") {
         clause.kind = Kind::For;
         clause.parts.push_back(loopTarget());
@@ -167,6 +174,9 @@ Clause Parser::simpleClause() {
         clause.kind = Kind::Assert;
         clause.parts.push_back(expression());
         if (accept(",")) clause.parts.push_back(expression());
+    } else if (accept("raise")) {
+        clause.kind = Kind::Raise;
+        if (token_.kind != Token::Kind::EndOfLine) clause.parts.push_back(expression());
     } else {
         clause.statement = statement();
     }

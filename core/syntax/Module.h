@@ -13,7 +13,9 @@ struct Clause {
         Simple,  ///< `statement`
         Import,  ///< `imports`
         Assert,  ///< assert parts[0] [, parts[1]]
+        Raise,   ///< raise [parts[0]]
         Def,     ///< `signature` and `body`; `parts` are its decorators
+        Class,   ///< `signature.name` and `body`; `parts` are its bases
         If,      ///< if parts[0]: body, else: otherwise
         For,     ///< for parts[0] in parts[1]: body
         With,    ///< with parts[0], ...: body
@@ -35,7 +37,7 @@ struct Clause {
     std::vector<Clause> body, otherwise;
 };
 
-/// The statements of a source file, which must outlive them. Classes, `while`, `try` and the like
+/// The statements of a source file, which must outlive them. `while`, `try` and the like
 /// are refused at their line. Throws InputError.
 std::vector<Clause> parseModule(std::string_view source);
 

@@ -8,6 +8,7 @@
 
 #include "core/base/Strings.h"
 #include "core/text/PythonOperators.h"
+#include "core/trace/Classes.h"
 #include "core/trace/Library.h"
 #include "core/trace/Overloads.h"
 
@@ -225,7 +226,9 @@ std::optional<Object> predefined(std::string_view name) {
     if (name == "..." || name == "Ellipsis")
         return Object::constant(Argument::verbatim("Ellipsis"));
     if (name == "__name__") return Object::string("patterns");
-    if (functions().contains(name) || isOneOf(name, "str slice dict torch operator math functools"))
+    if (functions().contains(name) || isOneOf(name,
+                                              "str slice dict object staticmethod classmethod "
+                                              "property torch operator math functools"))
         return Object::symbol(name);
     if (name == "aten" || name == "prims") return Object::symbol("torch.ops." + std::string(name));
     if (name == "F") return Object::symbol("torch.nn.functional");
@@ -279,6 +282,9 @@ std::optional<Object> callBuiltin(Interpreter& python, std::string_view name,
         return found->second.body(python, given);
     }
     if (name == "functools.partial") return partial(python, arguments);
+    if (isOneOf(name, "staticmethod classmethod property") && given.size() == 1 &&
+        given[0].as<Function>())
+        return decoratedMethod(name, given[0]);
     if (name == "dict" && given.empty()) {
         Items entries;
         for (const auto& [key, value] : arguments.keywords)
@@ -296,7 +302,7 @@ std::optional<Object> callBuiltin(Interpreter& python, std::string_view name,
     const std::string_view last = name.substr(name.rfind('.') + 1);
     if (!isOneOf(last,
                  "cache lru_cache init_once_fakemode no_grad register_fake statically_known_true "
-                 "guard_or_false"))
+                 "guard_or_false abstractmethod override"))
         return std::nullopt;
     return given.size() == 1 && !(last == "lru_cache" && !given[0].native())
                ? given[0]

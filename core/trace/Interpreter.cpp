@@ -43,13 +43,17 @@ Interpreter::Descent::Descent(Interpreter& python, int cost) : python_(python), 
 Interpreter::Interpreter(Config config, int line) : config_(std::move(config)), line_(line) {}
 
 Interpreter::~Interpreter() {
-    for (const ScopePtr& scope : closures_) scope->names.clear();
+    for (const ScopePtr& scope : toEmpty_) scope->names.clear();
 }
 
 std::shared_ptr<Scope> Interpreter::runModule(const std::vector<Clause>& module, bool isOurs) {
     auto scope = std::make_shared<Scope>(Scope{.isOurs = isOurs});
     if (run(module, scope)) fail("'return' is outside a function");
     return scope;
+}
+
+void Interpreter::emptyAtEnd(const ScopePtr& scope) {
+    if (toEmpty_.empty() || toEmpty_.back() != scope) toEmpty_.push_back(scope);
 }
 
 void Interpreter::spend(std::size_t steps) {
@@ -267,15 +271,17 @@ Object Interpreter::evaluateComprehension(const Expr& expr, const ScopePtr& scop
 }
 
 Object Interpreter::lookUp(std::string_view name, const Scope& scope) const {
-    for (const Scope* in = &scope; in; in = in->parent.get())
+    for (const Scope* in = &scope; in; in = in->parent.get()) {
+        if (in->isOfClass && in != &scope) continue;
         if (const auto found = in->names.find(name); found != in->names.end()) return found->second;
+    }
     if (auto value = predefined(name)) return std::move(*value);
     fail(fmt::format("'{}' is not defined", abbreviated(name, 60)));
 }
 
 Object Interpreter::makeFunction(std::shared_ptr<Function> function, const ScopePtr& scope) {
     function->closure = scope;
-    if (closures_.empty() || closures_.back() != scope) closures_.push_back(scope);
+    emptyAtEnd(scope);
     return {std::move(function)};
 }
 

@@ -18,7 +18,8 @@ struct Raised : InputError {
 struct Scope {
     std::unordered_map<std::string_view, Object> names;
     std::shared_ptr<Scope> parent;
-    bool isOurs = false;  ///< Of the decompositions, whose lines mean nothing to the user.
+    bool isOurs = false;     ///< Of the decompositions, whose lines mean nothing to the user.
+    bool isOfClass = false;  ///< Its names are hidden from the functions in it.
 };
 
 /// A `def` or a `lambda`.
@@ -80,6 +81,9 @@ public:
     /// Returns the one before.
     Trace* setTrace(Trace* trace);
 
+    /// For a scope that may come to hold itself, as a function's does.
+    void emptyAtEnd(const std::shared_ptr<Scope>& scope);
+
     const Config& config() const { return config_; }
     int line() const { return line_; }
     void spend(std::size_t steps);
@@ -125,8 +129,7 @@ private:
     Test lastTest_;
     Trace* trace_ = nullptr;
     std::unique_ptr<Trace> scratch_;
-    /// A function and its scope hold each other, so the destructor empties these.
-    std::vector<ScopePtr> closures_;
+    std::vector<ScopePtr> toEmpty_;
 };
 
 /// Bounds the recursion.

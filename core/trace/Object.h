@@ -109,6 +109,11 @@ public:
     virtual std::optional<Object> attribute(Interpreter& /*python*/, std::string_view /*name*/) {
         return {};
     }
+    /// False if it has no attributes to set. `name` outlives the object.
+    virtual bool setAttribute(Interpreter& /*python*/, std::string_view /*name*/,
+                              const Object& /*value*/) {
+        return false;
+    }
     virtual Object call(Interpreter& python, Arguments arguments);
     virtual Object item(Interpreter& python, const Object& key);
     virtual void setItem(Interpreter& python, const Object& key, const Object& value);

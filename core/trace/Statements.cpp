@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/trace/Classes.h"
 #include "core/trace/Library.h"
 #include "core/trace/Trace.h"
 
@@ -73,6 +74,18 @@ std::optional<Object> Interpreter::run(const Clause& clause, const ScopePtr& sco
                 scope->names[name] = resolve(*this, path);
             break;
         case Clause::Kind::Def: define(clause, scope); break;
+        case Clause::Kind::Class: {
+            const Object::Items bases = evaluateAll(clause.parts, scope);
+            const auto members = std::make_shared<Scope>(Scope{.parent = scope, .isOfClass = true});
+            if (run(clause.body, members)) fail("'return' is outside a function");
+            at(clause.line, *scope);
+            scope->names[clause.signature.name] =
+                makeClass(*this, clause.signature.name, bases, members);
+            break;
+        }
+        case Clause::Kind::Raise:
+            raise(clause.parts.empty() ? "it raises"
+                                       : "it raises " + abbreviated(clause.parts[0].source, 120));
         case Clause::Kind::Assert:
             if (!isTrue(evaluate(clause.parts[0], scope)))
                 raise(scope->isOurs ? evaluate(clause.parts.back(), scope).name()
@@ -144,6 +157,7 @@ void Interpreter::assign(const Expr& target, const Object& value, const ScopePtr
             break;
         case Expr::Kind::Attribute: {
             const Object object = evaluate(target.children[0], scope);
+            if (object.native() && object.native()->setAttribute(*this, target.text, value)) return;
             const std::string name = object.name() + "." + std::string(target.text);
             if (object.kind() != Object::Kind::Symbol || !name.starts_with(kConfig)) break;
             config_[name.substr(kConfig.size())] = value;

@@ -48,6 +48,34 @@ QString rule(const char* search, const char* replace, const char* more = "") {
     return QString(kRule).arg(search, replace, more);
 }
 
+constexpr auto kClasses = R"(from abc import ABC, abstractmethod
+def shape(): return (2, 2)
+class Base(ABC):
+    scale = 1
+    def __init__(self, scale: int):
+        super().__init__()
+        self.scale: int = scale
+    @staticmethod
+    def shape(): return shape()
+    @classmethod
+    def example(cls): return torch.empty(cls.shape())
+    @property
+    def twice(self): return self.scale * 2
+    @abstractmethod
+    def search(self, x, y):
+        raise NotImplementedError
+    def check(self, match): return %1
+    def register(self, rules):
+        def replace(x, y): return x * self.twice
+        register_replacement(self.search, replace, [self.example()] * 2, fwd_only, rules, self.check)
+class Sum(Base):
+    def __init__(self, scale): super().__init__(scale + 1)
+    def search(self, x, y): return x + y
+    def count(self): self.calls = 1
+class Model(torch.nn.Module):
+    def forward(self, x): return self.layers(x)
+%2.register(PatternMatcherPass()))";
+
 }  // namespace
 
 class PatternFileTest : public QObject {
@@ -109,6 +137,12 @@ private slots:
             "def handle(match, x):\n    %3";
         QTest::newRow("traced") << rule("x + y", "F.relu(y) - x") << "s"
                                 << "sub_tensor = aten.sub.Tensor(relu_default, x)";
+        const QString classes = kClasses;
+        QTest::newRow("classes") << classes.arg("True", "Sum(3)") << "s" << "aten.mul.Tensor(x, 8)";
+        QTest::newRow("check of a class")
+            << classes.arg("self.scale > 5", "Sum(3)") << "s" << "(4 > 5)";
+        QTest::newRow("changed object")
+            << classes.arg("self.count()", "Sum(3)") << "s" << "cannot change an object";
         QTest::newRow("second match")
             << rule("x * 3", "x").replace("x, y", "x") << "m2"
             << "real shapes and constants, m2 takes 2 where the rule wants 3";
@@ -151,6 +185,10 @@ private slots:
         QTest::addColumn<QString>("expected");
         QTest::newRow("typo") << "\np = CallFunction(aten.ad.Tensor)"
                               << "2: there is no operator aten.ad.Tensor";
+        QTest::newRow("abstract") << QString(kClasses).arg("True", "Base(3)")
+                                  << "16: it raises NotImplementedError";
+        QTest::newRow("own matcher")
+            << "class Mine(PatternMatcherPass): pass" << "1: a class cannot be derived";
         QTest::newRow("brackets") << "p = CallFunction(aten.neg, Arg)" << "1: Arg is not a pattern";
         QTest::newRow("unused input") << rule("x + x", "x") << "4: the pattern never captures 'y'";
         QTest::newRow("replacement") << rule("x + y", "x.nope()") << "3: 'nope' of a tensor";

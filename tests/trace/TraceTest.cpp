@@ -118,7 +118,7 @@ private slots:
              {"def g():\nx = 1", "1: an indented block must follow"},
              {"x = 1\n  y = 2", "2: the indentation fits no open block"},
              {"else:\n  x = 1", "1: this branch has no 'if'"},
-             {"@torch.no_grad()\nx = 1", "1: a function must follow this decorator"},
+             {"@torch.no_grad()\nx = 1", "1: only a function may follow"},
              {"def g(): return g()\ng()", "1: calls and expressions nest too deeply"},
              {"a = [1]\nfor i in range(99): a = [a, a]", "2: a list may hold"},
              {"for i in range(9999):\n  for j in range(9999): pass", "2: this takes more than"},
