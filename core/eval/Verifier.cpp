@@ -21,6 +21,9 @@ using Cache = std::unordered_map<std::string, Comparison>;
 /// and more of what feeds it.
 constexpr auto kReaches = std::to_array<Reach>({{12, 0}, {60, 0}, {160, 2}});
 
+/// A product makes large values of ordinary ones, so what fails only on those may fail after it.
+constexpr Reach kBehindProducts{12, 1};
+
 struct Finding {
     Comparison comparison;
     std::string name;  ///< Of the value that it is about.
@@ -49,7 +52,22 @@ public:
     Judge(Sides sides, const Step& step, Cache& cache, ComparisonOptions options)
         : sides_(sides), step_(step), cache_(cache), options_(std::move(options)) {}
 
+    /// A recording may hold any graph, and one that breaks an assumption must not end the rest.
     Judgement judge() {
+        try {
+            return judgeSites();
+        } catch (const Cancelled&) {
+            throw;
+        } catch (const std::exception& error) {
+            counterexample.reset();
+            return {Kind::NotChecked, fmt::format("It could not be evaluated: {}.", error.what())};
+        }
+    }
+
+    std::shared_ptr<Counterexample> counterexample;
+
+private:
+    Judgement judgeSites() {
         const StepSites found = sitesOf(sides_, step_);
         Judgement judgement = judgeValues(found);
         if (!found.fault.empty()) judgement = {Kind::Differs, found.fault};
@@ -66,9 +84,6 @@ public:
         return judgement;
     }
 
-    std::shared_ptr<Counterexample> counterexample;
-
-private:
     Judgement judgeValues(const StepSites& found) {
         if (found.sites.empty())
             return {Kind::Equal, step_.edits.empty()
@@ -131,6 +146,10 @@ private:
             if (constrained && finding.comparison.agrees)
                 finding.note = "That holds for what feeds it here, and not for any input.";
         }
+        if (finding.kind() == Kind::Caveat && isCut)
+            if (Finding wider = judgeAt(site, kBehindProducts, isCut);
+                wider.kind() == Kind::Differs)
+                finding = std::move(wider);
         drawsOtherwise_ = drawsOtherwise_ || finding.comparison.drawsOtherwise;
         return finding;
     }

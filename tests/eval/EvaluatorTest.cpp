@@ -97,7 +97,7 @@ class EvaluatorTest : public QObject {
     Q_OBJECT
 
 private slots:
-    /// A call may be declined; no value may be wrong.
+    /// A rare operator may be declined, but no cast; no value may be wrong.
     void agreesWithPyTorch() {
         const char* other = std::getenv("FXLENS_VALUES");
         const std::string bytes =
@@ -107,10 +107,13 @@ private slots:
         for (const std::string_view line : split(text, '\n')) {
             const auto fields = split(line, '\t');
             if (fields.size() < 4) continue;
+            const bool outsideATen =
+                fields[1].starts_with("prims.") || fields[1].starts_with("quantized_");
+            const std::string statement =
+                (outsideATen ? "y = torch.ops." : "y = ") + std::string(fields[1]);
             try {
                 const Datum::List results =
-                    resultsOf(forward(fields[0], {"y = " + std::string(fields[1]), "return (y,)"}),
-                              fields[2]);
+                    resultsOf(forward(fields[0], {statement, "return (y,)"}), fields[2]);
                 const bool same =
                     std::ranges::equal(results, split(fields[3], ';'),
                                        [&](const Datum& result, std::string_view expected) {
@@ -122,6 +125,7 @@ private slots:
                                    return described(each);
                                }));
             } catch (const NotEvaluable& error) {
+                QVERIFY2(!outsideATen, error.what());
                 ++declined;
                 if (other) fmt::print("DECLINED {}\t{}\t{}\n", error.what(), fields[0], fields[1]);
             }

@@ -83,8 +83,10 @@ void accumulate(In op, Convolution& sides, Array Convolution::* wanted) {
         for (std::size_t window = 0; window < windows.count; ++window) {
             for (std::size_t tap = 0; tap < windows.taps; ++tap) {
                 const std::int64_t place = windows.at(window, tap);
+                // The padding's zeros count too, as a weight may be NaN.
+                if (wanted == &Convolution::output)
+                    y[window] += (place < 0 ? 0 : x[place]) * w[tap];
                 if (place < 0) continue;
-                if (wanted == &Convolution::output) y[window] += x[place] * w[tap];
                 if (wanted == &Convolution::input) x[place] += y[window] * w[tap];
                 if (wanted == &Convolution::weight) w[tap] += y[window] * x[place];
             }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <complex>
 #include <map>
+#include <numbers>
 
 #include "core/base/Strings.h"
 #include "core/eval/kernels/Kernels.h"
@@ -101,6 +102,14 @@ Outputs nanToNum(In op) {
     const double high = op.scalar("posinf", limit), low = op.scalar("neginf", -limit);
     return map(op.array(0), [&](double x) {
         return std::isnan(x) ? nan : !std::isinf(x) ? x : x > 0 ? high : low;
+    });
+}
+
+Outputs logit(In op) {
+    const double margin = op.scalar("eps", -1);
+    return map(op.array(0), [&](double x) {
+        if (margin >= 0) x = x < margin ? margin : x > 1 - margin ? 1 - margin : x;
+        return std::log(x / (1 - x));
     });
 }
 
@@ -282,6 +291,27 @@ KernelTable pointwiseKernels() {
          "__and__ __or__ __xor__ __lshift__ __rshift__",
          bitwise},
         {"nan_to_num", nanToNum},
+        {"logit special_logit", logit},
+        {"log_sigmoid_forward",
+         [](In op) -> Outputs {
+             return map(op.array(0), [](double x) {
+                 return std::min(x, 0.0) - std::log1p(std::exp(-std::fabs(x)));
+             });
+         }},
+        {"signbit",
+         [](In op) -> Outputs {
+             return map(op.array(0), [](double x) { return std::signbit(x); });
+         }},
+        {"heaviside",
+         [](In op) -> Outputs {
+             return zip(op.array(0), op.array(1),
+                        [](double x, double atZero) { return x == 0 ? atZero : real(x > 0); });
+         }},
+        {"sinc",
+         [](In op) -> Outputs {
+             return map(op.array(0) * std::numbers::pi,
+                        [](double x) { return x == 0 ? 1 : std::sin(x) / x; });
+         }},
         {"glu", gatedLinearUnit},
         {"prelu _prelu_kernel", parametricRelu},
         {"quantize_per_tensor quantize_per_channel", quantize},

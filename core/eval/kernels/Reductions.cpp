@@ -101,6 +101,38 @@ Outputs running(In op) {
         });
 }
 
+Outputs runningExtreme(In op) {
+    const Array self = op.array(0);
+    const std::size_t d = op.axis();
+    const double sign = op.name() == "cummin" ? -1 : 1;
+    const auto scanned = [&](bool indices) {
+        return alongLines(self, d, self.rank() > 0 ? self.shape[d] : 1,
+                          [&](Line from, std::span<double> to) {
+                              for (std::size_t i = 0, best = 0; i < to.size(); ++i) {
+                                  if (!isLess(sign * from[i], sign * from[best])) best = i;
+                                  to[i] = indices ? real(best) : from[best];
+                              }
+                          });
+    };
+    return {scanned(false), scanned(true)};
+}
+
+Outputs withoutNaN(In op) {
+    const Array self = castOperand(op), known = map(self, [](double x) { return !std::isnan(x); });
+    const Array total = sum(where(known, self, 0.0), reducedDims(op));
+    return op.name() == "nansum" ? total : total / sum(known, reducedDims(op));
+}
+
+Outputs cosineSimilarity(In op) {
+    const Shape shape = broadcast(op.shape(0), op.shape(1)), dims{op.dim("dim", shape.size())};
+    const double least = op.scalar("eps");
+    const auto unit = [&](int operand) {
+        const Array array = expanded(op.array(operand), shape);
+        return array / map(normOf(array, dims, 2), [&](double x) { return std::max(x, least); });
+    };
+    return sum(unit(0) * unit(1), dims);
+}
+
 Outputs normalized(In op) {
     const Array self = castOperand(op);
     const std::size_t d = op.axis();
@@ -153,6 +185,9 @@ KernelTable reductionKernels() {
          }},
         {"sort argsort topk", sorted},
         {"cumsum cumprod", running},
+        {"cummax cummin", runningExtreme},
+        {"nansum nanmean", withoutNaN},
+        {"cosine_similarity", cosineSimilarity},
         {"softmax log_softmax _softmax _log_softmax _safe_softmax", normalized},
         {"_softmax_backward_data _log_softmax_backward_data", softmaxBackward},
     };

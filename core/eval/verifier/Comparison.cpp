@@ -16,7 +16,9 @@ namespace {
 using Kind = Judgement::Kind;
 
 /// In the units of SizedRegion::work: what to shrink to, and the most that is evaluated.
-constexpr double kBudget = 40'000, kLimit = 6'000'000;
+constexpr double kBudget = 40'000, kLimit = 12'000'000;
+/// Up to this much work, what goes wrong at shrunk sizes is tried at the real ones too.
+constexpr double kConfirmable = 1'500'000;
 /// A small region runs several times, on other inputs, until it has done about this much.
 constexpr double kLeastWork = 4000;
 constexpr std::size_t kMostRuns = 24;
@@ -84,7 +86,7 @@ public:
 
     Comparison compare() && {
         if (auto failure = findValidIntegers()) return std::move(*failure);
-        const Run& first = runs(Floats::Ordinary, 0)[0];
+        const Run& first = runs(Scenario::Ordinary, 0)[0];
         if (auto changed = compareKinds(first)) return std::move(*changed);
         Comparison worst;
         bool agrees = true;
@@ -104,7 +106,7 @@ public:
 
     std::shared_ptr<Counterexample> example() && {
         if (findValidIntegers()) return nullptr;
-        return found(Kind::Caveat, {}, runs(Floats::Ordinary, 0)[0], 0).counterexample;
+        return found(Kind::Caveat, {}, runs(Scenario::Ordinary, 0)[0], 0).counterexample;
     }
 
 private:
@@ -122,13 +124,13 @@ private:
         return returned;
     }
 
-    const std::vector<Run>& runs(Floats floats, double exactUpTo) {
-        const std::pair key(floats, exactUpTo);
+    const std::vector<Run>& runs(Scenario scenario, double exactUpTo) {
+        const std::pair key(scenario, exactUpTo);
         if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
-        std::vector<Run> made(floats == Floats::Zero ? 1 : runCount_);
+        std::vector<Run> made(scenario == Scenario::Zero ? 1 : runCount_);
         for (std::size_t seed = 0; seed < made.size(); ++seed) {
             Run& run = made[seed];
-            run.inputs = drawInputs(region_.before, floats, integers_, seed, exactUpTo);
+            run.inputs = drawInputs(region_, scenario, integers_, seed, exactUpTo);
             runningAfter_ = false;
             run.before = evaluate(region_.before, run.inputs, seed, exactUpTo);
             runningAfter_ = true;
@@ -143,7 +145,7 @@ private:
         for (const IntegerRange range : integerRanges()) {
             integers_ = range;
             try {
-                runs(Floats::Ordinary, 0);
+                runs(Scenario::Ordinary, 0);
                 return std::nullopt;
             } catch (const InvalidValues& error) {
                 obstacle = error.what();
@@ -174,13 +176,13 @@ private:
     }
 
     DType dtypeOf(std::size_t part) {
-        return meta::realOf(runs(Floats::Ordinary, 0)[0].before.parts[part].second->dtype());
+        return meta::realOf(runs(Scenario::Ordinary, 0)[0].before.parts[part].second->dtype());
     }
 
     /// Over all runs, so that a result of one element has a scale too.
-    Gap gapOf(Floats floats, std::size_t part, double exactUpTo = 0) {
+    Gap gapOf(Scenario scenario, std::size_t part, double exactUpTo = 0) {
         std::vector<double> expected, actual;
-        for (const Run& run : runs(floats, exactUpTo)) {
+        for (const Run& run : runs(scenario, exactUpTo)) {
             if (const auto& tensor = run.before.parts.at(part).second)
                 std::ranges::copy(tensor->read().values, std::back_inserter(expected));
             if (const auto& tensor = run.after.parts.at(part).second)
@@ -193,9 +195,9 @@ private:
     }
 
     /// Rounding to the result's dtype and to finer ones is left out. A narrower cast still counts.
-    Gap exactGapOf(Floats floats, std::size_t part) {
+    Gap exactGapOf(Scenario scenario, std::size_t part) {
         const double epsilon = epsilonOf(dtypeOf(part)), coarsest = epsilonOf(DType::BFloat16);
-        return gapOf(floats, part, epsilon > 0 ? std::min(epsilon, coarsest) : coarsest);
+        return gapOf(scenario, part, epsilon > 0 ? std::min(epsilon, coarsest) : coarsest);
     }
 
     bool isSystematic(const Gap& gap, const Gap& exact, std::size_t part) {
@@ -203,25 +205,25 @@ private:
     }
 
     Comparison compareOrdinary(std::size_t part) {
-        const Gap gap = gapOf(Floats::Ordinary, part);
-        Comparison result = compareOn(Floats::Ordinary, part, gap);
+        const Gap gap = gapOf(Scenario::Ordinary, part);
+        Comparison result = compareOn(Scenario::Ordinary, part, gap);
         if (result.kind == Kind::Differs || 2 * gap.finite >= gap.count) return result;
         // Mostly NaN, as after the root of a variance that was drawn at random.
-        const Gap positive = gapOf(Floats::Positive, part);
-        const Array values = runs(Floats::Positive, 0)[0].before.parts[part].second->read();
+        const Gap positive = gapOf(Scenario::Positive, part);
+        const Array values = runs(Scenario::Positive, 0)[0].before.parts[part].second->read();
         if (std::ranges::all_of(values.values, [](double x) { return std::isnan(x); }) &&
-            positive.finite + gap.finite == 0 && !runs(Floats::Positive, 0)[0].inputs.empty())
+            positive.finite + gap.finite == 0 && !runs(Scenario::Positive, 0)[0].inputs.empty())
             throw NotEvaluable("its result is NaN on all the inputs that were tried");
-        Comparison second = compareOn(Floats::Positive, part, positive);
+        Comparison second = compareOn(Scenario::Positive, part, positive);
         return second.kind > result.kind ? second : result;
     }
 
-    Comparison compareOn(Floats floats, std::size_t part, const Gap& gap) {
+    Comparison compareOn(Scenario scenario, std::size_t part, const Gap& gap) {
         if (gap.unequal == 0) return {};
         const DType dtype = dtypeOf(part);
-        const Gap exact = exactGapOf(floats, part);
+        const Gap exact = exactGapOf(scenario, part);
         const auto verdict = [&](Kind kind, const std::string& what) {
-            Comparison result = found(kind, what, floats, part, gap);
+            Comparison result = found(kind, what, scenario, part, gap);
             result.agrees = kind != Kind::Differs &&
                             (exact.relative <= kExact || exact.absolute <= 1e-6 * gap.absolute);
             return result;
@@ -244,40 +246,40 @@ private:
     }
 
     std::optional<Comparison> probe() {
-        const Run& first = runs(Floats::Ordinary, 0)[0];
-        if (std::ranges::all_of(first.inputs, [](const Datum& input) {
-                return meta::isIntegral(input.tensor()->dtype());
-            }))
-            return std::nullopt;
-        for (const Floats floats :
-             {Floats::WithNaN, Floats::WithInfinity, Floats::Large, Floats::Whole, Floats::Zero}) {
+        const Run& first = runs(Scenario::Ordinary, 0)[0];
+        for (const Scenario scenario : extremesFor(region_)) {
             for (std::size_t part = 0; part < first.before.parts.size(); ++part)
                 if (first.before.parts[part].second)
-                    if (auto caveat = probe(floats, part)) return caveat;
+                    if (auto caveat = probe(scenario, part)) return caveat;
+            std::erase_if(runs_, [&](const auto& run) { return run.first.first == scenario; });
         }
         return std::nullopt;
     }
 
-    std::optional<Comparison> probe(Floats floats, std::size_t part) {
+    std::optional<Comparison> probe(Scenario scenario, std::size_t part) {
         try {
-            const Gap gap = gapOf(floats, part);
+            const Gap gap = gapOf(scenario, part);
             const bool special = gap.lost + gap.spoilt > 0;
-            if (!special && (gap.relative <= toleranceOf(dtypeOf(part)) ||
-                             !isSystematic(gap, exactGapOf(floats, part), part)))
+            // An integer that passes through a float and loses digits is wrong, not rounded.
+            const bool losesDigits = scenario >= Scenario::LargeIntegers && gap.unequal > 0 &&
+                                     epsilonOf(dtypeOf(part)) == 0;
+            if (!special && !losesDigits &&
+                (gap.relative <= toleranceOf(dtypeOf(part)) ||
+                 !isSystematic(gap, exactGapOf(scenario, part), part)))
                 return std::nullopt;
             const std::string what = special ? specialText(gap) : errorText(gap, dtypeOf(part));
             return found(
                 Kind::Caveat,
-                fmt::format("is right on ordinary inputs, but {} it {}", clauseFor(floats), what),
-                floats, part, gap);
+                fmt::format("is right on ordinary inputs, but {} it {}", clauseFor(scenario), what),
+                scenario, part, gap);
         } catch (const NotEvaluable&) {
             return std::nullopt;  // such as an index that came from NaN
         }
     }
 
-    Comparison found(Kind kind, const std::string& what, Floats floats, std::size_t part,
+    Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t part,
                      const Gap& gap) {
-        const std::vector<Run>& all = runs(floats, 0);
+        const std::vector<Run>& all = runs(scenario, 0);
         return found(kind, what, all[gap.worst * all.size() / gap.count], part);
     }
 
@@ -296,7 +298,7 @@ private:
     std::size_t runCount_;
     IntegerRange integers_{};
     bool runningAfter_ = false;
-    std::map<std::pair<Floats, double>, std::vector<Run>> runs_;
+    std::map<std::pair<Scenario, double>, std::vector<Run>> runs_;
 };
 
 /// A changed dtype or shape, told in the real sizes.
@@ -328,9 +330,15 @@ Comparison compareAt(const SizedRegion& region, const ComparisonOptions& options
 
 Comparison compareValues(const SizedRegion& real, const ComparisonOptions& options) {
     const SizedRegion small = shrunk(real, kBudget, kLimit);
-    Comparison comparison = compareAt(small, options);
+    Comparison comparison;
+    try {
+        comparison = compareAt(small, options);
+    } catch (const NotEvaluable&) {
+        if (small.shrunk.empty() || real.work() > kConfirmable) throw;
+        return compareAt(real, options);
+    }
     if (comparison.kind != Kind::Differs || small.shrunk.empty()) return comparison;
-    if (real.work() <= kLimit / 4) {
+    if (real.work() <= kConfirmable) {
         Comparison confirmed = compareAt(real, {options.hints, false, options.stop});
         return confirmed.kind == Kind::Differs ? comparison : confirmed;
     }

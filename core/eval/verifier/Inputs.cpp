@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/meta/Tensors.h"
+#include "core/ops/Operator.h"
 
 namespace fxlens::eval {
 namespace {
@@ -19,29 +20,86 @@ void sprinkle(Array& values, Draws& draws, double special) {
     }
 }
 
-Array drawFloats(const Shape& shape, Floats floats, Draws& draws) {
+bool hasWideRange(DType dtype) { return epsilonOf(dtype) > 0 && largestOf(dtype) > 1e30; }
+
+Array drawFloats(const Shape& shape, DType dtype, Scenario scenario, Draws& draws) {
     Array values = draws.normal(shape);
-    switch (floats) {
-        case Floats::Ordinary: break;
-        case Floats::Positive: return map(values, [](double x) { return 0.05 + std::fabs(x) / 4; });
-        case Floats::WithNaN: sprinkle(values, draws, kNaN); break;
-        case Floats::WithInfinity: sprinkle(values, draws, kInfinity); break;
-        case Floats::Large: return values * 100.0;
-        case Floats::Whole:
+    switch (scenario) {
+        case Scenario::Ordinary:
+        case Scenario::AtThresholds:
+        case Scenario::LargeIntegers:
+        case Scenario::HugeIntegers: break;
+        case Scenario::Tiny: return values * (hasWideRange(dtype) ? 1e-4 : 1.0);
+        case Scenario::Huge: return values * (hasWideRange(dtype) ? 1e6 : 1.0);
+        case Scenario::Positive:
+            return map(values, [](double x) { return 0.05 + std::fabs(x) / 4; });
+        case Scenario::WithNaN: sprinkle(values, draws, kNaN); break;
+        case Scenario::WithInfinity: sprinkle(values, draws, kInfinity); break;
+        case Scenario::Large: return values * 100.0;
+        case Scenario::Whole:
             return map(values, [](double x) { return std::round(2 * x) / 2 + 0.0; });
-        case Floats::Zero: return 0;
+        case Scenario::Zero: return 0;
     }
     return values;
 }
 
+Array drawIntegers(const Shape& shape, IntegerRange range, Draws& draws) {
+    return map(draws.uniform(shape), [&](double u) {
+        return range.least + std::floor(u * (range.most - range.least + 1));
+    });
+}
+
+/// The numbers that either side compares with, such as a padding token. A draw would not hit them.
+std::vector<double> thresholdsIn(const SizedRegion& region) {
+    std::vector<double> thresholds;
+    for (const Program* program : {&region.before, &region.after})
+        for (const Node& node : program->nodes)
+            if (const TensorMeta* result = node.stated.tensor();
+                result && result->dtype == DType::Bool && familyOf(node.call) == Family::Pointwise)
+                for (const Argument& argument : node.call.args)
+                    if (const double number = argument.asNumber().value_or(0);
+                        number != 0 && std::fabs(number) < 1e15)
+                        thresholds.push_back(number);
+    return thresholds;
+}
+
+/// Three elements in four become a threshold, or one less or more.
+Array movedTo(const std::vector<double>& thresholds, const Array& values, Draws& draws) {
+    return zip(values, draws.uniform(values.shape), [&](double value, double u) {
+        const auto pick = static_cast<std::size_t>(u * real(4 * thresholds.size()));
+        return pick % 4 == 3 ? value : thresholds[pick / 4] + real(pick % 4) - 1;
+    });
+}
+
 }  // namespace
 
-std::string_view clauseFor(Floats floats) {
-    static constexpr std::array<std::string_view, 7> clauses{
-        "on ordinary inputs",         "on positive inputs",   "where an input is NaN",
-        "where an input is infinite", "on inputs around 100", "on inputs with zeros and ties",
-        "on inputs that are all zero"};
-    return clauses.at(indexOf(floats));
+std::vector<Scenario> extremesFor(const SizedRegion& region) {
+    using enum Scenario;
+    bool floats = false, wide = false, integers = false;
+    for (const Node& node : region.before.nodes) {
+        if (node.call.op != Op::Placeholder) continue;
+        const DType dtype = meta::realOf(node.stated.tensor()->dtype);
+        floats = floats || !meta::isIntegral(dtype);
+        wide = wide || hasWideRange(dtype);
+        integers = integers || (meta::isIntegral(dtype) && dtype != DType::Bool);
+    }
+    std::vector<Scenario> scenarios;
+    if (floats) scenarios = {WithNaN, WithInfinity, Large, Whole, Zero};
+    if ((floats || integers) && !thresholdsIn(region).empty()) scenarios.push_back(AtThresholds);
+    if (wide) scenarios.insert(scenarios.end(), {Tiny, Huge});
+    if (integers) scenarios.insert(scenarios.end(), {LargeIntegers, HugeIntegers});
+    return scenarios;
+}
+
+std::string_view clauseFor(Scenario scenario) {
+    static constexpr std::array<std::string_view, 12> clauses{
+        "on ordinary inputs",          "on positive inputs",
+        "where an input is NaN",       "where an input is infinite",
+        "on inputs around 100",        "on inputs with zeros and ties",
+        "on inputs that are all zero", "where an input is at a threshold",
+        "on inputs around 0.0001",     "on inputs around a million",
+        "on integers around 100,000",  "on integers beyond 32 bits"};
+    return clauses.at(indexOf(scenario));
 }
 
 std::span<const IntegerRange> integerRanges() {
@@ -50,11 +108,14 @@ std::span<const IntegerRange> integerRanges() {
     return ranges;
 }
 
-Datum::List drawInputs(const Program& program, Floats floats, IntegerRange integers,
+Datum::List drawInputs(const SizedRegion& region, Scenario scenario, IntegerRange integers,
                        std::uint64_t seed, double exactUpTo) {
-    Draws draws(~seed);
+    if (scenario == Scenario::LargeIntegers) integers = {-1e5, 1e5};
+    if (scenario == Scenario::HugeIntegers) integers = {-1e10, 1e10};
+    // Each scenario has its NaN or infinity elsewhere, as one may hide another.
+    Draws draws(~seed - (indexOf(scenario) << 32U));
     Datum::List inputs;
-    for (const Node& node : program.nodes) {
+    for (const Node& node : region.before.nodes) {
         if (node.call.op != Op::Placeholder) continue;
         const Tensor tensor(*node.stated.tensor());
         const Tensor storage = tensor.wholeStorage();
@@ -62,14 +123,12 @@ Datum::List drawInputs(const Program& program, Floats floats, IntegerRange integ
         const IntegerRange whole = dtype == DType::Bool      ? IntegerRange{0, 1}
                                    : meta::isIntegral(dtype) ? integers
                                                              : IntegerRange{0, 255};
-        storage.write(epsilonOf(dtype) > 0 || dtype == DType::Float8E8M0FnU
-                          ? drawFloats(storage.shape(), floats, draws)
-                          : map(draws.uniform(storage.shape()),
-                                [&](double u) {
-                                    return whole.least +
-                                           std::floor(u * (whole.most - whole.least + 1));
-                                }),
-                      exactUpTo);
+        Array values = epsilonOf(dtype) > 0 || dtype == DType::Float8E8M0FnU
+                           ? drawFloats(storage.shape(), dtype, scenario, draws)
+                           : drawIntegers(storage.shape(), whole, draws);
+        if (scenario == Scenario::AtThresholds && dtype != DType::Bool)
+            values = movedTo(thresholdsIn(region), values, draws);
+        storage.write(values, exactUpTo);
         inputs.emplace_back(tensor);
     }
     return inputs;

@@ -5,6 +5,7 @@
 #include "core/base/Strings.h"
 #include "core/eval/Evaluator.h"
 #include "core/eval/verifier/Sizing.h"
+#include "core/eval/verifier/Thresholds.h"
 #include "core/meta/ChooseOverload.h"
 #include "core/ops/Operator.h"
 
@@ -82,7 +83,8 @@ struct Turn {
 
 class Shrinker {
 public:
-    explicit Shrinker(const SizedRegion& real) : real_(real), trial_(real) {
+    explicit Shrinker(const SizedRegion& real)
+        : real_(real), trial_(real), least_(leastSizesOf(real)) {
         std::set<NodeId> placed;
         for (std::size_t side = 0; side < 2; ++side) {
             const Program& program = of(real_, side);
@@ -271,6 +273,10 @@ private:
         for (const Size divisor : {2, 4, 3, 5, 7})
             if (now % divisor == 0 && now / divisor >= kSmall) candidates.push_back(now / divisor);
         if (now % 2 != 0 && now > 2 * kSmall) candidates.push_back((now + 1) / 2);
+        if (const auto least = least_.find(real); least != least_.end()) {
+            std::erase_if(candidates, [&](Size size) { return size > 0 && size < least->second; });
+            if (least->second > kSmall && least->second < now) candidates.push_back(least->second);
+        }
         candidates.push_back(now);
         return candidates;
     }
@@ -360,7 +366,7 @@ private:
     const SizedRegion& real_;
     SizedRegion trial_;
     std::vector<Turn> turns_;
-    SizeMap current_, chosen_;
+    SizeMap least_, current_, chosen_;
     std::size_t attempts_ = 0;
 };
 
