@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "core/eval/Verifier.h"
 #include "core/io/GraphFile.h"
 #include "core/passes/PassRun.h"
 #include "tests/support/Graphs.h"
@@ -11,22 +12,33 @@
 namespace fxlens::test {
 namespace {
 
-/// On the graph that FXLENS_BENCH_GRAPH names, or else on a sample. It runs once, so that the first
-/// repetition includes building the rules, as a command does.
-void jointGraphPasses(benchmark::State& state) {
+/// The graph that FXLENS_BENCH_GRAPH names, or else a sample.
+Graph chosenGraph() {
     const char* path = std::getenv("FXLENS_BENCH_GRAPH");
-    const auto open = [path] {
-        GraphFile file = openGraphFile(path);
-        return takeGraph(file, 0);
-    };
-    History history(path ? open() : sampleGraph("block_joint"));
+    if (!path) return sampleGraph("block_joint");
+    GraphFile file = openGraphFile(path);
+    return takeGraph(file, 0);
+}
+
+/// It runs once, so that the first repetition includes building the rules, as a command does.
+void jointGraphPasses(benchmark::State& state) {
+    History history(chosenGraph());
     state.counters["nodes"] = static_cast<double>(history.graph().size());
     for ([[maybe_unused]] auto round : state)
         state.counters["steps"] =
             static_cast<double>(runPipeline(history, parsePipeline("joint_graph_passes")));
 }
 
+void jointGraphPassesVerified(benchmark::State& state) {
+    History history(chosenGraph());
+    for ([[maybe_unused]] auto round : state) {
+        runPipeline(history, parsePipeline("joint_graph_passes"));
+        state.SetLabel(tallyOf(judgeLine(history)));
+    }
+}
+
 BENCHMARK(jointGraphPasses)->Iterations(1)->Repetitions(5)->Unit(benchmark::kMillisecond);
+BENCHMARK(jointGraphPassesVerified)->Iterations(1)->Repetitions(5)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace fxlens::test

@@ -59,6 +59,30 @@ private slots:
         COMPARE_TEXT(linesOf(graphFrom(done.out))[0], "mm_0 = aten.mm.default(x_0, w)");
     }
 
+    void applyVerifiesEachStep() {
+        const std::string graph =
+            forwardText(R"(x: "f32[8][1]cpu")",
+                        {R"(m: "f32[8][1]cpu" = aten.mul.Tensor(x, 1.0))", "return (m,)"});
+        QCOMPARE(fxlens({"apply", "-", "--pass", "remove_no_ops", "--verify"}, graph).status, 0);
+        const std::string script = scratch_.path("alias.py");
+        const Finished strict = fxlens(
+            {"apply", "-", "--pass", "remove_no_ops", "--strict", "--reproducer", script}, graph);
+        QCOMPARE(strict.status, 1);
+        VERIFY_CONTAINS(strict.err, "now aliases the input x");
+        VERIFY_CONTAINS(readFile(script, 1U << 20U), "def after(x):\n    return (x");
+    }
+
+    void verifyNamesTheFirstWrongStep() {
+        const Finished done =
+            fxlens({"verify", projectPath("tests/fixtures/recordings/broken.fxlens"), "--json"});
+        QCOMPARE(done.status, 1);
+        const Json report = Json::parse(done.out);
+        const Json& wrong = report["steps"][report["first_wrong"].get<std::size_t>()];
+        COMPARE_TEXT(wrong["verdict"].get<std::string>(), "differs");
+        COMPARE_TEXT(wrong["pass"].get<std::string>(), "sum_other_axis");
+        QCOMPARE(fxlens({"verify", projectPath("resources/samples/fusion_run.fxlens")}).status, 0);
+    }
+
     void theWorkerTakesWhatFusingPrints() {
         const Finished fused =
             fxlens({"apply", samplePath("block_forward"), "--pass", "fuse_flex_gemm"});

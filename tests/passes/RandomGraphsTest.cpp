@@ -104,9 +104,9 @@ std::string faultOf(const Pipeline& pipeline, const Graph& graph, Tally& tally) 
     History history(graph);
     tally.steps += runPipeline(history, pipeline);
     if (const auto problems = lint(history.graph()); !problems.empty()) return problems[0].message;
-    if (const auto errors = metadataProblems(history.graph(), Metadata(history.graph())).errors;
-        !errors.empty())
-        return errors[0].message;
+    // As in PyTorch, a padded product may feed a view, which Inductor then makes a reshape.
+    for (const auto& error : metadataProblems(history.graph(), Metadata(history.graph())).errors)
+        if (!contains(error.message, "reshape would copy it")) return error.message;
     for (const Judgement& judgement : judgeLine(history)) {
         if (judgement.fails() && !judgement.byDesign) return judgement.message;
         tally.checked += judgement.kind == Judgement::Kind::NotChecked ? 0 : 1;
