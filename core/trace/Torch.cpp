@@ -130,7 +130,7 @@ Object emitOperator(Interpreter& python, std::string_view name, const Arguments&
     const auto parts = split(name, '.');
     if (parts.size() != 2 && parts.size() != 3)
         python.fail(fmt::format("torch.ops.{} is not an operator", name));
-    const bool named = parts.size() == 3;
+    const bool named = parts.size() == 3 || parts[0] == "higher_order";
     Call plain{Op::CallFunction, "torch.ops." + std::string(name) + (named ? "" : ".default")};
     std::vector<const Operator*> candidates = pureOverloadsOf(name);
     if (named && operatorOf(plain)) candidates = {operatorOf(plain)};
@@ -224,6 +224,10 @@ std::optional<Object> callTorch(Interpreter& python, std::string_view name, Argu
                        : emitOperator(python, op, arguments, false);
     }
     const std::size_t dot = name.rfind('.');
+    if (name.starts_with("torch._higher_order_ops.") &&
+        name.substr(dot).starts_with(".auto_functionalized"))
+        return emitOperator(python, "higher_order" + std::string(name.substr(dot)), arguments,
+                            false);
     for (const std::string_view module : {"torch", "torch.nn.functional", "torch.Tensor",
                                           "torch._C._nn", "torch.cuda", "torch.linalg"})
         if (name.substr(0, dot) == module)

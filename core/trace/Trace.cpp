@@ -102,6 +102,8 @@ Object Trace::addCall(Interpreter& python, Call call) {
 Argument Trace::argumentOf(Interpreter& python, const Object& object) {
     if (object.trace() == number_ || object.kind() == Kind::Constant) return object.argument();
     if (object.kind() == Kind::Size) return Argument::verbatim(object.repr());
+    if (object.kind() == Kind::Symbol && object.name().starts_with("torch.ops."))
+        return Argument::verbatim(object.name());
     if (object.isTensor() && purpose_ == Purpose::Scratch)
         return input({}, object.value()).argument();
     if (object.isTensor())

@@ -180,6 +180,21 @@ private slots:
                         expected.toStdString());
     }
 
+    void aMutatingCustomOperatorIsMatchedInItsFunctionalForm() {
+        History history(
+            forward(R"(x: "f32[4][1]cpu", y: "f32[4][1]cpu")",
+                    {"call = torch.ops.higher_order.auto_functionalized(torch.ops.my.norm.default, "
+                     "out = y, x = x)",
+                     R"(out: "f32[4][1]cpu" = call[1])", "return (out,)"}));
+        const QString source =
+            "from torch._higher_order_ops.auto_functionalize import auto_functionalized as wrap\n" +
+            rule("wrap(torch.ops.my.norm.default, out=y, x=x)[1]",
+                 "wrap(torch.ops.my.fast.default, out=y, x=x)[1]");
+        const PatternFile file = readPatternFile(source.toStdString());
+        VERIFY_CONTAINS(outcomeOf(history, file.sets.at(0).rules.at(0), "out"),
+                        "auto_functionalized(torch.ops.my.fast.default, out = y, x = x)");
+    }
+
     void refuses_data() {
         QTest::addColumn<QString>("source");
         QTest::addColumn<QString>("expected");
