@@ -1,6 +1,6 @@
-# Wraps the names and texts of the files INPUTS in a C++ function.
+# Run by fxlens_embed_files: wraps the names and texts of the files INPUTS in a C++ function.
 foreach(input ${INPUTS})
-    cmake_path(GET input FILENAME name)
+    cmake_path(RELATIVE_PATH input BASE_DIRECTORY ${BASE} OUTPUT_VARIABLE name)
     file(READ ${input} text)
     string(APPEND entries "        {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()

@@ -29,6 +29,21 @@ function(fxlens_embed target symbol file)
     target_sources(${target} PRIVATE ${output})
 endfunction()
 
+# fxlens_embed_files(TARGET SYMBOL BASE files...) defines `fxlens::embedded::SYMBOL()`, which returns
+# each file's path from BASE with its text.
+function(fxlens_embed_files target symbol base)
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded_${symbol}.cpp)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake)
+    add_custom_command(
+        OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} "-DINPUTS=${ARGN}" -DBASE=${base} -DOUTPUT=${output}
+                -DSYMBOL=${symbol} -P ${script}
+        DEPENDS ${ARGN} ${script}
+        VERBATIM)
+    set_source_files_properties(${output} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+    target_sources(${target} PRIVATE ${output})
+endfunction()
+
 # fxlens_program(NAME SOURCES files... USES targets...) builds bin/NAME.
 function(fxlens_program name)
     cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
