@@ -38,10 +38,11 @@ int run(int argc, char** argv, Options& options) {
     CLI::App app("A debugger for PyTorch FX graph rewrites. With no subcommand, opens the window.",
                  "fxlens");
     std::vector<std::string> paths;
-    std::string rules;
+    std::string rules, lessons;
     app.set_version_flag("--version", "fxlens " FXLENS_VERSION);
     app.add_option("PATH", paths, "Files or folders to open in the window");
     app.add_option("--patterns", rules, "A pattern file to open in the window's rule editor");
+    app.add_option("--lessons", lessons, "A folder of lessons to open in the Learn panel");
     app.require_subcommand(0, 1);
     for (const Subcommand& subcommand : allSubcommands()) declare(app, subcommand, options);
     app.add_subcommand("layout-worker")->group("")->callback([] {
@@ -62,7 +63,7 @@ int run(int argc, char** argv, Options& options) {
         return app.exit(error) == 0 ? exit_status::kDone : exit_status::kBadInput;
     }
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-    return app.get_subcommands().empty() ? showWindow(paths, rules, FXLENS_VERSION)
+    return app.get_subcommands().empty() ? showWindow(paths, rules, lessons, FXLENS_VERSION)
                                          : exit_status::kDone;
 }
 

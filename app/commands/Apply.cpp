@@ -1,3 +1,5 @@
+#include "app/commands/Apply.h"
+
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
@@ -12,6 +14,28 @@ namespace {
 void apply(const Options& options) {
     if (options.passes.empty() && options.patterns.empty())
         throw std::invalid_argument("apply needs --pass or --patterns");
+    History history = applied(options);
+    printGraph(history.graph(), options);
+    if (!options.verify && !options.strict && options.reproducer.empty()) return;
+    Verdicts verdicts(options);
+    verdicts.add(std::move(history));
+    verdicts.print(std::cerr);
+    verdicts.finish();
+}
+
+}  // namespace
+
+Flag passesFlag() { return {"--pass", "Passes in order, with commas between", &Options::passes}; }
+
+Flag rulesFlag() {
+    return {"--patterns", "A Python file whose rules run after the passes", &Options::patterns};
+}
+
+Flag repeatFlag() {
+    return {"--repeat", "Run the passes and rules again until nothing changes", &Options::repeat};
+}
+
+History applied(const Options& options) {
     const Pipeline pipeline = options.passes.empty() ? Pipeline() : parsePipeline(options.passes);
     const FilePasses file = options.patterns.empty() ? FilePasses({}) : openPatterns(options);
     if (!options.patterns.empty() && !file.hasRules())
@@ -31,28 +55,16 @@ void apply(const Options& options) {
     } catch (const InputError& error) {
         throw errorInPatterns(options, error.line(), error.what());
     }
-    printGraph(history.graph(), options);
-    if (!options.verify && !options.strict && options.reproducer.empty()) return;
-    Verdicts verdicts(options);
-    verdicts.add(std::move(history));
-    verdicts.print(std::cerr);
-    verdicts.finish();
+    return history;
 }
 
-}  // namespace
-
 Subcommand applyCommand() {
-    const Flag passes{"--pass", "Passes in order, with commas between", &Options::passes};
-    const Flag patterns{"--patterns", "A Python file whose rules run after the passes",
-                        &Options::patterns};
-    const Flag repeat{"--repeat", "Run the passes and rules again until nothing changes",
-                      &Options::repeat};
     const Flag verify{"--verify", "Evaluate each step, and exit with 1 if one changes results",
                       &Options::verify};
     return {"apply",
             "Run passes and rules on a graph and print the result",
-            {pathFlag(), graphFlag(), jsonFlag(), passes, patterns, repeat, verify, strictFlag(),
-             reproducerFlag()},
+            {pathFlag(), graphFlag(), jsonFlag(), passesFlag(), rulesFlag(), repeatFlag(), verify,
+             strictFlag(), reproducerFlag()},
             apply,
             passesHelp()};
 }

@@ -22,6 +22,8 @@ struct Options {
     std::size_t misses = 0;
     std::string output;
     std::string reproducer;
+    std::optional<std::size_t> onlyGraph, firstStep, lastStep;
+    std::string exercise, answer;
     bool json = false;
     bool useCaches = false;
     bool flat = false;
@@ -71,5 +73,7 @@ Subcommand stepsCommand();
 Subcommand missesCommand();
 Subcommand diffCommand();
 Subcommand verifyCommand();
+Subcommand exportCommand();
+Subcommand lessonsCommand();
 
 }  // namespace fxlens

@@ -86,6 +86,16 @@ void FileJobs::exportPicture(const QString& path, Picture picture) {
          });
 }
 
+void FileJobs::exportAs(const QString& path, std::function<std::string(const Progress&)> content) {
+    const std::string name = QFile::encodeName(path).toStdString();
+    run(name, "Writing", [this, path, name, make = std::move(content)](const Progress& progress) {
+        const std::string bytes = make(progress);
+        progress.throwIfCancelled();
+        writeFile(name, bytes);
+        return [this, path] { emit saved("Wrote " + path); };
+    });
+}
+
 void FileJobs::run(const std::string& name, const QString& doing, Work work) {
     const QString label = doing + " " + QFileInfo(toQt(name)).fileName();
     start([this, name, label, job = std::move(work)](const std::stop_token& stop) {

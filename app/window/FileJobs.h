@@ -29,6 +29,8 @@ public:
 
     void saveGraph(const QString& path);
     void exportPicture(const QString& path, Picture picture);
+    /// Writes what `content` gives, which runs off the GUI thread and may take long.
+    void exportAs(const QString& path, std::function<std::string(const Progress&)> content);
 
 signals:
     void progressed(const QString& doing, double fraction);

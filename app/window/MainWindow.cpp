@@ -22,6 +22,8 @@ MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
     addRecordTools(*this, files_);
     addProfileTools(*this, workers.gpu);
     addSearchTools(*this);
+    addReportTools(*this, files_, workers.layout);
+    addLearnTools(*this);
     addHelpTools(*this);
     menu(Menu::Help).addAction("&About", this, [this] {
         QMessageBox::about(this, "About fxlens",

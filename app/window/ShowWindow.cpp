@@ -9,12 +9,13 @@
 #include "app/window/Recovery.h"
 #include "core/document/Workers.h"
 #include "views/common/QtArguments.h"
+#include "views/learn/LearnPanel.h"
 #include "views/rules/RuleEditor.h"
 
 namespace fxlens {
 
 int showWindow(const std::vector<std::string>& paths, const std::string& rules,
-               const char* version) {
+               const std::string& lessons, const char* version) {
     if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
         qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
         throw std::runtime_error(
@@ -34,6 +35,8 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     keepLayoutOf(window);
     for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
     if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
+    if (!lessons.empty())
+        window.findChild<LearnPanel*>()->desk().openCourse(QFile::decodeName(lessons.c_str()));
     window.show();
     return QApplication::exec();
 }

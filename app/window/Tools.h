@@ -15,6 +15,8 @@ void addVerifyTools(Workbench& bench);
 void addRecordTools(Workbench& bench, FileJobs& files);
 void addProfileTools(Workbench& bench, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
+void addReportTools(Workbench& bench, FileJobs& files, const Command& layoutWorker);
+void addLearnTools(Workbench& bench);
 void addHelpTools(Workbench& bench);
 
 }  // namespace fxlens

@@ -84,6 +84,10 @@ StartPage::StartPage() : recent_(new QGridLayout) {
               &StartPage::pasteRequested);
     addButton("Record a run…", "Your script, unchanged. Ctrl+Shift+R", ":/icons/record.svg",
               &StartPage::recordRequested);
+    addButton("Learn graph rewriting", "Eight short lessons, with exercises. Shift+F1",
+              ":/icons/learn.svg", &StartPage::lessonsRequested);
+    addButton("Open a teacher's lessons…", "A folder of Markdown, graphs and rules.",
+              ":/icons/learn.svg", &StartPage::lessonFolderRequested);
     for (const Sample& sample : samples())
         addButton(sample.title, sample.description, kLogo, [this, &sample] {
             emit sampleRequested(sample.file);

@@ -26,6 +26,8 @@ signals:
     void folderRequested();
     void pasteRequested();
     void recordRequested();
+    void lessonsRequested();
+    void lessonFolderRequested();
     void sampleRequested(const QString& file);
     void pathRequested(const QString& path);
 

@@ -22,6 +22,9 @@ public:
     /// It is read again when another program changes it, unless it has been edited here.
     void openFile(const QString& path);
     void askToOpen();
+    /// `path` is empty for a text that is in no file.
+    void setSource(const QString& path, const QString& text);
+    const QString& path() const { return path_; }
     /// Adds Python at the end, without the imports that are there already.
     void append(const QString& python);
 
@@ -31,7 +34,6 @@ signals:
 private:
     void keepIn(LiveDocument& document);
     void save();
-    void setSource(const QString& path, const QString& text);
     void refreshStatus();
 
     RuleDesk& desk_;

@@ -1,0 +1,41 @@
+#include <QMenu>
+
+#include <algorithm>
+#include <functional>
+
+#include "app/window/FileJobs.h"
+#include "app/window/Tools.h"
+#include "core/report/Report.h"
+#include "views/panels/MessageBar.h"
+
+namespace fxlens {
+namespace {
+
+void exportSteps(Workbench& bench, FileJobs& files, const Command& layoutWorker) {
+    // Before the dialog, during which the file may be read again.
+    const OpenFile& file = bench.document().shownFile();
+    const auto runs = std::make_shared<const std::vector<report::Run>>(report::runsOf(file));
+    const std::string source = file.path;
+    if (runs->empty()) return bench.messages().report("There are no steps to export yet.");
+    const QString path = bench.askToSave("Export the steps", "Web page (*.html)");
+    if (path.isEmpty()) return;
+    files.exportAs(path, [=](const Progress& progress) {
+        return report::htmlOf(source, *runs, {}, layoutWorker, progress);
+    });
+}
+
+}  // namespace
+
+void addReportTools(Workbench& bench, FileJobs& files, const Command& layoutWorker) {
+    QMenu& menu = bench.menu(Workbench::Menu::File);
+    auto* action = new QAction("Export Steps as &HTML…", &menu);
+    action->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_H);
+    const QList<QAction*> others = menu.actions();
+    menu.insertAction(
+        *std::find_if(others.rbegin(), others.rend(), std::mem_fn(&QAction::isSeparator)),
+        bench.needingGraph(action));
+    QObject::connect(action, &QAction::triggered, &files,
+                     [&bench, &files, layoutWorker] { exportSteps(bench, files, layoutWorker); });
+}
+
+}  // namespace fxlens
