@@ -50,12 +50,26 @@ void addExports(Workbench& bench, QMenu& menu, const ProfilePanel& panel) {
     }));
 }
 
+/// A workspace with timings opens with them in view.
+void showSavedTimings(Document& document, QDockWidget& dock) {
+    const auto& profiles = document.shown().profiles;
+    if (profiles.empty()) return;
+    if (document.selection() == NodeId::None) {
+        const std::vector<RankedGemm> ranked = rankedGemms(document.shown());
+        document.select(ranked.empty() ? profiles.begin()->first : ranked.front().node);
+    }
+    dock.show();
+    dock.raise();
+}
+
 }  // namespace
 
 void addProfileTools(Workbench& bench, const Command& gpuWorker) {
     auto* panel = new ProfilePanel(bench.document(), gpuWorker);
     QDockWidget* dock = bench.addPanel("Profile", panel, Workbench::Place::TopRight);
     QObject::connect(&bench, &Workbench::cancelRequested, panel, &ProfilePanel::cancel);
+    QObject::connect(&bench.document(), &LiveDocument::restored, dock,
+                     [&bench, dock] { showSavedTimings(bench.document(), *dock); });
     QObject::connect(panel, &ProfilePanel::rankingStarted,
                      bench.findChild<QAction*>("colorBySaving"), &QAction::trigger);
     QObject::connect(panel, &ProfilePanel::heard, &bench.canvas(), [&canvas = bench.canvas()] {

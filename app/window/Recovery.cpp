@@ -7,6 +7,7 @@
 #include <QUuid>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "app/window/MainWindow.h"
@@ -32,7 +33,7 @@ QString timeOf(const QString& path) {
 
 Recovery::Recovery(MainWindow& window, const QString& folder, std::chrono::milliseconds interval)
     : window_(window),
-      unsaved_(window.findChild<WorkspaceKeeper*>()->unsaved()),
+      keeper_(*window.findChild<WorkspaceKeeper*>()),
       folder_(folder),
       own_(folder_.filePath(QUuid::createUuid().toString(QUuid::Id128) + ".fxlens")) {
     offerOrphans();
@@ -43,9 +44,11 @@ Recovery::Recovery(MainWindow& window, const QString& folder, std::chrono::milli
 
 Recovery::~Recovery() {
     jobs_.reset();
+    delete offer_;
+    // An exception that ends the program is a crash too.
+    if (std::uncaught_exceptions() > 0) return;
     QFile::remove(own_.path);
     dropRecovered();
-    delete offer_;
 }
 
 void Recovery::offerOrphans() {
@@ -88,22 +91,21 @@ void Recovery::noticeRecovered() {
         const OpenFile* file = window_.document().fileAt(orphan.openedAs);
         if (!file || orphan.recovered) continue;
         orphan.recovered = true;
-        unsaved_.noteRecovered(*file);
+        keeper_.unsaved().noteRecovered(*file);
     }
 }
 
 void Recovery::keepCopy() {
     LiveDocument& document = window_.document();
     if (jobs_->isBusy()) return;
-    if (!unsaved_.isIn(document)) {
+    if (!keeper_.hasUnsavedWork()) {
         if (std::exchange(keptMark_, 0) != 0) QFile::remove(own_.path);
         return dropRecovered();
     }
-    std::size_t mark = 1;
+    std::size_t mark = keeper_.settingsMark();
     for (const auto& [graph, part] : UnsavedWork::marksOf(document)) mark = 31 * mark + part;
     if (std::exchange(keptMark_, mark) == mark) return;
     if (!own_.lock.isLocked() && folder_.mkpath(".")) take(own_.lock);
-    emit document.saving();
     const auto included = std::ranges::count(orphans_, true, &Copy::recovered);
     jobs_->start([this, &jobs = *jobs_, included, copy = WorkspaceCopy(document),
                   path = QFile::encodeName(own_.path).toStdString()](const std::stop_token& stop) {
@@ -115,6 +117,7 @@ void Recovery::keepCopy() {
             });
         } catch (const std::exception& error) {
             jobs.post([this, cause = toQt(error.what())] {
+                ++keptMark_;  // so that it is tried again
                 window_.announce("No copy for recovery could be kept: " + cause);
             });
         }

@@ -8,7 +8,6 @@
 
 #include "app/window/ActivityBar.h"
 #include "app/window/RecentFiles.h"
-#include "core/base/Files.h"
 #include "core/base/Strings.h"
 #include "views/common/Text.h"
 #include "views/panels/MessageBar.h"
@@ -40,19 +39,23 @@ void WorkspaceKeeper::saveAs(const std::function<void()>& then) {
 void WorkspaceKeeper::saveTo(const QString& path, const std::function<void()>& then) {
     LiveDocument& document = bench_.document();
     if (document.isEmpty()) return;
-    emit document.saving();
+    const std::size_t settings = settingsMark();
     cancel_ = {};
-    jobs_.start([this, path, then, files = files_, cancel = cancel_.get_token(),
+    jobs_.start([this, path, then, settings, files = files_, cancel = cancel_.get_token(),
                  copy = WorkspaceCopy(document),
                  marks = UnsavedWork::marksOf(document)](const std::stop_token&) {
         try {
             const std::string name = QFile::encodeName(path).toStdString();
-            writeFile(name, copy.text({cancel}));
+            const std::vector<Diagnostic> problems = copy.save(name, {cancel});
             jobs_.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
                 if (std::ranges::includes(files_, files)) path_ = path;
-                unsaved_.noteSaved(marks);
                 bench_.document().noteWritten(name, disk);
                 rememberFile(path);
+                if (!problems.empty())
+                    return bench_.messages().report("The workspace was saved only in part: " +
+                                                    toQt(problems.front().text()));
+                unsaved_.noteSaved(marks);
+                savedSettings_ = settings;
                 bench_.announce("Saved " + path +
                                 (leftOut == 0 ? QString()
                                               : toQt(", without " + counted(leftOut, "graph") +
@@ -69,6 +72,19 @@ void WorkspaceKeeper::saveTo(const QString& path, const std::function<void()>& t
     });
 }
 
+bool WorkspaceKeeper::hasUnsavedWork() {
+    return unsaved_.isIn(bench_.document()) || hasUnsavedSettings();
+}
+
+std::size_t WorkspaceKeeper::settingsMark() {
+    emit bench_.document().saving();
+    return settingsMarkOf(bench_.document());
+}
+
+bool WorkspaceKeeper::hasUnsavedSettings() {
+    return !path_.isEmpty() && savedSettings_ && *savedSettings_ != settingsMark();
+}
+
 void WorkspaceKeeper::closeShownFile() {
     LiveDocument& document = bench_.document();
     const OpenFile& file = document.shownFile();
@@ -79,12 +95,14 @@ void WorkspaceKeeper::closeShownFile() {
             document.closeShownFile();
     };
     const std::uint64_t id = file.id;
-    if (unsaved_.isIn(file) && !mayDiscard(QFileInfo(toQt(file.path)).fileName(), close)) return;
+    if ((unsaved_.isIn(file) || hasUnsavedSettings()) &&
+        !mayDiscard(QFileInfo(toQt(file.path)).fileName(), close))
+        return;
     if (!document.isEmpty() && document.shownFile().id == id) document.closeShownFile();
 }
 
 bool WorkspaceKeeper::eventFilter(QObject* /*watched*/, QEvent* event) {
-    if (event->type() != QEvent::Close || !unsaved_.isIn(bench_.document()) ||
+    if (event->type() != QEvent::Close || !hasUnsavedWork() ||
         mayDiscard("This workspace", [this] { bench_.close(); }))
         return false;
     event->ignore();
@@ -105,14 +123,23 @@ void WorkspaceKeeper::noticeFiles() {
         path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
         for (const auto& [name, state] : *tools) document.toolState()[name] = state;
         // Queued, as the other watchers have yet to hear of the new graph.
-        QMetaObject::invokeMethod(&document, &LiveDocument::restored, Qt::QueuedConnection);
+        savedSettings_.reset();
+        QMetaObject::invokeMethod(this, &WorkspaceKeeper::finishRestoring, Qt::QueuedConnection);
     }
     files_ = std::move(open);
 }
 
+void WorkspaceKeeper::finishRestoring() {
+    LiveDocument& document = bench_.document();
+    if (document.isEmpty()) return;
+    restorePlace(document);
+    emit document.restored();
+    savedSettings_ = settingsMark();
+}
+
 bool WorkspaceKeeper::mayDiscard(const QString& what, const std::function<void()>& retry) {
     QMessageBox question(QMessageBox::Warning, "Unsaved Work",
-                         what + " has steps or timings that are not saved.",
+                         what + " has work that is not saved.",
                          QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &bench_);
     question.setTextFormat(Qt::PlainText);
     question.setDefaultButton(QMessageBox::Save);

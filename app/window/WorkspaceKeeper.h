@@ -9,7 +9,7 @@
 
 namespace fxlens {
 
-/// Saves the document as a workspace, and asks before unsaved steps or timings are closed.
+/// Saves the document as a workspace, and asks before unsaved work is closed.
 class WorkspaceKeeper : public QObject {
     Q_OBJECT
 
@@ -24,12 +24,18 @@ public:
 
     void closeShownFile();
     UnsavedWork& unsaved() { return unsaved_; }
+    /// Steps and timings; and once there is a workspace file, rules and breakpoints too.
+    bool hasUnsavedWork();
+    /// Changes with the rules and the breakpoints.
+    std::size_t settingsMark();
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    bool hasUnsavedSettings();
     void noticeFiles();
+    void finishRestoring();
     /// True if the user gives the work up. If they save it instead, `retry` follows that.
     bool mayDiscard(const QString& what, const std::function<void()>& retry);
 
@@ -37,6 +43,7 @@ private:
     QString path_;  ///< Where Save writes without asking; or empty.
     std::set<std::string> files_;
     UnsavedWork unsaved_;
+    std::optional<std::size_t> savedSettings_;
     /// Not the jobs' own, so that quitting waits for a save instead of dropping it.
     std::stop_source cancel_;
     BackgroundJobs jobs_;

@@ -27,6 +27,26 @@ bool writeAll(int descriptor, std::string_view bytes) {
     return true;
 }
 
+/// Gives `draft` the bytes, and the permissions of `original`. On failure, errno has the cause.
+bool writeDraft(const std::string& folder, const std::string& draft, const std::string& original,
+                std::string_view bytes) {
+    const auto fill = [&](const Descriptor& file) {
+        if (struct stat old{}; stat(original.c_str(), &old) == 0)
+            fchmod(file.get(), old.st_mode & 0777);
+        // Without fsync, a power cut could keep the new name and lose the new bytes.
+        return writeAll(file.get(), bytes) && fsync(file.get()) == 0;
+    };
+    // Where the file system allows, it has no name until it is whole: a kill then leaves nothing.
+    if (const Descriptor file{open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)}) {
+        if (!fill(file)) return false;
+        const std::string self = fmt::format("/proc/self/fd/{}", file.get());
+        if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0)
+            return true;
+    }
+    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    return file && fill(file);
+}
+
 }  // namespace
 
 FileReader::FileReader(const std::string& path)
@@ -70,22 +90,28 @@ std::string readFile(const std::string& path, std::size_t limit, const Progress&
 void writeFile(const std::string& path, std::string_view bytes) {
     namespace fs = std::filesystem;
     std::error_code ignored;
+    const auto failure = [&] {
+        return std::system_error(errno, std::generic_category(), "cannot write " + path);
+    };
     // A device or a pipe must be written, not replaced; a link must keep pointing at the file.
     const bool exists = fs::exists(path, ignored);
-    const bool inPlace = exists && !fs::is_regular_file(path, ignored);
-    const std::string target = exists && !inPlace ? fs::canonical(path).string() : path;
-    const std::string draft = inPlace ? target : fmt::format("{}.{}.part", target, getpid());
-
-    const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (struct stat old{}; file && !inPlace && stat(target.c_str(), &old) == 0)
-        fchmod(file.get(), old.st_mode & 0777);
-    // Without fsync, a power cut could keep the new name and lose the new bytes.
-    if (file && writeAll(file.get(), bytes) &&
-        (inPlace || (fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0)))
+    if (exists && !fs::is_regular_file(path, ignored)) {
+        const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+        if (!file || !writeAll(file.get(), bytes)) throw failure();
         return;
-    const int cause = errno;
-    if (!inPlace) unlink(draft.c_str());
-    throw std::system_error(cause, std::generic_category(), "cannot write " + path);
+    }
+    if (exists && access(path.c_str(), W_OK) != 0) throw failure();
+    const fs::path target = exists ? fs::canonical(path) : fs::path(path);
+    const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
+    const std::string draft = fmt::format("{}.{}.part", target.string(), gettid());
+    if (!writeDraft(folder, draft, target, bytes) || rename(draft.c_str(), target.c_str()) != 0) {
+        const int cause = errno;
+        unlink(draft.c_str());
+        errno = cause;
+        throw failure();
+    }
+    if (const Descriptor entries{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)})
+        fsync(entries.get());
 }
 
 }  // namespace fxlens

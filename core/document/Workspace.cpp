@@ -5,8 +5,9 @@
 #include <filesystem>
 #include <set>
 
+#include "core/base/Files.h"
 #include "core/base/Json.h"
-#include "core/base/Strings.h"
+#include "core/containers/AnyFile.h"
 #include "core/passes/Passes.h"
 #include "core/recording/RecordWriter.h"
 #include "core/recording/Recording.h"
@@ -41,10 +42,16 @@ std::optional<gpu::Report> reportIn(const Json& json) {
     return report ? std::optional(std::move(*report)) : std::nullopt;
 }
 
+/// Equal GEMMs share one state, and are ranked together for that.
 Json profilesJson(const OpenGraph& graph) {
     Json profiles = Json::array();
+    std::map<const ProfileState*, std::size_t> places;
     for (const auto& [node, state] : graph.profiles) {
         if (!state->report && state->sweep.empty()) continue;
+        if (const auto [place, isNew] = places.emplace(state.get(), profiles.size()); !isNew) {
+            profiles[place->second]["equal"].push_back(indexOf(node));
+            continue;
+        }
         Json sweep = Json::array();
         for (const auto& [m, report] : state->sweep)
             sweep.push_back({{"m", m}, {"report", reportJson(report)}});
@@ -57,55 +64,62 @@ Json profilesJson(const OpenGraph& graph) {
     return profiles;
 }
 
+Json breakpointsJson(const Stepper& stepper) {
+    Json list = Json::array();
+    for (const Breakpoint& breakpoint : stepper.breakpoints())
+        list.push_back(
+            {{"kind", kBreakpointKinds.at(indexOf(breakpoint.kind))},
+             {"name", breakpoint.name.text()},
+             {"node", breakpoint.node == NodeId::None ? Json() : Json(indexOf(breakpoint.node))}});
+    return list;
+}
+
 void addUsersState(Json& state, const OpenGraph& graph) {
     const Stepper& stepper = graph.stepper;
     const std::vector<StepId> line = stepper.history().line();
     state["current"] = indexOf(stepper.history().current());
     state["tip"] = line.empty() ? 0 : indexOf(line.back());
     state["replaying"] = stepper.isReplaying();
-    if (!stepper.pipelineOwner())
-        state["pipeline"] =
-            joined(stepper.pipeline(), ",", [](const Pass* pass) { return pass->name.text(); });
-    state["breakpoints"] = Json::array();
-    for (const Breakpoint& breakpoint : stepper.breakpoints())
-        state["breakpoints"].push_back(
-            {{"kind", kBreakpointKinds.at(indexOf(breakpoint.kind))},
-             {"name", breakpoint.name.text()},
-             {"node", breakpoint.node == NodeId::None ? Json() : Json(indexOf(breakpoint.node))}});
+    if (!stepper.pipelineOwner()) state["pipeline"] = pipelineText(stepper.pipeline());
+    state["breakpoints"] = breakpointsJson(stepper);
     state["profiles"] = profilesJson(graph);
     state["tools"] = toolsJson(graph.toolState);
 }
 
 /// None unless the graph has, or once had, such a node.
-NodeId nodeIn(const Json& object, const Graph& graph) {
-    const Json node = object.value("node", Json());
-    return node.is_number_unsigned() && node.get<std::size_t>() < graph.idLimit()
-               ? static_cast<NodeId>(node.get<std::size_t>())
-               : NodeId::None;
+NodeId nodeIn(const Json& id, const Graph& graph) {
+    if (!id.is_number_unsigned() || id.get<std::size_t>() >= graph.idLimit()) return NodeId::None;
+    const auto node = static_cast<NodeId>(id.get<std::size_t>());
+    return graph.subgraphOf(node) == SubgraphId::None ? NodeId::None : node;
 }
 
 void restoreBreakpoint(const Json& json, Stepper& stepper) {
     const auto* kind = std::ranges::find(kBreakpointKinds, json.at("kind").get<std::string>());
     if (kind != kBreakpointKinds.end())
         stepper.toggle({static_cast<Breakpoint::Kind>(kind - kBreakpointKinds.begin()),
-                        json.at("name").get<std::string>(), nodeIn(json, stepper.graph())});
+                        json.at("name").get<std::string>(),
+                        nodeIn(json.value("node", Json()), stepper.graph())});
 }
 
 void restoreProfile(const Json& json, OpenGraph& graph) {
-    ProfileState state{.edited = json.value("edited", false),
-                       .cuda = json.value("cuda", ""),
-                       .report = reportIn(json.value("report", Json()))};
+    const auto state = std::make_shared<ProfileState>(
+        ProfileState{.edited = json.value("edited", false),
+                     .cuda = json.value("cuda", ""),
+                     .report = reportIn(json.value("report", Json()))});
     for (const Json& point : json.value("sweep", Json::array()))
         if (auto report = reportIn(point.at("report")))
-            state.sweep[point.at("m").get<std::int64_t>()] = std::move(*report);
-    if (const NodeId node = nodeIn(json, graph.stepper.graph()); node != NodeId::None)
-        graph.profiles[node] = std::make_shared<ProfileState>(std::move(state));
+            state->sweep[point.at("m").get<std::int64_t>()] = std::move(*report);
+    Json nodes = json.value("equal", Json::array());
+    nodes.push_back(json.at("node"));
+    for (const Json& id : nodes)
+        if (const NodeId node = nodeIn(id, graph.stepper.graph()); node != NodeId::None)
+            graph.profiles[node] = state;
 }
 
 void restorePipeline(const Json& state, Stepper& stepper) {
     if (state.value("replaying", true)) return;
-    const std::string names = state.value("pipeline", "");
-    stepper.setPipeline(names.empty() ? cleanupPipeline() : parsePipeline(names));
+    const std::string names = state.value("pipeline", pipelineText(cleanupPipeline()));
+    stepper.setPipeline(names.empty() ? Pipeline() : parsePipeline(names));
 }
 
 /// One malformed item must not cost the user the others.
@@ -190,7 +204,12 @@ WorkspaceCopy::WorkspaceCopy(Document& document) : tools_(document.toolState()) 
             Json& group = part->state["group"];
             if (named)
                 group.insert(group.begin(), std::filesystem::path(file.path).filename().string());
-            if (open == &document.shown()) part->state["shown"] = true;
+            if (open == &document.shown()) {
+                part->state["shown"] = true;
+                part->state["subgraph"] = indexOf(document.subgraph());
+                if (document.selection() != NodeId::None)
+                    part->state["selected"] = indexOf(document.selection());
+            }
             parts_.push_back(part);
         }
     }
@@ -207,7 +226,7 @@ std::string WorkspaceCopy::text(const Progress& progress) const {
         const Part& part = *parts_[at];
         if (!part.recorded) {
             if (at > 0) text += header;
-            text += records::graphRecord(part.graph({progress.stop}), part.state.at("name"));
+            text += records::graphRecords(part.graph({progress.stop}), part.state.at("name"));
             part.appendStepsAndState(text);
             continue;
         }
@@ -225,6 +244,19 @@ std::string WorkspaceCopy::text(const Progress& progress) const {
     return text.append(jsonLine({{"type", "workspace"}, {"tools", toolsJson(tools_)}})) += '\n';
 }
 
+std::vector<Diagnostic> WorkspaceCopy::save(const std::string& path,
+                                            const Progress& progress) const {
+    const std::string bytes = text(progress);
+    std::vector<Diagnostic> problems;
+    try {
+        problems = openAnyBytes(path, bytes, {progress.stop}).problems;
+    } catch (const InputError& error) {
+        throw std::runtime_error(std::string("it would not open again, as ") + error.what());
+    }
+    writeFile(path, bytes);
+    return problems;
+}
+
 void restoreState(OpenGraph& graph) {
     const auto& recorded = graph.stepper.recorded();
     if (!recorded || recorded->state.empty()) return;
@@ -235,6 +267,30 @@ void restoreState(OpenGraph& graph) {
         tryTo([&] { restoreBreakpoint(breakpoint, graph.stepper); });
     for (const Json& profile : state.value("profiles", Json::array()))
         tryTo([&] { restoreProfile(profile, graph); });
+}
+
+void restorePlace(Document& document) {
+    const auto& recorded = document.shown().stepper.recorded();
+    if (!recorded || !recorded->wasShown) return;
+    const Json state = Json::parse(recorded->state);
+    const Graph& graph = document.graph();
+    tryTo([&] {
+        const auto subgraph = static_cast<SubgraphId>(state.value("subgraph", 0U));
+        const OpenFile& file = document.shownFile();
+        if (graph.contains(subgraph) && file.graphs[file.first].get() == &document.shown())
+            document.show(file.graphs[file.first], subgraph);
+    });
+    if (const NodeId node = nodeIn(state.value("selected", Json()), graph); graph.contains(node))
+        document.select(node);
+}
+
+std::size_t settingsMarkOf(Document& document) {
+    std::string settings = jsonLine(toolsJson(document.toolState()));
+    for (const OpenFile& file : document.files())
+        for (const auto& graph : file.graphs)
+            if (graph && !graph->stepper.breakpoints().empty())
+                settings += jsonLine(breakpointsJson(graph->stepper));
+    return std::hash<std::string>{}(settings);
 }
 
 std::optional<ToolState> workspaceStateOf(const OpenFile& file) {

@@ -11,6 +11,9 @@ public:
 
     /// The text of a `.fxlens` file. Throws Cancelled.
     std::string text(const Progress& progress = {}) const;
+    /// Writes that text, once it has been read back. Returns what that reading left out, which
+    /// should be nothing. Throws Cancelled and std::runtime_error, and has then changed no file.
+    std::vector<Diagnostic> save(const std::string& path, const Progress& progress = {}) const;
     /// How many graphs of long logs it lacks: those past a limit that were never looked at.
     std::size_t leftOut() const { return leftOut_; }
 
@@ -25,6 +28,12 @@ private:
 /// Gives a graph that comes from a workspace its breakpoints, passes, timings and tools' state.
 /// Whatever of these is malformed is left at its default.
 void restoreState(OpenGraph& graph);
+
+/// If the shown graph is the one that a workspace was saved at, goes to its subgraph and selection.
+void restorePlace(Document& document);
+
+/// Changes with the breakpoints and the document's `toolState`.
+std::size_t settingsMarkOf(Document& document);
 
 /// The state of the whole workspace's tools. Empty if the file is no workspace.
 std::optional<ToolState> workspaceStateOf(const OpenFile& file);

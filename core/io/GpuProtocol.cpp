@@ -60,9 +60,12 @@ Json kernelJson(const Report& report) {
 Report reportFrom(const Json& event) {
     Report report{.device = event.at("device")};
     const Json& kernel = event.at("kernel");
-    forEachField(report,
-                 [&](const std::string& key, auto& value) { kernel.at(key).get_to(value); });
-    for (const Json& trial : kernel.at("trials"))
+    kernel.at("fused_us").get_to(report.fused.median);
+    // A workspace may be older than a field, and JSON has null for a figure that is not finite.
+    forEachField(report, [&](const std::string& key, auto& value) {
+        if (kernel.contains(key) && !kernel[key].is_null()) kernel[key].get_to(value);
+    });
+    for (const Json& trial : kernel.value("trials", Json::array()))
         report.trials.push_back(
             {trial.at("config"), trial.value("us", 0.0), trial.value("rejected", "")});
     return report;

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = PatternExpr::Kind;
 
-constexpr int kMaxNesting = 200;
+constexpr int kMaxNesting = 256;
 constexpr std::size_t kMaxRank = 256;
 constexpr std::size_t kMaxOperands = 100'000;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ranges>
+#include <span>
 
 #include "core/base/Json.h"
 #include "core/base/Overloaded.h"
@@ -11,6 +12,8 @@ namespace fxlens::records {
 namespace {
 
 using Kind = Argument::Kind;
+
+constexpr std::size_t kNodesInRecord = 2000;
 
 std::string lineOf(const Json& record) { return jsonLine(record) + '\n'; }
 
@@ -156,16 +159,12 @@ Json editJson(const Edit& edit) {
         edit);
 }
 
-}  // namespace
-
-std::string headerRecord(std::string_view kind) {
-    Json header = objectWith("type", "fxlens");
-    header["version"] = kFormatVersion;
-    header["kind"] = kind;
-    return lineOf(header);
+Json nodesJson(const Graph& graph, std::span<const NodeId> nodes) {
+    return listOf(nodes, [&](NodeId id) { return nodeJson(id, graph[id]); });
 }
 
-std::string graphRecord(const Graph& graph, const std::string& name) {
+std::string graphRecordWith(const Graph& graph, const std::string& name,
+                            const std::function<Json(SubgraphId)>& nodesOf) {
     Json record = objectWith("type", "graph");
     record["id"] = 0;
     record["name"] = name;
@@ -176,12 +175,42 @@ std::string graphRecord(const Graph& graph, const std::string& name) {
         Json body = objectWith("id", indexOf(subgraph));
         if (subgraph != SubgraphId::Root) body["parent"] = indexOf(graph.parent(subgraph));
         body["name"] = graph.name(subgraph);
-        body["nodes"] =
-            listOf(graph.nodes(subgraph), [&](NodeId id) { return nodeJson(id, graph[id]); });
+        body["nodes"] = nodesOf(subgraph);
         bodies.push_back(std::move(body));
     }
     record["subgraphs"] = std::move(bodies);
     return lineOf(record);
+}
+
+}  // namespace
+
+std::string headerRecord(std::string_view kind) {
+    Json header = objectWith("type", "fxlens");
+    header["version"] = kFormatVersion;
+    header["kind"] = kind;
+    return lineOf(header);
+}
+
+std::string graphRecord(const Graph& graph, const std::string& name) {
+    return graphRecordWith(
+        graph, name, [&](SubgraphId subgraph) { return nodesJson(graph, graph.nodes(subgraph)); });
+}
+
+std::string graphRecords(const Graph& graph, const std::string& name) {
+    if (graph.idLimit() <= kNodesInRecord) return graphRecord(graph, name);
+    std::string text;
+    const std::string last = graphRecordWith(graph, name, [&](SubgraphId subgraph) {
+        const std::vector<NodeId> nodes = graph.nodes(subgraph);
+        for (std::size_t at = 0; at < nodes.size(); at += kNodesInRecord) {
+            Json record = objectWith("type", "nodes");
+            record["subgraph"] = indexOf(subgraph);
+            record["nodes"] = nodesJson(
+                graph, std::span(nodes).subspan(at, std::min(kNodesInRecord, nodes.size() - at)));
+            text += lineOf(record);
+        }
+        return Json::array();
+    });
+    return text += last;
 }
 
 std::string stepRecord(std::size_t graph, StepId parent, const Cause& cause, const Edits& edits) {

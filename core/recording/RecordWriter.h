@@ -11,6 +11,8 @@ namespace fxlens::records {
 std::string headerRecord(std::string_view kind);
 /// As graph 0.
 std::string graphRecord(const Graph& graph, const std::string& name);
+/// The same, but with the nodes of a large graph in `nodes` records, so that no line is long.
+std::string graphRecords(const Graph& graph, const std::string& name);
 std::string stepRecord(std::size_t graph, StepId parent, const Cause& cause, const Edits& edits);
 
 }  // namespace fxlens::records

@@ -100,8 +100,9 @@ void Reader::take(const Record& record, std::string_view line) {
         else
             sections_.back().add(record, line, number_);
     } catch (const std::invalid_argument& error) {
-        // Without these two, later records would be wrong or would each fail in turn.
-        skipping_ = type == "shared" || type == "graph" || problems_.size() >= kMaxProblems;
+        // Without these, later records would be wrong or would each fail in turn.
+        skipping_ = type == "shared" || type == "nodes" || type == "graph" ||
+                    problems_.size() >= kMaxProblems;
         report(number_, error.what() +
                             std::string(skipping_ ? "; what follows in its section is left out"
                                         : type == "step" ? "; the graph's later steps are left out"

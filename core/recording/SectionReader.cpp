@@ -119,6 +119,7 @@ void SectionReader::finish(const std::string& file) {
 
 void SectionReader::dispatch(const std::string& type, const Record& record, int lineNumber) {
     if (type == "shared") return decoder_.addShared(record);
+    if (type == "nodes") return addNodes(record);
     if (type == "graph") return addGraph(record, lineNumber);
     if (type == "rule") return addRule(record);
     if (type == "end") return endPass(record);
@@ -137,6 +138,13 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     type == "pass" ? addPass(record, target) : addMiss(record, *target.graph);
 }
 
+void SectionReader::addNodes(const Record& record) {
+    const auto subgraph = idOf<SubgraphId>(record.at("subgraph"));
+    for (const Record& node : listOf(record.at("nodes")))
+        earlyNodes_[subgraph].emplace_back(edit::InsertNode{idOf<NodeId>(node.at(0)), subgraph,
+                                                            NodeId::None, decoder_.node(node)});
+}
+
 void SectionReader::addGraph(const Record& record, int lineNumber) {
     const std::size_t id = numberOf(record.at("id"));
     if (graphPlaces_.contains(id)) refuse("its id is taken");
@@ -150,10 +158,13 @@ void SectionReader::addGraph(const Record& record, int lineNumber) {
             insertions.emplace_back(
                 edit::InsertSubgraph{subgraph, static_cast<SubgraphId>(countAt(body, "parent")),
                                      stringAt(body, "name")});
+        if (auto early = earlyNodes_.extract(subgraph))
+            std::ranges::move(early.mapped(), std::back_inserter(insertions));
         for (const Record& node : listOf(body.at("nodes")))
             insertions.emplace_back(edit::InsertNode{idOf<NodeId>(node.at(0)), subgraph,
                                                      NodeId::None, decoder_.node(node)});
     }
+    if (!earlyNodes_.empty()) refuse("the nodes before it are for a subgraph that it lacks");
     if (const Record* bindings = optionalAt(record, "bindings"))
         for (const auto& [symbol, size] : bindings->get<Bindings>())
             insertions.emplace_back(edit::BindSymbol{symbol, size});

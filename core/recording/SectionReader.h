@@ -44,6 +44,7 @@ private:
     };
 
     void dispatch(const std::string& type, const Record& record, int lineNumber);
+    void addNodes(const Record& record);
     void addGraph(const Record& record, int lineNumber);
     void addStep(const Record& record, GraphInFile& target);
     void addPass(const Record& record, GraphInFile& target);
@@ -63,6 +64,8 @@ private:
     bool ofRun_;
     IdBudget& budget_;
     Decoder decoder_;
+    /// From `nodes` records, for the next graph.
+    std::map<SubgraphId, Edits> earlyNodes_;
     std::unordered_map<std::size_t, std::size_t> graphPlaces_;
     std::unordered_map<std::size_t, PassPlace> passPlaces_;
     std::unordered_map<std::size_t, std::shared_ptr<const RecordedRule>> rules_;

@@ -63,12 +63,13 @@ ExperimentPage::ExperimentPage()
     showOriginal();
 }
 
-void ExperimentPage::setOriginal(const std::optional<Experiment>& original) {
+void ExperimentPage::setOriginal(const std::optional<Experiment>& original,
+                                 const Experiment& timed) {
     // Selecting something that is no GEMM must not cost the user what they typed.
     setEnabled(original.has_value());
     if (!original || original == original_) return;
     original_ = original;
-    showOriginal();
+    fill(timed);
 }
 
 std::optional<Experiment> ExperimentPage::experiment() const {
@@ -81,8 +82,7 @@ std::optional<Experiment> ExperimentPage::experiment() const {
     return now;
 }
 
-void ExperimentPage::showOriginal() {
-    const Experiment shown = original_.value_or(Experiment());
+void ExperimentPage::fill(const Experiment& shown) {
     for (std::size_t i = 0; i < kSizes.size(); ++i)
         sizes_.at(i)->setValue(static_cast<int>(shown.*kSizes.at(i)));
     sizes_[0]->setEnabled(shown.batched);

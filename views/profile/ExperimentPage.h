@@ -20,8 +20,9 @@ class ExperimentPage : public QWidget {
 public:
     ExperimentPage();
 
-    /// What the graph says. The user's edits stay for as long as that does not change.
-    void setOriginal(const std::optional<Experiment>& original);
+    /// What the graph says. The user's edits stay for as long as that does not change; when it
+    /// does, the page starts from `timed`.
+    void setOriginal(const std::optional<Experiment>& original, const Experiment& timed);
     std::optional<Experiment> experiment() const;
     bool isEdited() const { return experiment() != original_; }
 
@@ -30,7 +31,8 @@ signals:
     void runRequested();
 
 private:
-    void showOriginal();
+    void showOriginal() { fill(original_.value_or(Experiment())); }
+    void fill(const Experiment& shown);
 
     std::optional<Experiment> original_;
     std::array<QSpinBox*, 4> sizes_{};

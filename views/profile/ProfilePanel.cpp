@@ -22,6 +22,7 @@
 #include "views/profile/ExperimentPage.h"
 #include "views/profile/LogPlot.h"
 #include "views/profile/RankingTable.h"
+#include "views/profile/TimedExperiments.h"
 #include "views/profile/TimesPage.h"
 
 namespace fxlens {
@@ -221,7 +222,8 @@ void ProfilePanel::followTarget() {
     } catch (const std::exception& error) {
         if (note_.isEmpty()) note_ = toQt(error.what());
     }
-    experiment_->setOriginal(original);
+    experiment_->setOriginal(
+        original, original ? timedExperiment(document_.shown(), target_, *original) : Experiment());
     showState();
 }
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "views/profile/TimedExperiments.h"
+
 namespace fxlens {
 namespace {
 
@@ -24,6 +26,7 @@ void ProfileRunner::profile(OpenGraph& open, NodeId node,
                             const std::optional<Experiment>& experiment, const Settings& settings) {
     const auto state = open.profiles[node] = std::make_shared<ProfileState>();
     state->edited = experiment.has_value();
+    if (experiment) keepTimedExperiment(open, node, *experiment);
     state->hear(gpu::Stage{"Starting the worker"});
     jobs_.start([=, this, graph = open.stepper.graph()](const std::stop_token& stop) {
         run(

@@ -32,7 +32,9 @@ void RuleDesk::setText(const QString& text) {
     readDelay_.start(200);
 }
 
-void RuleDesk::restoreUse(bool following) {
+void RuleDesk::restoreUse(bool following, Pipeline before, Pipeline after) {
+    before_ = std::move(before);
+    after_ = std::move(after);
     following_ = following;
     setText(text_);
     restoredVersion_ = textVersion_;

@@ -29,7 +29,7 @@ public:
     void setText(const QString& text);
     bool isFollowing() const { return following_; }
     /// The latest text comes from a workspace, and its rules are used only if they were then.
-    void restoreUse(bool following);
+    void restoreUse(bool following, Pipeline before, Pipeline after);
     bool hasRules() const { return rules_ != nullptr; }
     bool isInUse() const;
     /// Makes the editor's rules the passes of this graph, and of each that is shown next.
@@ -37,6 +37,8 @@ public:
     /// The same, from now on with these built-in passes around them.
     void useRulesBetween(Pipeline before, Pipeline after);
     bool hasPassesAround() const { return !before_.empty() || !after_.empty(); }
+    const Pipeline& passesBefore() const { return before_; }
+    const Pipeline& passesAfter() const { return after_; }
     void stopUsingRules();
 
     /// The analysis runs only while some panel shows it.

@@ -12,6 +12,7 @@
 #include "core/base/Diagnostic.h"
 #include "core/base/Files.h"
 #include "core/base/Strings.h"
+#include "core/passes/Passes.h"
 #include "core/pattern/PatternFile.h"
 #include "core/text/CleanText.h"
 #include "views/common/Text.h"
@@ -24,6 +25,15 @@ namespace {
 
 constexpr auto kDraft = "rules/draft";
 constexpr auto kFilters = "Python (*.py);;All files (*)";
+
+/// None for an empty text, or one that names a pass which this version lacks.
+Pipeline passesIn(const QJsonValue& text) {
+    try {
+        return parsePipeline(text.toString().toStdString());
+    } catch (const std::invalid_argument&) {
+        return {};
+    }
+}
 
 }  // namespace
 
@@ -83,7 +93,10 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
 
 void RuleEditor::keepIn(LiveDocument& document) {
     connect(&document, &LiveDocument::saving, this, [this, &document] {
-        const QJsonObject state{{"text", edit_->toPlainText()}, {"in_use", desk_.isFollowing()}};
+        const QJsonObject state{{"text", edit_->toPlainText()},
+                                {"in_use", desk_.isFollowing()},
+                                {"before", toQt(pipelineText(desk_.passesBefore()))},
+                                {"after", toQt(pipelineText(desk_.passesAfter()))}};
         document.toolState()["rules"] = QJsonDocument(state).toJson().toStdString();
     });
     connect(&document, &LiveDocument::restored, this, [this, &document] {
@@ -92,7 +105,8 @@ void RuleEditor::keepIn(LiveDocument& document) {
         const QString text = state["text"].toString();
         if (text.isEmpty() || static_cast<std::size_t>(text.size()) > kMaxPatternFileBytes) return;
         setSource({}, text);
-        desk_.restoreUse(state["in_use"].toBool());
+        desk_.restoreUse(state["in_use"].toBool(), passesIn(state["before"]),
+                         passesIn(state["after"]));
     });
 }
 
