@@ -4,6 +4,7 @@ project(fxlens VERSION 0.1.0 LANGUAGES CXX)
 option(FXLENS_WERROR "Treat compiler warnings as errors" OFF)
 option(FXLENS_WORKER_ONLY "Build fxlens-gpu alone, which needs neither Qt nor Graphviz" OFF)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
+option(FXLENS_FUZZ "Link the targets of tests/fuzz with libFuzzer, which needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -12,6 +12,8 @@ fxlens_program(fxlens-bench
 fxlens_program(fxlens-bench-canvas
     SOURCES benchmarks/canvas/Canvas.cpp USES fxlens_window fxlens_test_support)
 
+add_subdirectory(fuzz)
+
 # A test takes longer to optimise than to run.
 add_compile_options(-O0)
 # QtTest defines macros from the folder of the target, so these sets must be made here.

@@ -1,0 +1,38 @@
+#include "tests/fuzz/Fuzzing.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "core/containers/AnyFile.h"
+#include "core/ir/Lint.h"
+#include "core/meta/Metadata.h"
+#include "core/text/GraphJson.h"
+#include "core/text/ReadablePrinter.h"
+
+namespace fxlens::fuzz {
+
+void require(bool holds, std::string_view property) {
+    if (holds) return;
+    fmt::print(stderr, "It does not hold that {}\n", property);
+    std::abort();
+}
+
+void exercise(const Graph& graph) {
+    lint(graph);
+    printReadable(graph);
+    printJson(restated(graph, Metadata(graph)));
+}
+
+void exerciseFile(std::string_view bytes) {
+    GraphFile file;
+    if (!isAccepted([&] { file = openAnyBytes("input", bytes); })) return;
+    for (GraphEntry& entry : file.graphs) exercise(entry.take());
+}
+
+}  // namespace fxlens::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    fxlens::fuzz::tryInput({reinterpret_cast<const char*>(data), size});
+    return 0;
+}
