@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "core/base/Strings.h"
@@ -58,9 +59,13 @@ public:
 
     bool isOneFile() { return archive_format(get()) == ARCHIVE_FORMAT_RAW; }
 
-    ByteStream member() {
-        return ByteStream([this] {
+    ByteStream member(Collector& collector) {
+        return ByteStream([this, &collector] {
+            const la_int64_t before = archive_filter_bytes(get(), -1);
             const auto count = check(archive_read_data(get(), block_.data(), block_.size()));
+            if (archive_format(get()) == ARCHIVE_FORMAT_ZIP)
+                collector.noteZipRead(static_cast<std::size_t>(
+                    std::max<la_int64_t>(archive_filter_bytes(get(), -1) - before, 0)));
             return std::string_view(block_.data(), static_cast<std::size_t>(count));
         });
     }
@@ -105,7 +110,7 @@ void readArchive(const InputFile& input, ByteStream& bytes, Collector& collector
     while (const auto path = archive.nextMember()) {
         collector.progress().throwIfCancelled();
         if (archive.isOneFile()) {
-            collector.read({input.name, input.group, input.depth + 1}, archive.member());
+            collector.read({input.name, input.group, input.depth + 1}, archive.member(collector));
             break;
         }
         pickled |= path->ends_with("data.pkl");
@@ -117,7 +122,7 @@ void readArchive(const InputFile& input, ByteStream& bytes, Collector& collector
             member.group = input.group;
             if (!path->ends_with("/model.json")) member.group.push_back(path->substr(at + 8));
         }
-        collector.read(member, archive.member());
+        collector.read(member, archive.member(collector));
     }
     if (input.depth == 0 && collector.found() == before)
         throw InputError(1, pickled ? "this is a pickle, which fxlens never loads; save the "

@@ -2,8 +2,10 @@
 
 #include <cgraph.h>
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
 #include "core/base/Diagnostic.h"
@@ -34,7 +36,44 @@ InputError syntaxError(int firstLine) {
             "DOT syntax error" + abbreviated(takeLine(rest), 120)};
 }
 
+/// Removes a word, a quoted string or another character from the front. Empty at the end.
+std::string_view takeToken(std::string_view& text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    std::size_t length = std::max<std::size_t>(text.find_first_of(" \t\r\n\"[]{}=;,->"), 1);
+    if (text.starts_with('"')) {
+        for (length = 1; length < text.size() && text[length] != '"'; ++length)
+            if (text[length] == '\\') ++length;
+        ++length;
+    }
+    const std::string_view token = text.substr(0, length);
+    text.remove_prefix(token.size());
+    return token;
+}
+
 }  // namespace
+
+std::size_t bytesOfDot(std::string_view text) {
+    constexpr std::size_t kObjectBytes = 400, kMost = std::size_t{1} << 20;
+    std::size_t objects = 0, depth = 0, names = 0, fans = 0;
+    std::set<std::string_view> attributes;
+    std::string_view token, previous;
+    bool inList = false;
+    for (std::string_view rest = text; !(token = takeToken(rest)).empty(); previous = token) {
+        if (token == "=") attributes.insert(previous);
+        if (token == "[" || token == "]") inList = token == "[";
+        if (inList || token == "]" || token == ";") continue;
+        if (token == "{") ++depth;
+        if (token == "}" && depth > 0) --depth;
+        // FX draws no edge between groups of nodes, which joins each of one to each of the other.
+        fans += token == "," || (previous == ">" && (token == "{" || token == "subgraph")) ||
+                (previous == "}" && token == "-");
+        if (token == "-" || token == ">") continue;
+        ++names;
+        objects += depth;
+    }
+    if (fans > 0) objects += std::min(names, kMost) * std::min(names, kMost);
+    return 4 * text.size() + objects * (kObjectBytes + 8 * std::min(attributes.size(), kMost));
+}
 
 std::vector<DotNode> parseDot(const std::string& text, int line) {
     const std::scoped_lock lock(parserMutex);

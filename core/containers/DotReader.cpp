@@ -11,6 +11,7 @@
 #include "core/ops/Operator.h"
 #include "core/syntax/Lexer.h"
 #include "core/syntax/Parser.h"
+#include "core/text/Allowance.h"
 #include "core/text/GraphLimits.h"
 #include "core/text/ListingReader.h"
 #include "core/text/StrArguments.h"
@@ -57,11 +58,12 @@ std::string_view insideBrackets(std::string_view text) {
 Sizes sizesIn(std::string_view tuple, int line) {
     Sizes sizes;
     const Expr parsed = Parser(tuple, line).expressionLine();
+    requireLowRank(parsed.children.size(), line);
     for (const Expr& size : parsed.children) sizes.push_back(symFrom(size));
     return sizes;
 }
 
-Value statedIn(const Label& label, int line) {
+Value statedIn(const Label& label, int line, Allowance& allowance) {
     const auto dtypes = label.all("dtype"), shapes = label.all("shape"),
                strides = label.all("stride");
     Value::List tensors;
@@ -70,7 +72,7 @@ Value statedIn(const Label& label, int line) {
         if (!dtype) return {};
         TensorMeta tensor{*dtype, sizesIn(shapes[i], line), sizesIn(strides[i], line)};
         if (tensor.stride->size() != tensor.shape.size()) tensor.stride.reset();
-        tensors.emplace_back(std::move(tensor));
+        allowance.take(bytesOf(tensors.emplace_back(std::move(tensor))));
     }
     return tensors.empty() ? Value() : tensors.size() == 1 ? tensors[0] : Value(std::move(tensors));
 }
@@ -189,6 +191,8 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
     if (excerpt.text.size() > kMaxDotBytes || excerpt.overLimit)
         throw InputError(excerpt.line,
                          fmt::format("the DOT is over the limit of {} MiB", kMaxDotBytes >> 20));
+    Allowance allowance;
+    allowance.at(excerpt.line).take(bytesOfDot(excerpt.text));
     const std::vector<DotNode> drawn = parseDot(excerpt.text, excerpt.line);
     std::vector<Label> labels;
     labels.reserve(drawn.size());
@@ -204,6 +208,7 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
         const std::string_view name = withoutPrefix(labels[at]["name"], "%");
         const int line = lines.contains(name) ? lines.at(name) : excerpt.line;
         Call call = callIn(labels[at], name, scope, line);
+        allowance.at(line).take(kNodeBytes + bytesOf(call));
         ids[at] = builder.upcomingId(nodes.size());
         if (!isIdentifier(name) || !scope.emplace(name, ids[at]).second)
             throw InputError(
@@ -226,7 +231,8 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
             restoreOperands(call, std::move(missing));
         if (call.op == Op::CallMethod && call.args.empty())
             throw InputError(line, "call_method needs an argument");
-        const Value stated = call.op == Op::Output ? Value() : statedIn(labels[at], line);
+        const Value stated =
+            call.op == Op::Output ? Value() : statedIn(labels[at], line, allowance);
         nodes.push_back({std::string(name), std::move(call), stated, {{}, line}});
     }
     builder.fill(SubgraphId::Root, std::move(nodes));

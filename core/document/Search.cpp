@@ -16,6 +16,7 @@ namespace {
 enum class Field : std::uint8_t { Name, Operator, DType, Shape, Module, Any };
 constexpr std::array<std::string_view, 5> kPrefixes{"name:", "op:", "dtype:", "shape:", "module:"};
 constexpr std::size_t kMaxExpressionBytes = 200;
+constexpr std::int64_t kMaxRepeats = 512;
 
 std::string folded(std::string_view text) {
     std::string out;
@@ -24,10 +25,25 @@ std::string folded(std::string_view text) {
     return out;
 }
 
+/// regcomp writes out each repetition, so those of a repetition multiply.
+void requireFewRepeats(std::string_view expression) {
+    std::int64_t copies = 1;
+    for (std::size_t i = 0; i < expression.size(); ++i) {
+        std::int64_t most = expression[i] == '+' ? 2 : 1;
+        if (expression[i] == '{')
+            for (const auto count :
+                 split(expression.substr(i + 1, expression.find('}', i) - i - 1), ','))
+                most = std::max(most, std::min(toInteger(count).value_or(0), kMaxRepeats) + 1);
+        if ((copies *= most) > kMaxRepeats)
+            throw std::invalid_argument("the regular expression repeats too much");
+    }
+}
+
 /// POSIX's matcher, because std::regex recurses and backtracks, and this runs on every key.
 std::shared_ptr<regex_t> compile(std::string_view expression) {
     if (expression.size() > kMaxExpressionBytes)
         throw std::invalid_argument("the regular expression is too long");
+    requireFewRepeats(expression);
     std::string posix;
     bool inBrackets = false;
     for (std::size_t i = 0; i < expression.size(); ++i) {

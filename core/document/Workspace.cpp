@@ -16,7 +16,7 @@ namespace fxlens {
 namespace {
 
 /// Of the graphs in long logs that nobody has looked at.
-constexpr std::size_t kMaxPackedNodes = 200'000;
+constexpr std::size_t kMaxPackedNodes = 100'000;
 constexpr std::array<std::string_view, 3> kBreakpointKinds{"rule", "operator", "node"};
 
 Json toolsJson(const ToolState& tools) {

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kMaxGraphs = 200'000;
 /// Graphs stay parsed until there are this many nodes.
 constexpr std::size_t kReadyNodes = 20'000;
+/// A graph of a few nodes with endless arguments counts as a large one.
+constexpr std::size_t kMostBytesOfANode = 2000;
 /// Parsing takes over ten times the text's size in memory, and each thread keeps its heap.
 constexpr std::size_t kMaxBytesBeingParsed = 8 << 20;
 constexpr std::size_t kMaxThreads = 6;
@@ -70,7 +72,7 @@ void Catalog::addGraph(const InputFile& input, const Excerpt& source, Graph grap
     const std::size_t index = file().graphs.size();
     GraphEntry entry = entryOf(input, source, graph);
     if (!caveat.empty()) entry.caveat = std::move(caveat);
-    nodes_ += graph.idLimit();
+    nodes_ += std::max(graph.idLimit(), source.text.size() / kMostBytesOfANode);
     if (wanted_.only.value_or(index) == index)
         entry.ready = std::make_shared<Graph>(std::move(graph));
     append(std::move(entry), source.place.attempt);
@@ -88,7 +90,7 @@ void Catalog::addProblem(const InputFile& input, const LogPlace& place, const In
 
 void Catalog::addCacheHit(const InputFile& input, const LogPlace& place) {
     const GroupPath group = groupOf(input, place);
-    if (!cacheHits_.insert(group).second) return;
+    if (cacheHits_.size() == kMaxGraphs || !cacheHits_.insert(group).second) return;
     file_.gaps.push_back(
         {group, GraphGap::Cause::CacheHit, "Cache hit",
          "PyTorch took this compilation from its cache, so Inductor's passes did not run and their "

@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::size_t kMaxUnpackedBytes = std::size_t{16} << 30;
 constexpr int kMaxDepth = 4;
+/// Past that many bytes, text that has grown more than this is no log but a bomb.
+constexpr std::size_t kBytesOfAnyRatio = 256 << 20, kMaxRatio = 500;
 
 using OverLimit = Catalog::OverLimit;
 
@@ -148,6 +150,9 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
         if (bytesUnpacked_ > kMaxUnpackedBytes)
             throw OverLimit{
                 fmt::format("the text is over the limit of {} GiB", kMaxUnpackedBytes >> 30)};
+        if (bytesUnpacked_ > std::max(kBytesOfAnyRatio, kMaxRatio * (bytesRead_ + bytesOfZips_)))
+            throw OverLimit{
+                fmt::format("it unpacks to over {} times its size, the limit", kMaxRatio)};
         return block;
     });
     if (input.depth == 0 && bytesInAll_ > kMaxUnpackedBytes && !isArchive(unpacked.head()))

@@ -32,6 +32,7 @@ public:
     static InputFile inside(const InputFile& container, std::string_view path);
     /// How many graphs, whole or broken, so far.
     std::size_t found() { return catalog_.file().graphs.size() + catalog_.file().problems.size(); }
+    void noteZipRead(std::size_t bytes) { bytesOfZips_ += bytes; }
     const Progress& progress() const { return progress_; }
 
 private:
@@ -48,6 +49,7 @@ private:
     Progress progress_;
     Catalog catalog_;
     std::size_t bytesRead_ = 0, bytesInAll_ = 0, bytesUnpacked_ = 0;
+    std::size_t bytesOfZips_ = 0;  ///< Packed bytes that libarchive has read by itself.
     /// A `def forward` with no mark of FX is mostly the user's model, quoted beside its graph.
     std::optional<Excerpt> unmarked_;
     bool sawText_ = false;

@@ -11,6 +11,7 @@
 #include "core/ops/Operator.h"
 #include "core/ops/Targets.h"
 #include "core/syntax/Lexer.h"
+#include "core/text/Allowance.h"
 #include "core/text/GraphLimits.h"
 #include "core/text/StrArguments.h"
 
@@ -64,14 +65,17 @@ struct Body {
 /// Reads one graph. The bodies that it names wait in `bodies`.
 class BodyReader {
 public:
-    BodyReader(const Body& body, GraphBuilder& builder, std::deque<Body>& bodies)
-        : body_(body), builder_(builder), bodies_(bodies) {
+    BodyReader(const Body& body, GraphBuilder& builder, std::deque<Body>& bodies,
+               Allowance& allowance)
+        : body_(body), builder_(builder), bodies_(bodies), allowance_(allowance) {
         for (const char* table :
              {"tensor_values", "sym_int_values", "sym_bool_values", "sym_float_values"})
             for (const auto& entry : fieldOr(*body.graph, table).items()) {
                 const bool tensor = table[0] == 't';
-                stated_[entry.key()] =
+                const Value value =
                     tensor ? tensorValue(entry.value()) : symbolicValue(entry.value());
+                allowance.take(bytesOf(value));
+                stated_[entry.key()] = value;
             }
     }
 
@@ -210,7 +214,7 @@ private:
 
     /// `value` is what the archive calls the node's result, if anything.
     NodeId add(std::string wish, Call call, const std::string& value = {}) {
-        requireFewNodes(nodes_.size(), 1);
+        allowance_.take(kNodeBytes + bytesOf(call));
         if (!isIdentifier(wish)) wish = "node";
         std::string name = wish;
         while (names_.contains(name) || (name != value && stated_.contains(name)))
@@ -229,6 +233,7 @@ private:
     Body body_;
     GraphBuilder& builder_;
     std::deque<Body>& bodies_;
+    Allowance& allowance_;
     std::vector<Node> nodes_;
     std::unordered_map<std::string, Value> stated_;
     std::unordered_map<std::string, NodeId> values_;
@@ -252,6 +257,8 @@ bool isExportedProgram(std::string_view head) {
 
 Graph readExportedProgram(std::string_view text, const Progress& progress) {
     try {
+        Allowance allowance;
+        allowance.take(text.size() + bytesOfJson(text));
         const Tree program = Tree::parse(text);
         const Tree& module = program.at("graph_module");
         GraphBuilder builder("GraphModule");
@@ -261,9 +268,12 @@ Graph readExportedProgram(std::string_view text, const Progress& progress) {
             requireShallow(body.depth, 1);
             const Tree& specs =
                 fieldOr(fieldOr(module, "signature"), body.depth == 1 ? "input_specs" : "");
-            builder.fill(body.id, BodyReader(body, builder, bodies).read(specs, progress));
+            builder.fill(body.id,
+                         BodyReader(body, builder, bodies, allowance).read(specs, progress));
         }
         return std::move(builder).finish();
+    } catch (const std::invalid_argument& error) {
+        throw InputError(1, std::string("the exported program cannot be read: ") + error.what());
     } catch (const Tree::parse_error& error) {
         const auto line = 1 + std::ranges::count(text.substr(0, error.byte), '\n');
         throw InputError(static_cast<int>(line), "the exported program is not valid JSON: " +

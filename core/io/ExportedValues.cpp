@@ -11,6 +11,7 @@
 #include "core/ir/SymParser.h"
 #include "core/syntax/Literals.h"
 #include "core/syntax/Parser.h"
+#include "core/text/GraphLimits.h"
 #include "core/text/StrArguments.h"
 
 namespace fxlens::exported {
@@ -105,6 +106,7 @@ Sym symbolic(const Tree& tree) {
 }
 
 Sizes sizesOf(const Tree& list) {
+    requireLowRank(list.size(), 1);
     Sizes sizes;
     for (const Tree& size : list) sizes.push_back(symbolic(size));
     return sizes;

@@ -6,6 +6,7 @@
 
 #include "core/base/Json.h"
 #include "core/base/Overloaded.h"
+#include "core/text/Allowance.h"
 
 namespace fxlens::gpu {
 namespace {
@@ -71,6 +72,15 @@ Report reportFrom(const Json& event) {
     return report;
 }
 
+/// Null if it is past the limits.
+Json parsed(const std::string& line) {
+    try {
+        if (bytesOfJson(line) <= Allowance::limit()) return Json::parse(line);
+    } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as if too large
+    }
+    return {};
+}
+
 Failure failureFrom(const Json& event) {
     Failure failure{.message = event.at("message")};
     for (std::size_t i = 0; i < kFailureKinds.size(); ++i)
@@ -127,7 +137,7 @@ std::string encode(const Event& event) {
 
 Request decodeRequest(const std::string& line) {
     try {
-        const Json json = Json::parse(line);
+        const Json json = parsed(line);
         if (json.at("protocol") != kProtocolVersion)
             throw std::invalid_argument(
                 fmt::format("the window speaks protocol {} and this worker {}; use the fxlens-gpu "
@@ -142,7 +152,7 @@ Request decodeRequest(const std::string& line) {
 
 std::optional<Event> decodeEvent(const std::string& line) {
     try {
-        const Json json = Json::parse(line);
+        const Json json = parsed(line);
         const std::string kind = json.at("event");
         if (kind == "stage") return Stage{json.at("doing")};
         if (kind == "source") return Source{json.at("cuda")};

@@ -9,22 +9,30 @@ namespace fxlens {
 namespace {
 
 constexpr std::int64_t kMaxExponent = 16;
+constexpr std::size_t kMaxGrowthBytes = 1024;
 
 Sym convert(const Expr& expr);
+
+/// Multiplying out must not make a long polynomial of a short text.
+Sym bounded(Sym size, const Expr& source) {
+    if (!size.constant() && size.text().size() > kMaxGrowthBytes + 4 * source.source.size())
+        throw SymOverflow("a size grows too long");
+    return size;
+}
 
 Sym convertBinary(const Expr& expr) {
     const Sym left = convert(expr.children[0]);
     const Sym right = convert(expr.children[1]);
     if (expr.text == "+") return left + right;
     if (expr.text == "-") return left - right;
-    if (expr.text == "*") return left * right;
+    if (expr.text == "*") return bounded(left * right, expr);
     if (expr.text == "//") return Sym::apply("FloorDiv", {left, right});
     if (expr.text == "%") return Sym::apply("PythonMod", {left, right});
     const std::int64_t exponent = right.constant().value_or(-1);
     if (expr.text != "**" || exponent < 0 || exponent > kMaxExponent)
         return Sym::opaque(expr.source);
     Sym power = 1;
-    for (std::int64_t i = 0; i < exponent; ++i) power = power * left;
+    for (std::int64_t i = 0; i < exponent; ++i) power = bounded(power * left, expr);
     return power;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ir/History.h"
+#include "core/text/Allowance.h"
 
 /// Makes graphs and histories of edits that come from a file. These throw std::logic_error for an
 /// edit that does not fit.
@@ -12,7 +13,7 @@ public:
     void charge(const Graph& graph, const Edits& edits);
 
 private:
-    std::int64_t spare_ = 2'000'000;
+    std::int64_t spare_ = static_cast<std::int64_t>(Allowance::limit() / 1024);
 };
 
 /// Of insertions, in which a node may mention a later one.

@@ -9,14 +9,13 @@
 #include "core/base/Strings.h"
 #include "core/ir/SymParser.h"
 #include "core/pattern/FromGraph.h"
+#include "core/text/GraphLimits.h"
 
 namespace fxlens::records {
 namespace {
 
 using Kind = PatternExpr::Kind;
 
-constexpr int kMaxNesting = 256;
-constexpr std::size_t kMaxRank = 256;
 constexpr std::size_t kMaxOperands = 100'000;
 
 [[noreturn]] void refuse(const std::string& cause) { throw std::invalid_argument(cause); }
@@ -144,20 +143,8 @@ PatternExpr partOf(const Record& json, const std::vector<Pattern>& earlier) {
 
 }  // namespace
 
-Record parseRecord(std::string_view line) {
-    int depth = 0;
-    bool quoted = false;
-    for (std::size_t i = 0; i < line.size(); ++i) {
-        const char c = line[i];
-        if (c == '"') quoted = !quoted;
-        if (quoted) {
-            if (c == '\\') ++i;
-        } else if (c == ']' || c == '}') {
-            --depth;
-        } else if ((c == '[' || c == '{') && ++depth > kMaxNesting) {
-            refuse(fmt::format("it nests deeper than {} levels, the limit", kMaxNesting));
-        }
-    }
+Record parseRecord(std::string_view line, const Allowance& allowance) {
+    allowance.requireRoom(bytesOfJson(line));
     Record record = Record::parse(line, nullptr, false);
     if (!record.is_object()) refuse("the line is not a JSON object");
     return record;
@@ -210,6 +197,9 @@ Pattern patternOf(const Record& parts) {
 }
 
 void Decoder::addShared(const Record& record) {
+    for (const char* table : {"texts", "tensors", "origins"})
+        if (const Record* list = optionalAt(record, table))
+            allowance_.take(kNodeBytes * list->size());
     if (const Record* list = optionalAt(record, "texts"))
         for (const Record& item : listOf(*list)) texts_.push_back(text(item));
     if (const Record* list = optionalAt(record, "tensors"))
@@ -229,12 +219,14 @@ Name Decoder::textAt(const Record& object, const char* key) const {
 
 Node Decoder::node(const Record& node) {
     if (listOf(node).size() < 8) refuse("a node has fewer than 8 items");
+    allowance_.take(kNodeBytes + sizeof(Edit));
     return {stringOf(node[1]), call(node, 2), value(node[6]), origin(node[7])};
 }
 
 Edit Decoder::edit(const Record& edit) {
     const std::string& verb = stringOf(edit.at(0));
     const Record& subject = edit.at(1);
+    allowance_.take(2 * sizeof(Edit));
     if (verb == "insert")
         return edit::InsertNode{idOf<NodeId>(edit.at(3).at(0)), idOf<SubgraphId>(subject),
                                 placeOf(edit[2]), node(edit[3])};
@@ -259,17 +251,20 @@ Edit Decoder::edit(const Record& edit) {
 Sym Decoder::size(const Record& size) {
     if (!size.is_string()) return integerOf(size);
     const auto [known, isNew] = expressions_.try_emplace(stringOf(size));
+    if (!isNew) return known->second;
     try {
-        if (isNew) known->second = parseSym(known->first);
+        known->second = parseSym(known->first);
     } catch (const InputError&) {
         known->second = Sym::opaque(known->first);
     }
+    allowance_.take(bytesOf(known->second));
     return known->second;
 }
 
 Sizes Decoder::sizes(const Record& list) {
     if (listOf(list).size() > kMaxRank)
         refuse(fmt::format("a tensor has over {} dimensions, the limit", kMaxRank));
+    allowance_.take(sizeof(Sym) * list.size());
     Sizes all;
     all.reserve(list.size());
     for (const Record& item : listOf(list)) all.push_back(size(item));
@@ -277,7 +272,11 @@ Sizes Decoder::sizes(const Record& list) {
 }
 
 std::optional<TensorMeta> Decoder::tensor(const Record& tensor) {
-    if (tensor.is_number()) return lookUp(tensors_, tensor, "shared tensor");
+    if (tensor.is_number()) {
+        const std::optional<TensorMeta>& shared = lookUp(tensors_, tensor, "shared tensor");
+        if (shared) allowance_.take(2 * sizeof(Sym) * shared->shape.size());
+        return shared;
+    }
     const auto dtype = dtypeNamed(stringAt(tensor, "dtype"));
     if (!dtype) return std::nullopt;
     TensorMeta meta{
@@ -290,6 +289,7 @@ std::optional<TensorMeta> Decoder::tensor(const Record& tensor) {
 
 Value Decoder::value(const Record& value) {
     if (value.is_null()) return {};
+    allowance_.take(kValueBytes);
     Value result;
     if (const Record* items = value.is_array() ? &value : optionalAt(value, "items")) {
         Value::List list;
@@ -326,6 +326,7 @@ Call Decoder::call(const Record& list, std::size_t first) const {
     Call made{opNamed(text(list.at(first)).text()), text(list.at(first + 1)),
               argumentsOf(listOf(list.at(first + 2)))};
     appendKeywords(list.at(first + 3), made.kwargs);
+    allowance_.take(2 * bytesOf(made));
     return made;
 }
 

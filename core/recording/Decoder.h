@@ -5,6 +5,7 @@
 
 #include "core/ir/Edit.h"
 #include "core/pattern/Pattern.h"
+#include "core/text/Allowance.h"
 
 /// The parts of records. All of these throw std::invalid_argument, or an exception of the JSON
 /// library, for what does not have the documented form.
@@ -12,8 +13,8 @@ namespace fxlens::records {
 
 using Record = nlohmann::json;
 
-/// Refuses nesting that later recursion could not bear.
-Record parseRecord(std::string_view line);
+/// Refuses nesting that later recursion could not bear. Throws InputError past the allowance.
+Record parseRecord(std::string_view line, const Allowance& allowance);
 
 /// Null if the key is absent or `null`.
 const Record* optionalAt(const Record& object, const char* key);
@@ -33,6 +34,8 @@ Pattern patternOf(const Record& parts);
 /// Holds a section's shared tables.
 class Decoder {
 public:
+    explicit Decoder(Allowance& allowance) : allowance_(allowance) {}
+
     void addShared(const Record& record);
 
     Name text(const Record& text) const;
@@ -51,6 +54,7 @@ private:
     /// Of the four items from `first` on.
     Call call(const Record& list, std::size_t first) const;
 
+    Allowance& allowance_;
     std::vector<Name> texts_;
     std::vector<std::optional<TensorMeta>> tensors_;
     std::vector<Origin> origins_;

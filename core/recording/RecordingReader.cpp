@@ -15,7 +15,8 @@ namespace {
 using namespace records;
 
 constexpr std::size_t kMaxRecordBytes = 64 << 20;
-constexpr std::size_t kMaxFileBytes = std::size_t{1} << 30;
+/// What a record leaves behind besides its text, its nodes and its edits.
+constexpr std::size_t kRecordBytes = 800;
 constexpr std::size_t kMaxProblems = 20;
 constexpr std::string_view kHeaderStart = R"({"type":"fxlens")";
 
@@ -43,6 +44,7 @@ private:
 
     const InputFile& input_;
     IdBudget budget_;
+    Allowance allowance_;
     std::list<SectionReader> sections_;
     std::map<std::string, std::size_t> processesOfRank_;
     int number_ = 0;
@@ -57,10 +59,12 @@ private:
 void Reader::add(std::string_view line) {
     ++number_;
     line = trimmed(withoutPrefix(line, "\xEF\xBB\xBF"));
+    // The section keeps the line, and the record's strings copy it.
+    allowance_.at(number_).take(line.empty() ? 1 : 2 * line.size() + kRecordBytes);
     if (line.empty() || (skipping_ && !contains(line, kHeaderStart))) return;
     Record record;
     try {
-        record = parseRecord(line);
+        record = parseRecord(line, allowance_);
     } catch (const std::invalid_argument& error) {
         // `cat` puts the next file's header right after a torn tail.
         const std::size_t header = line.rfind(kHeaderStart);
@@ -83,7 +87,7 @@ void Reader::add(std::string_view line) {
     torn_.reset();
     if (!isHeader) return skipping_ ? void() : take(record, line);
     try {
-        sections_.emplace_back(record, line, budget_);
+        sections_.emplace_back(record, line, budget_, allowance_);
         isWorkspace_ = isWorkspace_ || stringAt(record, "kind") == "workspace";
         skipping_ = false;
     } catch (const std::invalid_argument& error) {
@@ -192,11 +196,7 @@ void readRecording(const InputFile& input, ByteStream& text, Catalog& catalog,
             return {};
         }
     };
-    std::size_t bytes = 0;
     for (std::string_view block = nextBlock(); !block.empty(); block = nextBlock()) {
-        bytes += block.size();
-        if (bytes > kMaxFileBytes)
-            throw InputError(reader.nextLine(), "the recording is over the limit of 1 GiB");
         for (std::size_t end; (end = block.find('\n')) != std::string_view::npos;) {
             progress.throwIfCancelled();
             reader.add(line.append(block.substr(0, end)));
@@ -214,11 +214,13 @@ void readRecording(const InputFile& input, ByteStream& text, Catalog& catalog,
 
 RecordedGraph readAnswer(Graph graph, const std::vector<std::string>& lines) {
     IdBudget budget;
-    SectionReader section({{"version", unsigned{kFormatVersion}}}, {}, budget);
+    Allowance allowance;
+    SectionReader section({{"version", unsigned{kFormatVersion}}}, {}, budget, allowance);
     section.assume(std::move(graph));
     int number = 0;
     try {
-        for (const std::string& line : lines) section.add(parseRecord(line), {}, ++number);
+        for (const std::string& line : lines)
+            section.add(parseRecord(line, allowance), {}, ++number);
     } catch (const std::invalid_argument& error) {
         throw InputError(number, error.what());
     }

@@ -65,8 +65,9 @@ void nameMisses(RecordedGraph& graph) {
 
 }  // namespace
 
-SectionReader::SectionReader(const Record& header, std::string_view line, IdBudget& budget)
-    : budget_(budget) {
+SectionReader::SectionReader(const Record& header, std::string_view line, IdBudget& budget,
+                             Allowance& allowance)
+    : budget_(budget), decoder_(allowance) {
     const std::size_t version = countAt(header, "version");
     if (version == 0) refuse("the header has no version");
     if (version > kFormatVersion)

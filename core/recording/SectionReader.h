@@ -25,7 +25,8 @@ struct GraphInFile {
 class SectionReader {
 public:
     /// Throws std::invalid_argument for a newer version.
-    SectionReader(const Record& header, std::string_view line, IdBudget& budget);
+    SectionReader(const Record& header, std::string_view line, IdBudget& budget,
+                  Allowance& allowance);
 
     /// Makes the section one about this graph, as its graph 0.
     void assume(Graph graph);

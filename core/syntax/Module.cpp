@@ -46,6 +46,7 @@ private:
             if (*next > *indent) throw InputError(line_, "the indentation fits no open block");
             Parser parser(rest_, line_);
             std::vector<Clause> read = parser.clauseLine();
+            requireFewTokens(tokens_ += parser.tokens(), line_);
             rest_ = parser.rest();
             line_ = parser.nextLine();
             for (Clause& clause : read) {
@@ -97,6 +98,7 @@ private:
 
     std::string_view rest_;
     int line_ = 1;
+    std::size_t tokens_ = 0;
 };
 
 }  // namespace

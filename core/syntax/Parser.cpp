@@ -16,6 +16,7 @@ using Kind = Expr::Kind;
 
 constexpr int kComparison = 4;
 constexpr int kPower = 12;
+constexpr std::size_t kMaxTokens = 1'000'000;
 
 /// How tightly a binary operator binds; 0 for any other token.
 int precedence(const Token& token) {
@@ -52,6 +53,11 @@ std::vector<Expr> listOf(Parts... parts) {
 Expr none(int line) { return {.kind = Kind::Name, .line = line, .text = "None", .source = "None"}; }
 
 }  // namespace
+
+void requireFewTokens(std::size_t count, int line) {
+    if (count > kMaxTokens)
+        throw InputError(line, fmt::format("there are over {} tokens, the limit", kMaxTokens));
+}
 
 std::string Expr::dottedName() const {
     if (kind == Kind::Name) return std::string(text);
@@ -329,6 +335,7 @@ void Parser::expect(std::string_view text) {
 }
 
 Token Parser::advance() {
+    requireFewTokens(++tokens_, token_.line);
     previousEnd_ = token_.text.data() + token_.text.size();
     return std::exchange(token_, lexer_.next());
 }

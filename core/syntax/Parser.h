@@ -12,6 +12,9 @@ constexpr int kMaxNesting = 100;
 /// A chain such as a + b + c may be this long. Both limits keep recursion off the stack's end.
 constexpr int kMaxExpressionHeight = 1000;
 
+/// Throws InputError past what a statement, or a whole source file, may have.
+void requireFewTokens(std::size_t count, int line);
+
 /// Parses the logical line at the start of `source`. Call one of the four readers, once.
 /// Nothing is ever evaluated. Throws InputError.
 class Parser {
@@ -27,6 +30,7 @@ public:
     /// What follows the line that was read, and the number of its first line.
     std::string_view rest() const { return lexer_.rest(); }
     int nextLine() const { return lexer_.line(); }
+    std::size_t tokens() const { return tokens_; }
 
 private:
     // In Module.cpp.
@@ -70,6 +74,7 @@ private:
     Lexer lexer_;
     Token token_;
     const char* previousEnd_;
+    std::size_t tokens_ = 1;
     int nesting_ = 0;
     bool inModule_ = false;
 };

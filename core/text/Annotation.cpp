@@ -7,6 +7,7 @@
 #include "core/ir/SymParser.h"
 #include "core/syntax/Lexer.h"
 #include "core/syntax/Literals.h"
+#include "core/text/GraphLimits.h"
 
 namespace fxlens {
 namespace {
@@ -23,6 +24,7 @@ std::optional<Sizes> takeSizes(std::string_view& text) {
         if (c == ')') --depth;
         if (depth != 0 || (c != ',' && c != ']')) continue;
         const std::string_view size = trimmed(text.substr(start, i - start));
+        if (sizes.size() == kMaxRank) return std::nullopt;
         if (!size.empty() || c == ',') sizes.push_back(parseSym(size));
         start = i + 1;
         if (c == ']') {

@@ -143,6 +143,8 @@ std::string ByteStream::rest(std::size_t limit) {
     for (auto block = next(); !block.empty(); block = next()) {
         if (bytes.size() + block.size() > limit)
             throw InputError(1, fmt::format("the file is over the limit of {} MiB", limit >> 20));
+        // Pages cost nothing until they are written, but growing would hold two copies.
+        if (bytes.size() > limit / 8) bytes.reserve(limit);
         bytes += block;
     }
     return bytes;

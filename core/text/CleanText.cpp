@@ -11,6 +11,8 @@
 namespace fxlens {
 namespace {
 
+constexpr std::size_t kMaxSourceBytes = 64 << 20;
+
 /// Whether a byte is a control character or beyond ASCII. Looks at eight at a time, because every
 /// byte of a log comes by here.
 bool hasUnusualByte(std::string_view line) {
@@ -95,7 +97,7 @@ std::optional<std::string_view> CleanLines::nextRaw() {
 }
 
 std::string cleanText(std::string bytes, const Progress& progress) {
-    bytes = inUtf8(gunzipped(ByteStream::of(bytes))).rest(kMaxInputBytes);
+    bytes = inUtf8(gunzipped(ByteStream::of(bytes))).rest(kMaxSourceBytes);
     CleanLines lines(ByteStream::of(bytes));
     std::string clean;
     while (const auto line = lines.next()) {

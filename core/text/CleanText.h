@@ -8,7 +8,7 @@
 namespace fxlens {
 
 /// Of what is read into memory whole.
-constexpr std::size_t kMaxInputBytes = std::size_t{1} << 30;
+constexpr std::size_t kMaxInputBytes = 512 << 20;
 constexpr std::size_t kMaxLineBytes = 16 << 20;
 
 /// The lines of UTF-8 text as people save it, made to read like clean ones: without byte order

@@ -13,7 +13,7 @@ using Form = Excerpt::Form;
 
 /// A function that this many lines of other text follow will not go on.
 constexpr int kMaxStrayLines = 50;
-constexpr std::size_t kMaxSubmodules = 100'000;
+constexpr std::size_t kMaxSubmodules = 100'000, kMaxSubmoduleBytes = 500;
 
 std::size_t indentOf(std::string_view line, std::string_view text) {
     return static_cast<std::size_t>(text.data() - line.data());
@@ -76,6 +76,11 @@ void ExcerptCutter::finish() {
         found_(std::move(*excerpt));
 }
 
+std::size_t ExcerptCutter::bytesHeld() const {
+    return (excerpt_ ? excerpt_->text.size() : 0) + classLine_.size() +
+           moduleTree_.size() * kMaxSubmoduleBytes;
+}
+
 bool ExcerptCutter::continues(std::string_view line, std::string_view text) {
     if (text.starts_with("```") || excerpt_->overLimit) return false;
     switch (excerpt_->form) {
@@ -133,7 +138,7 @@ void ExcerptCutter::lookForStart(std::string_view line, std::string_view text, i
     if (isFiller(text)) return;
     const std::string heading = std::exchange(classLine_, {});
     if (isSubmodule(text) && moduleTree_.size() < kMaxSubmodules)
-        moduleTree_.emplace_back(line, number);
+        moduleTree_.emplace_back(line.substr(0, kMaxSubmoduleBytes), number);
     if (isSubmodule(text) || text == ")") return;
     const auto tree = std::exchange(moduleTree_, {});
     if (isForward(text)) {

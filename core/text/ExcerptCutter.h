@@ -21,6 +21,7 @@ public:
     bool wasCompleteBefore(int number) const { return excerpt_ && complete_ && lastLine_ < number; }
     /// Of the graph under way; 0 if there is none.
     int firstLine() const { return excerpt_ ? excerpt_->line : 0; }
+    std::size_t bytesHeld() const;
 
     /// Given to the next graph. The stage holds for that one only.
     LogPlace place;

@@ -19,6 +19,21 @@ namespace {
 
 using Kind = Statement::Kind;
 
+constexpr std::size_t kEntryBytes = 100;
+
+/// Of the tree, and of the arguments that it will become.
+std::size_t bytesToKeep(const Expr& expr) {
+    std::size_t bytes = 2 * sizeof(Expr) + sizeof(Argument);
+    for (const Expr& child : expr.children) bytes += bytesToKeep(child);
+    return bytes;
+}
+
+std::size_t bytesToKeep(const Statement& statement) {
+    std::size_t bytes = 2 * sizeof(Statement) + bytesToKeep(statement.value);
+    for (const Expr& target : statement.targets) bytes += bytesToKeep(target);
+    return statement.annotation ? bytes + bytesToKeep(*statement.annotation) : bytes;
+}
+
 std::string calleeOf(const Expr& expr) {
     return expr.kind == Expr::Kind::Call ? expr.children[0].dottedName() : std::string();
 }
@@ -50,8 +65,8 @@ std::string_view beforeReleases(std::string_view line) {
 /// definition.
 class FunctionReader {
 public:
-    FunctionReader(TextPosition& position, const GraphBuilder& builder)
-        : position_(position), builder_(builder) {}
+    FunctionReader(TextPosition& position, const GraphBuilder& builder, Allowance& allowance)
+        : position_(position), builder_(builder), allowance_(allowance) {}
 
     std::vector<Node> read(const Progress& progress) {
         const int firstLine = position_.line;
@@ -88,8 +103,9 @@ private:
             if (!parameter.stars.empty())
                 input.call.target = std::string(parameter.stars) + input.name;
             input.stated = statedBy(parameter.annotation);
-            if (parameter.fallback)
-                input.call.args.push_back(CallReader(scope_).argument(*parameter.fallback));
+            if (!parameter.fallback) continue;
+            input.call.args.push_back(CallReader(scope_).argument(*parameter.fallback));
+            allowance_.take(bytesOf(input.call));
         }
         returnType_ = statedBy(signature.returns);
     }
@@ -100,7 +116,9 @@ private:
         if (position_.rest.empty() || text.starts_with("class ") || text.starts_with("def ") ||
             text.starts_with("```"))
             throw cutOff(position_.line - (position_.rest.empty() ? 1 : 0), firstLine);
+        allowance_.at(position_.line);
         if (text.empty() || text.starts_with('#')) {
+            allowance_.take(text.empty() ? 0 : text.size() + 64);
             if (!text.empty()) commented_ = originOfComment(trimmed(text.substr(1)));
             position_ = {after, position_.line + 1};
             return;
@@ -133,6 +151,7 @@ private:
                 nodes_.push_back({"output", {}, returnType_, {{}, statement.line}});
                 return readCall(std::move(statement));
             case Kind::Declare:
+                allowance_.take(kEntryBytes);
                 declared_[statement.targets[0].text] = statedBy(statement.annotation);
                 return;
             case Kind::Expression:
@@ -146,8 +165,10 @@ private:
                 if (readsInputs(statement)) return;
                 if (statement.value.kind == Expr::Kind::Name) return rename(statement);
                 if (statement.value.kind == Expr::Kind::List ||
-                    statement.value.kind == Expr::Kind::Tuple)
+                    statement.value.kind == Expr::Kind::Tuple) {
+                    allowance_.take(bytesToKeep(statement));
                     return boxes_.push_back(std::move(statement));
+                }
                 addNode(statement);
                 readCall(std::move(statement));
         }
@@ -204,6 +225,7 @@ private:
                 other && other->call.target.text() == to)
                 hiddenParameters_.insert(scope_.extract(taken));
         }
+        allowance_.take(kEntryBytes);
         define(to, node, statement.line);
     }
 
@@ -226,7 +248,7 @@ private:
     }
 
     Node& add(std::string_view name, Call call, Origin origin) {
-        requireFewNodes(nodes_.size() + 1, origin.line);
+        allowance_.at(origin.line).take(kNodeBytes + name.size());
         define(name, builder_.upcomingId(nodes_.size()), origin.line);
         return nodes_.emplace_back(Node{std::string(name), std::move(call), {}, origin});
     }
@@ -236,8 +258,10 @@ private:
         try {
             nodes_.back().call = callOf(statement);
         } catch (const InputError&) {
+            allowance_.take(bytesToKeep(statement));
             waiting_.emplace_back(nodes_.size() - 1, std::move(statement));
         }
+        allowance_.take(bytesOf(nodes_.back().call));
     }
 
     void define(std::string_view name, Argument value, int line) {
@@ -248,20 +272,36 @@ private:
     Value statedBy(const std::optional<Expr>& annotation) {
         if (!annotation) return {};
         const auto [known, isNew] = annotations_.try_emplace(annotation->source);
-        if (isNew)
-            known->second = annotation->kind == Expr::Kind::String
-                                ? parseAnnotation(stringValue(*annotation))
-                                : Value().annotatedAs(std::string(annotation->source));
+        if (!isNew) return known->second;
+        known->second = annotation->kind == Expr::Kind::String
+                            ? parseAnnotation(stringValue(*annotation))
+                            : Value().annotatedAs(std::string(annotation->source));
+        allowance_.take(kEntryBytes + bytesOf(known->second));
         return known->second;
     }
 
     void readWaiting(const Progress& progress) {
+        // No box holds another, or each line could double the last.
+        std::vector<Argument> contents;
+        contents.reserve(boxes_.size());
         for (const Statement& box : boxes_)
-            define(box.targets[0].text, CallReader(scope_).argument(box.value), box.line);
+            contents.push_back(CallReader(scope_).argument(box.value));
+        for (std::size_t i = 0; i < boxes_.size(); ++i)
+            define(boxes_[i].targets[0].text, std::move(contents[i]), boxes_[i].line);
         for (const auto& [at, statement] : waiting_) {
             progress.throwIfCancelled();
+            allowance_.at(statement.line);
+            takeRoomForBoxesIn(statement.value);
+            for (const Expr& target : statement.targets) takeRoomForBoxesIn(target);
             nodes_[at].call = callOf(statement);
         }
+    }
+
+    void takeRoomForBoxesIn(const Expr& expr) {
+        const auto named = expr.kind == Expr::Kind::Name ? scope_.find(expr.text) : scope_.end();
+        if (named != scope_.end() && named->second.isSequence())
+            allowance_.take(bytesOf(named->second));
+        for (const Expr& child : expr.children) takeRoomForBoxesIn(child);
     }
 
     /// ExportedProgram.module() has the parameters where the inputs for them were: in front. Its
@@ -304,6 +344,7 @@ private:
 
     TextPosition& position_;
     const GraphBuilder& builder_;
+    Allowance& allowance_;
     std::vector<Node> nodes_;
     std::vector<std::pair<std::size_t, Statement>> waiting_;
     std::vector<Statement> boxes_;  ///< Lists that FX built on a line of their own.
@@ -319,8 +360,8 @@ private:
 }  // namespace
 
 std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
-                               const Progress& progress) {
-    return FunctionReader(position, builder).read(progress);
+                               Allowance& allowance, const Progress& progress) {
+    return FunctionReader(position, builder, allowance).read(progress);
 }
 
 }  // namespace fxlens

@@ -2,6 +2,7 @@
 
 #include "core/base/Progress.h"
 #include "core/ir/GraphBuilder.h"
+#include "core/text/Allowance.h"
 
 namespace fxlens {
 
@@ -14,6 +15,6 @@ struct TextPosition {
 /// Reads the `def forward` at `position`, and moves `position` past its `return`. The nodes are for
 /// the builder's next `fill`. Throws InputError and Cancelled.
 std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
-                               const Progress& progress);
+                               Allowance& allowance, const Progress& progress);
 
 }  // namespace fxlens

@@ -6,18 +6,18 @@
 
 namespace fxlens {
 
-constexpr std::size_t kMaxNodes = 2'000'000;
 constexpr std::size_t kMaxSubgraphDepth = 64;
-
-inline void requireFewNodes(std::size_t count, int line) {
-    if (count > kMaxNodes)
-        throw InputError(line, fmt::format("the graph is over the limit of {} nodes", kMaxNodes));
-}
+constexpr std::size_t kMaxRank = 256;
 
 inline void requireShallow(std::size_t depth, int line) {
     if (depth > kMaxSubgraphDepth)
         throw InputError(line,
                          fmt::format("subgraphs nest deeper than {} levels", kMaxSubgraphDepth));
+}
+
+inline void requireLowRank(std::size_t rank, int line) {
+    if (rank > kMaxRank)
+        throw InputError(line, fmt::format("a tensor has over {} dimensions, the limit", kMaxRank));
 }
 
 inline InputError cutOff(int line, int firstLine) {

@@ -28,7 +28,8 @@ struct Row {
 };
 
 template <class ReadArguments>
-Graph graphOf(const std::vector<Row>& rows, const Progress& progress, ReadArguments readArguments) {
+Graph graphOf(const std::vector<Row>& rows, Allowance& allowance, const Progress& progress,
+              ReadArguments readArguments) {
     GraphBuilder builder("GraphModule");
     CallReader::Scope scope;
     for (std::size_t i = 0; i + 1 < rows.size(); ++i)
@@ -40,6 +41,7 @@ Graph graphOf(const std::vector<Row>& rows, const Progress& progress, ReadArgume
         progress.throwIfCancelled();
         Call call{row.op, row.target};
         readArguments(row, scope, call);
+        allowance.at(row.line).take(bytesOf(call));
         if (call.args.empty() && (row.op == Op::CallMethod || row.op == Op::Output))
             throw InputError(row.line, fmt::format("{} needs an argument", nameOf(row.op)));
         nodes.push_back({std::string(row.name), std::move(call), row.stated, {{}, row.line}});
@@ -153,10 +155,11 @@ Graph readListing(TextPosition position, const Progress& progress) {
     const int firstLine = position.line;
     std::vector<Row> rows;
     std::deque<std::string> rejoined;
+    Allowance allowance;
+    allowance.at(firstLine).take(position.rest.size());
     for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
         if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
         const int line = position.line;
-        requireFewNodes(rows.size(), line);
         std::string_view text = trimmed(takeLine(position.rest));
         if (text.empty()) continue;
         if (text.starts_with("return")) {
@@ -170,35 +173,42 @@ Graph readListing(TextPosition position, const Progress& progress) {
             const std::string_view more = trimmed(takeLine(after));
             if (more.starts_with("return") || (more.starts_with('%') && contains(more, " :")))
                 break;
+            allowance.at(line).take(text.size() + more.size() + 64);
             text = rejoined.emplace_back(fmt::format("{} {}", text, more));
             position = {after, position.line + 1};
         }
         rows.push_back(listedNode(text, line));
+        allowance.at(line).take(kNodeBytes + bytesOf(rows.back().stated));
     }
-    return graphOf(rows, progress, [](const Row& row, const CallReader::Scope& scope, Call& call) {
-        if (row.op == Op::Output)
-            call.args.push_back(pythonArgument(row.args, scope, row.line));
-        else
-            StrArguments(scope, row.line).read(row.args, row.kwargs, call);
-    });
+    return graphOf(rows, allowance, progress,
+                   [](const Row& row, const CallReader::Scope& scope, Call& call) {
+                       if (row.op == Op::Output)
+                           call.args.push_back(pythonArgument(row.args, scope, row.line));
+                       else
+                           StrArguments(scope, row.line).read(row.args, row.kwargs, call);
+                   });
 }
 
 Graph readTable(TextPosition position, const Progress& progress) {
     const int firstLine = position.line;
     std::vector<Row> rows;
+    Allowance allowance;
+    allowance.at(firstLine).take(position.rest.size());
     for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
         if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
-        requireFewNodes(rows.size(), position.line);
         const std::string_view text = trimmed(takeLine(position.rest));
-        if (!text.empty() && !text.starts_with("--") && position.line != firstLine)
-            rows.push_back(tableRow(text, position.line));
+        if (text.empty() || text.starts_with("--") || position.line == firstLine) continue;
+        allowance.at(position.line).take(kNodeBytes);
+        rows.push_back(tableRow(text, position.line));
     }
-    return graphOf(rows, progress, [](const Row& row, const CallReader::Scope& scope, Call& call) {
-        call.args = pythonArgument(row.args, scope, row.line).items();
-        const Argument pairs = pythonArgument(row.kwargs, scope, row.line);
-        for (std::size_t i = 0; i + 1 < pairs.items().size(); i += 2)
-            call.kwargs.push_back(Argument::keyword(pairs.items()[i].name(), pairs.items()[i + 1]));
-    });
+    return graphOf(rows, allowance, progress,
+                   [](const Row& row, const CallReader::Scope& scope, Call& call) {
+                       call.args = pythonArgument(row.args, scope, row.line).items();
+                       const Argument pairs = pythonArgument(row.kwargs, scope, row.line);
+                       for (std::size_t i = 0; i + 1 < pairs.items().size(); i += 2)
+                           call.kwargs.push_back(
+                               Argument::keyword(pairs.items()[i].name(), pairs.items()[i + 1]));
+                   });
 }
 
 }  // namespace fxlens

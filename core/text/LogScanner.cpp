@@ -1,9 +1,12 @@
 #include "core/text/LogScanner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
 
+#include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 
 namespace fxlens {
@@ -11,6 +14,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxWriters = 4096;
+constexpr std::size_t kMaxHeldBytes = 384 << 20, kBytesBetweenCounts = 8 << 20;
 
 /// These quote the user's source or hold generated code.
 bool holdsNoGraph(std::string_view artifact) {
@@ -65,7 +69,7 @@ std::string stageNamed(std::string_view title) {
 
 void LogScanner::add(std::string_view line, int number) {
     if (payload_ != Payload::None && line.starts_with('\t')) {
-        if (payload_ == Payload::Read) writerOf({}).cutter.add(line.substr(1), number);
+        if (payload_ == Payload::Read) feed(writerOf({}).cutter, line.substr(1), number);
         return;
     }
     if (line.empty()) return;
@@ -91,7 +95,23 @@ void LogScanner::add(std::string_view line, int number) {
     if (logged && parts.artifact.empty() && contains(parts.text, " cache hit "))
         listener_.cacheHit(place);
     readTitle(trimmed(parts.text), writer.cutter);
-    writer.cutter.add(parts.text, number);
+    feed(writer.cutter, parts.text, number);
+}
+
+void LogScanner::feed(ExcerptCutter& cutter, std::string_view line, int number) {
+    const std::size_t before = cutter.bytesHeld();
+    cutter.add(line, number);
+    bytesSinceCount_ += std::max(cutter.bytesHeld(), before) - before;
+    if (bytesSinceCount_ < kBytesBetweenCounts) return;
+    bytesSinceCount_ = 0;
+    std::size_t held = 0;
+    for (const auto& [key, writer] : writers_) held += writer.cutter.bytesHeld();
+    if (held <= kMaxHeldBytes) return;
+    writers_.clear();
+    throw InputError(
+        number,
+        fmt::format("the graphs that are being printed at once are over the limit of {} MiB",
+                    kMaxHeldBytes >> 20));
 }
 
 void LogScanner::finish() {

@@ -33,6 +33,7 @@ private:
     enum class Payload : std::uint8_t { None, Read, Skipped };
 
     Writer& writerOf(const LogLine& line);
+    void feed(ExcerptCutter& cutter, std::string_view line, int number);
     void startTraceRecord(const LogLine& line);
     void noteProcess(std::string_view process, LogPlace& place);
     void readTitle(std::string_view text, ExcerptCutter& cutter) const;
@@ -42,6 +43,7 @@ private:
     std::map<std::string, Writer, std::less<>> writers_;
     std::map<std::string, std::string> firstProcesses_;  ///< Of each rank.
     std::string key_;
+    std::size_t bytesSinceCount_ = 0;
     Payload payload_ = Payload::None;
 };
 

@@ -47,7 +47,7 @@ Sizes sizesFrom(const Expr& tuple) {
 /// The body of `load_args`, which makes one example for each input, in order.
 class ExampleInputs {
 public:
-    explicit ExampleInputs(TextPosition position) {
+    ExampleInputs(TextPosition position, Allowance& allowance) {
         bool quoted = false;
         for (; !position.rest.empty(); ++position.line) {
             const std::string_view text = trimmed(takeLine(position.rest));
@@ -60,6 +60,8 @@ public:
             } catch (const std::runtime_error&) {
                 if (text.starts_with("reader.")) values_.resize(before + 1);
             }
+            allowance.at(position.line)
+                .take(values_.size() > before ? bytesOf(values_.back()) : kNodeBytes);
         }
     }
 
@@ -96,15 +98,16 @@ private:
 
     Value tensor(const Expr& call) {
         const auto& parts = call.children;
-        if (parts.size() < 3 || parts[2].kind != Kind::Tuple) return {};
+        if (parts.size() < 3 || parts[2].kind != Kind::Tuple || parts[2].children.size() > kMaxRank)
+            return {};
         const Expr* dtypeName = keywordOf(call, "dtype");
         const auto dtype = dtypeName ? dtypeNamed(dtypeName->source) : DType::Float32;
         const auto storage = storages_.find(parts[1].text);
         if (!dtype || storage == storages_.end()) return {};
         Sizes shape = sizesFrom(parts[2]);
         const bool strided = parts.size() > 3 && parts[3].kind == Kind::Tuple;
+        if (strided && parts[3].children.size() != shape.size()) return {};
         Sizes stride = strided ? sizesFrom(parts[3]) : contiguousStrides(shape);
-        if (stride.size() != shape.size()) return {};
         symbolic_ |= std::ranges::any_of(shape, [](const Sym& size) { return !size.constant(); });
         const Expr* offset = keywordOf(call, "storage_offset");
         return TensorMeta{*dtype,
@@ -130,6 +133,7 @@ private:
 class ReproReader {
 public:
     ReproReader(TextPosition position, const Progress& progress) : progress_(progress) {
+        allowance_.at(position.line).take(position.rest.size());
         for (; !position.rest.empty(); ++position.line) {
             const TextPosition here = position;
             const std::string_view text = trimmed(takeLine(position.rest));
@@ -137,6 +141,8 @@ public:
                 loadArgs_ = here;
                 break;
             }
+            if (text.starts_with("class ") || text.starts_with("self."))
+                allowance_.at(position.line).take(kNodeBytes);
             if (text.starts_with("class ")) classes_.push_back({className(text)});
             if (classes_.empty() && isForward(text)) classes_.push_back({"GraphModule"});
             if (isForward(text)) classes_.back().forward = here;
@@ -166,9 +172,8 @@ private:
     void read(const Class& type, GraphBuilder& builder, SubgraphId subgraph, std::size_t depth) {
         TextPosition position = type.forward;
         requireShallow(depth, position.line);
-        requireFewNodes(indexOf(builder.upcomingId(0)), position.line);
-        std::vector<Node> nodes = readFunction(position, builder, progress_);
-        if (subgraph == SubgraphId::Root) ExampleInputs(loadArgs_).describe(nodes);
+        std::vector<Node> nodes = readFunction(position, builder, allowance_, progress_);
+        if (subgraph == SubgraphId::Root) ExampleInputs(loadArgs_, allowance_).describe(nodes);
         builder.fill(subgraph, std::move(nodes));
         for (const auto& [attribute, index] : type.members)
             read(classes_[index], builder, builder.addSubgraph(subgraph, std::string(attribute)),
@@ -176,6 +181,7 @@ private:
     }
 
     const Progress& progress_;
+    Allowance allowance_;
     std::vector<Class> classes_;
     TextPosition loadArgs_;
 };

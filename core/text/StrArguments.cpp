@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
@@ -42,12 +44,18 @@ void rejoinText(Call& call) {
     if (!contains(target, "einsum") && !contains(target, "assert") && !contains(target, "_check") &&
         !contains(target, "rearrange"))
         return;
-    for (std::size_t i = call.args.size(); i-- > 1;) {
-        if (!isString(call.args[i]) || !isString(call.args[i - 1])) continue;
-        call.args[i - 1] =
-            Argument::string(call.args[i - 1].name().text() + ", " + call.args[i].name().text());
-        call.args.erase(call.args.begin() + static_cast<std::ptrdiff_t>(i));
+    std::vector<Argument> args;
+    for (auto at = call.args.begin(); at != call.args.end();) {
+        const auto end = std::find_if_not(at, call.args.end(), isString);
+        if (end == at) {
+            args.push_back(std::move(*at++));
+            continue;
+        }
+        args.push_back(
+            Argument::string(joined(std::span(std::exchange(at, end), end), ", ",
+                                    [](const Argument& part) { return part.name().text(); })));
     }
+    call.args = std::move(args);
 }
 
 /// A device reads like a string; only its parameter tells them apart.
@@ -76,6 +84,10 @@ Name functionNamed(std::string_view name) {
 }
 
 void StrArguments::read(std::string_view args, std::string_view kwargs, Call& call) const {
+    const auto marksIn = [](std::string_view text) {
+        return std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '('; });
+    };
+    requireFewTokens(2 * static_cast<std::size_t>(marksIn(args) + marksIn(kwargs)), line_);
     for (const std::string_view item : itemsOf(args)) call.args.push_back(one(item));
     std::vector<Argument> pairs = entries(kwargs, 0);
     for (std::size_t i = 0; i < pairs.size(); i += 2)

@@ -6,6 +6,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Json.h"
+#include "core/text/Allowance.h"
 
 namespace fxlens {
 namespace {
@@ -22,7 +23,7 @@ const std::map<DType, std::string> kTypeNames{{DType::BFloat16, "BF16"},
                                               {DType::Int8, "I8"},
                                               {DType::UInt8, "U8"}};
 
-HostTensor readEntry(const std::string& name, DType dtype, const Json& entry,
+HostTensor readEntry(const std::string& name, DType dtype, const nlohmann::json& entry,
                      std::string_view data) {
     HostTensor tensor{dtype, entry.at("shape").get<Extents>()};
     const auto [start, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
@@ -43,12 +44,17 @@ HostTensors parseSafetensors(std::string_view file) {
         throw InputError(1, "this is not a safetensors file, or it is cut off");
     HostTensors tensors;
     try {
-        const Json header = Json::parse(file.substr(kLengthBytes, length));
+        const std::string_view text = file.substr(kLengthBytes, length);
+        Allowance().take(bytesOfJson(text));
+        // Not `Json`, which looks through all its keys for each new one.
+        const auto header = nlohmann::json::parse(text);
         for (const auto& [name, entry] : header.items())
             for (const auto& [dtype, typeName] : kTypeNames)
                 if (name != "__metadata__" && entry.at("dtype") == typeName)
                     tensors[name] =
                         readEntry(name, dtype, entry, file.substr(kLengthBytes + length));
+    } catch (const std::invalid_argument& error) {
+        throw InputError(1, fmt::format("the safetensors header cannot be read: {}", error.what()));
     } catch (const Json::exception& error) {
         throw InputError(1, fmt::format("the safetensors header is malformed: {}", error.what()));
     }
