@@ -1,5 +1,7 @@
 #include "views/common/BackgroundJobs.h"
 
+#include "views/common/GuiThread.h"
+
 namespace fxlens {
 
 void BackgroundJobs::start(Job job) {
@@ -12,9 +14,7 @@ void BackgroundJobs::cancel() {
     thread_.request_stop();
 }
 
-void BackgroundJobs::post(std::function<void()> action) {
-    QMetaObject::invokeMethod(this, std::move(action), Qt::QueuedConnection);
-}
+void BackgroundJobs::post(std::function<void()> action) { postTo(this, std::move(action)); }
 
 void BackgroundJobs::startNext() {
     if (thread_.joinable()) thread_.join();
