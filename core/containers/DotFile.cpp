@@ -52,7 +52,7 @@ std::string_view takeToken(std::string_view& text) {
 
 }  // namespace
 
-std::size_t bytesOfDot(std::string_view text) {
+std::size_t memoryOfDot(std::string_view text) {
     constexpr std::size_t kObjectBytes = 400, kMost = std::size_t{1} << 20;
     std::size_t objects = 0, depth = 0, names = 0, fans = 0;
     std::set<std::string_view> attributes;

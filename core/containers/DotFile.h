@@ -16,6 +16,6 @@ struct DotNode {
 std::vector<DotNode> parseDot(const std::string& text, int line);
 
 /// An estimate of the memory that `parseDot` would take.
-std::size_t bytesOfDot(std::string_view text);
+std::size_t memoryOfDot(std::string_view text);
 
 }  // namespace fxlens

@@ -72,7 +72,7 @@ Value statedIn(const Label& label, int line, Allowance& allowance) {
         if (!dtype) return {};
         TensorMeta tensor{*dtype, sizesIn(shapes[i], line), sizesIn(strides[i], line)};
         if (tensor.stride->size() != tensor.shape.size()) tensor.stride.reset();
-        allowance.take(bytesOf(tensors.emplace_back(std::move(tensor))));
+        allowance.take(memoryOf(tensors.emplace_back(std::move(tensor))));
     }
     return tensors.empty() ? Value() : tensors.size() == 1 ? tensors[0] : Value(std::move(tensors));
 }
@@ -192,7 +192,7 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
         throw InputError(excerpt.line,
                          fmt::format("the DOT is over the limit of {} MiB", kMaxDotBytes >> 20));
     Allowance allowance;
-    allowance.at(excerpt.line).take(bytesOfDot(excerpt.text));
+    allowance.at(excerpt.line).take(memoryOfDot(excerpt.text));
     const std::vector<DotNode> drawn = parseDot(excerpt.text, excerpt.line);
     std::vector<Label> labels;
     labels.reserve(drawn.size());
@@ -208,7 +208,7 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
         const std::string_view name = withoutPrefix(labels[at]["name"], "%");
         const int line = lines.contains(name) ? lines.at(name) : excerpt.line;
         Call call = callIn(labels[at], name, scope, line);
-        allowance.at(line).take(kNodeBytes + bytesOf(call));
+        allowance.at(line).take(kNodeBytes + memoryOf(call));
         ids[at] = builder.upcomingId(nodes.size());
         if (!isIdentifier(name) || !scope.emplace(name, ids[at]).second)
             throw InputError(

@@ -74,7 +74,7 @@ public:
                 const bool tensor = table[0] == 't';
                 const Value value =
                     tensor ? tensorValue(entry.value()) : symbolicValue(entry.value());
-                allowance.take(bytesOf(value));
+                allowance.take(memoryOf(value));
                 stated_[entry.key()] = value;
             }
     }
@@ -214,7 +214,7 @@ private:
 
     /// `value` is what the archive calls the node's result, if anything.
     NodeId add(std::string wish, Call call, const std::string& value = {}) {
-        allowance_.take(kNodeBytes + bytesOf(call));
+        allowance_.take(kNodeBytes + memoryOf(call));
         if (!isIdentifier(wish)) wish = "node";
         std::string name = wish;
         while (names_.contains(name) || (name != value && stated_.contains(name)))
@@ -258,7 +258,7 @@ bool isExportedProgram(std::string_view head) {
 Graph readExportedProgram(std::string_view text, const Progress& progress) {
     try {
         Allowance allowance;
-        allowance.take(text.size() + bytesOfJson(text));
+        allowance.take(text.size() + memoryOfJson(text));
         const Tree program = Tree::parse(text);
         const Tree& module = program.at("graph_module");
         GraphBuilder builder("GraphModule");

@@ -75,7 +75,7 @@ Report reportFrom(const Json& event) {
 /// Null if it is past the limits.
 Json parsed(const std::string& line) {
     try {
-        if (bytesOfJson(line) <= Allowance::limit()) return Json::parse(line);
+        if (memoryOfJson(line) <= Allowance::limit()) return Json::parse(line);
     } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as if too large
     }
     return {};

@@ -144,7 +144,7 @@ PatternExpr partOf(const Record& json, const std::vector<Pattern>& earlier) {
 }  // namespace
 
 Record parseRecord(std::string_view line, const Allowance& allowance) {
-    allowance.requireRoom(bytesOfJson(line));
+    allowance.requireRoom(memoryOfJson(line));
     Record record = Record::parse(line, nullptr, false);
     if (!record.is_object()) refuse("the line is not a JSON object");
     return record;
@@ -257,7 +257,7 @@ Sym Decoder::size(const Record& size) {
     } catch (const InputError&) {
         known->second = Sym::opaque(known->first);
     }
-    allowance_.take(bytesOf(known->second));
+    allowance_.take(memoryOf(known->second));
     return known->second;
 }
 
@@ -326,7 +326,7 @@ Call Decoder::call(const Record& list, std::size_t first) const {
     Call made{opNamed(text(list.at(first)).text()), text(list.at(first + 1)),
               argumentsOf(listOf(list.at(first + 2)))};
     appendKeywords(list.at(first + 3), made.kwargs);
-    allowance_.take(2 * bytesOf(made));
+    allowance_.take(2 * memoryOf(made));
     return made;
 }
 

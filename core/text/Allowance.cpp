@@ -17,9 +17,9 @@ constexpr int kMaxJsonNesting = 256;
 constexpr std::size_t kBlockBytes = 16;
 
 template <class Item>
-std::size_t bytesOfAll(const std::vector<Item>& items) {
+std::size_t memoryOfAll(const std::vector<Item>& items) {
     std::size_t bytes = items.empty() ? 0 : kBlockBytes;
-    for (const Item& item : items) bytes += bytesOf(item);
+    for (const Item& item : items) bytes += memoryOf(item);
     return bytes;
 }
 
@@ -46,16 +46,16 @@ void Allowance::requireRoom(std::size_t bytes) const {
                                             limit() >> 20));
 }
 
-std::size_t bytesOf(const Argument& argument) {
+std::size_t memoryOf(const Argument& argument) {
     const std::size_t text = argument.name().text().size();
-    return sizeof(Argument) + (text > 0 ? text + 64 : 0) + bytesOfAll(argument.items());
+    return sizeof(Argument) + (text > 0 ? text + 64 : 0) + memoryOfAll(argument.items());
 }
 
-std::size_t bytesOf(const Call& call) {
-    return call.target.text().size() + bytesOfAll(call.args) + bytesOfAll(call.kwargs);
+std::size_t memoryOf(const Call& call) {
+    return call.target.text().size() + memoryOfAll(call.args) + memoryOfAll(call.kwargs);
 }
 
-std::size_t bytesOf(const Sym& size) {
+std::size_t memoryOf(const Sym& size) {
     if (size.constant()) return sizeof(Sym);
     // Each factor is a pointer, and each level of a function repeats the text of those within.
     const std::string expanded = size.spelledAs({}).text();
@@ -63,18 +63,18 @@ std::size_t bytesOf(const Sym& size) {
     return 400 + expanded.size() * (48 + 2 * std::min<std::size_t>(levels, 100));
 }
 
-std::size_t bytesOf(const Value& value) {
+std::size_t memoryOf(const Value& value) {
     const std::size_t bytes = kValueBytes + value.annotation().size();
     if (const TensorMeta* tensor = value.tensor())
-        return bytes + bytesOfAll(tensor->shape) +
-               (tensor->stride ? bytesOfAll(*tensor->stride) : 0) +
-               (tensor->offset ? bytesOf(*tensor->offset) : 0);
-    if (const Sym* scalar = value.scalar()) return bytes + bytesOf(*scalar);
-    if (const Value::List* items = value.list()) return bytes + bytesOfAll(*items);
+        return bytes + memoryOfAll(tensor->shape) +
+               (tensor->stride ? memoryOfAll(*tensor->stride) : 0) +
+               (tensor->offset ? memoryOf(*tensor->offset) : 0);
+    if (const Sym* scalar = value.scalar()) return bytes + memoryOf(*scalar);
+    if (const Value::List* items = value.list()) return bytes + memoryOfAll(*items);
     return value.annotation().empty() ? sizeof(Value) : bytes;
 }
 
-std::size_t bytesOfJson(std::string_view json) {
+std::size_t memoryOfJson(std::string_view json) {
     std::size_t bytes = 0;
     int depth = 0;
     for (std::size_t i = 0; i < json.size(); ++i) {

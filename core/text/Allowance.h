@@ -30,13 +30,13 @@ constexpr std::size_t kNodeBytes = 450;
 /// A value without its sizes.
 constexpr std::size_t kValueBytes = 200;
 
-std::size_t bytesOf(const Argument& argument);
-std::size_t bytesOf(const Call& call);
-std::size_t bytesOf(const Sym& size);
-std::size_t bytesOf(const Value& value);
+std::size_t memoryOf(const Argument& argument);
+std::size_t memoryOf(const Call& call);
+std::size_t memoryOf(const Sym& size);
+std::size_t memoryOf(const Value& value);
 
 /// Of the tree that parsing `json` would give. Throws std::invalid_argument if it nests deeper than
 /// the recursion of its readers can bear.
-std::size_t bytesOfJson(std::string_view json);
+std::size_t memoryOfJson(std::string_view json);
 
 }  // namespace fxlens

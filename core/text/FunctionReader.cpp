@@ -105,7 +105,7 @@ private:
             input.stated = statedBy(parameter.annotation);
             if (!parameter.fallback) continue;
             input.call.args.push_back(CallReader(scope_).argument(*parameter.fallback));
-            allowance_.take(bytesOf(input.call));
+            allowance_.take(memoryOf(input.call));
         }
         returnType_ = statedBy(signature.returns);
     }
@@ -261,7 +261,7 @@ private:
             allowance_.take(bytesToKeep(statement));
             waiting_.emplace_back(nodes_.size() - 1, std::move(statement));
         }
-        allowance_.take(bytesOf(nodes_.back().call));
+        allowance_.take(memoryOf(nodes_.back().call));
     }
 
     void define(std::string_view name, Argument value, int line) {
@@ -276,7 +276,7 @@ private:
         known->second = annotation->kind == Expr::Kind::String
                             ? parseAnnotation(stringValue(*annotation))
                             : Value().annotatedAs(std::string(annotation->source));
-        allowance_.take(kEntryBytes + bytesOf(known->second));
+        allowance_.take(kEntryBytes + memoryOf(known->second));
         return known->second;
     }
 
@@ -300,7 +300,7 @@ private:
     void takeRoomForBoxesIn(const Expr& expr) {
         const auto named = expr.kind == Expr::Kind::Name ? scope_.find(expr.text) : scope_.end();
         if (named != scope_.end() && named->second.isSequence())
-            allowance_.take(bytesOf(named->second));
+            allowance_.take(memoryOf(named->second));
         for (const Expr& child : expr.children) takeRoomForBoxesIn(child);
     }
 

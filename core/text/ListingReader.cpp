@@ -41,7 +41,7 @@ Graph graphOf(const std::vector<Row>& rows, Allowance& allowance, const Progress
         progress.throwIfCancelled();
         Call call{row.op, row.target};
         readArguments(row, scope, call);
-        allowance.at(row.line).take(bytesOf(call));
+        allowance.at(row.line).take(memoryOf(call));
         if (call.args.empty() && (row.op == Op::CallMethod || row.op == Op::Output))
             throw InputError(row.line, fmt::format("{} needs an argument", nameOf(row.op)));
         nodes.push_back({std::string(row.name), std::move(call), row.stated, {{}, row.line}});
@@ -178,7 +178,7 @@ Graph readListing(TextPosition position, const Progress& progress) {
             position = {after, position.line + 1};
         }
         rows.push_back(listedNode(text, line));
-        allowance.at(line).take(kNodeBytes + bytesOf(rows.back().stated));
+        allowance.at(line).take(kNodeBytes + memoryOf(rows.back().stated));
     }
     return graphOf(rows, allowance, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {

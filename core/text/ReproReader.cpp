@@ -61,7 +61,7 @@ public:
                 if (text.starts_with("reader.")) values_.resize(before + 1);
             }
             allowance.at(position.line)
-                .take(values_.size() > before ? bytesOf(values_.back()) : kNodeBytes);
+                .take(values_.size() > before ? memoryOf(values_.back()) : kNodeBytes);
         }
     }
 

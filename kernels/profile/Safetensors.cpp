@@ -45,7 +45,7 @@ HostTensors parseSafetensors(std::string_view file) {
     HostTensors tensors;
     try {
         const std::string_view text = file.substr(kLengthBytes, length);
-        Allowance().take(bytesOfJson(text));
+        Allowance().take(memoryOfJson(text));
         // Not `Json`, which looks through all its keys for each new one.
         const auto header = nlohmann::json::parse(text);
         for (const auto& [name, entry] : header.items())

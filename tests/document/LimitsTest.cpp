@@ -146,7 +146,7 @@ private slots:
         std::string classes = "from torch.nn import *\n", group;
         for (int i = 0; i < 40; ++i)
             classes += fmt::format(
-                "class {}(torch.nn.Module):\n    def __init__(self):\n"
+                "class {0}(torch.nn.Module):\n    def __init__(self):\n"
                 "        self.a = C{1}()\n        self.b = C{1}()\n"
                 "    def forward(self, x):\n        return x\n",
                 i < 39 ? fmt::format("C{}", i) : "Repro", i - 1);
