@@ -121,17 +121,18 @@ void WorkspaceKeeper::noticeFiles() {
         if (!tools) continue;
         const bool whole = file.problems.empty() && file.disk.stamp != 0;
         path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
-        for (const auto& [name, state] : *tools) document.toolState()[name] = state;
         // Queued, as the other watchers have yet to hear of the new graph.
         savedSettings_.reset();
-        QMetaObject::invokeMethod(this, &WorkspaceKeeper::finishRestoring, Qt::QueuedConnection);
+        QMetaObject::invokeMethod(
+            this, [this, kept = *tools] { restore(kept); }, Qt::QueuedConnection);
     }
     files_ = std::move(open);
 }
 
-void WorkspaceKeeper::finishRestoring() {
+void WorkspaceKeeper::restore(const ToolState& tools) {
     LiveDocument& document = bench_.document();
     if (document.isEmpty()) return;
+    for (const auto& [name, state] : tools) document.toolState()[name] = state;
     restorePlace(document);
     emit document.restored();
     savedSettings_ = settingsMark();

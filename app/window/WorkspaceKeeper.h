@@ -35,7 +35,7 @@ protected:
 private:
     bool hasUnsavedSettings();
     void noticeFiles();
-    void finishRestoring();
+    void restore(const ToolState& tools);
     /// True if the user gives the work up. If they save it instead, `retry` follows that.
     bool mayDiscard(const QString& what, const std::function<void()>& retry);
 

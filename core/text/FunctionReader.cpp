@@ -20,6 +20,8 @@ namespace {
 using Kind = Statement::Kind;
 
 constexpr std::size_t kEntryBytes = 100;
+/// A subgraph with its tables and its output node.
+constexpr std::size_t kFunctionBytes = 1500;
 
 /// Of the tree, and of the arguments that it will become.
 std::size_t bytesToKeep(const Expr& expr) {
@@ -70,6 +72,7 @@ public:
 
     std::vector<Node> read(const Progress& progress) {
         const int firstLine = position_.line;
+        allowance_.at(firstLine).take(kFunctionBytes);
         readSignature();
         while (!returned_) {
             progress.throwIfCancelled();

@@ -154,7 +154,7 @@ private slots:
         for (int i = 0; i < 5000; ++i) group += fmt::format("n{} ", i);
         row("edges between groups", "digraph G {\n{" + group + "} -> {" + group + "}\n}\n",
             kTooMuch);
-        row("tokens", kDef + "        return [" + times(600'000, "0,\n") + "]\n",
+        row("tokens", kDef + "        return [" + times(600'000, "0,") + "]\n",
             "over 1000000 tokens");
         row("brackets", kDef + "        return " + times(100'000, "[") + "\n",
             "deeper than 100 levels");

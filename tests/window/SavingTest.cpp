@@ -162,9 +162,9 @@ class SavingTest : public QObject {
         document().show(file.graphs[2]);
         QVERIFY(window_->canvas().view().folding.start == Folding::Start::Unfolded);
         const QAbstractItemModel& ranking = *window_->panel<RankingTable>().model();
-        QCOMPARE(ranking.rowCount(), 1);
-        QCOMPARE(ranking.index(0, 1).data().toString(), "3");
-        QCOMPARE(ranking.index(0, 2).data().toString(), "45.0");
+        QCOMPARE(ranking.rowCount(), 2);
+        QCOMPARE(ranking.index(0, 1).data().toString(), "2");
+        QCOMPARE(ranking.index(0, 2).data().toString(), "30.0");
     }
 
 private slots:
