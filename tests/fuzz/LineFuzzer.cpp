@@ -11,11 +11,11 @@
 namespace fxlens::fuzz {
 namespace {
 
-constexpr std::string_view kGraph = R"(class GraphModule(torch.nn.Module):
+constexpr std::string_view kGraph = R"py(class GraphModule(torch.nn.Module):
     def forward(self, n: "Sym(s0)", x: "f32[s0, 4, 8][32, 8, 1]cpu", w: "f32[8, 8][8, 1]cpu", i: "i64[4][1]cpu"):
         y: "f32[s0, 4, 8][32, 8, 1]cpu" = torch.ops.aten.relu.default(x)
         return (y,)
-)";
+)py";
 
 void trySize(std::string_view text) {
     Sym size;

@@ -53,7 +53,7 @@ def python() -> Iterator[bytes]:
     for source in files("tests/pattern/*.cpp", "tests/trace/*.cpp"):
         yield from (head + raw for raw in re.findall(rb'(?s)R"\((.*?)\)"', source))
     yield b"lambda acc, bias=torch.randn(N, dtype=dtype): F.gelu(acc + bias).to(dtype)"
-    yield b"def epilogue(acc):\n    a, b = acc.chunk(2, -1)\n    return F.silu(a) * b, acc.amax(1)\n"
+    yield b"def epilogue(acc):\n    a, b = acc.chunk(2, -1)\n    return a.relu() * b, a.amax(1)\n"
 
 
 def line() -> Iterator[bytes]:
@@ -67,7 +67,7 @@ def line() -> Iterator[bytes]:
     for whole in files("resources/operators/schemas.txt"):
         yield from (row[row.find(b"(") :] for row in whole.splitlines()[::40])
     yield from (b"Max(1, (s0 + 2*s1)**2//4 % u0)", b"CeilToInt(IntTrueDiv(s0, 3))", b"s0=128, s1=4")
-    yield from (b"pad_mm,fuse_attention:a=off,repeat", b"ssh 'a b' \"c\\\"\"", b"op:/r.+u$/ shape:8")
+    yield from (b"pad_mm,fuse_attention:a=off,repeat", b'ssh \'a b\' "c\\""', b"op:/r.+u$/ shape:8")
 
 
 def recording() -> Iterator[bytes]:
