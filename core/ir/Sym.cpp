@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxTerms = 1024;
 constexpr std::size_t kMaxTextBytes = 1 << 14;
+constexpr int kMaxLevels = 64;
 
 std::int64_t checkedSum(std::int64_t left, std::int64_t right) {
     std::int64_t result = 0;
@@ -31,6 +32,14 @@ std::int64_t floorQuotient(std::int64_t dividend, std::int64_t divisor) {
     if (divisor == -1) return checkedProduct(dividend, -1);
     const bool inexact = dividend % divisor != 0;
     return dividend / divisor - (inexact && (dividend < 0) != (divisor < 0) ? 1 : 0);
+}
+
+/// Functions of sizes are walked by recursion, and their text must be read again.
+void requireFewLevels(std::string_view text) {
+    int depth = 0;
+    for (const char c : text)
+        if ((depth += (c == '(') - (c == ')')) > kMaxLevels)
+            throw SymOverflow("a size nests too deeply");
 }
 
 std::optional<Sym> folded(std::string_view function, const std::vector<Sym>& arguments) {
@@ -81,6 +90,7 @@ Sym Sym::apply(std::string_view function, std::vector<Sym> arguments) {
     std::string text =
         division ? fmt::format("({})", joined(arguments, "//", operand))
                  : fmt::format("{}({})", function, joined(arguments, ", ", &Sym::canonicalText));
+    requireFewLevels(text);
     return of({std::move(text), std::string(function), std::move(arguments)});
 }
 

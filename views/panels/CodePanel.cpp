@@ -112,7 +112,7 @@ CodePanel::CodePanel(LiveDocument& document)
     });
     document.watch(this, {Document::Event::Selection}, [this] { followSelection(); });
     document.watch(this, {Document::Event::Focus}, [this] {
-        if (hasFocus()) return;
+        if (document_.isEmpty() || hasFocus()) return;
         // A removed node remembers the one that came after it.
         const Graph& graph = document_.graph();
         NodeId node = document_.focus();
