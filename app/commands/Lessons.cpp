@@ -89,7 +89,7 @@ void checkAnswer(const Course& course, const Options& options) {
     Json findings = Json::array();
     std::string text = result.right ? "Right.\n" : "Not yet.\n";
     for (const Finding& finding : result.findings) {
-        const std::string message = finding.text + (finding.note.empty() ? "" : " " + finding.note);
+        const std::string message = finding.message();
         text += "    " + message + "\n";
         findings.push_back({{"message", message},
                             {"node", finding.node.empty() ? Json() : Json(finding.node)},

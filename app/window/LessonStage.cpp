@@ -43,18 +43,39 @@ LessonStage::LessonStage(Workbench& bench, LessonDesk& desk, QObject* parent)
       editor_(*bench.findChild<RuleEditor*>()) {
     connect(&desk, &LessonDesk::pageOpened, this, &LessonStage::openPage);
     bench.document().watch(this, {}, [this] { graphChanged(); });
-    connect(&editor_.edit(), &QPlainTextEdit::textChanged, this, [this] {
-        if (!own_ || changing_) return;
-        desk_.setRules(editor_.edit().toPlainText());
-        // It is kept with the lesson, and so must not replace the user's own last draft.
-        editor_.edit().document()->setModified(false);
-    });
+    connect(&editor_.edit(), &QPlainTextEdit::textChanged, this, &LessonStage::rulesEdited);
+    bench.installEventFilter(this);
     patience_.setInterval(20);
     connect(&patience_, &QTimer::timeout, this, [this] {
         if (rules_.isBusy()) return;
         patience_.stop();
         if (const auto link = std::exchange(waiting_, {}); link && isShown()) act(*link);
     });
+}
+
+// The student's work is in the notebook, so the steps in a lesson's graph are not worth a question.
+bool LessonStage::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::Close) closeGraph(graph_.lock());
+    return false;
+}
+
+void LessonStage::rulesEdited() {
+    if (!own_ || changing_) return;
+    // They are kept with the lesson, and so must not replace the user's own last draft.
+    editor_.edit().document()->setModified(false);
+    const QString text = editor_.edit().toPlainText();
+    if (text == desk_.rules()) return;
+    desk_.setRules(text);
+    // The matches that are shown should be those that Check will find.
+    if (bench_.document().history().canUndo()) bench_.document().goTo(StepId::Start);
+}
+
+void LessonStage::closeGraph(const std::shared_ptr<OpenGraph>& graph) {
+    LiveDocument& document = bench_.document();
+    const auto holdsIt = [&](const OpenFile& file) { return file.graphs[0] == graph; };
+    if (!graph || std::ranges::none_of(document.files(), holdsIt)) return;
+    document.show(graph);
+    document.closeShownFile();
 }
 
 bool LessonStage::isShown() const {
@@ -98,12 +119,7 @@ void LessonStage::replaceGraph() {
         // First the new one, so that the start page does not come up in between.
         document.add(learn::openGraphOf(*lesson_, desk_.page()));
         graph_ = document.files().back().graphs[0];
-        if (former && std::ranges::any_of(document.files(), [&](const OpenFile& file) {
-                return file.graphs[0] == former;
-            })) {
-            document.show(former);
-            document.closeShownFile();
-        }
+        closeGraph(former);
     }
     lendEditor();
 }

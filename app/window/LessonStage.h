@@ -23,6 +23,9 @@ public:
     /// As an edit that can be undone.
     void showSolution(const QString& rules);
 
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 private:
     struct OwnRules {
         QString path, text;
@@ -34,6 +37,8 @@ private:
     /// Shows the lesson's graph, and opens it again if it was closed.
     void bringBack();
     void replaceGraph();
+    void closeGraph(const std::shared_ptr<OpenGraph>& graph);
+    void rulesEdited();
     void lendEditor();
     void returnEditor();
     void graphChanged();

@@ -78,6 +78,12 @@ Grade gradeNumber(const Graph& graph, const Exercise& exercise, const std::strin
 
 }  // namespace
 
+std::string Finding::message() const {
+    std::vector<std::string> parts{text, note, evidence};
+    std::erase(parts, "");
+    return joined(parts, " ");
+}
+
 Finding findingAt(const Exercise& exercise, const std::string& node, std::string text) {
     const auto note = std::ranges::find(exercise.notes, node, &Exercise::Note::about);
     return {std::move(text), node, note == exercise.notes.end() ? "" : note->text};

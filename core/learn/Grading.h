@@ -6,10 +6,14 @@ namespace fxlens::learn {
 
 /// One thing that is right or wrong with an answer.
 struct Finding {
-    std::string text;  ///< Plain sentences.
-    std::string node;  ///< The node that it is about, if any.
-    std::string note;  ///< What the lesson says of this mistake, as Markdown.
-    int line = 0;      ///< Of the answer's rules, if it is about one.
+    std::string text;      ///< Plain sentences.
+    std::string node;      ///< The node that it is about, if any.
+    std::string note;      ///< What the lesson says of this mistake, as Markdown.
+    std::string evidence;  ///< What the matcher or the verifier says, as plain sentences.
+    int line = 0;          ///< Of the answer's rules, if it is about one.
+
+    /// All three texts, one after the other.
+    std::string message() const;
 };
 
 struct Grade {

@@ -149,12 +149,12 @@ private:
                                   : judgements[i].kind == Judgement::Kind::Caveat
                                       ? "is not safe"
                                       : "cannot be verified";
-            const std::string text =
-                fmt::format("The step at {} {}: {}", name, verdict, judgements[i].message);
+            const std::string text = fmt::format("The step at {} {}.", name, verdict);
             // A note on a right site is about leaving it out, not about a wrong replacement.
             findings_.push_back(solution_->sites.contains(anchor)
                                     ? Finding{text, name}
                                     : findingAt(exercise_, name, text));
+            findings_.back().evidence = judgements[i].message;
             if (!start_.contains(anchor)) findings_.back().node.clear();
             refuted_.insert(anchor);
         }
@@ -166,17 +166,19 @@ private:
                 findings_.push_back(
                     findingAt(exercise_, start_[id].name,
                               fmt::format("It should not {} at {}.", verb(), start_[id].name)));
-        for (const NodeId id : solution_->sites)
-            if (!run.sites.contains(id))
-                findings_.push_back(findingAt(exercise_, start_[id].name,
-                                              fmt::format("It should {} at {}.{}", verb(),
-                                                          start_[id].name, whyNot(run, id))));
+        for (const NodeId id : solution_->sites) {
+            if (run.sites.contains(id)) continue;
+            const std::string& name = start_[id].name;
+            findings_.push_back(
+                findingAt(exercise_, name, fmt::format("It should {} at {}.", verb(), name)));
+            findings_.back().evidence = whyNot(run, id);
+        }
     }
 
     static std::string whyNot(Run& run, NodeId id) {
-        if (!run.history.graph().contains(id)) return " Another firing has removed that node.";
+        if (!run.history.graph().contains(id)) return "Another firing has removed that node.";
         const auto misses = missesAt(run.history, id, trialsOf(run.file.pipeline()), 1);
-        return misses.empty() ? "" : " " + misses[0].miss.message;
+        return misses.empty() ? "" : misses[0].miss.message;
     }
 
     void compareResults(const Run& run) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/Strings.h"
 #include "core/document/OpenGraph.h"
 #include "core/layout/LayoutEngine.h"
 #include "core/report/Figure.h"
@@ -20,6 +21,21 @@ std::vector<NodeId> touchedBy(const Change& change) {
     for (const auto* more : {&change.removed, &change.changed})
         nodes.insert(nodes.end(), more->begin(), more->end());
     return nodes;
+}
+
+/// For a recorded step, which comes with no reason: "It removes a, b; adds c; changes d."
+std::string sentenceOn(const Graph& graph, const Change& change) {
+    constexpr std::size_t kMostNames = 6;
+    std::vector<std::string> parts;
+    for (const auto& [verb, nodes] : {std::pair{"removes ", &change.removed},
+                                      {"adds ", &change.added},
+                                      {"changes ", &change.changed}})
+        if (!nodes->empty())
+            parts.push_back(
+                verb + (nodes->size() > kMostNames
+                            ? counted(nodes->size(), "node")
+                            : joined(*nodes, ", ", [&](NodeId id) { return graph[id].name; })));
+    return parts.empty() ? "" : "It " + joined(parts, "; ") + ".";
 }
 
 /// The nodes to draw: what the step touched and matched, and then what feeds those. `place` is one
@@ -78,6 +94,7 @@ public:
                     .changed = change.changed.size()};
         if (indexOf(step.cause.anchor) < graph().idLimit())
             slide.anchor = graph()[step.cause.anchor].name;
+        if (slide.cause.reason.empty()) slide.cause.reason = sentenceOn(graph(), change);
         const NodeId place = placeOf(step, change);
         if (place != NodeId::None)
             if (const auto source = sourceLineOf(graph()[place].origin.comment.text()))

@@ -127,7 +127,7 @@ class FourLayers(nn.Module):
             torch.mm(square, w4096) + bias,
             torch.mm(medium, w512) + bias,
             torch.mm(thin, w64) + bias,
-            torch.mm(tokens, w4096) + bias,
+            torch.mm(tokens, w512) + bias,
         )
 
 
@@ -159,7 +159,7 @@ def main() -> None:
     write("7-verifier/rotations.txt", Rotations(), (4, 4, 4))
     half = torch.bfloat16
     write("8-roofline/layer.txt", Layer(), (16384, 64), (64, 4096), (4096,), dtype=half)
-    inputs = [(4096, 4096), (4096, 512), (16384, 64), (16, 4096)]
+    inputs = [(4096, 4096), (4096, 512), (16384, 64), (16, 512)]
     weights = [(4096, 4096), (512, 4096), (64, 4096)]
     write("8-roofline/layers.txt", FourLayers(), *inputs, *weights, (4096,), dtype=half)
 

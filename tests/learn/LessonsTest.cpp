@@ -14,9 +14,7 @@ using namespace learn;
 constexpr auto kHead = "# Title\n\nSummary.\n\n```setup\ngraph: g.txt\nrules: r.py\n```\n\n";
 
 std::string feedbackOf(const Grade& grade) {
-    return (grade.right ? "Right. " : "Wrong. ") +
-           joined(grade.findings, " ",
-                  [](const Finding& finding) { return finding.text + " " + finding.note; });
+    return (grade.right ? "Right. " : "Wrong. ") + joined(grade.findings, " ", &Finding::message);
 }
 
 std::string replaced(const std::string& text, const QString& old, const QString& with) {
@@ -151,12 +149,13 @@ private slots:
         row("7.2", "[first[d] for d in second] == list(range(len(first)))", "first == second",
             "The step at permute_3 changes the results");
         row("7.2", "[first[d] for d in second] == list(range(len(first)))", "first == [0, 2, 1]",
-            "It should fire at permute_5. The check refuses");
+            "but they cancel. The check refuses");
         row("7.2", "first[d] for", "first[d + 9] for", "Wrong. Line 16:");
         row("8.3", "epilogue >= 0.25 * (product + epilogue)", "3 * epilogue > product",
             "Right. It fires at add_1, add_2, and");
         row("8.3", "epilogue >= 0.25 * (product + epilogue)", "2 * m * n * k / moved < 200",
-            "It should not fire at add_3.");
+            "It should fire at add_1.");
+        row("8.3", ", moved / BYTES_PER_S", ", 0", "It should not fire at add_3.");
     }
 
     void rules() {

@@ -187,12 +187,16 @@ private slots:
         QVERIFY(text().contains("Right."));
 
         QVERIFY(openLesson(7) && click("Next"));
+        window_->press(Qt::Key_F10);
+        QVERIFY(document().history().canUndo());
         replaceByTyping("first == second", "first == [0, 2, 1]");
+        QVERIFY(!document().history().canUndo());
         QVERIFY(click("Hint") && click("Check"));
         QVERIFY2(text().contains("It should fire at permute_5."), qPrintable(text()));
         QVERIFY(clickLink("node:permute_5"));
         COMPARE_TEXT(window_->selectedName(), "permute_5");
 
+        QVERIFY(window_->close());  // with no question about the step
         window_.reset();
         window_ = std::make_unique<DrivenWindow>();
         QVERIFY(click("Learn graph rewriting"));

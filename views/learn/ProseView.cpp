@@ -103,6 +103,13 @@ void ProseView::addParagraph() {
     end_.insertBlock(format);
 }
 
+void ProseView::addAside(const QString& text) {
+    QTextCharFormat format;
+    format.setForeground(Theme::of(palette()).faint);
+    end_.insertBlock({});
+    end_.insertText(text, format);
+}
+
 void ProseView::finish() {
     for (QTextBlock block = document()->begin(); block.isValid(); block = block.next())
         restyle(block);

@@ -20,6 +20,8 @@ public:
     void addMarkdown(std::string_view markdown);
     void addText(const QString& text, const QString& link = {});
     void addParagraph();
+    /// On a line of its own, and faint.
+    void addAside(const QString& text);
     void finish();
 
     QVariant loadResource(int type, const QUrl& name) override;

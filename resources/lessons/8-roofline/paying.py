@@ -17,7 +17,7 @@ BYTES_PER_S = 3e12
 
 
 def pays(m: int, n: int, k: int) -> bool:
-    # Your turn. Both times are in seconds, and an element has 2 bytes.
+    # Your turn. An element has 2 bytes.
     product = 2 * m * n * k / FLOPS_PER_S
     epilogue = 0.0
     return epilogue >= 0.25 * (product + epilogue)
