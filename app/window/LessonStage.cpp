@@ -55,7 +55,7 @@ LessonStage::LessonStage(Workbench& bench, LessonDesk& desk, QObject* parent)
 
 // The student's work is in the notebook, so the steps in a lesson's graph are not worth a question.
 bool LessonStage::eventFilter(QObject* /*watched*/, QEvent* event) {
-    if (event->type() == QEvent::Close) closeGraph(graph_.lock());
+    if (event->type() == QEvent::Close) closeGraph(openGraph());
     return false;
 }
 
@@ -71,11 +71,16 @@ void LessonStage::rulesEdited() {
 }
 
 void LessonStage::closeGraph(const std::shared_ptr<OpenGraph>& graph) {
-    LiveDocument& document = bench_.document();
-    const auto holdsIt = [&](const OpenFile& file) { return file.graphs[0] == graph; };
-    if (!graph || std::ranges::none_of(document.files(), holdsIt)) return;
-    document.show(graph);
-    document.closeShownFile();
+    if (!graph) return;
+    bench_.document().show(graph);
+    bench_.document().closeShownFile();
+}
+
+std::shared_ptr<OpenGraph> LessonStage::openGraph() const {
+    // A job may keep a graph alive that has been closed.
+    for (const OpenFile& file : bench_.document().files())
+        if (file.graphs[0] && file.graphs[0] == graph_.lock()) return file.graphs[0];
+    return nullptr;
 }
 
 bool LessonStage::isShown() const {
@@ -94,7 +99,12 @@ void LessonStage::openPage(bool afresh) {
     }
     bench_.document().goTo(StepId::Start);
     press(QKeySequence("Ctrl+1"));
-    if (desk_.rules().isEmpty()) return;
+    if (desk_.rules().isEmpty()) {
+        auto* code = bench_.findChild<QDockWidget*>("Code");
+        code->raise();
+        bench_.resizeDocks({code}, {bench_.height() / 5}, Qt::Vertical);
+        return;
+    }
     present(bench_, &editor_);
     // Queued, as the editor has yet to get its size.
     const auto goToPlace = [this] {
@@ -106,8 +116,8 @@ void LessonStage::openPage(bool afresh) {
 }
 
 void LessonStage::bringBack() {
-    if (graph_.expired()) return replaceGraph();
-    bench_.document().show(graph_.lock());
+    if (!openGraph()) return replaceGraph();
+    bench_.document().show(openGraph());
     if (!own_) lendEditor();
 }
 
@@ -115,7 +125,7 @@ void LessonStage::replaceGraph() {
     LiveDocument& document = bench_.document();
     {
         const QScopedValueRollback change(changing_, true);
-        const std::shared_ptr<OpenGraph> former = graph_.lock();
+        const std::shared_ptr<OpenGraph> former = openGraph();
         // First the new one, so that the start page does not come up in between.
         document.add(learn::openGraphOf(*lesson_, desk_.page()));
         graph_ = document.files().back().graphs[0];

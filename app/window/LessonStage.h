@@ -32,6 +32,8 @@ private:
         bool modified, inUse;
     };
 
+    /// Null if it has been closed.
+    std::shared_ptr<OpenGraph> openGraph() const;
     bool isShown() const;
     void openPage(bool afresh);
     /// Shows the lesson's graph, and opens it again if it was closed.

@@ -13,6 +13,7 @@ foreach(source ${fuzzers})
     fxlens_use_headers(${name} standard)
 endforeach()
 
+target_link_libraries(LessonFuzzer PRIVATE fxlens_learn)
 target_link_libraries(LineFuzzer PRIVATE fxlens_document)
 target_link_libraries(PythonFuzzer PRIVATE fxlens_fusion)
 target_link_libraries(RecordingFuzzer PRIVATE fxlens_document)

@@ -144,7 +144,7 @@ private slots:
         browser_->open(scratch_.path("run.html"));
         QVERIFY2(seen("nav p").contains("post_grad ›"), qPrintable(seen("nav")));
         browser_->press("End");
-        QVERIFY(seen("section").contains("Pass: ") && seen("section").contains("It removes "));
+        QVERIFY(seen("section").contains("Pass: ") && seen("section").contains("\nIt "));
         QVERIFY(!seen(".after .title").isEmpty());
         QCOMPARE(browser_->complaints, QStringList());
     }

@@ -11,6 +11,7 @@
 #include "views/common/Text.h"
 #include "views/learn/LearnPanel.h"
 #include "views/learn/ProseView.h"
+#include "views/panels/CodePanel.h"
 #include "views/panels/MatchPanel.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleDesk.h"
@@ -150,9 +151,10 @@ private slots:
         QVERIFY(document().graph().contains(document().selection()));
         COMPARE_TEXT(window_->selectedName(), "permute_3");
 
+        const QWidget* code = window_->panel<CodePanel>().viewport();
+        QVERIFY(openLesson(5) && code->visibleRegion().isEmpty());
+        QVERIFY(clickLink("panel:Code") && !code->visibleRegion().isEmpty());
         QVERIFY(openLesson(1));
-        QVERIFY(clickLink("panel:Code"));
-        QTRY_VERIFY(!window_->panel<QDockWidget>("Code").widget()->visibleRegion().isEmpty());
         QVERIFY(click("Next") && click("Hint") && clickLink("color:flops"));
         QCOMPARE(window_->canvas().coloring().by, ColorBy::Flops);
 
@@ -221,6 +223,11 @@ private slots:
         QVERIFY(clickLink("do:step"));
         QTRY_VERIFY(document().history().canUndo());
         QVERIFY(editor().toPlainText().contains("def pull_out"));
+
+        document().closeShownFile();
+        QCOMPARE(editor().toPlainText(), own);
+        QVERIFY(clickLink("panel:Match"));
+        COMPARE_TEXT(document().shownFile().path, "Lesson: Rule order and termination");
     }
 
     void aTeacherOpensAndReloadsAFolder() {
