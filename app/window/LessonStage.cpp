@@ -138,14 +138,17 @@ void LessonStage::lendEditor() {
     const QScopedValueRollback change(changing_, true);
     const learn::Setup& setup = lesson_->setups[setup_];
     if (!own_)
-        own_ = OwnRules{editor_.path(), editor_.edit().toPlainText(),
-                        editor_.edit().document()->isModified(), rules_.isFollowing()};
+        own_ = OwnRules{editor_.path(),
+                        editor_.edit().toPlainText(),
+                        editor_.edit().document()->isModified(),
+                        rules_.isFollowing(),
+                        rules_.passesBefore(),
+                        rules_.passesAfter()};
     editor_.setSource({}, desk_.rules());
     editor_.edit().document()->clearUndoRedoStacks();
     Pipeline before = learn::passesBefore(setup), after = learn::passesAfter(setup);
     if (!setup.rules.empty()) return rules_.useRulesBetween(std::move(before), std::move(after));
-    rules_.stopUsingRules();
-    rules_.restoreUse(false);
+    rules_.restoreUse(false, {}, {});
     if (before.empty()) return;
     before.insert(before.end(), after.begin(), after.end());
     bench_.document().setPipeline(std::move(before));
@@ -156,8 +159,7 @@ void LessonStage::returnEditor() {
     editor_.setSource(own.path, own.text);
     editor_.edit().document()->clearUndoRedoStacks();
     editor_.edit().document()->setModified(own.modified);
-    rules_.stopUsingRules();
-    rules_.restoreUse(own.inUse);
+    rules_.restoreUse(own.inUse, own.before, own.after);
 }
 
 void LessonStage::graphChanged() {

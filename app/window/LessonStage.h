@@ -30,6 +30,7 @@ private:
     struct OwnRules {
         QString path, text;
         bool modified, inUse;
+        Pipeline before, after;
     };
 
     /// Null if it has been closed.
