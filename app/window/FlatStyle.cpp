@@ -97,7 +97,12 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
             return paintRounded(*painter, rect, Qt::NoBrush,
                                 (option->state & State_HasFocus) ? accent() : tone(0.22F), 3);
         case PE_Frame:
-        case PE_FrameDockWidget: return paintRounded(*painter, rect, Qt::NoBrush, tone(0.18F), 0);
+        case PE_FrameDockWidget: return paintRounded(*painter, rect, Qt::NoBrush, tone(0.22F), 0);
+        case PE_PanelMenu:
+            painter->fillRect(rect, option->palette.base());
+            return paintRounded(*painter, rect, Qt::NoBrush, tone(0.22F), 0);
+        case PE_FrameMenu: return;
+        case PE_PanelScrollAreaCorner: return painter->fillRect(rect, option->palette.base());
         case PE_FrameTabWidget:
             return painter->fillRect(rect.x(), rect.y() + 1, rect.width(), 1, hairline());
         case PE_FrameTabBarBase: return underline(*painter, rect, hairline());
@@ -132,7 +137,8 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         case CE_ToolBar:
         case CE_MenuBarEmptyArea:
             painter->fillRect(rect, option->palette.window());
-            if (element == CE_ToolBar) underline(*painter, rect, tone(0.16F));
+            if (element == CE_ToolBar && widget && widget->parentWidget() == widget->window())
+                underline(*painter, rect, tone(0.16F));
             return;
         case CE_MenuBarItem:
             if (const auto* item = qstyleoption_cast<const QStyleOptionMenuItem*>(option)) {
@@ -140,6 +146,23 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
                 if (selected) paintRounded(*painter, rect, tone(0.12F), Qt::NoPen);
                 return drawItemText(painter, rect, Qt::AlignCenter | Qt::TextShowMnemonic,
                                     item->palette, true, item->text, QPalette::WindowText);
+            }
+            break;
+        case CE_MenuItem:
+            if (const auto* item = qstyleoption_cast<const QStyleOptionMenuItem*>(option);
+                item && item->menuItemType == QStyleOptionMenuItem::Separator &&
+                item->text.isEmpty())
+                return painter->fillRect(rect.x() + 6, rect.center().y(), rect.width() - 12, 1,
+                                         hairline());
+            break;
+        case CE_PushButtonBevel:
+            if (const auto* button = qstyleoption_cast<const QStyleOptionButton*>(option);
+                button && (button->features & QStyleOptionButton::CommandLinkButton)) {
+                const bool lit =
+                    isHovered(*button) ||
+                    button->state.testFlags(State_HasFocus | State_KeyboardFocusChange);
+                return paintRounded(*painter, rect, button->palette.base(),
+                                    lit ? accent() : hairline(), 2 * kRadius);
             }
             break;
         case CE_TabBarTabShape:
@@ -229,6 +252,7 @@ QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option,
         case CT_HeaderSection:
         case CT_LineEdit:
         case CT_ComboBox: return size + QSize(0, 2);
+        case CT_MenuItem:
         case CT_ToolButton: return size + QSize(2, 2);
         default: return size;
     }
@@ -242,6 +266,8 @@ int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option,
         case PM_SplitterWidth: return 1;
         case PM_DockWidgetTitleMargin: return 5;
         case PM_HeaderMargin: return 3;
+        case PM_MenuPanelWidth: return 1;
+        case PM_MenuVMargin: return 3;
         case PM_TabBarTabHSpace: return 20;
         case PM_TabBarTabOverlap:
         case PM_TabBarTabShiftVertical: return 0;

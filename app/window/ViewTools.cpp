@@ -164,7 +164,7 @@ void addViewTools(Workbench& bench) {
     showInBar(bench, sides, "side_by_side");
     addOption(menu, "Paramete&rs Inside Their Users", "view/inlineParameters", true,
               [&](bool on) { canvas.setParametersInlined(on); });
-    addOption(menu, "&Hide getitem and Size Arithmetic", "view/hideBookkeeping", false,
+    addOption(menu, "&Hide getitem, Sizes and Assertions", "view/hideBookkeeping", false,
               [&](bool on) { canvas.setBookkeepingHidden(on); });
     addOption(menu, "&Minimap", "view/minimap", true,
               [&](bool on) { canvas.minimap().setWanted(on); });

@@ -49,12 +49,16 @@ Workbench::Workbench(const Command& layoutWorker)
     const QSize room = screen()->availableSize();
     resize((room * 0.86).expandedTo({1280, 800}).boundedTo({1920, 1200}).boundedTo(room));
     canvasBar_->setIconSize({16, 16});
+    canvasBar_->layout()->setContentsMargins({});
     auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
     row->setContentsMargins({});
     row->addWidget(new Breadcrumb(document_), 1);
     row->addWidget(canvasBar_, 0, Qt::AlignTop);
-    pages_->addWidget(column(header, canvas_));
+    auto* line = new QFrame;
+    line->setFrameStyle(QFrame::StyledPanel);
+    line->setFixedHeight(1);
+    pages_->addWidget(column(header, column(line, canvas_)));
     setCentralWidget(column(messages_, pages_));
     setTabPosition(Qt::AllDockWidgetAreas, QTabWidget::North);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
@@ -65,6 +69,7 @@ Workbench::Workbench(const Command& layoutWorker)
     toolBar_->setIconSize({18, 18});
     toolBar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
 
+    statusBar()->setSizeGripEnabled(false);
     statusBar()->addPermanentWidget(activity_);
     activity_->hide();
     connect(activity_, &ActivityBar::cancelRequested, this, &Workbench::cancelRequested);
@@ -146,7 +151,7 @@ void Workbench::finishLayout() {
     }
     for (QDockWidget* first : firstDocks_) first->raise();
     resizeDocks({firstDocks_[TopLeft], firstDocks_[TopRight]},
-                {std::max(240, width() * 17 / 100), std::max(340, width() * 25 / 100)},
+                {std::max(260, width() * 17 / 100), std::max(340, width() * 25 / 100)},
                 Qt::Horizontal);
     const int tall = std::max(height(), 800);
     resizeDocks(firstDocks_.values(), {tall / 5, tall / 2, tall / 2, tall * 2 / 5, tall / 5},

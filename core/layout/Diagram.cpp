@@ -28,6 +28,19 @@ bool holds(const std::vector<NodeId>& sorted, NodeId id) {
     return std::ranges::binary_search(sorted, id);
 }
 
+/// "mlp_up_weight" of export's "p_layers_3_mlp_up_weight", whose layer a frame names; or empty.
+std::string_view afterLayerNumber(std::string_view name) {
+    if (!name.starts_with("p_") && !name.starts_with("b_")) return {};
+    std::string_view rest;
+    for (std::size_t at = 0; (at = name.find('_', at + 1)) != std::string_view::npos;) {
+        const std::size_t end = name.find('_', at + 1);
+        if (end != std::string_view::npos && toInteger(name.substr(at + 1, end - at - 1)) &&
+            contains(name.substr(end + 1), "_"))
+            rest = name.substr(end + 1);
+    }
+    return rest;
+}
+
 class DiagramBuilder {
 public:
     DiagramBuilder(const Graph& graph, const Metadata& metadata, const std::vector<NodeId>& program,
@@ -107,7 +120,7 @@ private:
             if (!passing.empty() && !passing[indexOf(id)]) {
                 fate(id) = Fate::FilteredOut;
             } else if (view_.hideBookkeeping) {
-                if (shownValue(graph_, metadata_, id).scalar())
+                if (shownValue(graph_, metadata_, id).scalar() || isAssertion(id))
                     fate(id) = Fate::Hidden;
                 else if (node.call.calls(target::kGetItem) && graph_.inputs(id).size() == 1 &&
                          fate(graph_.inputs(id)[0]) == Fate::Drawn &&
@@ -126,6 +139,12 @@ private:
         inputsOnTop_ = inputs <= kMaxInputsOnTop;
         if (!passing.empty())
             subset_ = static_cast<std::size_t>(std::ranges::count(fates_, Fate::Drawn));
+    }
+
+    bool isAssertion(NodeId id) const {
+        const std::string_view target = graph_[id].call.shortTarget();
+        return graph_.users(id).empty() && graph_[id].call.op == Op::CallFunction &&
+               (contains(target, "._assert") || contains(target, ".sym_constrain_range"));
     }
 
     /// Without names to go by: an input with few users, each a view or with a computed operand.
@@ -279,6 +298,9 @@ private:
         std::uint32_t shown = owner;
         if (!isFolded(owner)) {
             Box row = boxShowing(input, Kind::Inlined, owner);
+            if (const auto own = afterLayerNumber(row.name);
+                !own.empty() && drawing_.boxes[owner].parent != kNoBox)
+                row.title = shortName("…" + std::string(own));
             row.removed = removed;
             row.added = added;
             Rect& rect = drawing_.boxes[owner].rect;

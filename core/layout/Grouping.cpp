@@ -19,9 +19,10 @@ using Kind = Grouping::Group::Kind;
 
 // In operations.
 constexpr std::size_t kMinToGroup = 24, kMinModule = 4, kMinPhase = 8, kMinPart = 8;
-constexpr std::size_t kSmallGraph = 300;
+/// A tiny graph opens unfolded. In a small one, only modules are folded.
+constexpr std::size_t kTinyGraph = 100, kSmallGraph = 300;
 constexpr std::size_t kMaxChildren = 200, kMaxAdopted = 400;
-constexpr std::size_t kOverviewBoxes = 36;
+constexpr std::size_t kOverviewBoxes = 24;
 constexpr std::size_t kMinLooseInputs = 4, kMaxInputsOfUser = 48;
 
 /// A range of a sequence: a group in the making, or one operation.
@@ -185,7 +186,7 @@ private:
         for (std::size_t from = 0, to = 1; from < pieces.size(); from = to++) {
             while (to < pieces.size() && areAlike(pieces[to - 1], pieces[to])) ++to;
             const auto run = std::span(pieces).subspan(from, to - from);
-            if (run.size() >= 2 && nodes().size() > kSmallGraph / 2)
+            if (run.size() >= 2 && nodes().size() > kTinyGraph)
                 result.push_back(repeatOf(run));
             else
                 std::ranges::move(run, std::back_inserter(result));
@@ -319,9 +320,9 @@ void Grouping::chooseOverview(std::size_t operations) {
         Group& group = groups_[queue[at]];
         const auto& inner = children[queue[at]];
         const bool fits = boxes + group.children <= kOverviewBoxes && !inner.empty();
-        group.inOverview =
-            group.kind != Kind::Inputs && (operations <= kSmallGraph || group.kind == Kind::Phase ||
-                                           (fits && group.kind != Kind::Repeat));
+        const bool small = operations <= (group.kind == Kind::Part ? kSmallGraph : kTinyGraph);
+        group.inOverview = group.kind != Kind::Inputs && (small || group.kind == Kind::Phase ||
+                                                          (fits && group.kind != Kind::Repeat));
         if (!group.inOverview) continue;
         boxes += group.children - 1;
         queue.insert(queue.end(), inner.begin(), inner.end());

@@ -51,12 +51,17 @@ public:
         painter_.drawRoundedRect(seen.adjusted(0.5, 0.5, -0.5, -0.5), 9, 9);
         if (!legible_ || rect.top() + kFrameHeaderHeight < area_.top()) return;
         const double middle = rect.top() + kFrameHeaderHeight / 2 + 1;
-        const double end = paintGroupTitle(box, {rect.left() + kBoxPadding, middle});
-        letters_.write({end + 7, middle}, box.detail, Style::Detail, theme_.faint);
+        // The title of a wide frame stays in view.
+        const double room = Lettering::widthOf(box.title, Style::Title) + 2 * kRepeatsWidth +
+                            Lettering::widthOf(box.detail, Style::Detail);
+        const double left = std::max(rect.left(), std::min(area_.left(), rect.right() - room));
+        double end = paintGroupTitle(box, {left + kBoxPadding, middle});
+        end = letters_.write({end + 7, middle}, box.detail, Style::Detail, theme_.faint);
         const Drawing::Group& group = drawing_.groups[box.group];
-        const double width = Lettering::widthOf(group.totals, Style::Detail);
-        letters_.write({rect.right() - group.totalsInset - kBoxPadding - width, middle},
-                       group.totals, Style::Detail, theme_.faint);
+        const double start = rect.right() - group.totalsInset - kBoxPadding -
+                             Lettering::widthOf(group.totals, Style::Detail);
+        if (left == rect.left() || start > end + kBoxPadding)
+            letters_.write({start, middle}, group.totals, Style::Detail, theme_.faint);
     }
 
     void paintFromAfar(const std::vector<const Wire*>& wires,
@@ -84,7 +89,9 @@ public:
         const double top = wire.curve.front().y, height = wire.curve.back().y - top;
         const auto moved = [&](Point point) {
             const double along = (point.y - top) / height;
-            return QPointF(point.x, point.y) + fromShift * (1 - along) + toShift * along;
+            // On the middle of a pixel, so that it is sharp, and no darker where wires share a
+            // lane.
+            return QPointF(point.x + 0.5, point.y) + fromShift * (1 - along) + toShift * along;
         };
         const QPointF tip = moved(wire.curve.back());
         QPainterPath path;
@@ -146,7 +153,7 @@ private:
         if (marks_.selection != NodeId::None &&
             (from == marks_.selection || to == marks_.selection))
             return pen(theme_.selection, 2);
-        return wire.added ? pen(theme_.added, 1.8) : pen(theme_.wire, legible_ ? 1.2 : 2);
+        return wire.added ? pen(theme_.added, 1.8) : pen(theme_.wire, legible_ ? 1 : 2);
     }
 
     void paintArrow(QPointF tip, QPointF along, const QColor& color) {

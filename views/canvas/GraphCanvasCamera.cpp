@@ -60,11 +60,21 @@ void GraphCanvas::bringFocusIntoView() {
     if (!box) return;
     const Step& last = document_.history().step(document_.history().current());
     const bool stepped = focus == last.cause.anchor || box->added || box->removed;
-    const double zoom = this->zoom() < kTextZoom ? 1 : this->zoom();
+    double zoom = this->zoom() < kTextZoom ? 1 : this->zoom();
+    if (stepped && isSplit()) {
+        QRectF change = toQt(box->rect);
+        for (const auto* nodes : {&marks_.change.added, &marks_.change.removed})
+            for (const NodeId id : *nodes)
+                if (const Box* other = drawing_->boxOf(id)) change |= toQt(other->rect);
+        zoom = std::min(zoom, std::max(kReadableZoom, pane().width() / (change.width() + 120)));
+    }
     // Rather than move the selection, make do with seeing the node itself.
-    const auto isSeen = [this](const Box* one) { return one && visibleScene().contains(toQt(one->rect)); };
+    const auto isSeen = [this](const Box* one) {
+        return one && visibleScene().contains(toQt(one->rect));
+    };
     const NodeId selection = document_.selection();
-    if (zoom == this->zoom() && stepped && isSeen(box) && isSeen(drawing_->boxOf(selection))) return;
+    if (zoom == this->zoom() && stepped && isSeen(box) && isSeen(drawing_->boxOf(selection)))
+        return;
     const QSizeF room = pane().size() / zoom;
     // With it comes the rest of its match, or of the step that it caused, as far as that fits.
     QRectF wanted = toQt(box->rect) + kSurroundings;

@@ -49,7 +49,7 @@ public:
             }
             if (Marks::holds(marks_.pending, node)) outline(theme_.pending);
             if (node == marks_.pendingAnchor)
-                tag(Corner::BottomLeft, "next match", theme_.pending);
+                tag(Corner::BottomLeft, "next", theme_.pending);
             else if (!box.removed && Marks::holds(marks_.matches, node))
                 tag(Corner::BottomLeft, "match", theme_.pending);
         }

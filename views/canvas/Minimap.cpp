@@ -11,7 +11,7 @@ namespace {
 
 using Box = Drawing::Box;
 
-constexpr int kWidth = 104, kMaxHeight = 260, kMargin = 10, kPadding = 6;
+constexpr int kMinWidth = 68, kMaxWidth = 104, kMaxHeight = 260, kMargin = 10, kPadding = 6;
 constexpr double kMaxScale = 0.14;
 constexpr std::size_t kMaxBoxes = 5000;
 
@@ -38,14 +38,16 @@ void Minimap::refresh() {
 
 void Minimap::place() {
     const QSize room = parentWidget()->size();
-    if (!wanted_ || !canvas_.drawing() || room.width() < 4 * kWidth) return hide();
+    if (!wanted_ || !canvas_.drawing() || canvas_.isSplit() || room.width() < 5 * kMinWidth)
+        return hide();
+    const int wide = std::clamp(room.width() / 10, kMinWidth, kMaxWidth);
     const QRectF bounds = toQt(canvas_.drawing()->drawing().bounds);
-    const double scale = std::min(kMaxScale, (kWidth - 2 * kPadding) / bounds.width());
-    const double most = std::min(kMaxHeight, room.height() / 2);
-    const QSize wish(kWidth, qRound(std::min(most, 3 * kPadding + bounds.height() * scale)));
+    const double scale = std::min(kMaxScale, (wide - 2 * kPadding) / bounds.width());
+    const double most = std::min(kMaxHeight, room.height() / 3);
+    const QSize wish(wide, qRound(std::min(most, 3 * kPadding + bounds.height() * scale)));
     if (wish != size()) drawing_ = marked_ = {};
     setGeometry(
-        {QPoint(room.width() - kWidth - kMargin, room.height() - wish.height() - kMargin), wish});
+        {QPoint(room.width() - wide - kMargin, room.height() - wish.height() - kMargin), wish});
     setVisible(!canvas_.visibleScene().contains(bounds.adjusted(24, 24, -24, -24)));
     update();
 }

@@ -46,12 +46,13 @@ void ZoomView::lookAt(QPointF center, double zoom) {
                std::clamp(center.y(), scene_.top(), scene_.bottom())};
     const QScopedValueRollback guard(settingBars_, true);
     const auto show = [this](QScrollBar* bar, double extent, double at, int page) {
-        bar->setRange(0, qRound(extent * zoom_));
+        const bool allInView = std::max(at, extent - at) * zoom_ <= page / 2.0 + 1;
+        bar->setRange(0, allInView ? 0 : qRound(extent * zoom_));
         bar->setPageStep(page);
         bar->setSingleStep(40);
         bar->setValue(qRound(at * zoom_));
     };
-    show(horizontalScrollBar(), scene_.width(), center_.x(), viewport()->width());
+    show(horizontalScrollBar(), scene_.width(), center_.x(), qRound(pane().width()));
     show(verticalScrollBar(), scene_.height(), center_.y(), viewport()->height());
     viewport()->update();
     emit viewMoved();
@@ -112,9 +113,10 @@ bool ZoomView::viewportEvent(QEvent* event) {
     return QAbstractScrollArea::viewportEvent(event);
 }
 
-void ZoomView::scrollContentsBy(int /*dx*/, int /*dy*/) {
+void ZoomView::scrollContentsBy(int dx, int dy) {
     if (settingBars_) return;
-    center_ = QPointF(horizontalScrollBar()->value(), verticalScrollBar()->value()) / zoom_;
+    if (dx != 0) center_.setX(horizontalScrollBar()->value() / zoom_);
+    if (dy != 0) center_.setY(verticalScrollBar()->value() / zoom_);
     viewport()->update();
     emit viewMoved();
 }

@@ -110,6 +110,21 @@ CodePanel::CodePanel(LiveDocument& document)
         followSelection();
         verticalScrollBar()->setValue(scrolled);
     });
+    // A model's hundreds of parameters say little, so the list opens at its first operation.
+    document.watch(this, {Document::Event::Subgraph}, [this] {
+        if (document_.isEmpty()) return;
+        const Graph& graph = document_.graph();
+        NodeId node = graph.first(document_.subgraph());
+        while (node != NodeId::None && graph[node].call.op == Op::Placeholder)
+            node = graph.next(node);
+        QMetaObject::invokeMethod(
+            this,
+            [this, node] {
+                if (document_.focus() == NodeId::None)
+                    scrollTo(model_->indexOf(node), PositionAtTop);
+            },
+            Qt::QueuedConnection);
+    });
     document.watch(this, {Document::Event::Selection}, [this] { followSelection(); });
     document.watch(this, {Document::Event::Focus}, [this] {
         if (document_.isEmpty() || hasFocus()) return;

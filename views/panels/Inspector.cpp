@@ -6,6 +6,7 @@
 #include "core/document/MetadataSteps.h"
 #include "core/document/ValueFacts.h"
 #include "views/common/Text.h"
+#include "views/panels/GraphSummary.h"
 
 namespace fxlens {
 namespace {
@@ -82,7 +83,8 @@ QString historyHtml(const Document& document, NodeId id) {
 }  // namespace
 
 Inspector::Inspector(LiveDocument& document) : NodePage(document) {
-    document.watch(this, {Document::Event::Selection, Document::Event::State},
+    document.watch(this,
+                   {Document::Event::Selection, Document::Event::State, Document::Event::Subgraph},
                    [this] { refresh(); });
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
         if (url.scheme() == kHighlight) emit aliasesWanted();
@@ -97,7 +99,8 @@ Inspector::Inspector(LiveDocument& document) : NodePage(document) {
 void Inspector::refresh() {
     const NodeId id = document_.selection();
     if (id == NodeId::None)
-        return setBody("<p class='faint'>Click a node, or search with Ctrl+F.</p>");
+        return setBody(document_.isEmpty() ? ""
+                                           : graphSummaryHtml(document_, Theme::of(palette())));
     const Graph& graph = document_.graph();
     const Metadata& metadata = document_.shown().metadata();
     const auto action = [id](const char* verb) {

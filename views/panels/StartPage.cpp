@@ -70,7 +70,7 @@ StartPage::StartPage() : recent_(new QGridLayout) {
     const auto addButton = [&](const QString& text, const QString& description, const char* icon,
                                auto action) {
         auto* button = new QCommandLinkButton(text, description);
-        button->setFixedSize(kButtonWidth, 66);
+        button->setFixedSize(kButtonWidth, 54);
         button->setIcon(QIcon(icon));
         grid->addWidget(button, grid->count() / 2, grid->count() % 2);
         connect(button, &QAbstractButton::clicked, this, action);
