@@ -2,6 +2,7 @@
 
 #include <QApplication>
 #include <QPainter>
+#include <QPixmapCache>
 #include <QStyleOption>
 #include <QTabBar>
 #include <algorithm>
@@ -72,6 +73,16 @@ void paintCheckBox(QPainter& painter, const QStyleOption& option) {
     painter.setPen(QPen(Qt::white, 1.6, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
     painter.drawPolyline(tick.data(), tick.size());
     painter.restore();
+}
+
+/// Qt asks for a dock's icons at every layout, and would read an SVG anew each time.
+QIcon rendered(const QString& name) {
+    QPixmap pixmap;
+    if (!QPixmapCache::find(name, &pixmap)) {
+        pixmap = QIcon(":/icons/" + name + ".svg").pixmap(32);
+        QPixmapCache::insert(name, pixmap);
+    }
+    return pixmap;
 }
 
 /// A pale selection, on which a row's own colours can still be read.
@@ -290,9 +301,10 @@ QIcon FlatStyle::standardIcon(StandardPixmap icon, const QStyleOption* option,
                               const QWidget* widget) const {
     switch (icon) {
         case SP_TitleBarCloseButton:
-        case SP_DockWidgetCloseButton: return QIcon(":/icons/close.svg");
-        case SP_TitleBarNormalButton: return QIcon(":/icons/float.svg");
-        case SP_ToolBarHorizontalExtensionButton: return QIcon(":/icons/more.svg");
+        case SP_DockWidgetCloseButton: return rendered("close");
+        case SP_CommandLink: return {};  // ours have their own, and looking for it is slow
+        case SP_TitleBarNormalButton: return rendered("float");
+        case SP_ToolBarHorizontalExtensionButton: return rendered("more");
         default: return QProxyStyle::standardIcon(icon, option, widget);
     }
 }

@@ -11,7 +11,9 @@
 
 namespace fxlens {
 
-MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
+MainWindow::MainWindow(const Workers& workers, const QStringList& paths)
+    : Workbench(workers.layout) {
+    for (const QString& path : paths) files_.openPath(path);
     setWindowIcon(QIcon(":/icons/fxlens.svg"));
     setAcceptDrops(true);
     addFileTools(*this, files_);
@@ -30,7 +32,10 @@ MainWindow::MainWindow(const Workers& workers) : Workbench(workers.layout) {
                            "fxlens " + QApplication::applicationVersion() +
                                "\nA debugger for PyTorch FX graph rewrites.");
     });
-    finishLayout();
+    finishLayout(!paths.isEmpty());
+    connect(&files_, &FileJobs::busyChanged, this, [this](bool busy) {
+        if (!busy) stopAwaiting();
+    });
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

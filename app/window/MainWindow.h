@@ -12,7 +12,8 @@ class MainWindow : public Workbench {
     Q_OBJECT
 
 public:
-    explicit MainWindow(const Workers& workers);
+    /// Reads `paths` while it builds its panels.
+    explicit MainWindow(const Workers& workers, const QStringList& paths = {});
 
     FileJobs& files() { return files_; }
 

@@ -28,12 +28,13 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     QApplication::setDesktopFileName("fxlens");
     QApplication::setApplicationVersion(version);
     applyTheme(chosenTheme());
-    MainWindow window(Workers::besideThisProgram());
+    QStringList files;
+    for (const std::string& path : paths) files << QFile::decodeName(path.c_str());
+    MainWindow window(Workers::besideThisProgram(), files);
     Recovery recovery(
         window,
         QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/fxlens/recovery");
     keepLayoutOf(window);
-    for (const std::string& path : paths) window.files().openPath(QFile::decodeName(path.c_str()));
     if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
     if (!lessons.empty())
         window.findChild<LearnPanel*>()->desk().openCourse(QFile::decodeName(lessons.c_str()));

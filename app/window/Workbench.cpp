@@ -37,6 +37,18 @@ Qt::DockWidgetArea areaOf(Workbench::Place place) {
                                                    : Qt::RightDockWidgetArea;
 }
 
+/// Qt only moves a dock behind another tab off the screen, where its panel would keep itself
+/// up to date for nobody.
+void hideWhileCovered(QDockWidget& dock, QWidget& panel) {
+    QSizePolicy policy = panel.sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    panel.setSizePolicy(policy);
+    panel.hide();
+    QObject::connect(&dock, &QDockWidget::visibilityChanged, &panel, [&dock, &panel](bool seen) {
+        if (seen || !dock.window()->isMinimized()) panel.setVisible(seen);
+    });
+}
+
 }  // namespace
 
 Workbench::Workbench(const Command& layoutWorker)
@@ -95,6 +107,7 @@ QDockWidget* Workbench::addPanel(const QString& title, QWidget* panel, Place pla
     auto* dock = new QDockWidget(title);
     dock->setObjectName(title);
     dock->setWidget(panel);
+    hideWhileCovered(*dock, *panel);
     addDockWidget(areaOf(place), dock);
     docks_ << dock;
     if (firstDocks_.contains(place))
@@ -140,8 +153,9 @@ void Workbench::setPanelLayout(const QByteArray& layout) {
         dockState_ = layout;
 }
 
-void Workbench::finishLayout() {
+void Workbench::finishLayout(bool awaited) {
     using enum Place;
+    awaited_ = awaited;
     for (const Place place : {BottomLeft, BottomRight}) {
         // Adding a group again moves it to the end of its side, whichever tool came first.
         QDockWidget* first = firstDocks_[place];
@@ -170,12 +184,19 @@ void Workbench::finishLayout() {
     showGraphOrStart();
 }
 
+void Workbench::stopAwaiting() {
+    if (std::exchange(awaited_, false)) showGraphOrStart();
+}
+
 void Workbench::showGraphOrStart() {
     const bool empty = document_.isEmpty();
     setWindowTitle(empty ? "fxlens"
                          : QFileInfo(toQt(document_.shownFile().path)).fileName() + " – fxlens");
-    pages_->setCurrentIndex(empty ? 1 : 0);
+    awaited_ = awaited_ && empty;
+    pages_->setCurrentIndex(empty && !awaited_ ? 1 : 0);
+    for (QDockWidget* dock : docks_) dock->setEnabled(!awaited_);
     for (QAction* action : needGraph_) action->setEnabled(!empty);
+    if (awaited_) return;
     if (empty) {
         dockState_ = panelLayout();
         for (QDockWidget* dock : docks_) dock->hide();

@@ -52,8 +52,9 @@ signals:
     void cancelRequested();
 
 protected:
-    /// Call it once, when all tools are in.
-    void finishLayout();
+    /// Call it once, when all tools are in. While a graph is `awaited`, the start page stays away.
+    void finishLayout(bool awaited);
+    void stopAwaiting();
 
 private:
     void showGraphOrStart();
@@ -71,6 +72,7 @@ private:
     QList<QAction*> needGraph_;
     QByteArray dockState_;  ///< How the docks stood before the start page hid them.
     QByteArray firstLayout_;
+    bool awaited_ = false;
 };
 
 }  // namespace fxlens

@@ -9,7 +9,7 @@
 namespace fxlens {
 namespace {
 
-constexpr std::size_t kMaxIdsUsedUp = 100'000;
+constexpr std::size_t kMaxIdsUsedUp = 100'000, kMinNodesToPrepare = 100;
 constexpr std::chrono::seconds kMaxTimeToMatch{3};
 
 std::vector<NodeId> firingsIn(Graph& graph, SubgraphId subgraph, const Pipeline& pipeline,
@@ -100,6 +100,7 @@ void DrawingService::draw(Job job, const std::stop_token& stop) {
         listener_.drawn(job.ticket,
                         std::make_shared<const DrawingIndex>(engine_.layOut(
                             replica_, metadata_, job.view, job.last, progress, job.hurry)));
+        if (replica_.size() > kMinNodesToPrepare) engine_.prepare();
         if (!job.rules) return;
         const std::size_t ids = replica_.idLimit();
         auto anchors = firingsIn(replica_, job.view.subgraph, job.rules->pipeline, stop);

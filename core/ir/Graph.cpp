@@ -124,8 +124,17 @@ Edit Graph::apply(const edit::SetInput& edit) {
         return edit.input;
     });
     require(former != NodeId::None, "the node has no such input");
-    disconnectInputs(edit.id);
-    connectInputs(edit.id);
+    bool formerStays = false;
+    slot(edit.id).node.call.forEachNode([&](NodeId input) { formerStays |= input == former; });
+    if (formerStays || std::ranges::binary_search(users(edit.input), edit.id)) {
+        disconnectInputs(edit.id);
+        connectInputs(edit.id);
+    } else {
+        // The output of a joint graph has thousands of inputs, which need not all be visited.
+        *std::ranges::find(slot(edit.id).inputs, former) = edit.input;
+        slot(former).users.erase(std::ranges::lower_bound(slot(former).users, edit.id));
+        insertSorted(slot(edit.input).users, edit.id);
+    }
     return edit::SetInput{edit.id, edit.mention, former};
 }
 

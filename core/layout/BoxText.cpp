@@ -75,12 +75,13 @@ std::string operatorTitle(const Graph& graph, const Call& call) {
         return "getitem " + printArgument(graph, call.args[1]);
     if (const auto wrapped = wrappedOperator(call); !wrapped.empty())
         return abbreviated(wrapped.substr(0, wrapped.rfind('.')), kMaxTitleBytes) + " (functional)";
-    const auto parts = split(call.shortTarget(), '.');
-    const bool overload = call.target.text().starts_with("torch.ops.") && parts.size() == 3;
-    if (!overload) return abbreviated(parts.back(), kMaxTitleBytes);
-    const std::string space =
-        parts[0] == "aten" || parts[0] == "prims" ? "" : std::string(parts[0]) + ".";
-    return abbreviated(space + std::string(parts[1]), kMaxTitleBytes);
+    const std::string_view target = call.shortTarget();
+    const std::size_t dot = target.rfind('.');
+    if (!call.target.text().starts_with("torch.ops.") || std::ranges::count(target, '.') != 2)
+        return abbreviated(target.substr(dot + 1), kMaxTitleBytes);
+    const std::string_view op = target.substr(0, dot);
+    return abbreviated(withoutPrefix(op, op.starts_with("aten.") ? "aten." : "prims."),
+                       kMaxTitleBytes);
 }
 
 std::string shortName(std::string_view name) {
@@ -134,10 +135,9 @@ std::size_t lengthOf(std::string_view text) {
 }
 
 std::string_view withoutNumber(std::string_view name) {
-    const std::size_t last = name.find_last_not_of("0123456789");
-    const bool numbered =
-        last != std::string_view::npos && last > 0 && last + 1 < name.size() && name[last] == '_';
-    return numbered ? name.substr(0, last) : name;
+    std::size_t end = name.size();
+    while (end > 0 && name[end - 1] >= '0' && name[end - 1] <= '9') --end;
+    return end > 1 && end < name.size() && name[end - 1] == '_' ? name.substr(0, end - 1) : name;
 }
 
 double Ruler::nameWidth(std::string_view name, double charWidth) const {

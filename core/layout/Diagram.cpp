@@ -63,6 +63,8 @@ public:
     Diagram build() && {
         decideFates();
         decideWhatIsOpen();
+        if (view_.folding.start == Folding::Start::Unfolded)
+            drawing_.boxes.reserve(program_.size() * 3 / 2);
         for (const NodeId id : program_) {
             if (fate(id) != Fate::Drawn || waitsForUser(id)) continue;
             for (const NodeId input : graph_.inputs(id))

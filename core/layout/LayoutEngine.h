@@ -20,6 +20,8 @@ public:
                    const LastStep& last = {}, const Progress& progress = {}, bool hurry = false);
     /// Call it before drawing another graph, or to tidy up after many steps.
     void forget();
+    /// Starts the child process, so that the first group to need dot does not wait for that.
+    void prepare() { placer_.prepare(); }
 
 private:
     LevelPlacer placer_;

@@ -9,6 +9,7 @@
 namespace fxlens {
 namespace {
 
+constexpr const char* kWorkerName = "the layout process";
 constexpr std::size_t kMaxCachedLevels = 4096;
 /// In vertices, not in seconds, so that the picture does not depend on the machine.
 constexpr std::size_t kMaxDotVertices = 600, kDotVerticesPerDrawing = 2400;
@@ -27,6 +28,13 @@ std::string_view bytesIn(const std::vector<Item>& items) {
 void LevelPlacer::begin(bool withDot) {
     dotBudget_ = withDot ? kDotVerticesPerDrawing : 0;
     problem_.clear();
+}
+
+void LevelPlacer::prepare() {
+    try {
+        if (!child_) child_ = std::make_unique<ChildProcess>(worker_, kWorkerName);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): `askDot` will report it
+    }
 }
 
 void LevelPlacer::forget() {
@@ -102,8 +110,8 @@ std::optional<RowOrder> LevelPlacer::askDot(const Rows& rows, const std::stop_to
     dotBudget_ -= rows.vertices.size();
     try {
         // Held here while a request is out: after a cancel, its late answer must not be read.
-        auto child = child_ ? std::move(child_)
-                            : std::make_unique<ChildProcess>(worker_, "the layout process");
+        auto child =
+            child_ ? std::move(child_) : std::make_unique<ChildProcess>(worker_, kWorkerName);
         child->send(dotRequest(rows));
         Wishes wishes = readDotAnswer(child->receive(patience_, stop), rows);
         child_ = std::move(child);

@@ -31,6 +31,8 @@ public:
     /// Throws Cancelled.
     std::shared_ptr<const LevelLayout> place(const Level& level, Identities identities,
                                              const std::stop_token& stop);
+    /// Starts the child process ahead of need.
+    void prepare();
     /// Why dot has failed since `begin`, if it has.
     const std::string& problem() const { return problem_; }
     void forget();

@@ -5,10 +5,12 @@
 
 #include "core/base/Strings.h"
 #include "core/document/Workers.h"
+#include "core/io/GraphFile.h"
 #include "core/ir/History.h"
 #include "core/layout/DrawingIndex.h"
 #include "core/layout/DrawingText.h"
 #include "core/layout/Spacing.h"
+#include "core/recording/Recording.h"
 #include "tests/layout/Models.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Paths.h"
@@ -29,8 +31,8 @@ Drawing drawn(const Graph& graph, const View& view = {}) {
 }
 
 View revealing(NodeId node, View view = {}) {
-view.revealed.push_back(node);
-return view;
+    view.revealed.push_back(node);
+    return view;
 }
 
 /// With edges of all lengths.
@@ -195,6 +197,23 @@ private slots:
         }
     }
 
+    void theGeometryStaysSoundThroughARecordedRun() {
+        std::size_t steps = 0;
+        const GraphFile file = openGraphFile(projectPath("resources/samples/fusion_run.fxlens"));
+        for (const GraphEntry& entry : file.graphs) {
+            History history = entry.recorded->history;
+            const Graph& graph = history.graph();
+            LayoutEngine layouts = engine();
+            for (std::size_t at = 0; at <= entry.recorded->steps; ++at) {
+                history.goTo(static_cast<StepId>(at));
+                const LastStep last(history.step(history.current()));
+                COMPARE_TEXT(flawsOf(layouts.layOut(graph, Metadata(graph), {}, last)), "");
+            }
+            steps += entry.recorded->steps;
+        }
+        QVERIFY(steps >= 3);
+    }
+
     void everyEdgeIsAWireAStubOrARow_data() { addGraphs(); }
 
     void everyEdgeIsAWireAStubOrARow() {
@@ -253,6 +272,18 @@ private slots:
     void aSmallGraphOpensUnfolded() {
         COMPARE_TEXT(groupsOf(drawn(sampleGraph("block_joint"))), "/forward/ /backward/");
         COMPARE_TEXT(groupsOf(drawn(sampleGraph("mlp_flex_gemm"))), "");
+    }
+
+    void aMiddlingModelOpensWithItsLayersFolded() {
+        const auto exported = [](int layer, const char* module) {
+            return layer < 0 ? fmt::format("p_{}_weight", module)
+                             : fmt::format("p_layers_{}_{}_weight", layer, module);
+        };
+        const Graph graph = namedLayers(24, exported);
+        COMPARE_TEXT(groupsOf(drawn(graph)), "/layers.0–23x24");
+        const DrawingIndex index(drawn(graph, revealing(graph.find("u_7"))));
+        COMPARE_TEXT(index.boxOf(graph.find("p_layers_7_up_proj_weight"))->title,
+                     "…up_proj_weight");
     }
 
     void repeatsAreFoundInEachPhaseAndCountTheirWork() {
@@ -357,14 +388,14 @@ private slots:
         const Graph graph =
             forward(R"(x: "f32[s0, 4][4, 1]cpu")",
                     {"n = aten.sym_size.int(x, 0)", "parts = aten.split.Tensor(x, 2, 1)",
-                     "half = parts[0]", "y = aten.view.default(half, [n, 2])", "return (y,)"});
+                     "check = aten._assert_tensor_metadata.default(x)", "half = parts[0]",
+                     "y = aten.view.default(half, [n, 2])", "return (y,)"});
         const View view{.hideBookkeeping = true};
-const Drawing drawing = drawn(graph, view);
+        const Drawing drawing = drawn(graph, view);
         COMPARE_TEXT(nodesOf(drawing), "x parts y output");
         QCOMPARE(drawing.wires.size(), 3U);
-        COMPARE_TEXT(
-            nodesOf(drawn(graph, revealing(graph.find("half"), view))),
-            "x parts half y output");
+        COMPARE_TEXT(nodesOf(drawn(graph, revealing(graph.find("half"), view))),
+                     "x parts half y output");
     }
 
     void aFoldingSurvivesItsTextAndJunkIsIgnored() {

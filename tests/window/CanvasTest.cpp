@@ -5,6 +5,7 @@
 #include <QXmlStreamReader>
 
 #include "app/window/Appearance.h"
+#include "app/window/WorkspaceKeeper.h"
 #include "core/document/Search.h"
 #include "core/text/ReadablePrinter.h"
 #include "tests/layout/Models.h"
@@ -103,6 +104,34 @@ private slots:
         QVERIFY(window_->settle());
         QVERIFY(drawing().boxOf(node("mm_7")));
         QVERIFY(!drawing().boxOf(node("mm_20")));
+    }
+
+    void aWorkspaceKeepsTheFolding() {
+        QVERIFY(openModel());
+        QVERIFY(reveal("mm_7"));
+        const Folding folding = canvas().view().folding;
+        QVERIFY(!folding.open.empty());
+        auto& keeper = window_->panel<WorkspaceKeeper>();
+        keeper.saveTo(shown(scratch_.path("folded.fxlens")));
+        QTRY_VERIFY(!keeper.isSaving());
+
+        window_ = std::make_unique<DrivenWindow>();
+        QVERIFY(window_->open(scratch_.path("folded.fxlens")));
+        QVERIFY(canvas().view().folding == folding);
+        QVERIFY(drawing().boxOf(node("mm_7")) && !drawing().boxOf(node("mm_20")));
+    }
+
+    void aFoldedGroupCountsTheMatchesThatAreLeft() {
+        QVERIFY(open(layeredGraphText(200)));
+        const auto counted = [this] {
+            std::size_t matches = 0;
+            for (const auto& [box, tally] : canvas().marks().tallies) matches += tally.matches;
+            return matches;
+        };
+        QTRY_COMPARE(counted(), 200U);
+        QVERIFY(press(Qt::Key_F10));
+        QVERIFY(press(Qt::Key_F, Qt::ShiftModifier));
+        QTRY_COMPARE(counted(), 199U);
     }
 
     void aFoldedMatchIsCountedAndComesIntoView() {
@@ -258,6 +287,65 @@ private slots:
         QVERIFY(canvas().marks().blamed == expected);
         QVERIFY(reveal("x"));
         QVERIFY(canvas().marks().blamed.empty());
+    }
+
+    void aBlamedNodeIsUnfoldedWhereverItLies() {
+        Lines lines{"a = aten.neg.default(x)", "v0 = aten.relu.default(a)"};
+        for (int i = 0; i < 600; ++i)
+            lines.push_back(fmt::format("v{} = aten.exp.default(v{})", i + 1, i));
+        lines.insert(lines.begin() + 300, "c = aten.sin.default(a)");
+        lines.insert(lines.end(), {"d = aten.cos.default(a)", "return (v600, c, d)"});
+        QVERIFY(open(forwardText("x", lines)));
+        auto& desk = window_->panel<RuleDesk>();
+        desk.setText(
+            "p = CallFunction(aten.relu.default, CallFunction(aten.neg.default, Arg()))\n");
+        QTRY_VERIFY(desk.isInUse());
+        QVERIFY(reveal("v0"));
+        QVERIFY(!drawing().boxOf(node("c")));
+        QVERIFY(press(Qt::Key_F2));
+        QCOMPARE(canvas().marks().blamed.size(), 3U);
+        for (const auto& [id, label] : canvas().marks().blamed) QVERIFY(drawing().boxOf(id));
+        QVERIFY(isInView(node("c")));
+        QVERIFY(press(Qt::Key_F, Qt::ShiftModifier));
+        QCOMPARE(canvas().marks().tallies.at(drawing().standIn(node("c"))).blamed, 1U);
+    }
+
+    void aFileThatFailsAtLaunchLeadsToTheStartPage() {
+        MainWindow window(Workers::in(binFolder()), {shown(scratch_.path("missing.txt"))});
+        window.show();
+        QVERIFY(window.canvas().isVisible());
+        QTRY_VERIFY(!window.canvas().isVisible());
+        window.files().openPath(shown(samplePath("block_forward")));
+        const auto* graphs = window.findChild<QDockWidget*>("Graphs");
+        QTRY_VERIFY(graphs->widget()->isVisible() && graphs->isEnabled());
+    }
+
+    void noKeyDoesTwoThings() {
+        QMap<QKeySequence, QString> uses;
+        for (const QAction* action : window_->findChildren<QAction*>()) {
+            for (const QKeySequence& key : action->shortcuts()) {
+                QVERIFY2(!uses.contains(key), qPrintable(uses[key] + " and " + action->text()));
+                uses[key] = action->text();
+            }
+        }
+        QVERIFY(uses.size() > 40);
+    }
+
+    void aPanelBehindAnotherRests() {
+        QVERIFY(open(layeredGraphText(1)));
+        const QWidget* misses = window_->panel<QDockWidget>("Near misses").widget();
+        QTRY_VERIFY(!misses->isVisible());
+        QVERIFY(press(Qt::Key_F2, Qt::ShiftModifier));
+        QVERIFY(misses->isVisible() && misses->hasFocus());
+    }
+
+    void withoutASelectionTheGraphIsSummedUp() {
+        QVERIFY(open(layeredGraphText(3)));
+        const auto* page =
+            qobject_cast<QTextBrowser*>(window_->panel<QDockWidget>("Node").widget());
+        VERIFY_CONTAINS(page->toPlainText().toStdString(), "12 operations on 2 inputs");
+        QVERIFY(press(Qt::Key_F10));
+        QTRY_VERIFY(page->toPlainText().contains("11 operations"));
     }
 
     void theSheetListsTheKeysOfTheMenus() {

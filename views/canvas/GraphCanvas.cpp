@@ -217,9 +217,12 @@ void GraphCanvas::hear(Document::Event event) {
             view_.folding = Folding::fromJson(document_.shown().toolState[kFoldingState]);
     }
     if (event == Event::State) {
-        const Change change = changeOf(document_.history().step(document_.history().current()));
+        const Step& last = document_.history().step(document_.history().current());
+        const Change change = changeOf(last);
         view_.revealed.clear();  // of states that a run has passed through
+        layingOut_ = true;       // so that `uncover` notes all that the focus may go to next
         for (const auto* nodes : {&change.added, &change.removed, &change.changed}) uncover(*nodes);
+        uncover({last.cause.anchor});
         if (const Step* pending = document_.pending()) uncover(pending->cause.matched);
     }
     if (event == Event::Focus) {
@@ -242,7 +245,7 @@ void GraphCanvas::followFocus() {
         changed = uncover(pending->cause.matched) || changed;
     if (!searching_) openedBySearch_.clear();
     if (!changed) {
-        searching_ = false;
+        searching_ = searching_ && layingOut_;
         return layingOut_ ? void() : glideToFocus();
     }
     for (const std::string& group : std::exchange(openedBySearch_, {}))
@@ -258,6 +261,7 @@ bool GraphCanvas::uncover(const std::vector<NodeId>& nodes) {
     bool covered = false;
     for (const NodeId id : nodes) {
         if (indexOf(id) >= graph.idLimit() || graph.subgraphOf(id) != view_.subgraph) continue;
+        if (layingOut_ && std::ranges::count(view_.revealed, id) > 0) continue;
         const Box* box = drawing_ ? drawing_->standIn(id) : nullptr;
         covered = covered || layingOut_ || (box ? box->isGroup() : graph.contains(id));
         here.push_back(id);

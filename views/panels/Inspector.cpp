@@ -1,5 +1,6 @@
 #include "views/panels/Inspector.h"
 
+#include <QTimer>
 #include <set>
 
 #include "core/document/Lineage.h"
@@ -83,9 +84,18 @@ QString historyHtml(const Document& document, NodeId id) {
 }  // namespace
 
 Inspector::Inspector(LiveDocument& document) : NodePage(document) {
-    document.watch(this,
-                   {Document::Event::Selection, Document::Event::State, Document::Event::Subgraph},
+    document.watch(this, {Document::Event::Selection, Document::Event::Subgraph},
                    [this] { refresh(); });
+    // The summary walks the whole graph, so it waits until the step is drawn.
+    auto* later = new QTimer(this);
+    later->setSingleShot(true);
+    connect(later, &QTimer::timeout, this, [this] {
+        if (document_.selection() == NodeId::None) refresh();
+    });
+    connect(&document, &LiveDocument::changed, this, [this, later](Document::Event event) {
+        if (event != Document::Event::State) return;
+        document_.selection() == NodeId::None ? later->start(250) : refresh();
+    });
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
         if (url.scheme() == kHighlight) emit aliasesWanted();
         if (url.scheme() == kChange) emit inputChangeWanted();

@@ -56,12 +56,12 @@ void report(std::string_view what, std::vector<Times> times) {
         return fmt::format("{:8.1f} {:8.1f}", times[times.size() / 2].*clock, times.back().*clock);
     };
     fmt::print("{:<28}{} {}\n", what, figures(&Times::wall), figures(&Times::cpu));
+    std::fflush(stdout);
 }
 
 class Bench {
 public:
-    explicit Bench(const QString& path) {
-        window_.files().openPath(path);
+    explicit Bench(const QString& path) : window_(Workers::besideThisProgram(), {path}) {
         window_.show();
         QEventLoop loop;
         QObject::connect(&window_.files(), &FileJobs::failed, &loop, [&] { loop.exit(1); });
@@ -104,7 +104,7 @@ private:
     /// From the action until its picture is painted, after what came before has died down.
     template <class Action>
     Times drawn(Action action) {
-        for (double busy = 100; busy > 5;) busy = timed([] { QTest::qWait(250); }).cpu;
+        for (int waits = 0; waits < 20 && timed([] { QTest::qWait(250); }).cpu > 20;) ++waits;
         return timed([&] {
             action();
             QEventLoop loop;
@@ -140,7 +140,7 @@ private:
                times);
     }
 
-    MainWindow window_{Workers::besideThisProgram()};
+    MainWindow window_;
     GraphCanvas& canvas_ = window_.canvas();
 };
 
