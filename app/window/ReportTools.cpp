@@ -15,13 +15,12 @@ void exportSteps(Workbench& bench, FileJobs& files, const Command& layoutWorker)
     // Before the dialog, during which the file may be read again.
     const OpenFile& file = bench.document().shownFile();
     const auto runs = std::make_shared<const std::vector<report::Run>>(report::runsOf(file));
-    const std::string source = file.path;
     if (runs->empty()) return bench.messages().report("There are no steps to export yet.");
-    const QString path = bench.askToSave("Export the steps", "Web page (*.html)");
-    if (path.isEmpty()) return;
-    files.exportAs(path, [=](const Progress& progress) {
+    const auto write = [source = file.path, runs, layoutWorker](const Progress& progress) {
         return report::htmlOf(source, *runs, {}, layoutWorker, progress);
-    });
+    };
+    const QString path = bench.askToSave("Export the steps", "Web page (*.html)");
+    if (!path.isEmpty()) files.exportAs(path, write);
 }
 
 }  // namespace

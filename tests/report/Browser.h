@@ -115,7 +115,7 @@ private:
                 throw std::runtime_error("the browser does not answer");
             received_ += process_.readAll();
         }
-        const QByteArray message = received_.left(received_.indexOf('\0'));
+        QByteArray message = received_.left(received_.indexOf('\0'));
         received_.remove(0, message.size() + 1);
         return message;
     }

@@ -65,7 +65,7 @@ private slots:
         QCOMPARE(history.line().size(), 300U);
         const std::string html = htmlOf(history);
         QCOMPARE(countOf(html, "<figure class=\"after\""), 300);
-        QCOMPARE_LT(html.size(), 300U * 4000);
+        QCOMPARE_LT(html.size(), std::size_t{300} * 4000);
         QVERIFY(!contains(html, "/some/where"));
 
         const std::string part = htmlOf(history, {.first = 41, .last = 43});
@@ -82,7 +82,7 @@ private slots:
         history.commit(rewriter.finish({.pass = "rename"}));
         const std::string html = htmlOf(history);
         VERIFY_CONTAINS(html, "The pictures have 28 of them, and the code 40.");
-        QCOMPARE(countOf(html, ">changed</text>"), 2 * 28);
+        QCOMPARE(countOf(html, ">changed</text>"), 56);
     }
 
     void itReportsProgressAndCanBeCancelled() {
@@ -144,7 +144,7 @@ private slots:
         browser_->open(scratch_.path("run.html"));
         QVERIFY2(seen("nav p").contains("post_grad ›"), qPrintable(seen("nav")));
         browser_->press("End");
-        QVERIFY(seen("section").contains("Pass: ") && seen("section").contains("\nIt "));
+        QVERIFY(seen("section").contains("Pass: ") && seen("h1 + p").startsWith("It "));
         QVERIFY(!seen(".after .title").isEmpty());
         QCOMPARE(browser_->complaints, QStringList());
     }
