@@ -20,7 +20,7 @@ public:
     std::string write(std::string_view side, std::string_view caption) && {
         const Rect& bounds = drawing_.bounds;
         // The figure may shrink the drawing so far, before it takes a row of its own.
-        constexpr double kLeastScale = 0.8;
+        constexpr double kLeastScale = 0.75;
         svg_ = fmt::format(
             R"(<figure class="{3}" style="flex-basis:{2:.0f}px"><figcaption>{4}</figcaption>)"
             R"(<svg width="{0:.0f}" viewBox="0 0 {0:.0f} {1:.0f}">)",
