@@ -40,6 +40,8 @@ void ProseView::begin(const QString& markdown, const std::map<std::string, std::
         format.setBorder(0);
         format.setCellSpacing(0);
         format.setCellPadding(2);
+        format.setTopMargin(6);
+        format.setWidth(QTextLength(QTextLength::PercentageLength, 100));
         table->setFormat(format);
     }
 }
@@ -70,7 +72,7 @@ void ProseView::addBox(const QString& title, const QColor& tint) {
     QTextFrameFormat format;
     format.setBackground(mixed(tint, palette().color(QPalette::Base), 0.13F));
     format.setPadding(8);
-    if (document()->rootFrame()->childFrames().isEmpty()) format.setTopMargin(8);
+    if (document()->lastBlock().length() > 1) format.setTopMargin(8);
     end_ = document()->rootFrame()->lastCursorPosition();
     end_.insertFrame(format);
     end_.setBlockFormat({});
