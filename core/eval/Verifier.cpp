@@ -182,12 +182,8 @@ private:
                 "Other operators draw the random numbers, so a seed gives other results. Both "
                 "sides "
                 "were given the same numbers.");
-        for (const NodeId id : found.touched)
-            if (const std::string& error = sides_.after.metadata()[id].error;
-                contains(error, "cannot be viewed") &&
-                (!sides_.before.has(id) || sides_.before.metadata()[id].error.empty()))
-                caveats.push_back(fmt::format("Eager PyTorch would refuse {}: {}.",
-                                              sides_.after.graph()[id].name, error));
+        if (auto refusal = refusedView(sides_, found.touched))
+            caveats.push_back(std::move(*refusal));
         if (const auto change = step_.edits.empty() ? std::nullopt : changeOfOutputs(sides_)) {
             caveats.push_back(change->sentence);
             if (options_.keepCounterexample && !counterexample) showOutput(*change);

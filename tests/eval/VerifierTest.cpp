@@ -113,6 +113,7 @@ const std::vector<Case> kCases{
     {"aliased outputs", "x f32[8]", "a = x.sin(); b = a.clone(); return (a, b)", "a = x.sin(); return (a, a)", "caveat", "now aliases output"},
     {"harmless alias", "x f32[8]", "a = x * 1.0; b = a.sin(); return b", "b = x.sin(); return b", "equal"},
     {"output stride", "x f32[4, 8]", "t = x.t(); c = t.contiguous(); s = c.sin(); return s", "t = x.t(); s = t.sin(); return s", "caveat", "strides [1, 8], where it had [4, 1]"},
+    {"view refused further on", "x f32[4, 8]", "t = x.t(); c = t.contiguous(); s = c.sin(); n = -s; v = n.view(32); return v", "t = x.t(); s = t.sin(); n = -s; v = n.view(32); return v", "caveat", "would refuse v"},
     {"read by strides", "x f32[4, 8]", "t = x.t(); c = t.contiguous(); s = c.as_strided([32], [1]); n = -s; return n", "t = x.t(); s = t.as_strided([32], [1]); n = -s; return n", "differs"},
     {"lost NaN of a root", "x f32[64]", "r = x.sqrt(); a = r * r; b = -a; return b", "b = -x; return b", "differs", "loses NaN"},
     // What feeds the region, and what it feeds

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "core/base/Strings.h"
 #include "core/meta/Tensors.h"
 
 namespace fxlens::eval {
@@ -94,6 +96,26 @@ std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
             continue;
         }
         return change;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> refusedView(const Sides& sides, std::vector<NodeId> touched) {
+    std::unordered_set<NodeId> seen(touched.begin(), touched.end());
+    for (std::size_t i = 0; i < touched.size(); ++i) {
+        const NodeId id = touched[i];
+        const bool isOld = sides.before.has(id);
+        if (const std::string& error = sides.after.metadata()[id].error;
+            contains(error, "cannot be viewed") &&
+            (!isOld || sides.before.metadata()[id].error.empty()))
+            return fmt::format("Eager PyTorch would refuse {}: {}.", sides.after.graph()[id].name,
+                               error);
+        const Value &now = sides.after.value(id), &old = sides.of(id).value(id);
+        if (now.tensor() && old.tensor() ? !differInStrides(*old.tensor(), *now.tensor())
+                                         : old == now)
+            continue;
+        for (const NodeId user : sides.after.graph().users(id))
+            if (seen.insert(user).second) touched.push_back(user);
     }
     return std::nullopt;
 }

@@ -14,4 +14,7 @@ struct OutputChange {
 /// The first output whose aliasing, strides or device a step changed. It needs no evaluation.
 std::optional<OutputChange> changeOfOutputs(const Sides& sides);
 
+/// A sentence on a view that new strides no longer allow, among `touched` or the nodes after them.
+std::optional<std::string> refusedView(const Sides& sides, std::vector<NodeId> touched);
+
 }  // namespace fxlens::eval
