@@ -60,8 +60,7 @@ void paintButton(QPainter& painter, const QStyleOption& option, bool framed) {
 
 void paintCheckBox(QPainter& painter, const QStyleOption& option) {
     const bool on = option.state.testAnyFlags(QStyle::State_On | QStyle::State_NoChange);
-    const QColor ink =
-        (option.state & QStyle::State_Enabled) ? option.palette.highlight().color() : tone(0.3F);
+    const QColor ink = (option.state & QStyle::State_Enabled) ? accent() : tone(0.3F);
     QRectF box(0, 0, 14, 14);
     box.moveTopLeft(option.rect.center() - QPoint(6, 6));
     paintRounded(painter, box, on ? ink : option.palette.base().color(), on ? ink : tone(0.42F), 3);

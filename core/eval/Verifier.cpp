@@ -179,9 +179,7 @@ private:
         std::vector<std::string> caveats;
         if (drawsOtherwise_)
             caveats.emplace_back(
-                "Other operators draw the random numbers, so a seed gives other results. Both "
-                "sides "
-                "were given the same numbers.");
+                "A seed now gives other random numbers, so both sides were given the same ones.");
         if (auto refusal = refusedView(sides_, found.touched))
             caveats.push_back(std::move(*refusal));
         if (const auto change = step_.edits.empty() ? std::nullopt : changeOfOutputs(sides_)) {
@@ -197,9 +195,9 @@ private:
 
     /// The elements are the same, but a script can show the strides and the aliasing.
     void showOutput(const OutputChange& change) {
-        Site site{{{change.before, change.after}}, {change.before, change.after}};
-        if (sides_.isCommon(change.aliased))
-            site.observations.push_back({change.aliased, change.aliased});
+        Site site{.opened = {change.nodes[0].first, change.nodes[0].second}};
+        for (const auto& [before, after] : change.nodes)
+            site.observations.push_back({before, after});
         try {
             counterexample = exampleOf(regionOf(sides_, site, kReaches[0]), options_);
         } catch (const NotEvaluable&) {

@@ -44,7 +44,9 @@ std::size_t Metadata::update(const Graph& graph, const Edits& edits) {
         const SubgraphId parent = graph.parent(body);
         if (!graph.contains(parent)) return;
         for (NodeId id = graph.first(parent); id != NodeId::None; id = graph.next(id))
-            if (graph[id].call.op == Op::GetAttr || graph[id].call.op == Op::CallModule)
+            if (const Call& call = graph[id].call;
+                (call.op == Op::GetAttr || call.op == Op::CallModule) &&
+                call.target.text() == graph.name(body))
                 enqueue(graph, id);
     };
     const Overloaded note{[](const edit::BindSymbol&) {},

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kMostRounds = 100;
 /// Repeated passes may make a graph this many times larger, and then add this many nodes.
 constexpr std::size_t kMostGrowth = 20, kMostExtraNodes = 2000;
+/// After the first round. Each step is kept, so these would fill the memory.
+constexpr std::size_t kMostRepeatedSteps = 50'000;
 
 std::size_t nodeCount(const Graph& graph) {
     std::size_t count = 0;
@@ -177,7 +179,11 @@ void PassRun::endRound(const History& history) {
                                         : counted(round_->number - round->number + 1, "round"),
                                     "the firings of " + rulesFiredSince(history, round->state)));
     const std::size_t nodes = nodeCount(history.graph());
-    if (round_->number == kMostRounds || nodes > round_->mostNodes)
+    StepId second = history.current();
+    for (const Round* round = round_.get(); round->previous; round = round->previous.get())
+        second = round->state;
+    if (round_->number == kMostRounds || nodes > round_->mostNodes ||
+        history.depth(history.current()) - history.depth(second) > kMostRepeatedSteps)
         return stop(fmt::format(
             "The passes do not settle: after {} the graph has {}, and is still changed by {}.",
             counted(round_->number, "round"), counted(nodes, "node"), rules));

@@ -76,7 +76,7 @@ struct Case {
 const std::vector<Case> kCases{
     // Values
     {"sound identity", "x f32[4, 8]; y f32[4, 8]", "n = -y; a = x + n; return a", "s = x - y; return s", "equal"},
-    {"swapped operands", "x f32[4, 8]; y f32[4, 8]", "a = x - y; return a", "b = y - x; return b", "differs", "a differs by 2 of"},
+    {"swapped operands", "x f32[4, 8]; y f32[4, 8]", "a = x - y; return a", "b = y - x; return b", "differs", "a differs by 2 times"},
     {"reassociated", "x f32[64]; y f32[64]; z f32[64]", "a = x + y; b = a + z; return b", "c = y + z; d = x + c; return d", "rounding"},
     {"reassociated in bf16", "x bf16[64]; y bf16[64]; z bf16[64]", "a = x * y; b = a * z; return b", "c = y * z; d = x * c; return d", "rounding"},
     {"small mistake in bf16", "x bf16[64]", "a = x * 1.05; return a", "b = x * 1.1; return b", "differs"},

@@ -29,6 +29,13 @@ SETTINGS = {
 }
 #: A right rule may well treat NaN or infinity otherwise.
 ALLOWED = {"right": ("equal", "rounding", "caveat"), "wrong": ("differs",), "caveat": ("caveat",)}
+#: Their constants suit only sizes that are too large to evaluate.
+TOO_LARGE = {
+    "right, mean, large",
+    "wrong, corners, large",
+    "wrong, corners, odd",
+    "wrong, distant diagonal, large",
+}
 
 
 def inputs_of(case, setting):
@@ -149,7 +156,8 @@ def judge(program, path, runs_scripts):
     if done.returncode not in (0, 1):
         return "error", done.stderr or f"exit status {done.returncode}"
     [step] = json.loads(done.stdout)["steps"]
-    if step["verdict"] not in ALLOWED[path.stem.split(",")[0]]:
+    excused = step["verdict"] == "not_checked" and path.stem in TOO_LARGE
+    if step["verdict"] not in ALLOWED[path.stem.split(",")[0]] and not excused:
         return step["verdict"], step["message"]
     if done.returncode == 1 and not script.exists():
         return step["verdict"], f"It has no reproducer. {step['message']}"

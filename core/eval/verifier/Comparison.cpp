@@ -57,7 +57,9 @@ std::string errorText(const Gap& gap, DType dtype) {
         return fmt::format("differs in {} of {} elements", gap.unequal, gap.count);
     const double epsilons = gap.relative / epsilonOf(dtype);
     return fmt::format(
-        "differs by {:.2g} of its largest element ({} epsilons of {})", gap.relative,
+        "differs by {} its largest element ({} epsilons of {})",
+        gap.relative < 1 ? fmt::format("{:.2g} of", gap.relative)
+                         : fmt::format("{:.2g} times", gap.relative),
         epsilons < 100 ? fmt::format("{:.2g}", epsilons) : fmt::format("{:.0f}", epsilons),
         infoOf(dtype).name);
 }

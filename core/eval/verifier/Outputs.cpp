@@ -66,10 +66,14 @@ std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
         const TensorMeta *was = sides.before.value(old[i]).tensor(),
                          *is = sides.after.value(now[i]).tensor();
         if (!was || !is || *was == *is) continue;
-        OutputChange change{fmt::format("Output {} ({}) ", i, before[old[i]].name), old[i], now[i]};
+        OutputChange change{fmt::format("Output {} ({}) ", i, before[old[i]].name),
+                            {{old[i], now[i]}}};
         const auto first = ownerOf(sides.before, old, i), second = ownerOf(sides.after, now, i);
         const auto name = [&](const Graph& graph, const Owner& owner) {
-            change.aliased = owner.node;
+            if (owner.position < old.size())
+                change.nodes.emplace_back(old[owner.position], now[owner.position]);
+            else if (sides.isCommon(owner.node))
+                change.nodes.emplace_back(owner.node, owner.node);
             return owner.position == old.size() ? "the input " + graph[owner.node].name
                                                 : fmt::format("output {}", owner.position);
         };

@@ -7,8 +7,9 @@ namespace fxlens::eval {
 /// What a caller could notice of the graph's outputs besides their elements.
 struct OutputChange {
     std::string sentence;
-    /// The output in question, on either side, and the input or output that it aliases on one.
-    NodeId before = NodeId::None, after = NodeId::None, aliased = NodeId::None;
+    /// Before and after: the output in question, and any input or output that it aliases on one
+    /// side.
+    std::vector<std::pair<NodeId, NodeId>> nodes;
 };
 
 /// The first output whose aliasing, strides or device a step changed. It needs no evaluation.

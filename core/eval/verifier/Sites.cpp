@@ -208,9 +208,12 @@ private:
         };
         if (namesBody(id) && old.op == Op::GetAttr)
             return compareCallers(after().subgraphNamedBy(id));
+        const auto namesOtherBody = [&](NodeId input) {
+            return namesBody(input) && std::ranges::count(before().inputs(id), input) == 0;
+        };
         // What as_strided reads depends on the layout of its operand as well.
         if (!differOnlyInInputs(old, now) || contains(old.target.text(), "as_strided") ||
-            sides_.after.writes(id) || std::ranges::any_of(after().inputs(id), namesBody) ||
+            sides_.after.writes(id) || std::ranges::any_of(after().inputs(id), namesOtherBody) ||
             old.calls(target::kGetItem))
             return compareResult(id);
         compareOperands(operandsOf(old), operandsOf(now), id);
