@@ -104,10 +104,16 @@ Array Draws::uniform(Shape shape) {
 }
 
 Array Draws::normal(Shape shape) {
-    const Array radii = uniform(shape);
-    return zip(radii, uniform(std::move(shape)), [](double radius, double turn) {
-        return std::sqrt(-2 * std::log1p(-radius)) * std::cos(2 * std::numbers::pi * turn);
-    });
+    Array values = uniform(std::move(shape));
+    // Box and Muller's method makes two at a time.
+    for (std::size_t i = 0; i < values.size(); i += 2) {
+        const bool pair = i + 1 < values.size();
+        const double radius = std::sqrt(-2 * std::log(1 - values[i]));
+        const double turn = 2 * std::numbers::pi * (pair ? values[i + 1] : uniform({})[0]);
+        values[i] = radius * std::cos(turn);
+        if (pair) values[i + 1] = radius * std::sin(turn);
+    }
+    return values;
 }
 
 Draws& Evaluator::drawsFor(std::string_view name) {

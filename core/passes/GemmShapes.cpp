@@ -43,7 +43,7 @@ Outcome dropBatch(const Match& match, Rewriter& rewriter) {
     const Sizes left = sketch[a].shape;
     const bool outer = meta::is(left[1], 1) && left[0] != 1 && sketch[b].shape[1] != 1;
     const NodeId product = sketch.add(outer ? target::kMul : target::kMm, {a, b});
-    sketch.replace(match, {sketch.add(target::kUnsqueeze, {product, integer(0)})});
+    sketch.replaceAsTraced(match, {sketch.add(target::kUnsqueeze, {product, integer(0)})});
     return fired("The batch has one matrix.");
 }
 
@@ -120,7 +120,7 @@ Outcome padSizes(const Match& match, Rewriter& rewriter) {
             result =
                 sketch.add(target::kSlice, {result, integer(static_cast<std::int64_t>(dimension)),
                                             integer(0), integer(-padding)});
-    sketch.replace(match, {result});
+    sketch.replaceAsTraced(match, {result});
 
     std::vector<std::string> changes;
     for (std::size_t i = 0; i < pads.size(); ++i)

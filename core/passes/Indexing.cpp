@@ -45,7 +45,8 @@ Outcome indexUnchecked(const Match& match, Rewriter& rewriter) {
     requireRowsOfX(rewriter.graph(), match);
     countRowsOfX(match, rewriter);
     Sketch sketch(rewriter, match);
-    sketch.replace(match, {sketch.add(kUnsafeIndex, rewriter.graph()[match.anchor].call.args)});
+    sketch.replaceAsTraced(match,
+                           {sketch.add(kUnsafeIndex, rewriter.graph()[match.anchor].call.args)});
     return fired("A permutation of the rows is never out of bounds.");
 }
 
@@ -60,7 +61,7 @@ Outcome addWithoutAtomics(const Match& match, Rewriter& rewriter) {
     Sketch sketch(rewriter, match);
     const NodeId rows = sketch.add(kUnsafeIndex, {match["x"], indices});
     const NodeId sum = sketch.add(target::kAdd, {rows, match["y"]});
-    sketch.replace(match, {sketch.add(target::kIndexPut, {match["x"], indices, sum})});
+    sketch.replaceAsTraced(match, {sketch.add(target::kIndexPut, {match["x"], indices, sum})});
     return fired("A permutation names no row twice, so the sum needs no atomics.");
 }
 
@@ -129,7 +130,7 @@ Outcome scatterByComparing(const Match& match, Rewriter& rewriter) {
     const NodeId chosen =
         sketch.add(target::kWhere, {mask, sketch.scalarTensor(match["value"], result),
                                     sketch.scalarTensor(match["background"], result)});
-    sketch.replace(match, {sketch.cast(chosen, wanted)});
+    sketch.replaceAsTraced(match, {sketch.cast(chosen, wanted)});
     return fired("Scattering one value a row into a constant is a comparison with the index.");
 }
 

@@ -34,7 +34,7 @@ Outcome drawFromSeed(const Match& match, Rewriter& rewriter) {
     const DType made = kind == "randint" ? DType::Int64 : DType::Float32;
     if (const DType wanted = dtypeIn(arguments["dtype"]).value_or(made); wanted != made)
         drawn = sketch.add(target::kConvert, {drawn, literal::dtype(wanted)});
-    sketch.replace(match, {drawn});
+    sketch.replaceAsTraced(match, {drawn});
     return fired(fmt::format("Inductor computes {} from a seed, so that it can be fused.", kind),
                  kOtherNumbers);
 }

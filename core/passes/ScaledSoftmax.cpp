@@ -113,7 +113,7 @@ Outcome scaleLast(const Match& match, Rewriter& rewriter) {
         sketch.add(scale, {lessMaximum(sketch.add(target::kMul, {x, sign})), magnitude});
     const NodeId plain = lessMaximum(scaled);
     const NodeId finite = rowsAreFinite(sketch, scaled, match["dim"]);
-    sketch.replace(match, {sketch.add(target::kWhere, {finite, stable, plain})});
+    sketch.replaceAsTraced(match, {sketch.add(target::kWhere, {finite, stable, plain})});
     return fired("Scaling after the maximum is taken off keeps every finite row at or below 0.");
 }
 

@@ -61,6 +61,7 @@ NodeId Sketch::add(Name target, std::vector<Argument> args, const Keywords& keyw
         if (!graph().precedes(input, before)) before = graph().next(input);
     });
     const NodeId id = insertCall(rewriter_, before, std::move(call), origin_);
+    added_.push_back(id);
     if (graph()[id].stated.isKnown()) return id;
     const std::string error = deriveFromStated(graph(), graph()[id].call).error;
     if (error.empty()) return id;
@@ -169,6 +170,11 @@ void Sketch::replace(const Match& match, const std::vector<NodeId>& results) {
     rewriter_.eraseUnused(match.nodes);
     if (!inOrder && !sortStably(rewriter_, graph().subgraphOf(results[0])))
         throw Unfit("The new nodes would depend on their own result.");
+}
+
+void Sketch::replaceAsTraced(const Match& match, const std::vector<NodeId>& results) {
+    replace(match, results);
+    rewriter_.eraseUnused(added_);
 }
 
 bool alike(const Sizes& a, const Sizes& b) { return std::ranges::equal(a, b, meta::alike); }

@@ -44,12 +44,14 @@ public:
     /// Puts each result in the place of that output, and erases the matched nodes that this frees.
     /// Throws Unfit if a result has another dtype or shape than its output.
     void replace(const Match& match, const std::vector<NodeId>& results);
+    /// The same, and then erases each new node that nothing uses, as `replace_by_example` does.
+    void replaceAsTraced(const Match& match, const std::vector<NodeId>& results);
 
 private:
     Rewriter& rewriter_;
     NodeId before_;
     Origin origin_;
-    std::vector<NodeId> sizeSources_;
+    std::vector<NodeId> added_, sizeSources_;
     std::vector<std::pair<Sym, NodeId>> sizeNodes_;
 };
 

@@ -140,6 +140,7 @@ const std::vector<Case> kCases{
     {"slices off by one", "x f32[4096, 4096]", "a = x[10:]; b = a[21:90]; n = -b; return n", "c = x[32:101]; n = -c; return n", "differs"},
     {"sliding window", "x f32[4]", "p = torch.arange(4096); q = p.unsqueeze(1); d = q - p; w = d < 300; return w", "p = torch.arange(4096); q = p.unsqueeze(1); d = q - p; w = d <= 300; return w", "differs", "4096 to 377"},
     {"distant diagonal", "x f32[8192, 8192]", "t = x.tril(8000); n = -t; return n", "n = -x; return n", "not_checked", "too large"},
+    {"an unread item", "x f32[8192, 8192]", "t = x.sort(); v = t[0]; a = v.abs(); b = a.abs(); n = -b; return n", "t = x.sort(); v = t[0]; a = v.abs(); n = -v; return n", "differs", "8192 to"},
     {"odd sizes", "x f32[8, 197, 768]; w f32[768, 50257]", "p = x @ w; return p", "v = x.view(1576, 768); m = v @ w; o = m.view(8, 197, 50257); return o", "equal"},
     {"default scale of attention", "q f32[1, 32, 2048, 128]; k f32[1, 32, 2048, 128]", "t = k.transpose(2, 3); s = q @ t; d = s * 0.08838834764831845; p = d.softmax(-1); o = p @ k; n = o.sum(); return n", "a = aten.scaled_dot_product_attention.default(q, k, k); n = a.sum(); return n", "caveat|rounding"},
     {"wrong scale of attention", "q bf16[1, 32, 2048, 128]; k bf16[1, 32, 2048, 128]", "t = k.transpose(2, 3); s = q @ t; d = s * 0.125; p = d.softmax(-1); o = p @ k; return o", "a = aten.scaled_dot_product_attention.default(q, k, k); return a", "differs"},

@@ -216,6 +216,7 @@ def others():
         "randint": lambda a: (
             a + torch.randint(2, 9, a.shape) + torch.randint(5, (6,), dtype=torch.int32)
         ),
+        "unused_random": lambda a: (torch.rand_like(a), a + torch.randn_like(a))[1],
         "randperm": lambda a: a[torch.randperm(a.shape[0])],
         "randperm_slice": lambda a: a[torch.randperm(a.shape[0])[:3]],
         "randperm_add": lambda a: index_add(a, a[:2].sin()),

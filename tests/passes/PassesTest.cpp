@@ -181,6 +181,7 @@ private slots:
             pair("permute.default", "[1, 2, 0]", "[1, 2, 0]"));
         row("dead chain", "eliminate_dead_code",
             {"a = aten.neg.default(x)", "b = aten.neg.default(a)", "return (x,)"}, onlyX);
+        row("unused draw", "replace_random", {"r = aten.rand.default([4])", "return (x,)"}, onlyX);
         row("side effect", "eliminate_dead_code", {"a = aten.add_.Tensor(x, 1)", "return (x,)"});
         row("out of order", "stable_topological_sort",
             {"b = aten.neg.default(a)", "c = aten.abs.default(x)", "a = aten.neg.default(x)",

@@ -98,6 +98,11 @@ public:
                 turns_.push_back(turnOf(side, node));
             }
         }
+        // Nothing may read some items of a tuple, and yet they are drawn.
+        for (std::size_t node = 0; node < real_.before.nodes.size(); ++node)
+            if (real_.before.nodes[node].call.op == Op::Placeholder &&
+                !placed.contains(static_cast<NodeId>(node)))
+                turns_.push_back(turnOf(0, node));
     }
 
     SizedRegion shrink(const std::set<Size>& kept, double budget) {

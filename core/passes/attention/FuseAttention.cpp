@@ -125,7 +125,7 @@ Outcome fuse(const Variant& variant, bool allowTf32, const Match& match, Rewrite
         result.backward(match["tangent"].node());
         results.insert(results.end(), gradients.begin(), gradients.end());
     }
-    sketch.replace(match, results);
+    sketch.replaceAsTraced(match, results);
     return fired(
         fmt::format("{} nodes compute attention{} with the scale {:.6g}. They become {}.",
                     match.nodes.size(), variant.training ? " and its backward" : "", scale, kernel),
