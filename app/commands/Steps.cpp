@@ -95,6 +95,10 @@ void listMisses(const Options& options) {
             for (const RecordedMiss& miss : recorded->misses) all.emplace_back(graph, &miss);
     std::ranges::stable_sort(
         all, [](const Placed& a, const Placed& b) { return isCloser(*a.second, *b.second); });
+    // To a reader, PyTorch's own near misses are mostly noise.
+    if (!options.json)
+        std::ranges::stable_partition(all,
+                                      [](const Placed& a) { return !a.second->rule->builtin; });
 
     Json misses = Json::array();
     for (const auto& [graph, miss] : all) {
@@ -115,9 +119,10 @@ void listMisses(const Options& options) {
                  {"source", nullIfEmpty(miss->source.text())}});
         else
             std::cout << fmt::format(
-                "graph {}, after step {}: {} at {}, {} of {} calls fit: {}\n    {}\n", graph,
-                indexOf(miss->after), miss->rule->name.text(), miss->anchorName, miss->fitted,
-                miss->total, miss->reason.text(), miss->message);
+                "graph {}, after step {}: {}{} at {}, {} of {} calls fit: {}\n    {}\n", graph,
+                indexOf(miss->after), miss->rule->builtin ? "PyTorch's " : "",
+                miss->rule->name.text(), miss->anchorName, miss->fitted, miss->total,
+                miss->reason.text(), miss->message);
     }
     Json notes = remarksOf(file);
     if (options.json)

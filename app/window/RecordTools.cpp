@@ -78,11 +78,10 @@ void addPythonPass(Workbench& bench, const TimelinePanel& timeline) {
         else
             bench.activity().finish(panel);
     });
-    QObject::connect(&timeline, &TimelinePanel::remarkChosen, panel,
+    QObject::connect(&timeline, &TimelinePanel::textChosen, panel,
                      [panel, present](const QString& text) {
                          present();
-                         panel->log().clear();
-                         panel->log().say(text.trimmed());
+                         panel->log().setPlainText(text.trimmed());
                      });
 }
 

@@ -12,6 +12,8 @@ namespace {
 
 using Kind = TimelineRow::Kind;
 
+constexpr const char* kRuleHint = "Double-click to read the rule.";
+
 std::string effectOfStep(const Step& step) {
     if (step.cause.skipped) return "skipped";
     const Change change = changeOf(step);
@@ -75,6 +77,12 @@ bool Timeline::isReached(const TimelineRow& row) const {
     return row.state <= (ofRun && !recorded_->isOfRun(current) ? branchPoint_ : current);
 }
 
+const RecordedRule* Timeline::ruleOf(const TimelineRow& row) const {
+    if (row.kind == Kind::Miss) return recorded_->misses[row.index].rule.get();
+    const bool recorded = row.kind == Kind::Step && recorded_ && recorded_->isOfRun(row.state);
+    return recorded ? recorded_->ruleOfStep[indexOf(row.state) - 1].get() : nullptr;
+}
+
 std::string Timeline::labelOf(const TimelineRow& row) const {
     const std::size_t count = row.children.size();
     switch (row.kind) {
@@ -120,13 +128,13 @@ std::string Timeline::detailOf(const TimelineRow& row) const {
             const bool named = cause.rule == cause.pass && cause.anchor != NodeId::None;
             return linesOf({fmt::format("Step {}: {}{}", history_->depth(row.state),
                                         named ? cause.rule.text() + " at " : "", labelOf(row)),
-                            cause.reason, cause.source.text()});
+                            cause.reason, cause.source.text(), ruleOf(row) ? kRuleHint : ""});
         }
         case Kind::Miss: {
             const RecordedMiss& miss = recorded_->misses[row.index];
             return linesOf({fmt::format("{} at {}: {} of {} calls fit", miss.rule->name.text(),
                                         miss.anchorName, miss.fitted, miss.total),
-                            miss.message, miss.source.text()});
+                            miss.message, miss.source.text(), kRuleHint});
         }
         case Kind::Remark: {
             const Remark& remark = recorded_->remarks[row.index];

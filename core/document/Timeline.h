@@ -51,6 +51,8 @@ public:
     /// Whether the current state has come past the row.
     bool isReached(const TimelineRow& row) const;
     const GraphLink& linkOf(const TimelineRow& row) const { return links_.at(row.index); }
+    /// Of a recorded firing or miss; else null.
+    const RecordedRule* ruleOf(const TimelineRow& row) const;
 
     std::string labelOf(const TimelineRow& row) const;
     /// "+1 −2 ~1" for nodes added, removed and changed; "×3" for a row that holds steps.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
@@ -44,6 +46,13 @@ std::string unpackIntoNewFolder() {
     return unpackInto(folder);
 }
 
+/// Whether a shell would take the word for `NAME=value`.
+bool isAssignment(std::string_view word) {
+    const auto end = std::ranges::find_if(
+        word, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
+    return end != word.begin() && end != word.end() && *end == '=';
+}
+
 }  // namespace
 
 std::string unpackedPackage() {
@@ -59,11 +68,18 @@ std::string unpackedPackage() {
     }
 }
 
+std::string withHome(const std::string& path) {
+    const char* home = std::getenv("HOME");
+    return home && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
+}
+
 std::string pythonFor(const Command& command) {
-    const std::string program = command.empty() ? "" : fs::path(command[0]).filename().string();
+    const auto word = std::ranges::find_if(
+        command, [](const std::string& each) { return each != "env" && !isAssignment(each); });
+    const std::string program = word == command.end() ? "" : fs::path(*word).filename().string();
     const bool isPython = program.starts_with("python") &&
                           program.find_first_not_of("0123456789.t", 6) == std::string::npos;
-    return isPython ? command[0] : "python3";
+    return isPython ? *word : "python3";
 }
 
 }  // namespace fxlens

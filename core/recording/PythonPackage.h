@@ -17,6 +17,9 @@ std::vector<std::pair<std::string_view, std::string_view>> pythonPackage();
 /// std::system_error.
 std::string unpackedPackage();
 
+/// Spells out a leading `~/`, as a shell would.
+std::string withHome(const std::string& path);
+
 /// The Python that starts the recorder: the command's own if it is one, or else python3.
 std::string pythonFor(const Command& command);
 

@@ -41,6 +41,7 @@ std::unique_ptr<ChildProcess> startServer(Command python, const OutputListener& 
     const bool throughShell = std::ranges::any_of(python, [](const std::string& word) {
         return std::filesystem::path(word).filename() == "ssh";
     });
+    python.front() = withHome(python.front());
     python.emplace_back("-c");
     python.push_back(throughShell ? '"' + std::string(kBoot) + '"' : kBoot);
     auto child = std::make_unique<ChildProcess>(python, "Python");
@@ -95,7 +96,7 @@ std::string recordRun(const RecordRequest& request, const OutputListener& listen
     Command python = request.launcher;
     python.push_back(pythonFor(request.command));
     if (request.launcher.empty() && !request.directory.empty() && contains(python[0], "/"))
-        python[0] = std::filesystem::path(request.directory) / python[0];
+        python[0] = std::filesystem::path(withHome(request.directory)) / withHome(python[0]);
     const auto child = startServer(std::move(python), listener, either.get_token());
     Json order{{"type", "record"}, {"command", request.command}};
     if (!request.directory.empty()) order["directory"] = request.directory;
@@ -131,7 +132,7 @@ RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
     for (const SubgraphId id : graph.subgraphs())
         nextSubgraph = std::max(nextSubgraph, indexOf(id) + 1);
     sendRecord(*child, records::headerRecord("message"));
-    sendRecord(*child, records::graphRecord(withWholeValues(graph), graph.name()));
+    sendRecord(*child, records::graphRecord(withWholeValues(graph), graph.name(), request.hints));
     child->send(jsonLine({{"type", "run"},
                           {"file", request.file},
                           {"function", request.function},

@@ -25,6 +25,7 @@ struct PassRequest {
     std::string file, function;
     std::string source;  ///< The file's text.
     SubgraphId subgraph = SubgraphId::Root;
+    Bindings hints;  ///< The sizes that the graph's symbols had in its run, if it has one.
 };
 
 /// Runs the user's passes on graphs. The process is kept for the next request, unless something

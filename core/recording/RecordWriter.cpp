@@ -163,12 +163,13 @@ Json nodesJson(const Graph& graph, std::span<const NodeId> nodes) {
     return listOf(nodes, [&](NodeId id) { return nodeJson(id, graph[id]); });
 }
 
-std::string graphRecordWith(const Graph& graph, const std::string& name,
+std::string graphRecordWith(const Graph& graph, const std::string& name, const Bindings& hints,
                             const std::function<Json(SubgraphId)>& nodesOf) {
     Json record = objectWith("type", "graph");
     record["id"] = 0;
     record["name"] = name;
     for (const auto& [symbol, size] : graph.bindings()) record["bindings"][symbol] = size;
+    for (const auto& [symbol, size] : hints) record["hints"][symbol] = size;
     Json bodies = Json::array();
     const std::vector<SubgraphId> subgraphs = graph.subgraphs();
     for (const SubgraphId subgraph : std::views::reverse(subgraphs)) {
@@ -191,15 +192,16 @@ std::string headerRecord(std::string_view kind) {
     return lineOf(header);
 }
 
-std::string graphRecord(const Graph& graph, const std::string& name) {
-    return graphRecordWith(
-        graph, name, [&](SubgraphId subgraph) { return nodesJson(graph, graph.nodes(subgraph)); });
+std::string graphRecord(const Graph& graph, const std::string& name, const Bindings& hints) {
+    return graphRecordWith(graph, name, hints, [&](SubgraphId subgraph) {
+        return nodesJson(graph, graph.nodes(subgraph));
+    });
 }
 
 std::string graphRecords(const Graph& graph, const std::string& name) {
     if (graph.idLimit() <= kNodesInRecord) return graphRecord(graph, name);
     std::string text;
-    const std::string last = graphRecordWith(graph, name, [&](SubgraphId subgraph) {
+    const std::string last = graphRecordWith(graph, name, {}, [&](SubgraphId subgraph) {
         const std::vector<NodeId> nodes = graph.nodes(subgraph);
         for (std::size_t at = 0; at < nodes.size(); at += kNodesInRecord) {
             Json record = objectWith("type", "nodes");

@@ -1,6 +1,12 @@
 #include "core/recording/Recording.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
+
+#include "core/base/Strings.h"
+#include "core/pattern/PatternPrinter.h"
 
 namespace fxlens {
 namespace {
@@ -9,7 +15,8 @@ using Refusals = std::unordered_map<NodeId, Miss>;
 
 /// What the matcher cannot find again: only PyTorch could run the check.
 std::optional<Miss> refusalOf(const RecordedMiss& miss) {
-    for (const std::string_view reason : {"extra_check", "mutation_region"})
+    for (const std::string_view reason :
+         {"extra_check", "mutation_region", "stream_boundary", "unsupported_type"})
         if (miss.reason.text() == reason)
             return Miss{.reason = reason,
                         .node = miss.node,
@@ -30,6 +37,18 @@ Rule ruleToTry(const RecordedRule& rule, Refusals refusals) {
 }
 
 }  // namespace
+
+std::string RecordedRule::listing() const {
+    std::vector<std::string> parts;
+    if (!source.empty())
+        parts.push_back(fmt::format("# The rule {}, at {}\n{}", name.text(), source, code));
+    if (!checkSource.empty())
+        parts.push_back(fmt::format("# Its check, at {}\n{}", checkSource, checkCode));
+    if (pattern)
+        parts.push_back("# Its pattern as traced, which the rule editor can read\n" +
+                        patternAsPython(*pattern, "pattern"));
+    return joined(parts, "\n\n", trimmed);
+}
 
 std::string Remark::headline() const {
     if (!isError) return text;

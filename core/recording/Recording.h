@@ -22,6 +22,11 @@ struct RecordedRule {
     Name name;
     bool builtin = false;
     Pattern pattern;  ///< Null if the file has none.
+    /// The search function or the handler, and the extra check: "passes.py:41", and its text.
+    std::string source, code, checkSource, checkCode;
+
+    /// Those two as they were written, then the pattern as it was traced, all as Python.
+    std::string listing() const;
 };
 
 struct RecordedPass {
@@ -84,7 +89,9 @@ struct RecordedGraph {
 
     std::vector<RecordedPass> passes;     ///< In the order in which they began.
     std::vector<std::size_t> passOfStep;  ///< For each of `steps`, the innermost one.
-    std::vector<RecordedMiss> misses;     ///< Closest first.
+    /// For each of `steps`; null for a change outside a rule.
+    std::vector<std::shared_ptr<const RecordedRule>> ruleOfStep;
+    std::vector<RecordedMiss> misses;  ///< Closest first.
     std::vector<Remark> remarks;
 
     /// As JSON, the graph's `state` record and the file's `workspace` record; or else empty.

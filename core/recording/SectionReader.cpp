@@ -214,6 +214,7 @@ void SectionReader::addStep(const Record& record, GraphInFile& target) {
     if (!ofRun_ || parent || previous != graph.steps) return;
     ++graph.steps;
     graph.passOfStep.push_back(pass);
+    graph.ruleOfStep.push_back(rule);
     if (rule) noteRule(graph, pass, rule);
 }
 
@@ -251,10 +252,15 @@ void SectionReader::endPass(const Record& record) {
 
 void SectionReader::addRule(const Record& record) {
     const Record* parts = optionalAt(record, "pattern");
+    const Record* check = optionalAt(record, "check");
     rules_[numberOf(record.at("id"))] = std::make_shared<const RecordedRule>(
         RecordedRule{.name = decoder_.textAt(record, "name"),
                      .builtin = flagAt(record, "builtin"),
-                     .pattern = parts ? patternOf(*parts) : nullptr});
+                     .pattern = parts ? patternOf(*parts) : nullptr,
+                     .source = stringAt(record, "source"),
+                     .code = stringAt(record, "code"),
+                     .checkSource = check ? stringAt(*check, "source") : "",
+                     .checkCode = check ? stringAt(*check, "code") : ""});
 }
 
 void SectionReader::addMiss(const Record& record, RecordedGraph& graph) {

@@ -53,6 +53,12 @@ class CommandTest(Case):
         self.assertEqual((run.one("exit")["status"], run.one("note")["kind"]), (7, "empty"))
         self.assertEqual(list(self.folder.glob("*.parts*")), [])
 
+    def test_leading_variables_keep_the_recorder_on_the_path(self):
+        code = "import os, fxlens; print(os.environ['A'], os.environ['PYTHONPATH'].split(':')[1:])"
+        for start in ([], ["env"]):
+            self.record(*start, "A=b=c", "PYTHONPATH=mine", sys.executable, "-c", code)
+            self.assertEqual(self.out, "b=c ['mine']\n", self.err)
+
     def test_a_command_that_cannot_start_spares_an_earlier_recording(self):
         self.file.write_text("earlier")
         self.assertEqual(self.record("no-such-program"), 2)

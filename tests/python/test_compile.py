@@ -5,7 +5,7 @@ from unittest import mock
 
 import torch
 import torch.nn.functional as F
-from support import Case, compiled
+from support import PROGRAM, Case, compiled
 
 # isort: split
 import models
@@ -20,6 +20,9 @@ from torch._inductor.pattern_matcher import (
     register_graph_pattern,
     register_replacement,
 )
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.passes.infra.pass_base import PassBase, PassResult
+from torch.utils.checkpoint import CheckpointPolicy
 
 aten = torch.ops.aten
 
@@ -172,7 +175,8 @@ class CompileTest(Case):
         def double_constants(graph):
             for node in graph.find_nodes(op="call_function", target=operator.mul):
                 node.update_arg(1, node.args[1] * 2)
-                node.meta["custom"] = {"stream": 1}
+                node.meta["custom"] = {"stream": 1, "owner": "me"}
+                node.meta["backend"], node.meta["kernel"] = "npu", object()
 
         def all_mine(graph):
             sin_to_cos(graph)
@@ -186,7 +190,30 @@ class CompileTest(Case):
         self.assertEqual([step["pass"] for step in steps], ["sin_to_cos", "double_constants"])
         outer = self.run_.one("pass", name="all_mine")
         self.assertEqual(self.run_.one("pass", name="sin_to_cos")["parent"], outer["id"])
-        self.assertEqual(self.run_.graphs[0].origin_of("mul")["tags"], "custom.stream\t1")
+        self.assertEqual(
+            self.run_.graphs[0].origin_of("mul")["tags"].splitlines(),
+            ["custom.stream\t1", "custom.owner\t'me'", "backend\t'npu'"],
+        )
+
+    def test_tags_print_as_pytorch_prints_them(self):
+        class Tag(PassBase):
+            def call(self, module):
+                node = next(node for node in module.graph.nodes if node.name == "sin")
+                custom = node.meta.setdefault("custom", {})
+                custom.update(stream=len(custom), region="a b")
+                node.meta.update(recompute=CheckpointPolicy.MUST_SAVE, ac_graph_id=3)
+                return PassResult(module, True)
+
+        module = torch.fx.symbolic_trace(lambda x: x.sin())
+        with self.recording():
+            Tag()(module)
+            Tag()(module)  # changes `custom` in place
+        self.assertEqual(len(self.run_.all("step")), 2)
+        comment = "# Annotation: {'stream': 2, 'region': 'a b'} ac_graph_id: 3 - MUST_SAVE"
+        if PROGRAM:
+            self.assertIn(comment, self.printed(0, 2))
+        if "Annotation" in (own := module.print_readable(False)):  # not in PyTorch 2.8
+            self.assertIn(comment, own)
 
     def test_a_match_across_a_mutation(self):
         rules = PatternMatcherPass()
@@ -207,6 +234,29 @@ class CompileTest(Case):
             rules.apply(module)
         miss = self.run_.one("miss", reason="mutation_region")
         self.assertEqual(self.run_.graphs[0].name(*miss["culprits"]), "add_")
+
+    def test_matches_that_the_matcher_drops_in_silence(self):
+        rules = PatternMatcherPass()
+
+        @register_graph_pattern(
+            CallFunction(aten.neg, CallFunction(aten.neg, Arg())), pass_dict=rules
+        )
+        def double_negation(match, x):
+            pass
+
+        module = make_fx(lambda *xs: [x.neg().neg() for x in xs], tracing_mode="fake")(
+            torch.ones(2), torch.ones(2, dtype=torch.complex64)
+        )
+        next(n for n in module.graph.nodes if n.name == "neg").meta["custom"] = {"stream": 1}
+        with self.recording():
+            fired = rules.apply(module)
+        run = self.run_
+        self.assertEqual(
+            run.first_name(run.one("miss", reason="unsupported_type"), "node"), "neg_3"
+        )
+        if not fired:  # PyTorch 2.8 knows no streams
+            miss = run.one("miss", reason="stream_boundary")
+            self.assertEqual(miss["message"], "neg runs on stream 1, and neg_1 on stream 0.")
 
     def test_a_handler_that_raises_keeps_its_edits_and_its_exception(self):
         rules = PatternMatcherPass(pass_name="fragile")

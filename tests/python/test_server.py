@@ -168,6 +168,23 @@ class ServerTest(Case):
             source = error.get("source") and error["source"].rpartition("/")[2]
             self.assertEqual((self.ok, error["exception"], source), (False, exception, place))
 
+    def test_a_pass_gets_the_tags_and_the_sizes_of_the_run(self):
+        tags = "recompute\tMUST_SAVE\ncustom.stream\t1\ncustom.owner\t'me'\nbackend\t('npu', 0)"
+        value = {"tensor": {"dtype": "float32", "shape": ["s3"]}}
+        nodes = [[0, "x", "placeholder", "x", [], [], value, {"tags": tags}]]
+        bodies = [{"id": 0, "name": "G", "nodes": nodes}]
+        graph = {"type": "graph", "id": 0, "hints": {"s3": 24}, "subgraphs": bodies}
+        source = textwrap.dedent("""
+            def look(graph):
+                meta = next(iter(graph.nodes)).meta
+                size = meta["val"].shape[0].node.hint
+                print(meta["recompute"].name, meta["custom"], meta["backend"], size)
+        """)
+        request = {"type": "run", "file": "look.py", "source": source, "function": "look"}
+        self.send(graph, {**request, "next_node": 1, "next_subgraph": 1})
+        printed = "".join(record["text"] for record in self.answer() if record["type"] == "output")
+        self.assertEqual(printed, "MUST_SAVE {'stream': 1, 'owner': 'me'} ('npu', 0) 24\n")
+
     def test_a_graph_names_nothing_outside_pytorch(self):
         names = ["os.getcwd", "torch.os.getcwd", "eval", "torch.ops.absent.op.default"]
         nodes = [

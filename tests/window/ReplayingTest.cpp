@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <QCheckBox>
 #include <QLineEdit>
 #include <QMessageBox>
 #include <QPushButton>
@@ -10,6 +11,7 @@
 
 #include "app/window/Recovery.h"
 #include "app/window/WorkspaceKeeper.h"
+#include "core/pattern/PatternFile.h"
 #include "core/recording/Recording.h"
 #include "tests/support/Programs.h"
 #include "tests/window/DrivenWindow.h"
@@ -115,6 +117,14 @@ private slots:
         QVERIFY(window_->open(run_));
         click(row("mul_2: extra_check"));
         QVERIFY(window_->panel<AttemptView>().explanation().contains("fills_a_warp"));
+        auto& timeline = window_->panel<TimelinePanel>();
+        QTest::mouseDClick(timeline.viewport(), Qt::LeftButton, {},
+                           timeline.visualRect(row("mul_2: extra_check")).center());
+        const std::string listing = window_->panel<PythonPanel>().log().toPlainText().toStdString();
+        VERIFY_CONTAINS(listing, "def squared_relu(");
+        VERIFY_CONTAINS(listing, "return width % 32 == 0");
+        QVERIFY(contains(listing, "aten.relu.default") &&
+                !readPatternFile(listing.substr(listing.find("# Its pattern"))).patterns.empty());
         click(row("Derived from"));
         COMPARE_TEXT(document().shownEntry().name, "pre_grad");
         click(row("Goes on as"));
@@ -257,7 +267,7 @@ private slots:
             "print('training', flush=True)\ntime.sleep(600)\n");
         window_->press(Qt::Key_R, Qt::ControlModifier | Qt::ShiftModifier);
         auto& dialog = window_->panel<RecordDialog>();
-        fill("record/command", python_ + " train.py");
+        fill("record/command", "PYTHONPATH=. " + python_ + " train.py");
         fill("record/folder", shown(scratch_.path("")));
         fill("record/launcher", "env A=1");
         fill("record/output", shown(scratch_.path("stopped.fxlens")));
@@ -298,6 +308,13 @@ private slots:
                      "aten.view.default");
         window_->press(Qt::Key_Z, Qt::ControlModifier);
         QCOMPARE(depth(), 0U);
+        auto& onSave = *panel.findChild<QCheckBox*>();
+        QTest::keyClick(&onSave, Qt::Key_Space);
+        scratch_.write("mine.py", "def mine(graph):\n    next(iter(graph.nodes)).name = 'saved'\n");
+        QTRY_VERIFY_WITH_TIMEOUT(
+            document().graph().find("saved") != NodeId::None && !panel.isRunning(), kPythonMs);
+        QTest::keyClick(&onSave, Qt::Key_Space);
+        window_->press(Qt::Key_Z, Qt::ControlModifier);
         VERIFY_CONTAINS(runWith("os._exit(3)"), "Python exited with status 3");
         QCOMPARE(depth(), 0U);
     }

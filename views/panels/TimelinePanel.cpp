@@ -24,6 +24,10 @@ TimelinePanel::TimelinePanel(LiveDocument& document)
     header()->setSectionResizeMode(0, QHeaderView::Stretch);
     header()->setResizeContentsPrecision(0);  // only the rows in view
     connect(this, &QTreeView::clicked, this, [this](const QModelIndex& row) { choose(row, true); });
+    connect(this, &QTreeView::doubleClicked, this, [this](const QModelIndex& row) {
+        if (const RecordedRule* rule = model_->timeline().ruleOf(model_->rowAt(row)))
+            emit textChosen(toQt(rule->listing()));
+    });
     for (const bool open : {true, false})
         connect(this, open ? &QTreeView::expanded : &QTreeView::collapsed, this,
                 [this, open](const QModelIndex& row) {
@@ -122,7 +126,7 @@ void TimelinePanel::choose(const QModelIndex& index, bool firmly) {
     const bool leaves = kind == Kind::Source || kind == Kind::Derived;
     if (!firmly && (leaves || kind == Kind::OtherBranch)) return;
     if (leaves) return follow(document_, GraphLink(model_->timeline().linkOf(shown)));
-    if (kind == Kind::Remark && firmly) emit remarkChosen(toQt(model_->timeline().detailOf(shown)));
+    if (kind == Kind::Remark && firmly) emit textChosen(toQt(model_->timeline().detailOf(shown)));
     if (state == StepId::None) return;
     Stepper& stepper = document_.shown().stepper;
     if (kind == Kind::Miss) stepper.replay();

@@ -35,8 +35,8 @@ public:
 signals:
     /// A recorded miss was chosen. `rule` counts as `trialsOf` does for the shown graph's passes.
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
-    /// An exception or a note was chosen.
-    void remarkChosen(const QString& text);
+    /// An exception, a note or a rule was chosen for reading.
+    void textChosen(const QString& text);
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;

@@ -3,6 +3,9 @@
 #include <QAction>
 #include <QSettings>
 
+#include "core/recording/PythonPackage.h"
+#include "views/common/Text.h"
+
 namespace fxlens {
 
 QLineEdit* rememberedField(const QString& setting, const QString& placeholder) {
@@ -12,6 +15,10 @@ QLineEdit* rememberedField(const QString& setting, const QString& placeholder) {
     QObject::connect(field, &QLineEdit::textChanged,
                      [setting](const QString& text) { QSettings().setValue(setting, text); });
     return field;
+}
+
+QString pathIn(const QLineEdit& field) {
+    return toQt(withHome(field.text().trimmed().toStdString()));
 }
 
 void addBrowseButton(QLineEdit& field, std::function<QString()> ask) {

@@ -1,5 +1,6 @@
 #include "views/recording/PythonPanel.h"
 
+#include <QCheckBox>
 #include <QCompleter>
 #include <QElapsedTimer>
 #include <QFileDialog>
@@ -7,6 +8,7 @@
 #include <QPushButton>
 #include <QRegularExpression>
 #include <QStringListModel>
+#include <QTimer>
 #include <QVBoxLayout>
 
 #include "core/base/Diagnostic.h"
@@ -21,6 +23,8 @@
 namespace fxlens {
 namespace {
 
+constexpr int kPollMs = 250;
+
 /// Throws InputError.
 std::string sourceIn(const QString& path) {
     if (!QFileInfo(path).isFile()) throw InputError(1, "there is no such file");
@@ -34,11 +38,12 @@ PythonPanel::PythonPanel(LiveDocument& document)
       file_(rememberedField("python/file", "passes.py")),
       function_(rememberedField("python/function", "my_pass")),
       interpreter_(rememberedField("python/interpreter", "python3; or: ssh HOST python")),
+      onSave_(new QCheckBox("On save")),
       run_(new QPushButton("Run")),
       log_(new OutputLog),
       server_(std::make_unique<PythonServer>()) {
     addBrowseButton(*file_, [this] {
-        return QFileDialog::getOpenFileName(this, "The file with the pass", file_->text(),
+        return QFileDialog::getOpenFileName(this, "The file with the pass", pathIn(*file_),
                                             "Python (*.py);;All files (*)");
     });
     function_->setCompleter(new QCompleter(new QStringListModel(this), this));
@@ -55,6 +60,8 @@ PythonPanel::PythonPanel(LiveDocument& document)
         top->addWidget(field, field == function_ ? 2 : 3);
         connect(field, &QLineEdit::returnPressed, this, &PythonPanel::run);
     }
+    onSave_->setToolTip("After a run, run again whenever the file changes");
+    top->addWidget(onSave_);
     top->addWidget(run_);
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
@@ -62,6 +69,13 @@ PythonPanel::PythonPanel(LiveDocument& document)
     layout->addLayout(top);
     layout->addWidget(log_, 1);
 
+    // Editors save by renaming, and network file systems send no events, so the file is polled.
+    auto* poll = new QTimer(this);
+    connect(poll, &QTimer::timeout, this, &PythonPanel::runIfSaved);
+    connect(onSave_, &QCheckBox::toggled, poll,
+            [poll](bool on) { on ? poll->start(kPollMs) : poll->stop(); });
+    connect(file_, &QLineEdit::textChanged, this, [this] { sent_.reset(); });
+    document.watch(this, {}, [this] { sent_.reset(); });
     connect(function_, &QLineEdit::textEdited, this, &PythonPanel::offerFunctions);
     connect(run_, &QPushButton::clicked, this, [this] { isRunning() ? cancel() : run(); });
     connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
@@ -77,18 +91,21 @@ void PythonPanel::run() {
     for (QLineEdit* needed : {file_, function_})
         if (needed->text().trimmed().isEmpty()) return needed->setFocus();
     log_->clear();
-    PassRequest request{.file = QFileInfo(file_->text()).absoluteFilePath().toStdString(),
+    PassRequest request{.file = QFileInfo(pathIn(*file_)).absoluteFilePath().toStdString(),
                         .function = function_->text().trimmed().toStdString(),
                         .subgraph = document_.subgraph()};
     try {
         request.interpreter = splitCommand(interpreter_->text().toStdString());
-        request.source = cleanText(sourceIn(file_->text()));
+        request.source = cleanText(sourceIn(pathIn(*file_)));
     } catch (const InputError& error) {
         return log_->say(toQt(error.in(request.file).text()));
     } catch (const std::invalid_argument& error) {
         return log_->say("The interpreter cannot be used: " + toQt(error.what()) + ".");
     }
     if (request.interpreter.empty()) request.interpreter = {"python3"};
+    if (const auto& recorded = document_.shown().stepper.recorded())
+        request.hints = recorded->hints;
+    sent_ = request.source;
     const auto graph = std::make_shared<Graph>(pass_.begin(document_, request.function));
     if (!graph->contains(request.subgraph)) request.subgraph = SubgraphId::Root;
     QElapsedTimer clock;
@@ -111,12 +128,24 @@ void PythonPanel::run() {
         });
 }
 
+void PythonPanel::runIfSaved() {
+    if (!sent_ || isRunning() || polls_.isBusy()) return;
+    polls_.start([this, path = pathIn(*file_)](const std::stop_token&) {
+        try {
+            polls_.post([this, source = cleanText(sourceIn(path))] {
+                if (onSave_->isChecked() && sent_ && !source.empty() && source != *sent_) run();
+            });
+        } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is being written
+        }
+    });
+}
+
 void PythonPanel::offerFunctions() {
     static const QRegularExpression named(R"(^(?|(?:def|class) (\w+)|(\w+) *= *\w*Pass))",
                                           QRegularExpression::MultilineOption);
     QStringList names;
     try {
-        for (const auto& match : named.globalMatch(toQt(sourceIn(file_->text()))))
+        for (const auto& match : named.globalMatch(toQt(sourceIn(pathIn(*file_)))))
             names << match.captured(1);
     } catch (const InputError&) {
         names.clear();

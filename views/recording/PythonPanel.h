@@ -1,11 +1,13 @@
 #pragma once
 
 #include <QWidget>
+#include <optional>
 
 #include "core/document/PythonPass.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 
+class QCheckBox;
 class QLineEdit;
 class QPushButton;
 
@@ -31,17 +33,21 @@ signals:
     void runningChanged(bool running);
 
 private:
+    void runIfSaved();
     void offerFunctions();
 
     LiveDocument& document_;
     QLineEdit* file_;
     QLineEdit* function_;
     QLineEdit* interpreter_;
+    QCheckBox* onSave_;
     QPushButton* run_;
     OutputLog* log_;
     PythonPass pass_;
+    /// The text of the last run, unless another file or graph has been chosen since.
+    std::optional<std::string> sent_;
     std::unique_ptr<PythonServer> server_;  ///< Only the jobs use it.
-    BackgroundJobs jobs_;
+    BackgroundJobs jobs_, polls_;
 };
 
 }  // namespace fxlens

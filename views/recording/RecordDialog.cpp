@@ -33,10 +33,10 @@ RecordDialog::RecordDialog(QWidget* parent)
     output_->setObjectName("record/output");
     output_->setPlaceholderText("A new file in the folder, named after the time");
     addBrowseButton(*folder_, [this] {
-        return QFileDialog::getExistingDirectory(this, "Run in", folder_->text());
+        return QFileDialog::getExistingDirectory(this, "Run in", pathIn(*folder_));
     });
     addBrowseButton(*output_, [this] {
-        return QFileDialog::getSaveFileName(this, "Save the recording as", folder_->text(),
+        return QFileDialog::getSaveFileName(this, "Save the recording as", pathIn(*folder_),
                                             "Recordings (*.fxlens)");
     });
     log_->setPlaceholderText(
@@ -88,9 +88,10 @@ void RecordDialog::start() {
     QString path;
     try {
         request = {splitCommand(launcher_->text().toStdString()),
-                   splitCommand(command_->text().toStdString()), folder_->text().toStdString()};
+                   splitCommand(command_->text().toStdString()),
+                   folder_->text().trimmed().toStdString()};
         if (request.command.empty()) throw std::invalid_argument("there is no command");
-        if (request.launcher.empty() && !QDir(folder_->text()).exists())
+        if (request.launcher.empty() && !QDir(pathIn(*folder_)).exists())
             throw std::invalid_argument("the folder does not exist");
         path = outputPath();
     } catch (const std::invalid_argument& error) {
@@ -127,10 +128,10 @@ void RecordDialog::stop() {
 QString RecordDialog::outputPath() const {
     const bool here = launcher_->text().trimmed().isEmpty();
     const QString name =
-        output_->text().isEmpty()
+        pathIn(*output_).isEmpty()
             ? QDateTime::currentDateTime().toString("'run-'yyyyMMdd-HHmmss'.fxlens'")
-            : output_->text();
-    const QFileInfo file(QDir(here ? folder_->text() : QString()), name);
+            : pathIn(*output_);
+    const QFileInfo file(QDir(here ? pathIn(*folder_) : QString()), name);
     if (file.isDir() || !QFileInfo(file.absolutePath()).isWritable())
         throw std::invalid_argument(file.absoluteFilePath().toStdString() + " cannot be written");
     return file.absoluteFilePath();

@@ -14,11 +14,14 @@ import torch
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OURS = os.path.dirname(inspect.getfile(lambda: None)) + os.sep
+_EXECUTORCH = os.sep.join(("site-packages", "executorch", "exir", ""))
 _MAX_CODE_CHARACTERS = 4000
 
 
 def is_users(code: CodeType | None) -> bool:
-    return code is not None and not code.co_filename.startswith((_TORCH, _OURS))
+    if code is None:
+        return False
+    return not code.co_filename.startswith((_TORCH, _OURS)) and _EXECUTORCH not in code.co_filename
 
 
 def is_ours(code: CodeType) -> bool:
@@ -57,7 +60,9 @@ def code_of(function: Any) -> CodeType | None:
     if inspect.isfunction(function):
         return function.__code__
     for owner in type(function).__mro__:
-        for method in ("call", "call_operator", "forward", "__call__"):
+        # An ExportPass may override just one of its many `call_` methods.
+        others = (name for name in vars(owner) if name.startswith("call_"))
+        for method in ("call", "call_operator", "forward", "__call__", *others):
             found = unwrapped(vars(owner).get(method))
             if inspect.isfunction(found):
                 return found.__code__

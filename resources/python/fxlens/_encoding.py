@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import math
 import re
 from collections.abc import Callable
@@ -12,24 +11,21 @@ import torch
 from torch.fx import Node
 from torch.fx.node import _get_qualified_name
 
+from ._tags import NAMED_TAGS, one_line, plain_text, tag_lines
 from ._writer import Record, Writer
 
 #: The entries of `node.meta` that a value and an origin are made from.
 VALUE_KEYS = ("val", "example_value", "tensor_meta")
-TAG_KEYS = ("recompute", "ac_graph_id", "stream", "partitioner_tag")
 ORIGIN_KEYS = (
     "stack_trace",
     "nn_module_stack",
     "fwd_nn_module_stack",
     "autograd_backward",
-    "custom",
-    *TAG_KEYS,
+    *NAMED_TAGS,
 )
 
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _FRAME = re.compile(r'\s*File "(.+)", line (\d+), in (.+)')
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-_MAX_TEXT = 500
 
 
 class Unknown:
@@ -67,20 +63,6 @@ def value_of(node: Node) -> Any:
     return next((node.meta[key] for key in VALUE_KEYS if node.meta.get(key) is not None), None)
 
 
-def _plain_text(thing: Any) -> str:
-    """Never reads a tensor's data, and is the same in every run."""
-    if isinstance(thing, torch.Tensor):
-        return f"torch.Tensor(size={list(thing.shape)}, dtype={str(thing.dtype)[6:]})"
-    if isinstance(thing, enum.Enum):
-        return f"{type(thing).__name__}.{thing.name}"
-    if isinstance(thing, torch._ops.OperatorBase):
-        return target_name(thing)
-    try:
-        return _ADDRESS.sub("", repr(thing))[:_MAX_TEXT]
-    except Exception:
-        return type(thing).__name__
-
-
 def _module_path(path: str) -> str:
     """`layers.0` for Dynamo's `L['self']._modules['layers'][0]` and its likes."""
     path = re.sub(r"\._modules\b|getattr\(|^[LG]__self___", "", path)
@@ -94,11 +76,6 @@ def _comment(stack: str) -> str | None:
         if frame := _FRAME.fullmatch(line):
             return f"File: {frame[1]}:{frame[2]} in {frame[3]}, code: {code.strip()}"
     return None
-
-
-def _one_line(thing: Any) -> str:
-    text = thing.name if isinstance(thing, enum.Enum) else thing
-    return " ".join((text if isinstance(text, str) else _plain_text(text)).split())
 
 
 class Encoder:
@@ -139,7 +116,9 @@ class Encoder:
         if isinstance(given, torch.device):
             index = [] if given.index is None else ["index", given.index]
             return {"new": "device", "args": [], "kwargs": ["type", given.type, *index]}
-        return {"py": self._symbolic(given) if isinstance(given, _SYMBOLIC) else _plain_text(given)}
+        if isinstance(given, torch._ops.OperatorBase):
+            return {"py": target_name(given)}
+        return {"py": self._symbolic(given) if isinstance(given, _SYMBOLIC) else plain_text(given)}
 
     def _symbolic(self, scalar: Any) -> str:
         expr = getattr(scalar.node, "expr", None)
@@ -217,12 +196,9 @@ class Encoder:
         side = str(meta.get("partitioner_tag") or "")
         if phase is None and (backward or side):
             phase = "backward" if backward or side.endswith("backward") else "forward"
-        tags = [(key, meta[key]) for key in TAG_KEYS if meta.get(key) is not None]
-        if isinstance(meta.get("custom"), dict):
-            tags += [(f"custom.{key}", value) for key, value in meta["custom"].items()]
-        tag_lines = "\n".join(f"{_one_line(key)}\t{_one_line(value)}" for key, value in tags)
+        tags = tag_lines(meta)
 
-        key = (stack, tuple(map(_hashable, modules)), phase, backward, tag_lines)
+        key = (stack, tuple(map(_hashable, modules)), phase, backward, tags)
         index = self._writer.origins.indices.get(key)
         if index is not None or not any(key):
             return index
@@ -231,7 +207,7 @@ class Encoder:
             "comment": comment and "Backward of forward node: " * backward + comment,
             "stack": stack,
             "modules": "\n".join(filter(None, map(_module_line, modules))),
-            "tags": tag_lines,
+            "tags": tags,
         }
         origin: Record = {name: self._writer.text(text) for name, text in texts.items() if text}
         return self._writer.origins.add(key, {**origin, "phase": phase} if phase else origin)
@@ -257,4 +233,4 @@ def _module_line(entry: Any) -> str:
         return ""
     path, kind = _module_path(str(entry[0])), entry[1]
     name = kind.__name__ if isinstance(kind, type) else str(kind).rpartition(".")[2]
-    return path and f"{_one_line(path)}\t{_one_line(name)}"
+    return path and f"{one_line(path)}\t{one_line(name)}"

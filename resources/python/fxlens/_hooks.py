@@ -87,6 +87,7 @@ def _all_hooks() -> list[Hook]:
             ("PatternMatcherPass.apply", rules.pattern_set, 2, no_misses),
             ("PatternExpr.match", rules.match, 2, no_misses),
             ("MultiOutputPattern.match", rules.match, 2, no_misses),
+            ("fallback_node_due_to_unsupported_type", rules.unsupported, 1, None),
             ("GraphPatternEntry.apply", rules.firing, 4, no_firings),
             ("LoweringPatternEntry.apply", rules.firing, 4, no_firings),
             ("ReplacementPatternEntry.apply", rules.firing, 4, no_firings),

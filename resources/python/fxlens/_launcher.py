@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -29,7 +30,8 @@ _CACHE_SWITCHES = (
 )
 NOTHING_COMPILED = (
     "No graph was compiled or given to a pass. A function that is compiled already is not compiled "
-    "again, and a Python that ignores PYTHONPATH (-I, -E, a container) is not recorded."
+    "again. A Python that does not get fxlens's PYTHONPATH is not recorded: one with -I or -E, in "
+    "a container, or behind a script that replaces that variable."
 )
 
 
@@ -58,6 +60,15 @@ def _sections(file: Path) -> list[tuple[Record, list[bytes]]]:
     return sections
 
 
+def _split_variables(command: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Takes the leading `NAME=value`s, so that a PYTHONPATH among them does not replace ours."""
+    words, variables = command[command[0] == "env" :], {}
+    while words and (assignment := re.fullmatch(r"(\w+)=(.*)", words[0], re.DOTALL)):
+        variables[assignment[1]] = assignment[2]
+        words = words[1:]
+    return (variables, words) if variables and words else ({}, command)
+
+
 class Run:
     """One recorded command.
 
@@ -72,10 +83,11 @@ class Run:
         )
         if self.output.exists() and not self.output.is_file():
             raise CannotRecord(f"{output}: cannot be written: it is not a file")
+        variables, command = _split_variables(command)
         self._folders = contextlib.ExitStack()
         try:
             self.parts = self._folder(self.output.parent)
-            environment = self._environment(use_caches)
+            environment = self._environment({**os.environ, **variables}, use_caches)
         except OSError as error:
             self._folders.close()
             raise CannotRecord(f"{output}: cannot be written: {error.strerror}") from error
@@ -102,7 +114,7 @@ class Run:
         self._folders.callback(shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
 
-    def _environment(self, use_caches: bool) -> dict[str, str]:
+    def _environment(self, given: dict[str, str], use_caches: bool) -> dict[str, str]:
         # A copy, as the folder that holds this package may hold a different PyTorch too. Beside the
         # output, a shared file system takes it to the other hosts of a job.
         site = self._folder(None) if os.pathsep in str(self.parts) else self.parts / "site"
@@ -111,9 +123,9 @@ class Run:
         for name, text in sources.items():
             (site / "fxlens" / name).write_text(text, "utf-8")
         (site / "sitecustomize.py").write_text(sources["_sitecustomize.py"], "utf-8")
-        paths = [str(site), *filter(None, [os.environ.get("PYTHONPATH")])]
+        paths = [str(site), *filter(None, [given.get("PYTHONPATH")])]
         return {
-            **os.environ,
+            **given,
             **dict.fromkeys(() if use_caches else _CACHE_SWITCHES, "0"),
             "PYTHONPATH": os.pathsep.join(paths),
             OUTPUT_VARIABLE: str(self.output),

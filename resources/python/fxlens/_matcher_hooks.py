@@ -12,8 +12,9 @@ from torch.fx import Graph, Node
 
 from . import _code
 from ._misses import Attempt, Misses
-from ._patterns import Rule
-from ._session import Scope, Session, guarded
+from ._patterns import Rule, is_anchored_at
+from ._scopes import Scope
+from ._session import Session, guarded
 from ._stack import frames, running_tracers
 
 Original = Callable[..., Any]
@@ -53,6 +54,16 @@ class _SetRun:
         if result and id(entry) not in self._checks:
             self._checks[id(entry)] = entry, entry.extra_check
             entry.extra_check = functools.partial(self._check, entry.extra_check)
+
+    @guarded
+    def skipped(self, node: Node) -> None:
+        """Tries the user's rules where the matcher will not, to learn what they lose by that."""
+        if self._session.thread.in_rule:
+            return
+        for entries in self._entries.values():
+            for entry, rule in entries:
+                if rule.is_users and is_anchored_at(entry.pattern, node):
+                    entry.pattern.match(node)
 
     @staticmethod
     def _watch(attempt: Attempt) -> None:
@@ -106,10 +117,11 @@ def _begin_set(session: Session, patterns: Any, given: Any) -> Scope | None:
     name = patterns.pass_name
     if not name and slot and "custom" not in slot:
         name = slot
-    if not name and not slot and around is not None:
-        name = around.name
     caller = next(frame for frame in frames() if not _code.is_ours(frame.f_code))
-    name = str(name or _variable_naming(patterns, users, caller) or slot or caller.f_code.co_name)
+    enclosing = around.name if around is not None else None
+    if not name and (users or not enclosing):
+        name = _variable_naming(patterns, users, caller)
+    name = str(name or slot or enclosing or caller.f_code.co_name)
     scope = session.begin_pass(given, name, None, slot if slot != name else None, users)
     if scope is not None and scope.misses is not None:
         scope.matching = guarded(_SetRun)(session, scope.misses, entries)
@@ -136,6 +148,13 @@ def match(
     if scope is not None and isinstance(scope.matching, _SetRun):
         scope.matching.matched(pattern, node, result)
     return result
+
+
+def unsupported(session: Session, original: Original, node: Node, /, *args: Any, **kw: Any) -> Any:
+    skips = original(node, *args, **kw)
+    if skips and session.scope is not None and isinstance(session.scope.matching, _SetRun):
+        session.scope.matching.skipped(node)
+    return skips
 
 
 @guarded

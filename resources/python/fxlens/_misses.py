@@ -149,6 +149,13 @@ def _reason_and_message(stop: _Stop) -> tuple[str, str]:
     return reason, f"{node.name} is {what}, but the rule wants {wanted}."
 
 
+def _placement(node: Node) -> str:
+    custom = node.meta.get("custom", {})
+    stream, pool = f"stream {custom.get('stream', 0)}", custom.get("mempool")
+    device = custom.get("mempool_device")
+    return stream if pool is None else f"{stream} with the pool {pool} of device {device}"
+
+
 class Attempt:
     """A rule that was tried at a node and has not fired."""
 
@@ -169,7 +176,7 @@ class Attempt:
         if not self.result:
             return self._mismatch(self.rule.pattern, history)
         if not self.checked:
-            return self._separation(history)
+            return self._dropped(history)
         refusal = {"reason": "extra_check", "node": history.id_of(self.anchor)}
         if self.second is not None and not self.second[1]:
             miss = self._mismatch(self.second[0], history) or {"message": "it differs."}
@@ -198,24 +205,36 @@ class Attempt:
             miss["culprits"] = history.ids_of(others)
         return miss
 
-    def _separation(self, history: History) -> Record:
+    def _dropped(self, history: History) -> Record:
         """The matcher drops these matches without a word."""
-        nodes = self.result.nodes
+        nodes, anchor = self.result.nodes, self.anchor
         regions = {node.meta.get("mutation_region_id", 0) for node in nodes}
-        miss = {"reason": "mutation_region", "node": history.id_of(self.anchor)}
-        if len(regions) == 1:
-            return {
-                **miss,
-                "message": "The matched nodes are on different streams or memory pools.",
-            }
-        first = min(regions)
-        node = next(node for node in nodes if node.meta.get("mutation_region_id", 0) == first)
-        while node.op != "output" and node.meta.get("mutation_region_id", first) == first:
-            node = node.next
-        text = (
-            f"{node.name} mutates a tensor between the matched nodes, and no match may span that."
-        )
-        return {**miss, "message": text, "culprits": history.ids_of([node])}
+        if len(regions) > 1:
+            first = min(regions)
+            node = next(node for node in nodes if node.meta.get("mutation_region_id", 0) == first)
+            while node.op != "output" and node.meta.get("mutation_region_id", first) == first:
+                node = node.next
+            reason = "mutation_region"
+            text = (
+                f"{node.name} mutates a tensor between the matched nodes; no match may span that."
+            )
+        elif apart := [node for node in nodes if _placement(node) != _placement(anchor)]:
+            node, reason = apart[0], "stream_boundary"
+            there, here = _placement(node), _placement(anchor)
+            text = f"{node.name} runs on {there}, and {anchor.name} on {here}."
+        else:
+            text = (
+                f"Inductor's matcher skips {anchor.name}, as it generates no code for one of its "
+                "tensors: a complex, sparse or meta one, for example."
+            )
+            return {"reason": "unsupported_type", "node": history.id_of(anchor), "message": text}
+        number = history.id_of(anchor)
+        return {
+            "reason": reason,
+            "node": number,
+            "message": text,
+            "culprits": history.ids_of([node]),
+        }
 
 
 class Misses:

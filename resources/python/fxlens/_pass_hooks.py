@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _code, _session
-from ._session import Scope, Session, graph_of, guarded
+from ._scopes import Scope, graph_of
+from ._session import Session, guarded
 from ._stack import frames
 
 Original = Callable[..., Any]

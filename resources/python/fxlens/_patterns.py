@@ -50,6 +50,13 @@ def operands_of(pattern: Any) -> list[Any]:
     return [pattern.inner_pattern] if kind == "repeated" else []
 
 
+def is_anchored_at(pattern: Any, node: Node) -> bool:
+    """Whether the matcher would start this pattern at the node."""
+    while kind_of(pattern) in ("outputs", "repeated"):
+        pattern = operands_of(pattern)[0]
+    return kind_of(pattern) in ("call", "varargs") and bool(pattern._match_fns(node))
+
+
 def targets_of(pattern: Any) -> list[str]:
     """Without the overloads of a packet that is among them."""
     packets = {id(fn) for fn in pattern.fns}

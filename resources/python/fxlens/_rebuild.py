@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import functools
 import math
@@ -19,6 +20,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from ._encoding import Unknown, target_name
 from ._fakes import Fakes
 from ._history import Numbering
+from ._tags import NAMED_TAGS
 from ._writer import Record
 
 _BUILTINS = (
@@ -162,13 +164,18 @@ class Rebuilt:
         if modules:
             meta["nn_module_stack"] = {path: (path, _module_class(kind)) for path, kind in modules}
         for key, text in _pairs(self._text(origin.get("tags"))):
-            value = int(text) if text.isdecimal() else text
             if key.startswith("custom."):
-                meta.setdefault("custom", {})[key.removeprefix("custom.")] = value
+                meta.setdefault("custom", {})[key.removeprefix("custom.")] = self._literal(text)
+            elif key in NAMED_TAGS and not text.isdecimal():
+                meta[key] = CheckpointPolicy.__members__.get(text, text)
             else:
-                meta[key] = (
-                    CheckpointPolicy.__members__.get(text, value) if key == "recompute" else value
-                )
+                meta.setdefault(key, self._literal(text))
+
+    def _literal(self, text: str) -> Any:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            return self._lookup(text)
 
     @staticmethod
     def _called_module(node: Node) -> torch.nn.Module:

@@ -11,7 +11,8 @@ from torch.fx import Graph, Node
 from . import _code
 from ._misses import users_message
 from ._patterns import Rule
-from ._session import Scope, Session, graph_of, guarded
+from ._scopes import Scope, graph_of
+from ._session import Session, guarded
 from ._stack import frames
 
 Original = Callable[..., Any]

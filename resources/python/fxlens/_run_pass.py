@@ -27,7 +27,7 @@ from ._writer import Record, Writer, header
 
 
 @functools.cache
-def warm_up() -> None:
+def _warm_up() -> None:
     """Pays for the imports that tracing a first pattern would."""
     _hooks.install()
     fwd_only(lambda x: x.sin() + x, [torch.empty(2)])
@@ -84,7 +84,7 @@ def _arguments(function: Any, module: GraphModule) -> tuple[list[Any], dict[str,
 
 
 def run(request: Record, section: list[Record], send: Callable[[bytes], None]) -> bool:
-    warm_up()
+    _warm_up()
     session = Session(Writer(send, lambda: header("message", torch=str(torch.__version__))))
     try:
         users = _reload.load(request["file"], request.get("source"))

@@ -93,7 +93,7 @@ class _Server:
                 kind = request["type"]
             except (ValueError, TypeError, KeyError):
                 kind = None
-            if kind in ("warm", "run", "record"):
+            if kind in ("run", "record"):
                 self.send({"type": "done", "ok": self._answer(request, section)})
                 section = []
             elif line.strip():
@@ -107,9 +107,6 @@ class _Server:
                 return True
             from . import _run_pass
 
-            if request["type"] == "warm":
-                _run_pass.warm_up()
-                return True
             return _run_pass.run(request, [json.loads(line) for line in section], self.send_bytes)
         except Exception as error:
             text = str(error)
@@ -128,7 +125,7 @@ class _Server:
             # The command's output goes to a pipe, where Python would hold it back.
             os.environ.setdefault("PYTHONUNBUFFERED", "1")
             run = Run(
-                request["command"],
+                list(map(os.path.expanduser, request["command"])),
                 str(file),
                 bool(request.get("use_caches")),
                 cwd=os.path.expanduser(request.get("directory") or "."),

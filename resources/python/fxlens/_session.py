@@ -12,11 +12,10 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any, TypeVar, cast
 
-from torch.fx import Graph, GraphModule, Node
+from torch.fx import Graph, Node
 
 from . import _code, _counters
 from ._encoding import Encoder
@@ -24,6 +23,7 @@ from ._errors import causes_of, error_record, steers_dynamo
 from ._history import History, Lineage, Numbering
 from ._misses import Misses
 from ._patterns import Rule
+from ._scopes import Scope, ThreadState, graph_of
 from ._shadow import Body, body_of
 from ._stack import frames, running_tracers, takes_just_a_graph
 from ._writer import Record, Writer
@@ -54,49 +54,6 @@ def guarded(function: Function) -> Function:
             return None
 
     return cast(Function, run)
-
-
-def graph_of(thing: Any) -> Graph | None:
-    """Of a graph, a module, an exported program or a pass's result."""
-    for attribute in ("exported_program", "graph_module", "graph"):
-        if not isinstance(thing, Graph) and (
-            attribute == "graph" or not isinstance(thing, GraphModule)
-        ):
-            thing = getattr(thing, attribute, thing)
-    return thing if isinstance(thing, Graph) else None
-
-
-@dataclass(eq=False)
-class Scope:
-    """A running stage or pass. A stage has no `id`, and a pass on a scratch graph no `body`."""
-
-    body: Body | None
-    stage: str | None
-    parent: Scope | None = None
-    id: int | None = None
-    name: str | None = None
-    function: Any = None
-    code: CodeType | None = None
-    started: float = 0.0
-    misses: Misses | None = None
-    #: The function within a user's pass that is editing the graph.
-    part: CodeType | None = None
-    #: For the hooks of Inductor's matcher and of replace_pattern.
-    matching: Any = None
-    #: The GraphTransformObserver whose `with` block this is.
-    observer: Any = None
-
-
-@dataclass
-class ThreadState:
-    scopes: list[Scope] = field(default_factory=list)
-    #: How many of a rule's handlers and checks are running.
-    in_rule: int = 0
-    #: PyTorch's name for the pass that is about to start.
-    slot: str | None = None
-    reported: list[BaseException] = field(default_factory=list)
-    firings: int = 0
-    counted: int = 0
 
 
 class Session:
@@ -167,10 +124,8 @@ class Session:
         if self._cache_hits > before:
             text = "PyTorch took a compiled graph from its cache, so it ran no passes on it."
             self.note("cache_hit", text, compile=_counters.compile_id())
-            self.thread.counted, self.thread.firings = (
-                _counters.counted_firings(),
-                0,
-            )  # a hit adds to it
+            # A hit adds the firings of the cached compilation to PyTorch's count.
+            self.thread.counted, self.thread.firings = _counters.counted_firings(), 0
 
     # Graphs
 

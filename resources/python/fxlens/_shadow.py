@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from torch.fx import Graph, GraphModule, Node
 
 from ._encoding import ORIGIN_KEYS, VALUE_KEYS
+from ._tags import free_entries
 
 if TYPE_CHECKING:
     from ._history import History
@@ -27,8 +28,8 @@ ORIGIN = slice(VALUE.stop, -1)
 
 def fingerprint(node: Node) -> tuple[Any, ...]:
     """FX replaces these objects rather than change them, so comparing identity finds an edit."""
-    meta = map(node.meta.get, _META_KEYS)
-    return (node.op, node.target, node._args, node._kwargs, *meta, node.name)
+    meta, free = map(node.meta.get, _META_KEYS), free_entries(node.meta)
+    return (node.op, node.target, node._args, node._kwargs, *meta, len(free), *free, node.name)
 
 
 class Shadow:
