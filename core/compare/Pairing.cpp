@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "core/text/Annotation.h"
 
@@ -49,23 +50,25 @@ Hash constantsOf(const Call& call) {
 struct Side {
     struct Signs {
         Hash target = 0;
-        Hash label = 0;  ///< The target and the constants.
-        Hash above = 0;  ///< The label, and all that the node is computed from.
-        Hash below = 0;  ///< The label, and all that is computed from the node.
+        Hash label = 0;   ///< The target and the constants.
+        Hash above = 0;   ///< The label, and all that the node is computed from.
+        Hash below = 0;   ///< The label, and all that is computed from the node.
+        Hash around = 0;  ///< Its pair, or after `refine` all that it is connected with.
     };
 
     explicit Side(const Graph& whole) : graph(whole), signs(whole.idLimit()) {}
 
     const Signs& operator[](NodeId id) const { return signs[indexOf(id)]; }
 
-    void survey(const Nodes& nodes) {
+    /// An input's position tells it apart only if both graphs have as many.
+    void survey(const Nodes& nodes, bool numberInputs) {
         Hash inputs = 0;
         for (const NodeId id : nodes) {
             const Call& call = graph[id].call;
             Signs& own = signs[indexOf(id)];
             own.target = mixed(indexOf(call.op), hashOf(essentialTarget(graph, id)));
             own.label = mixed(own.target, constantsOf(call));
-            Hash above = call.op == Op::Placeholder ? ++inputs : own.label;
+            Hash above = call.op == Op::Placeholder && numberInputs ? ++inputs : own.label;
             for (const NodeId input : mentionsOf(graph, id))
                 above = mixed(above, (*this)[input].above);
             own.above = above;
@@ -76,6 +79,25 @@ struct Side {
             Hash mention = 0;
             for (const NodeId input : mentionsOf(graph, id))
                 signs[indexOf(input)].below += mixed(own.below, ++mention);
+        }
+    }
+
+    /// Tells apart dead twins that differ only in what else their users read.
+    void refine(const Nodes& nodes) {
+        std::vector<Hash> ofUsers(signs.size());
+        for (const NodeId id : nodes)
+            signs[indexOf(id)].around = mixed((*this)[id].above, (*this)[id].below);
+        for (int round = 0; round < 3; ++round) {
+            for (const NodeId id : nodes)
+                for (const NodeId input : mentionsOf(graph, id))
+                    signs[indexOf(id)].around = mixed((*this)[id].around, (*this)[input].around);
+            for (const NodeId id : std::views::reverse(nodes)) {
+                Hash& own = signs[indexOf(id)].around;
+                own = mixed(own, std::exchange(ofUsers[indexOf(id)], 0));
+                Hash mention = 0;
+                for (const NodeId input : mentionsOf(graph, id))
+                    ofUsers[indexOf(input)] += mixed(own, ++mention);
+            }
         }
     }
 
@@ -112,6 +134,7 @@ private:
         TwinUsers,
     };
     static constexpr std::size_t kMoves = 7;
+    static constexpr std::size_t kMaxCarefulWork = 100'000;
     using Key = std::function<Hash(std::size_t side, NodeId)>;
     enum class Ties : std::uint8_t { Leave, InOrderIfEven, InOrder };
 
@@ -123,6 +146,8 @@ private:
         if (!isFree(0, left) || !isFree(1, right)) return;
         partners_[0][indexOf(left)] = right;
         partners_[1][indexOf(right)] = left;
+        sides_[0].signs[indexOf(left)].around = sides_[1].signs[indexOf(right)].around =
+            indexOf(left);
         paired_.push_back(left);
     }
 
@@ -198,8 +223,8 @@ private:
         }
     }
 
-    void spread() {
-        for (std::size_t move = 0; move < kMoves;) {
+    void spread(Move last = Move::TwinUsers) {
+        for (std::size_t move = 0; move <= indexOf(last);) {
             if (done_.at(move) == paired_.size()) {
                 ++move;
                 continue;
@@ -208,6 +233,24 @@ private:
             make(static_cast<Move>(move), paired_[done_.at(move)++]);
             move = 0;
         }
+    }
+
+    /// If two graphs are the same, no guess among twins may make them look different. So each guess
+    /// sees what the last one settled, as long as that is cheap.
+    void pairTwinsCarefully(std::array<Nodes, 2> free) {
+        const auto goOn = [this] { spread(Move::UsersOfSameTarget); };
+        const Key around = keyOf(&Side::Signs::around);
+        for (std::size_t work = 0; work < kMaxCarefulWork; work += free[0].size()) {
+            for (const std::size_t side : {0U, 1U}) {
+                std::erase_if(free.at(side), [&](NodeId id) { return !isFree(side, id); });
+                sides_.at(side).refine(free.at(side));
+            }
+            if (free[0].empty()) return;
+            const Nodes first{free[0].front()};
+            pairByKey({&first, &free[1]}, around, Ties::InOrder, goOn);
+            if (isFree(0, first[0])) break;
+        }
+        pairByKey({free.data(), &free[1]}, around, Ties::InOrder, goOn);
     }
 
     /// Two nodes that differ but have the same inputs and feed the same user are one that changed.
@@ -229,19 +272,22 @@ private:
         const std::array nodes{sides_[0].graph.nodes(left), sides_[1].graph.nodes(right)};
         std::array<Nodes, 2> inputs, outputs;
         for (const std::size_t side : {0U, 1U}) {
-            sides_.at(side).survey(nodes.at(side));
             for (const NodeId id : nodes.at(side)) {
                 const Op op = sides_.at(side).graph[id].call.op;
                 if (op == Op::Placeholder) inputs.at(side).push_back(id);
                 if (op == Op::Output) outputs.at(side).push_back(id);
             }
         }
+        for (const std::size_t side : {0U, 1U})
+            sides_.at(side).survey(nodes.at(side), inputs[0].size() == inputs[1].size());
         const auto both = [](const std::array<Nodes, 2>& lists) {
             return std::array{&lists[0], &lists[1]};
         };
         const Key target = keyOf(&Side::Signs::target);
         pairByKey(both(outputs), target, Ties::InOrder);
         pairByKey(both(inputs), target, Ties::InOrderIfEven);
+        spread(Move::UsersOfSameTarget);
+        if (nodes[0].size() == nodes[1].size()) pairTwinsCarefully(nodes);
         spread();
 
         // What no edge from a pair has settled: dead code, and stretches between two changes.

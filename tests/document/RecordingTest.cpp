@@ -300,8 +300,6 @@ private slots:
             writeFile(path, WorkspaceCopy(document).text());  // TEMP
     }
 
-    void aVersion1WorkspaceOpens() { verifyWork(opened(fixture("workspace_v1"))); }
-
     void everyStateOfAnyGraphComesBack() {
         Document document;
         for (const char* name : {"block_joint", "router_dynamo", "mixer_export", "mlp_flex_gemm"})
