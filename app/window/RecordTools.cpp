@@ -1,7 +1,10 @@
 #include <QDockWidget>
 #include <QFileDialog>
 #include <QMenu>
+#include <QTimer>
 #include <QToolBar>
+
+#include <algorithm>
 
 #include "app/window/ActivityBar.h"
 #include "app/window/FileJobs.h"
@@ -85,6 +88,22 @@ void addPythonPass(Workbench& bench, const TimelinePanel& timeline) {
                      });
 }
 
+/// A recorded run nests deeply and has long names, so the first one widens the timeline.
+void makeRoomForRecordings(Workbench& bench, const TimelinePanel& timeline) {
+    auto* dock = qobject_cast<QDockWidget*>(timeline.parentWidget());
+    auto* once = new QTimer(dock);
+    once->setSingleShot(true);
+    // Later, as the panels are only placed when the first graph is shown.
+    bench.document().watch(once, {}, [&document = bench.document(), once] {
+        if (!document.isEmpty() && document.shown().stepper.canReplay()) once->start(0);
+    });
+    QObject::connect(once, &QTimer::timeout, dock, [&bench, dock, once] {
+        const int wanted = std::min(dock->fontMetrics().height() * 25, bench.width() * 27 / 100);
+        if (dock->width() < wanted) bench.resizeDocks({dock}, {wanted}, Qt::Horizontal);
+        once->deleteLater();
+    });
+}
+
 void addComparing(Workbench& bench, FileJobs& files) {
     auto* window = new CompareWindow(bench.document(), &bench);
     QObject::connect(addOpener(bench, "Co&mpare…", Qt::CTRL | Qt::Key_D), &QAction::triggered,
@@ -101,6 +120,7 @@ void addRecordTools(Workbench& bench, FileJobs& files) {
     const auto* timeline = bench.findChild<TimelinePanel*>();
     QObject::connect(timeline, &TimelinePanel::attemptRequested, bench.findChild<RuleDesk*>(),
                      &RuleDesk::showAttempt);
+    makeRoomForRecordings(bench, *timeline);
     addRecording(bench, files);
     addPythonPass(bench, *timeline);
     addComparing(bench, files);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/base/Strings.h"
@@ -37,6 +38,10 @@ std::string detailOfPass(const RecordedPass& pass) {
 }
 
 }  // namespace
+
+bool TimelineRow::hasEffect() const {
+    return steps > 0 || kind == Kind::Step || kind == Kind::OtherBranch || kind == Kind::Pass;
+}
 
 Timeline::Timeline(const Document& document)
     : history_(&document.history()),
@@ -94,15 +99,20 @@ std::string Timeline::labelOf(const TimelineRow& row) const {
         case Kind::QuietPasses:
             return fmt::format("{} {}, no change", count, count == 1 ? "pass" : "passes");
         case Kind::IdleFirings: return counted(count, "firing") + ", no change";
-        case Kind::Misses: return fmt::format("{} near {}", count, count == 1 ? "miss" : "misses");
+        case Kind::Misses:
+        case Kind::DistantMisses:
+            return fmt::format("{} {} {}", count, row.kind == Kind::Misses ? "near" : "distant",
+                               count == 1 ? "miss" : "misses");
         case Kind::Miss: {
             const RecordedMiss& miss = recorded_->misses[row.index];
-            return miss.anchorName + ": " + miss.reason.text();
+            return fmt::format("{}: {} · {}", miss.anchorName, miss.reason.text(),
+                               miss.rule->name.text());
         }
         case Kind::Remark: {
             const std::string headline = recorded_->remarks[row.index].headline();
             std::string_view text = headline;
-            return abbreviated(takeLine(text), 200);
+            return (recorded_->remarks[row.index].isError ? "" : "Note: ") +
+                   abbreviated(takeLine(text), 200);
         }
         case Kind::OtherBranch: return "or: " + stepLabel(row.state);
         case Kind::Source: return "Derived from " + linkOf(row).name;
@@ -114,10 +124,8 @@ std::string Timeline::labelOf(const TimelineRow& row) const {
 std::string Timeline::effectOf(const TimelineRow& row) const {
     if (row.kind == Kind::Step || row.kind == Kind::OtherBranch)
         return effectOfStep(history_->step(row.state));
-    if (row.kind == Kind::Remark) return recorded_->remarks[row.index].isError ? "raised" : "note";
     if (row.kind == Kind::Pass && !recorded_->passes[row.index].seconds) return "unfinished";
-    const bool counts = row.steps > 0 || row.kind == Kind::Pass;
-    return counts ? "×" + std::to_string(row.steps) : "";
+    return row.hasEffect() ? "×" + std::to_string(row.steps) : "";
 }
 
 std::string Timeline::detailOf(const TimelineRow& row) const {
@@ -178,7 +186,7 @@ void Timeline::addRun() {
                      .name = pass.subgraph.empty()
                                  ? pass.name
                                  : Name(pass.name.text() + " in " + pass.subgraph.text()),
-                     .unfolded = pass.isUsers() || !pass.seconds}));
+                     .unfolded = (pass.isUsers() && pass.subgraph.empty()) || !pass.seconds}));
         }
         if (done == recorded_->steps) break;
         const auto id = static_cast<StepId>(done + 1);
@@ -191,13 +199,15 @@ void Timeline::addRun() {
 }
 
 void Timeline::addMissesAndRemarks(const std::vector<std::size_t>& passRows) {
-    std::unordered_map<std::size_t, std::size_t> missRows;
+    std::map<std::pair<std::size_t, Kind>, std::size_t> missRows;
     for (std::size_t at = 0; at < recorded_->misses.size(); ++at) {
         const RecordedMiss& miss = recorded_->misses[at];
         const std::size_t above = miss.pass == kNoPass ? 0 : passRows[miss.pass];
-        std::size_t& row = missRows[above];
-        if (row == 0) row = add(above, {.kind = Kind::Misses});
-        if (!miss.rule->builtin) rows_[row].unfolded = true;
+        const bool near = 2 * miss.fitted > miss.total || miss.fitted == miss.total;
+        const Kind kind = near ? Kind::Misses : Kind::DistantMisses;
+        std::size_t& row = missRows[{above, kind}];
+        if (row == 0) row = add(above, {.kind = kind});
+        if (near && !miss.rule->builtin) rows_[row].unfolded = true;
         add(row, {.kind = Kind::Miss, .state = miss.after, .index = at});
     }
     for (std::size_t at = 0; at < recorded_->remarks.size(); ++at) {
@@ -234,6 +244,9 @@ void Timeline::fold(std::size_t at) {
             quiet = 0;
         }
     }
+    if (rows_[at].kind == Kind::Pass && rows_[at].steps > 0 &&
+        recorded_->passes[rows_[at].index].isUsers())
+        rows_[at].unfolded = true;
     if (!idle.empty()) add(at, {.kind = Kind::IdleFirings, .children = std::move(idle)});
     const auto adopt = [this](std::size_t parent) {
         std::size_t position = 0;

@@ -16,6 +16,7 @@ struct TimelineRow {
         QuietPasses,  ///< Holds passes that changed nothing.
         IdleFirings,  ///< Holds firings that changed nothing.
         Misses,
+        DistantMisses,  ///< Holds those at which at most half of the pattern fits.
         Miss,
         Remark,
         OtherBranch,  ///< The first step of a branch that is not shown.
@@ -32,6 +33,9 @@ struct TimelineRow {
     bool unfolded = false;  ///< At first.
     std::size_t parent = 0, position = 0;
     std::vector<std::size_t> children;
+
+    /// Else it has only a label.
+    bool hasEffect() const;
 };
 
 /// A graph's steps as a tree: the recorded run by stage and pass, then the user's own steps. The

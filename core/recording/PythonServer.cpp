@@ -49,7 +49,7 @@ std::unique_ptr<ChildProcess> startServer(Command python, const OutputListener& 
     for (const auto& [name, text] : embedded::pythonPackage()) files[std::string(name)] = text;
     child->send(jsonLine(files));
     for (std::string line; !isOfType(line = child->receive(kPatience, stop), "ready");)
-        listener(line + '\n');
+        if (!line.empty()) listener(line + '\n');
     return child;
 }
 

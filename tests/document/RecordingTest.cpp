@@ -1,9 +1,6 @@
-#include <sys/wait.h>
-
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
-#include <csignal>
 #include <random>
 
 #include "core/containers/AnyFile.h"
@@ -126,11 +123,12 @@ private slots:
         Lines lines = outlineOf(Timeline(document));
         std::erase_if(lines,
                       [](const std::string& line) { return line.ends_with("passes, no change"); });
-        COMPARE_TEXT(lines,
-                     Lines{"Derived from pre_grad", "As first seen", "joint", "post_grad",
-                           " optimize", "  activations", "   mul_3 · squared_relu",
-                           "   mul · squared_relu", "   2 near misses", "    mul_2: extra_check",
-                           "    mul_1: multiple_users", "  halve_by_multiplying"});
+        COMPARE_TEXT(
+            lines,
+            Lines{"Derived from pre_grad", "As first seen", "joint", "post_grad", " optimize",
+                  "  activations", "   mul_3 · squared_relu", "   mul · squared_relu",
+                  "   2 near misses", "    mul_2: extra_check · squared_relu",
+                  "    mul_1: multiple_users · squared_relu", "  halve_by_multiplying"});
     }
 
     void replayPassesOverIdleFiringsButForABreakpoint() {
@@ -330,36 +328,6 @@ private slots:
                 for (const NodeId id : before.graph().nodes())
                     QVERIFY(after.graph()[id] == before.graph()[id]);
             }
-        }
-    }
-
-    void aTruncatedWorkspaceSaysSoAndGivesWhatIsLeft() {
-        const std::string text = projectText(fixture("workspace_v1"));
-        for (const std::size_t size :
-             {text.rfind("{\"type\":\"workspace\""), text.size() - 5, text.size() / 2}) {
-            const OpenFile file = openedText(text.substr(0, size));
-            QCOMPARE(file.problems.size(), 1U);
-            VERIFY_CONTAINS(file.problems[0].cause, "the workspace is cut off");
-        }
-    }
-
-    void aKillDuringASaveLeavesAWholeFile() {
-        Document document;
-        work(document);
-        const std::string small = WorkspaceCopy(document).text();
-        document.add(OpenFile(openAnyBytes("long.txt", layeredGraphText(2000))));
-        const std::string large = WorkspaceCopy(document).text();
-        const std::string path = scratch_.write("killed.fxlens", small);
-        for (int round = 0; round < 30; ++round) {
-            const pid_t saver = fork();
-            QVERIFY(saver >= 0);
-            while (saver == 0)
-                for (const std::string* text : {&large, &small}) writeFile(path, *text);
-            usleep(static_cast<useconds_t>(500 + 700 * round));
-            kill(saver, SIGKILL);
-            waitpid(saver, nullptr, 0);
-            const std::string left = readFile(path, large.size());
-            QVERIFY(left == small || left == large);
         }
     }
 

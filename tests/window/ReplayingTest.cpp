@@ -274,6 +274,7 @@ private slots:
         QTest::keyClick(&dialog, Qt::Key_Return);
         QTRY_VERIFY_WITH_TIMEOUT(dialog.findChild<OutputLog*>()->toPlainText().contains("training"),
                                  kPythonMs);
+        QTRY_VERIFY(dialog.findChild<OutputLog*>()->toPlainText().contains("recording the graph"));
         QTest::mouseClick(&window_->panel<QPushButton>("record/stop"), Qt::LeftButton);
         QTRY_VERIFY_WITH_TIMEOUT(!document().isEmpty(), kPythonMs);
         COMPARE_TEXT(document().pending()->cause.pass.text(), "prune");

@@ -118,7 +118,8 @@ QVariant TimelineModel::colorOf(const QModelIndex& index) const {
     if (row.kind == Kind::Remark && graph_->stepper.recorded()->remarks[row.index].isError)
         return theme.removed;
     if (row.kind == Kind::Source || row.kind == Kind::Derived) return theme.selection;
-    const bool aside = row.kind == Kind::QuietPasses || row.kind == Kind::IdleFirings;
+    const bool aside = row.kind == Kind::QuietPasses || row.kind == Kind::IdleFirings ||
+                       row.kind == Kind::DistantMisses;
     return aside || !timeline_.isReached(row) ? theme.faint : QVariant();
 }
 

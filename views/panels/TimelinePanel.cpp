@@ -91,6 +91,9 @@ void TimelinePanel::rebuild() {
     scheduleDelayedItemsLayout();
     const std::vector<TimelineRow>& rows = model_->timeline().rows();
     for (std::size_t at = 1; at < rows.size(); ++at) {
+        if (!rows[at].hasEffect())
+            setFirstColumnSpanned(static_cast<int>(rows[at].position),
+                                  model_->indexOfRow(rows[at].parent), true);
         if (rows[at].children.empty()) continue;
         const auto chosen = unfolded_.find(at);
         if (chosen == unfolded_.end() ? rows[at].unfolded : chosen->second)

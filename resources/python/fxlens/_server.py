@@ -16,6 +16,7 @@ import threading
 import time
 import traceback
 from pathlib import Path
+from typing import BinaryIO
 
 from ._launcher import Run
 from ._writer import Record, line_of, write_all
@@ -135,7 +136,8 @@ class _Server:
             )
             relay = threading.Thread(target=self._relay, args=(run.process,), daemon=True)
             relay.start()
-            self._wait(run.process)
+            with file.open("rb") as growing:
+                self._wait(run.process, growing)
             relay.join(1)  # a process that the command left behind may keep the pipe open
             run.finish()
             self.send_bytes(file.read_bytes())
@@ -147,7 +149,18 @@ class _Server:
             if self._recording:
                 self.send({"type": "output", "text": decoder.decode(data)})
 
-    def _wait(self, process: subprocess.Popen[bytes]) -> None:
+    def _announce_graphs(self, growing: BinaryIO) -> None:
+        """Tells the user that compiling is under way, and so when the command may be stopped."""
+        for line in growing.readlines():
+            if not line.endswith(b"\n"):
+                growing.seek(-len(line), os.SEEK_CUR)
+            elif line.startswith(b'{"type":"graph"'):
+                graph = json.loads(line)
+                place = f" of compilation {graph['compile']}" if "compile" in graph else ""
+                text = f"fxlens: recording the graph {graph['name']}{place}\n"
+                self.send({"type": "output", "text": text})
+
+    def _wait(self, process: subprocess.Popen[bytes], growing: BinaryIO) -> None:
         signals = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
         due = 0.0
         while process.poll() is None:
@@ -157,6 +170,7 @@ class _Server:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signals.pop(0))
                 due = time.monotonic() + _GRACE_SECONDS
+            self._announce_graphs(growing)
             time.sleep(0.05)
 
 
