@@ -48,6 +48,7 @@ void StepControls::offerChoices() {
     choice_->addItems({kRules, kOwn});
     choice_->setMaxVisibleItems(choice_->count() + 1);
     choice_->setToolTip("The passes to step through. Choosing starts them at the current state.");
+    choice_->setPlaceholderText("The Python pass's rules");
     choice_->setFocusPolicy(Qt::TabFocus);
 }
 
@@ -175,6 +176,9 @@ void StepControls::refresh() {
     const int recorded = choice_->findText(kRecorded);
     if (stepper.canReplay() && recorded < 0) choice_->insertItem(0, kRecorded);
     if (!stepper.canReplay() && recorded >= 0) choice_->removeItem(recorded);
+    // Rules that are neither replayed nor the editor's have come from Python, and are no choice.
+    if (stepper.pipelineOwner() && !stepper.isReplaying() && !desk_.isInUse())
+        return choice_->setCurrentIndex(-1);
     int chosen = -1;
     if (stepper.isReplaying())
         chosen = choice_->findText(kRecorded);

@@ -6,6 +6,7 @@
 #include "core/containers/AnyFile.h"
 #include "core/document/HandEdits.h"
 #include "core/document/StaleSteps.h"
+#include "core/document/StepDiff.h"
 #include "core/document/Timeline.h"
 #include "core/document/Workspace.h"
 #include "core/passes/Passes.h"
@@ -188,6 +189,16 @@ private slots:
         VERIFY_CONTAINS(found[0].second, "Stale shape: sum_1");
         for (GraphEntry& entry : openAnyFile(projectPath(fixture("training"))).graphs)
             QVERIFY(StaleSteps(historyOf(entry)).find().empty());
+    }
+
+    void aMoveAndANewTagShowInAStepsDiff() {
+        Document document;
+        document.add(openedText(
+            tinyWith(R"({"type":"step","graph":0,"source":"p.py:1","edits":[["move",1,0],)"
+                     R"(["origin",1,{"tags":"backend\t'npu'"}]]})")));
+        const auto lines = diffOf(document.shown().stepper, *document.pending());
+        VERIFY_CONTAINS(lines.at(0).code, "# before output");
+        VERIFY_CONTAINS(lines.at(1).code, "# before x, backend: 'npu'");
     }
 
     void aRecordingOpensWhereverItIsCut() {

@@ -186,7 +186,8 @@ private slots:
         window_->press(Qt::Key_F10);
         window_->press(Qt::Key_S, Qt::ControlModifier);
         QTRY_VERIFY(!keeper().unsaved().isIn(document()));
-        window_->press(Qt::Key_F10);
+        window_->press(Qt::Key_Z, Qt::ControlModifier);
+        window_->press(Qt::Key_F8);
         QVERIFY(answer(QMessageBox::Discard, closeFile));
         QVERIFY(window_->open(path));
         QCOMPARE(depth(), 2U);

@@ -2,6 +2,8 @@
 
 #include <QFont>
 
+#include <algorithm>
+
 #include "core/base/Strings.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
@@ -93,7 +95,8 @@ StepMark TimelineModel::markOfStep(StepId step) const {
     StepMark mark = markOf_ && shown ? markOf_(step) : StepMark();
     const auto stale = stale_.find(step);
     if (stale == stale_.end()) return mark;
-    if (mark.weight < Weight::Warning) mark = {Weight::Warning, "stale", mark.tip};
+    mark.text = mark.weight == Weight::Wrong ? mark.text + ", stale" : "stale";
+    mark.weight = std::max(mark.weight, Weight::Warning);
     mark.tip = (mark.tip + '\n' + stale->second).trimmed();
     return mark;
 }
