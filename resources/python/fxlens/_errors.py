@@ -45,6 +45,6 @@ def error_record(error: BaseException) -> Record:
         "type": "error",
         "exception": type(error).__name__,
         "message": str(error),
-        "traceback": "Traceback (most recent call last):\n" + "".join(lines),
+        "traceback": "Traceback (most recent call last):\n" * bool(shown) + "".join(lines),
         "source": places[-1] if places else None,
     }
