@@ -54,6 +54,7 @@ foreach(source ${python_tests})
         TIMEOUT 600)
 endforeach()
 target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
+target_link_libraries(LayoutTest PRIVATE fxlens_containers)
 
 add_test(NAME install/install_and_use
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_and_use ${PROJECT_BINARY_DIR})

@@ -19,7 +19,7 @@ using Kind = Grouping::Group::Kind;
 
 // In operations.
 constexpr std::size_t kMinToGroup = 24, kMinModule = 4, kMinPhase = 8, kMinPart = 8;
-/// A tiny graph opens unfolded. In a small one, only modules are folded.
+/// A tiny graph opens unfolded, and so does a small one without modules.
 constexpr std::size_t kTinyGraph = 100, kSmallGraph = 300;
 constexpr std::size_t kMaxChildren = 200, kMaxAdopted = 400;
 constexpr std::size_t kOverviewBoxes = 24;
@@ -223,17 +223,19 @@ private:
 /// The operations that compute gradients. Where the file does not say, they start with the first
 /// that uses a tangent.
 std::vector<NodeId> takeBackward(const Graph& graph, std::vector<NodeId>& operations) {
+    const auto isTangent = [&](NodeId id) { return graph[id].name.starts_with("tangents_"); };
     std::vector<NodeId> forward, backward;
     for (const NodeId id : operations) {
         const Phase phase = graph[id].origin.phase;
-        const bool follows =
-            !backward.empty() || std::ranges::any_of(graph.inputs(id), [&](NodeId input) {
-                return graph[input].name.starts_with("tangents_");
-            });
+        const bool follows = !backward.empty() || std::ranges::any_of(graph.inputs(id), isTangent);
         const bool isBackward = phase == Phase::Unknown ? follows : phase == Phase::Backward;
         (isBackward ? backward : forward).push_back(id);
     }
     if (std::min(forward.size(), backward.size()) < kMinPhase) return {};
+    // The partitioner moves a few operations of the backward pass into a mere forward graph.
+    if (3 * backward.size() < forward.size() &&
+        std::ranges::none_of(graph.nodes(graph.subgraphOf(forward[0])), isTangent))
+        return {};
     operations = std::move(forward);
     return backward;
 }
@@ -313,14 +315,21 @@ Grouping::Grouping(const Graph& graph, SubgraphId subgraph)
 void Grouping::chooseOverview(std::size_t operations) {
     std::vector<std::vector<std::uint32_t>> children(groups_.size());
     for (std::uint32_t i = 1; i < groups_.size(); ++i) children[groups_[i].parent].push_back(i);
+    std::vector<std::size_t> sizes(groups_.size());
+    for (const std::uint32_t group : groupOfNode_)
+        if (group != kNone) ++sizes[group];
+    for (std::size_t i = groups_.size(); i-- > 1;) sizes[groups_[i].parent] += sizes[i];
+    const bool hasModules = std::ranges::count(groups_, Kind::Module, &Group::kind) > 0;
+    const bool small = operations <= (hasModules ? kTinyGraph : kSmallGraph);
     groups_[kRoot].inOverview = true;
     std::size_t boxes = groups_[kRoot].children;
     std::vector<std::uint32_t> queue = children[kRoot];
     for (std::size_t at = 0; at < queue.size(); ++at) {
         Group& group = groups_[queue[at]];
         const auto& inner = children[queue[at]];
-        const bool fits = boxes + group.children <= kOverviewBoxes && !inner.empty();
-        const bool small = operations <= (group.kind == Kind::Part ? kSmallGraph : kTinyGraph);
+        // Folded, the module that is nearly the whole model would leave nothing to see.
+        const bool fits = (boxes + group.children <= kOverviewBoxes && !inner.empty()) ||
+                          (group.kind == Kind::Module && 3 * sizes[queue[at]] > 2 * operations);
         group.inOverview = group.kind != Kind::Inputs && (small || group.kind == Kind::Phase ||
                                                           (fits && group.kind != Kind::Repeat));
         if (!group.inOverview) continue;

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/base/Strings.h"
+#include "core/containers/AnyFile.h"
 #include "core/document/Workers.h"
-#include "core/io/GraphFile.h"
 #include "core/ir/History.h"
 #include "core/layout/DrawingIndex.h"
 #include "core/layout/DrawingText.h"
@@ -199,7 +199,7 @@ private slots:
 
     void theGeometryStaysSoundThroughARecordedRun() {
         std::size_t steps = 0;
-        const GraphFile file = openGraphFile(projectPath("resources/samples/fusion_run.fxlens"));
+        const GraphFile file = openAnyFile(projectPath("resources/samples/fusion_run.fxlens"));
         for (const GraphEntry& entry : file.graphs) {
             History history = entry.recorded->history;
             const Graph& graph = history.graph();

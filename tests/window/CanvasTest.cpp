@@ -292,7 +292,7 @@ private slots:
     void aBlamedNodeIsUnfoldedWhereverItLies() {
         Lines lines{"a = aten.neg.default(x)", "v0 = aten.relu.default(a)"};
         for (int i = 0; i < 600; ++i)
-            lines.push_back(fmt::format("v{} = aten.exp.default(v{})", i + 1, i));
+            lines.push_back(fmt::format("v{0} = torch.ops.lib.op{0}.default(v{1})", i + 1, i));
         lines.insert(lines.begin() + 300, "c = aten.sin.default(a)");
         lines.insert(lines.end(), {"d = aten.cos.default(a)", "return (v600, c, d)"});
         QVERIFY(open(forwardText("x", lines)));
@@ -306,6 +306,7 @@ private slots:
         QCOMPARE(canvas().marks().blamed.size(), 3U);
         for (const auto& [id, label] : canvas().marks().blamed) QVERIFY(drawing().boxOf(id));
         QVERIFY(isInView(node("c")));
+        canvas().setFocus();
         QVERIFY(press(Qt::Key_F, Qt::ShiftModifier));
         QCOMPARE(canvas().marks().tallies.at(drawing().standIn(node("c"))).blamed, 1U);
     }

@@ -1,5 +1,6 @@
 #include "views/canvas/GraphCanvas.h"
 
+#include <QTimer>
 #include <algorithm>
 #include <utility>
 
@@ -98,6 +99,12 @@ void GraphCanvas::blame(std::map<NodeId, QString> labels) {
     for (const auto& [id, label] : marks_.blamed) nodes.push_back(id);
     if (uncover(nodes)) requestLayout();
     updateMarks();
+    // Later, as the panel that explains it may yet take room from the canvas.
+    QTimer::singleShot(0, this, [this] {
+        if (!marks_.blamed.contains(document_.selection())) return;
+        focus_ = document_.selection();
+        if (!layingOut_) glideToFocus();
+    });
 }
 
 void GraphCanvas::markMatches(std::vector<NodeId> anchors) {

@@ -8,9 +8,11 @@ namespace {
 
 using Box = Drawing::Box;
 
-constexpr double kReadableZoom = 0.7;
+constexpr double kReadableZoom = 0.7, kLeastZoomToFit = 0.55;
 /// Room around a node that is brought into view.
-constexpr QMarginsF kSurroundings(20, 70, 20, 70);
+constexpr QMarginsF kSurroundings(60, 70, 60, 70);
+/// Room for its tags.
+constexpr QMarginsF kMarks(50, 24, 50, 24);
 
 QPointF topOf(const Box& box) { return {box.rect.center().x, box.rect.y}; }
 
@@ -61,12 +63,24 @@ void GraphCanvas::bringFocusIntoView() {
     const Step& last = document_.history().step(document_.history().current());
     const bool stepped = focus == last.cause.anchor || box->added || box->removed;
     double zoom = this->zoom() < kTextZoom ? 1 : this->zoom();
-    if (stepped && isSplit()) {
-        QRectF change = toQt(box->rect);
-        for (const auto* nodes : {&marks_.change.added, &marks_.change.removed})
-            for (const NodeId id : *nodes)
-                if (const Box* other = drawing_->boxOf(id)) change |= toQt(other->rect);
-        zoom = std::min(zoom, std::max(kReadableZoom, pane().width() / (change.width() + 120)));
+    // With it comes the rest of its match, of the step that it caused, or of what is to blame.
+    std::vector<NodeId> company;
+    const bool blamed = marks_.blamed.contains(focus);
+    if (blamed)
+        for (const auto& [id, label] : marks_.blamed) company.push_back(id);
+    else if (stepped)
+        for (const auto* nodes :
+             {&marks_.change.added, &marks_.change.removed, &marks_.change.changed})
+            company.insert(company.end(), nodes->begin(), nodes->end());
+    else if (focus == marks_.pendingAnchor)
+        company = marks_.pending;
+    if (blamed || (stepped && isSplit())) {
+        QRectF all = toQt(box->rect) + kSurroundings;
+        for (const NodeId id : company)
+            if (const Box* other = drawing_->boxOf(id)) all |= toQt(other->rect) + kMarks;
+        const double fitting =
+            std::min(pane().width() / (all.width() + 1), pane().height() / (all.height() + 1));
+        if (fitting >= kLeastZoomToFit) zoom = std::min(zoom, fitting);
     }
     // Rather than move the selection, make do with seeing the node itself.
     const auto isSeen = [this](const Box* one) {
@@ -76,22 +90,12 @@ void GraphCanvas::bringFocusIntoView() {
     if (zoom == this->zoom() && stepped && isSeen(box) && isSeen(drawing_->boxOf(selection)))
         return;
     const QSizeF room = pane().size() / zoom;
-    // With it comes the rest of its match, or of the step that it caused, as far as that fits.
     QRectF wanted = toQt(box->rect) + kSurroundings;
-    const auto include = [&](const std::vector<NodeId>& nodes) {
-        for (const NodeId id : nodes) {
-            const Box* other = drawing_->boxOf(id);
-            const QRectF both =
-                other ? wanted | toQt(other->rect).adjusted(-20, -20, 20, 20) : wanted;
-            if (both.width() <= room.width() && both.height() <= room.height()) wanted = both;
-        }
-    };
-    if (stepped)
-        for (const auto* nodes :
-             {&marks_.change.added, &marks_.change.removed, &marks_.change.changed})
-            include(*nodes);
-    else if (focus == marks_.pendingAnchor)
-        include(marks_.pending);
+    for (const NodeId id : company) {
+        const Box* other = drawing_->boxOf(id);
+        const QRectF both = other ? wanted | (toQt(other->rect) + kMarks) : wanted;
+        if (both.width() <= room.width() && both.height() <= room.height()) wanted = both;
+    }
     if (zoom != this->zoom() || !visibleScene().intersects(wanted))
         return lookAt(wanted.center(), zoom);
     // What is partly in view moves only as far as it must.

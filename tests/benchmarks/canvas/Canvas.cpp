@@ -86,17 +86,24 @@ public:
             if (largest) groups.push_back(drawn([&] { canvas_.setOpen(largest->name, true); }));
         }
         if (!groups.empty()) report("one group opened", groups);
-        steps("a step");
         report("everything unfolded",
                {drawn([&] { canvas_.setFolding(Folding::Start::Unfolded); })});
-        steps("a step, all unfolded");
         frames();
-        rusage usage{};
-        getrusage(RUSAGE_SELF, &usage);
-        fmt::print("peak memory: {} MB\n", usage.ru_maxrss / 1000);
+        reportMemory("so far");
+        drawn([&] { canvas_.setFolding(Folding::Start::Overview); });
+        steps("a step");
+        drawn([&] { canvas_.setFolding(Folding::Start::Unfolded); });
+        steps("a step, all unfolded");
+        reportMemory("with the steps");
     }
 
 private:
+    static void reportMemory(std::string_view when) {
+        rusage usage{};
+        getrusage(RUSAGE_SELF, &usage);
+        fmt::print("peak memory {}: {} MB\n", when, usage.ru_maxrss * 1024 / 1'000'000);
+    }
+
     std::size_t sizeOf(const Drawing::Box& box) const {
         return std::stoul(canvas_.drawing()->drawing().groups[box.group].totals);
     }
