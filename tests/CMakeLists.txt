@@ -14,6 +14,11 @@ fxlens_program(fxlens-bench-canvas
 
 add_subdirectory(fuzz)
 
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    set(sanitized ON)
+    add_compile_definitions(FXLENS_SANITIZED)
+endif()
+
 # A test takes longer to optimise than to run.
 add_compile_options(-O0)
 # QtTest defines macros from the folder of the target, so these sets must be made here.
@@ -41,7 +46,18 @@ foreach(source ${tests})
     set_tests_properties(${folder}/${name} PROPERTIES
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config/${name}"
         TIMEOUT 300)
+    if(sanitized)
+        set_property(TEST ${folder}/${name} PROPERTY TIMEOUT 1800)
+        set_property(TEST ${folder}/${name} APPEND PROPERTY ENVIRONMENT
+            "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp")
+    endif()
 endforeach()
+target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
+target_link_libraries(LayoutTest PRIVATE fxlens_containers)
+
+if(sanitized)
+    return()
+endif()
 
 # Each python/test_NAME.py tests the Python package against the PyTorch of FXLENS_PYTHON.
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
@@ -53,8 +69,6 @@ foreach(source ${python_tests})
         SKIP_RETURN_CODE 77
         TIMEOUT 600)
 endforeach()
-target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
-target_link_libraries(LayoutTest PRIVATE fxlens_containers)
 
 add_test(NAME install/install_and_use
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_and_use ${PROJECT_BINARY_DIR})

@@ -8,6 +8,7 @@
 #include "core/meta/Staleness.h"
 #include "core/recording/Recording.h"
 #include "views/canvas/Minimap.h"
+#include "views/common/GuiThread.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -42,17 +43,17 @@ GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
       minimap_(new Minimap(*this)),
       service_(std::move(layoutWorker),
                {[this](DrawingService::Ticket ticket, double fraction) {
-                    QMetaObject::invokeMethod(this, [this, ticket, fraction] {
+                    postTo(this, [this, ticket, fraction] {
                         if (ticket == ticket_) emit layoutProgressed(fraction);
                     });
                 },
                 [this](DrawingService::Ticket ticket, std::shared_ptr<const DrawingIndex> drawing) {
-                    QMetaObject::invokeMethod(this, [this, ticket, drawn = std::move(drawing)] {
+                    postTo(this, [this, ticket, drawn = std::move(drawing)] {
                         if (ticket == ticket_) adopt(drawn);
                     });
                 },
                 [this](DrawingService::Ticket ticket, std::vector<NodeId> anchors) {
-                    QMetaObject::invokeMethod(this, [this, ticket, found = std::move(anchors)] {
+                    postTo(this, [this, ticket, found = std::move(anchors)] {
                         if (ticket == ticket_) markMatches(found);
                     });
                 }}) {
