@@ -108,6 +108,13 @@ class RandomActionsTest : public QObject {
     }
 
     void answerDialog() {
+        if (QWidget* popup = QApplication::activePopupWidget()) {
+            tell("in a popup");
+            // Posted, since it may open a dialog, and this must be free to answer that.
+            const Qt::Key key =
+                oneOf(std::array{Qt::Key_Down, Qt::Key_Down, Qt::Key_Return, Qt::Key_Escape});
+            return QApplication::postEvent(popup, new QKeyEvent(QEvent::KeyPress, key, {}));
+        }
         auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
         if (!dialog) return;
         tell("answer " + dialog->windowTitle());
@@ -198,12 +205,8 @@ class RandomActionsTest : public QObject {
     }
 
     void act() {
-        if (QWidget* popup = QApplication::activePopupWidget()) {
-            tell("in a popup");
-            return QTest::keyClick(popup, oneOf(std::array{Qt::Key_Down, Qt::Key_Down,
-                                                           Qt::Key_Return, Qt::Key_Escape}));
-        }
-        if (QApplication::activeModalWidget()) return answerDialog();
+        if (QApplication::activePopupWidget() || QApplication::activeModalWidget())
+            return answerDialog();
         if (window_->document().files().size() > kMaxOpenFiles)
             window_->document().closeShownFile();
         if (below(20) == 0)
