@@ -120,8 +120,8 @@ private slots:
             R"({"type":"step","graph":0,"edits":[["value",0,[)" + times(99, R"({"tensor":0},)") +
                 "null]]]}\n",
             1);
-        row("a record", kHeader + R"({"type":"note","more":[)", "[],", 6);
-        row("an exported program", R"({"graph_module": [)", "{},");
+        row("a record", kHeader + R"({"type":"note","more":[)", times(1000, "[],"), 6);
+        row("an exported program", R"({"graph_module": [)", times(1000, "{},"));
         row("a drawing", "digraph G {\nx [label=\"op_code=output\"]\n", "n@ ", 1);
     }
     void whatWouldFillTheMemoryIsRefused() {
