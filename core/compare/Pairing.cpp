@@ -255,6 +255,7 @@ private:
 
     /// Two nodes that differ but have the same inputs and feed the same user are one that changed.
     void pairReplaced() {
+        // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
         for (std::size_t at = 0; at < paired_.size(); ++at) {
             const NodeId user = paired_[at];
             const Nodes a = mentionsOf(sides_[0].graph, user);

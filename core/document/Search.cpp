@@ -34,7 +34,8 @@ void requireFewRepeats(std::string_view expression) {
             for (const auto count :
                  split(expression.substr(i + 1, expression.find('}', i) - i - 1), ','))
                 most = std::max(most, std::min(toInteger(count).value_or(0), kMaxRepeats) + 1);
-        if ((copies *= most) > kMaxRepeats)
+        copies *= most;
+        if (copies > kMaxRepeats)
             throw std::invalid_argument("the regular expression repeats too much");
     }
 }

@@ -42,7 +42,8 @@ void Trail::go(bool forward) {
 }
 
 std::size_t Trail::next(bool forward) const {
-    for (std::size_t at = at_; (forward ? ++at : --at) < places_.size();)
+    const auto after = [forward](std::size_t at) { return forward ? at + 1 : at - 1; };
+    for (std::size_t at = after(at_); at < places_.size(); at = after(at))
         if (isOpen(places_[at].graph.lock())) return at;
     return places_.size();
 }

@@ -163,7 +163,7 @@ private:
         if (!std::ranges::all_of(meta.shape,
                                  [](const Sym& size) { return size.constant().has_value(); }))
             meta = {.dtype = meta.dtype, .shape = sizesFrom(array.shape), .device = meta.device};
-        const Tensor tensor(std::move(meta));
+        Tensor tensor(std::move(meta));
         tensor.write(array, exactUpTo());
         return tensor;
     }

@@ -38,7 +38,7 @@ double scaleOf(const Attention& attention) {
 
 Array scoresOf(const Attention& attention) {
     const Array keys = forEachHead(attention.query, attention.key);
-    const Array scores =
+    Array scores =
         matmul(attention.query, transposed(keys)) * scaleOf(attention) + attention.bias;
     if (!attention.causal) return scores;
     const std::size_t last = scores.rank() - 1;

@@ -88,7 +88,7 @@ std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
                                          ", so a write to one changes the other."
                                    : "no longer aliases " + name(before, *first) + ".";
         } else if (sides.after.metadata().isStated(now[i]) !=
-                   sides.before.metadata().isStated(old[i])) {
+                   sides.before.metadata().isStated(old[i])) {  // NOLINT(bugprone-branch-clone)
             continue;
         } else if (differInStrides(*was, *is)) {
             change.sentence += fmt::format("has the strides {}, where it had {}.",

@@ -231,6 +231,7 @@ private:
         for (const Observation& each : observations_)
             (&side == &sides_.before ? each.before : each.after).forEachNode(need);
         std::ranges::for_each(site_.writers, need);
+        // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
         for (std::size_t i = 0; i < found.size(); ++i)
             if (const NodeId id = found[i]; interior_.contains(id))
                 std::ranges::for_each(side.graph().inputs(id), need);
