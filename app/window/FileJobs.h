@@ -27,6 +27,8 @@ public:
     /// What was pasted or dropped: files, a path, or the text of a graph.
     void openMime(const QMimeData& data);
 
+    /// `content` runs off the GUI thread.
+    void save(const QString& path, std::function<std::string()> content);
     void saveGraph(const QString& path);
     void exportPicture(const QString& path, Picture picture);
     /// Writes what `content` gives, which runs off the GUI thread and may take long.
@@ -48,7 +50,6 @@ private:
     void readPath(const std::string& path, bool bringIntoView);
     void add(OpenFile file);
     void replace(OpenFile file);
-    void save(const QString& path, std::function<std::string()> content);
 
     LiveDocument& document_;
     int pastes_ = 0;

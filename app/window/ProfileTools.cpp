@@ -1,10 +1,8 @@
 #include <QDockWidget>
-#include <QFile>
 #include <QMenu>
 #include <QToolBar>
 
 #include "app/window/Tools.h"
-#include "core/base/Files.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"
 #include "views/panels/MessageBar.h"
@@ -26,13 +24,7 @@ std::vector<gpu::Report> reportsOf(const Document& document, const ProfileState&
 }
 
 void save(Workbench& bench, const QString& path, const std::string& bytes) {
-    if (path.isEmpty()) return;
-    try {
-        writeFile(QFile::encodeName(path).toStdString(), bytes);
-        bench.announce("Wrote " + path);
-    } catch (const std::system_error& error) {
-        bench.messages().report(toQt(error.what()));
-    }
+    if (!path.isEmpty()) bench.files().save(path, [bytes] { return bytes; });
 }
 
 void addExports(Workbench& bench, QMenu& menu, const ProfilePanel& panel) {

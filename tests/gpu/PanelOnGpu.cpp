@@ -8,6 +8,7 @@
 #include <QTabWidget>
 #include <iostream>
 
+#include "app/window/Appearance.h"
 #include "tests/window/DrivenWindow.h"
 #include "views/profile/ProfilePanel.h"
 
@@ -15,6 +16,8 @@ int main(int argc, char** argv) {
     using namespace fxlens;
     const QApplication application(argc, argv);
     const QString folder = QApplication::arguments().value(1, ".");
+    applyTheme(ThemeChoice::Light);
+    std::cout << std::unitbuf;
     test::DrivenWindow window(Workers::besideThisProgram());
     window.files().openSample("mlp_flex_gemm.txt");
     if (!window.settle()) return 1;
@@ -43,5 +46,8 @@ int main(int argc, char** argv) {
     window.panel<QPlainTextEdit>("profileEpilogue")
         .setPlainText("lambda acc, gate=torch.randn(M, N, dtype=dtype): F.silu(acc) * gate");
     run("edited", [&] { window.press(Qt::Key_F7); });
+    window.panel<QPlainTextEdit>("profileEpilogue")
+        .setPlainText("lambda acc, bias=torch.randn(N, dtype=dtype): torch.tanh(acc + bias) * 30");
+    run("edited_again", [&] { window.press(Qt::Key_F7); });
     return failed ? 1 : 0;
 }
