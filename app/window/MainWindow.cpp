@@ -22,7 +22,7 @@ MainWindow::MainWindow(const Workers& workers, const QStringList& paths)
     addStepTools(*this);
     addVerifyTools(*this);
     addRecordTools(*this, files_);
-    addProfileTools(*this, workers.gpu);
+    addProfileTools(*this, files_, workers.gpu);
     addSearchTools(*this);
     addReportTools(*this, files_, workers.layout);
     addLearnTools(*this);

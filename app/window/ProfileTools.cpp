@@ -2,6 +2,7 @@
 #include <QMenu>
 #include <QToolBar>
 
+#include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"
@@ -23,22 +24,22 @@ std::vector<gpu::Report> reportsOf(const Document& document, const ProfileState&
     return reports;
 }
 
-void save(Workbench& bench, const QString& path, const std::string& bytes) {
-    if (!path.isEmpty()) bench.files().save(path, [bytes] { return bytes; });
+void save(FileJobs& files, const QString& path, const std::string& bytes) {
+    if (!path.isEmpty()) files.save(path, [bytes] { return bytes; });
 }
 
-void addExports(Workbench& bench, QMenu& menu, const ProfilePanel& panel) {
+void addExports(Workbench& bench, FileJobs& files, QMenu& menu, const ProfilePanel& panel) {
     bench.needingGraph(menu.addAction("Export &Timings…", [&] {
         const auto reports = reportsOf(bench.document(), panel.state());
         if (reports.empty()) return bench.messages().report("Nothing has been timed yet.");
         const QString path = bench.askToSave("Export the timings", "JSON (*.json);;CSV (*.csv)");
         const bool csv = path.endsWith(".csv", Qt::CaseInsensitive);
-        save(bench, path, csv ? reportsCsv(reports) : gpu::reportsJson(reports) + "\n");
+        save(files, path, csv ? reportsCsv(reports) : gpu::reportsJson(reports) + "\n");
     }));
     bench.needingGraph(menu.addAction("Export &Kernel…", [&] {
         const std::string cuda = panel.state().cuda;
         if (cuda.empty()) return bench.messages().report("Profile a GEMM to get its kernel.");
-        save(bench, bench.askToSave("Export the kernel", "CUDA (*.cu)"), cuda);
+        save(files, bench.askToSave("Export the kernel", "CUDA (*.cu)"), cuda);
     }));
 }
 
@@ -56,7 +57,7 @@ void showSavedTimings(Document& document, QDockWidget& dock) {
 
 }  // namespace
 
-void addProfileTools(Workbench& bench, const Command& gpuWorker) {
+void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker) {
     auto* panel = new ProfilePanel(bench.document(), gpuWorker);
     QDockWidget* dock = bench.addPanel("Profile", panel, Workbench::Place::TopRight);
     QObject::connect(&bench, &Workbench::cancelRequested, panel, &ProfilePanel::cancel);
@@ -83,7 +84,7 @@ void addProfileTools(Workbench& bench, const Command& gpuWorker) {
     add("&Sweep M", {}, &ProfilePanel::sweep);
     add("Profile &All", Qt::SHIFT | Qt::Key_F7, &ProfilePanel::profileAll);
     menu.addSeparator();
-    addExports(bench, menu, *panel);
+    addExports(bench, files, menu, *panel);
 
     profile->setIcon(QIcon(":/icons/profile.svg"));
     profile->setToolTip("Time the selected GEMM and its epilogue on the GPU (F7)");

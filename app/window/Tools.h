@@ -13,7 +13,7 @@ void addNodeTools(Workbench& bench);
 void addStepTools(Workbench& bench);
 void addVerifyTools(Workbench& bench);
 void addRecordTools(Workbench& bench, FileJobs& files);
-void addProfileTools(Workbench& bench, const Command& gpuWorker);
+void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
 void addReportTools(Workbench& bench, FileJobs& files, const Command& layoutWorker);
 void addLearnTools(Workbench& bench);

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <future>
 #include <numeric>
+#include <thread>
 
 #include "core/base/Strings.h"
 #include "kernels/profile/Stopwatch.h"
@@ -161,13 +162,31 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
 }
 
 CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {
-    const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    CompiledKernel first = compileAll(problem, target, {configs[0]}, mode)[0].get();
-    if (first.cubin.flaw.empty()) return first;
-    for (const auto& other :
-         compileAll(problem, target, {configs.begin() + 1, configs.end()}, mode))
-        if (other.get().cubin.flaw.empty()) return other.get();
-    return first;
+    std::vector<KernelConfig> configs = candidateConfigs(problem, target);
+    // A flaw mostly comes with the tile, so other tiles are the first to stand in.
+    std::vector<KernelConfig> tiles, repeats;
+    for (const KernelConfig& config : configs) {
+        const bool seen = std::ranges::any_of(tiles, [&](const KernelConfig& other) {
+            return other.kind == config.kind && other.tileM == config.tileM &&
+                   other.tileN == config.tileN;
+        });
+        (seen ? repeats : tiles).push_back(config);
+    }
+    configs = std::move(tiles);
+    configs.insert(configs.end(), repeats.begin(), repeats.end());
+
+    // Idle cores compile the stand-ins meanwhile.
+    const std::ptrdiff_t atOnce = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U);
+    std::optional<CompiledKernel> first;
+    for (auto next = configs.begin(); next != configs.end();) {
+        const auto end = next + std::min(atOnce, configs.end() - next);
+        for (const auto& kernel : compileAll(problem, target, {next, end}, mode)) {
+            if (kernel.get().cubin.flaw.empty()) return kernel.get();
+            if (!first) first = kernel.get();
+        }
+        next = end;
+    }
+    return first.value();
 }
 
 }  // namespace fxlens
