@@ -37,9 +37,10 @@ std::int64_t floorQuotient(std::int64_t dividend, std::int64_t divisor) {
 /// Functions of sizes are walked by recursion, and their text must be read again.
 void requireFewLevels(std::string_view text) {
     int depth = 0;
-    for (const char c : text)
-        if ((depth += (c == '(') - (c == ')')) > kMaxLevels)
-            throw SymOverflow("a size nests too deeply");
+    for (const char c : text) {
+        depth += (c == '(') - (c == ')');
+        if (depth > kMaxLevels) throw SymOverflow("a size nests too deeply");
+    }
 }
 
 std::optional<Sym> folded(std::string_view function, const std::vector<Sym>& arguments) {

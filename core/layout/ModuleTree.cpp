@@ -132,7 +132,9 @@ void fillBetween(ModuleTree& tree, const Sequence& sequence, std::size_t last, s
         return tree.around(side, inner);
     };
     for (std::size_t i = last + 1; i < next; ++i)
-        tree.moduleAt[i] = i < end ? ownerOn(before) : i < start ? tree.around(before, depth) : ownerOn(after);
+        tree.moduleAt[i] = i < end     ? ownerOn(before)
+                           : i < start ? tree.around(before, depth)
+                                       : ownerOn(after);
 }
 
 }  // namespace

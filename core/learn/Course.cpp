@@ -63,7 +63,8 @@ private:
         std::optional<std::string> bytes;
         blaming(file, [&] { bytes = read_(lesson_.pathOf(file)); });
         if (!bytes) throw InputError(line, fmt::format("the lesson has no file '{}'", file));
-        if ((size_ += bytes->size()) > kMaxLessonFilesBytes)
+        size_ += bytes->size();
+        if (size_ > kMaxLessonFilesBytes)
             throw InputError(line, "the lesson's files are over the limit of 16 MiB");
         return lesson_.files[file] = std::move(*bytes);
     }

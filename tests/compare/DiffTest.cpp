@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <random>
 
@@ -46,7 +48,8 @@ Graph randomGraph(std::mt19937& random) {
     Lines lines, names{"x", "y"};
     for (int at = 0; at < 30; ++at) {
         const std::string a = names[random() % names.size()], b = names[random() % names.size()];
-        const Lines calls{"aten.neg.default(" + a + ")", "aten.add.Tensor(" + a + ", " + b + ")",
+        const Lines calls{"aten.neg.default(" + a + ")",
+                          fmt::format("aten.add.Tensor({}, {})", a, b),
                           "aten.full.default([2], 1)"};
         names.push_back("n" + std::to_string(at));
         lines.push_back(names.back() + " = " + calls[random() % calls.size()]);

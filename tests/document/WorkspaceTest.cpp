@@ -99,7 +99,7 @@ private slots:
         for (int round = 0; round < 20; ++round) {
             const pid_t saver = fork();
             QVERIFY(saver >= 0);
-            while (saver == 0)
+            while (saver == 0)  // NOLINT(bugprone-infinite-loop): it is killed
                 for (const std::string& text : whole) writeFile(path, text);
             usleep(static_cast<useconds_t>(1000 + 900 * round));
             kill(saver, SIGKILL);

@@ -17,7 +17,7 @@ inline QString shown(const Lines& lines) { return shown(joined(lines, "\n")); }
 
 /// "LINE: cause" for an InputError, the message of another exception, or "no error".
 template <class Action>
-std::string errorOf(Action action) {
+std::string errorOf(const Action& action) {
     try {
         action();
     } catch (const InputError& error) {

@@ -40,8 +40,10 @@ QColor colorOf(double heat, const Theme& theme) {
 
 QString indexText(const eval::Shape& shape, std::size_t element) {
     QStringList indices;
-    for (std::size_t d = shape.size(); d-- > 0 && shape[d] > 0; element /= shape[d])
-        indices.prepend(QString::number(element % shape[d]));
+    for (std::size_t d = shape.size(); d > 0 && shape[d - 1] > 0; --d) {
+        indices.prepend(QString::number(element % shape[d - 1]));
+        element /= shape[d - 1];
+    }
     return "[" + indices.join(", ") + "]";
 }
 

@@ -38,8 +38,7 @@ double scaleOf(const Attention& attention) {
 
 Array scoresOf(const Attention& attention) {
     const Array keys = forEachHead(attention.query, attention.key);
-    Array scores =
-        matmul(attention.query, transposed(keys)) * scaleOf(attention) + attention.bias;
+    Array scores = matmul(attention.query, transposed(keys)) * scaleOf(attention) + attention.bias;
     if (!attention.causal) return scores;
     const std::size_t last = scores.rank() - 1;
     return where(zip(coordinates(scores.shape, last), coordinates(scores.shape, last - 1),

@@ -7,7 +7,7 @@
 namespace fxlens::attention {
 namespace {
 
-using meta::operator+;
+using meta::operator+;  // NOLINT(misc-unused-using-decls): it joins sizes below
 
 NodeId alongRows(Sketch& sketch, Name reduction, NodeId x) {
     return sketch.add(reduction, {x, literal::integers({-1}), Argument::boolean(true)});
