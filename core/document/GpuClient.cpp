@@ -19,7 +19,10 @@ void ProfileState::hear(const gpu::Event& event) {
     std::visit(Overloaded{[this](const gpu::Stage& e) { stage = e.doing; },
                           [this](const gpu::Source& e) { cuda = e.cuda; },
                           [this](const gpu::Report& e) { report = e; },
-                          [this](const gpu::Failure& e) { failure = e; }},
+                          [this](const gpu::Failure& e) {
+                              failure = e;
+                              if (e.kind != gpu::Failure::Kind::NoGpu) report.reset();
+                          }},
                event);
     running = !isFinal(event);
 }

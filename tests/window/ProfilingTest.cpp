@@ -143,6 +143,21 @@ private slots:
         QVERIFY2(status().contains("It stops at linear_1"), qPrintable(status()));
     }
 
+    void aTimingOutlastsAMissingGpuButNotAFailedCheck() {
+        QVERIFY(profileOnce());
+        for (const auto kind : {gpu::Failure::Kind::NoGpu, gpu::Failure::Kind::Failed}) {
+            const std::string worker =
+                scratch_.write(kind == gpu::Failure::Kind::NoGpu ? "none" : "wrong",
+                               answering(gpu::Failure{kind, "no"}));
+            window_->panel<QLineEdit>("profileWorker").setText(shown("sh " + worker));
+            window_->press(Qt::Key_F7);
+            QVERIFY(finish());
+            const ProfileState state = window_->panel<ProfilePanel>().state();
+            QVERIFY(state.failure && state.failure->kind == kind);
+            QCOMPARE(state.report.has_value(), kind == gpu::Failure::Kind::NoGpu);
+        }
+    }
+
     void escapeCancelsAHangingWorker() {
         useWorker(answering(gpu::Stage{"Thinking"}));
         window_->press(Qt::Key_F7);

@@ -9,6 +9,13 @@ namespace {
 
 constexpr std::array<std::int64_t, 7> kSweptRows{1, 16, 64, 256, 1024, 4096, 16384};
 
+/// These stand until a run replaces them, so that trying without a GPU loses no saved timing.
+ProfileState timingsOf(const OpenGraph& open, NodeId node) {
+    const auto known = open.profiles.find(node);
+    if (known == open.profiles.end() || known->second->edited) return {};
+    return {.report = known->second->report, .sweep = known->second->sweep};
+}
+
 }  // namespace
 
 ProfileRunner::ProfileRunner() {
@@ -24,7 +31,9 @@ ProfileRunner::ProfileRunner() {
 
 void ProfileRunner::profile(OpenGraph& open, NodeId node,
                             const std::optional<Experiment>& experiment, const Settings& settings) {
-    const auto state = open.profiles[node] = std::make_shared<ProfileState>();
+    const auto state =
+        std::make_shared<ProfileState>(experiment ? ProfileState() : timingsOf(open, node));
+    open.profiles[node] = state;
     state->edited = experiment.has_value();
     if (experiment) keepTimedExperiment(open, node, *experiment);
     state->hear(gpu::Stage{"Starting the worker"});
@@ -69,8 +78,10 @@ void ProfileRunner::profileAll(const Document& document, const Settings& setting
             for (auto& state : states) state = std::make_shared<ProfileState>();
             jobs_.post([=, this, &document] {
                 if (document.isEmpty() || &document.shown() != asked) return cancel();
-                for (std::size_t i = 0; i < groups.size(); ++i)
+                for (std::size_t i = 0; i < groups.size(); ++i) {
+                    *states[i] = timingsOf(document.shown(), groups[i].front());
                     for (const NodeId node : groups[i]) document.shown().profiles[node] = states[i];
+                }
             });
             for (std::size_t i = 0; i < groups.size(); ++i) {
                 setProgress(i, groups.size());
