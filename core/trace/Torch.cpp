@@ -18,7 +18,7 @@ std::string_view tracedTensors();
 std::string_view tracedViews();
 std::string_view tracedArithmetic();
 std::string_view tracedNorms();
-std::string_view tracedProducts();
+std::string_view tracedMatmuls();
 }  // namespace embedded
 
 namespace python {
@@ -38,7 +38,7 @@ const Object* definition(std::string_view prefix, std::string_view name) {
     static const std::array<File, 5> files{
         File(embedded::tracedTensors()), File(embedded::tracedViews()),
         File(embedded::tracedArithmetic()), File(embedded::tracedNorms()),
-        File(embedded::tracedProducts())};
+        File(embedded::tracedMatmuls())};
     const std::string key = std::string(prefix) + std::string(name);
     for (const File& file : files)
         if (const auto found = file.scope->names.find(key);
