@@ -9,6 +9,7 @@
 #include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/eval/Counterexample.h"
+#include "core/ir/GraphAt.h"
 
 namespace fxlens {
 

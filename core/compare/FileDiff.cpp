@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "core/base/Strings.h"
+#include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 #include "core/text/Annotation.h"
 #include "core/text/ReadablePrinter.h"
@@ -37,12 +38,6 @@ void count(const History& history, StepId state, std::map<std::string, Firings>&
         ++ofRule.all;
         if (!step.edits.empty()) ++ofRule.effective;
     }
-}
-
-Graph graphAt(const History& history, StepId state) {
-    Graph graph = history.graph();
-    replay(graph, history.route(history.current(), state));
-    return graph;
 }
 
 std::vector<FileDiff::OfGraph> pairParts(const Comparand& left, const Comparand& right) {

@@ -9,6 +9,7 @@
 #include "core/base/Strings.h"
 #include "core/eval/verifier/Comparison.h"
 #include "core/eval/verifier/Outputs.h"
+#include "core/ir/GraphAt.h"
 
 namespace fxlens {
 namespace {
@@ -287,12 +288,6 @@ std::string tallyOf(const std::vector<Judgement>& judgements) {
             counts.push_back(fmt::format("{} {}", count, nameOf(kind)));
     return fmt::format("{}{}{}.", counted(judgements.size(), "step"), counts.empty() ? "" : ": ",
                        joined(counts, ", "));
-}
-
-Graph graphAt(const History& history, StepId state) {
-    Graph graph = history.graph();
-    replay(graph, history.route(history.current(), state));
-    return graph;
 }
 
 std::vector<Judgement> judgeLine(const History& history, const Bindings& hints,

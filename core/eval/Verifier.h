@@ -45,9 +45,6 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// A copy of the graph in one of its states.
-Graph graphAt(const History& history, StepId state);
-
 /// "algebra: relu_of_product at relu_1"
 std::string titleOf(const History& history, StepId step);
 

@@ -11,6 +11,7 @@
 #include "core/base/Strings.h"
 #include "core/containers/AnyFile.h"
 #include "core/eval/Verifier.h"
+#include "core/ir/GraphAt.h"
 #include "core/learn/Questions.h"
 #include "core/passes/Passes.h"
 #include "core/pattern/PatternFile.h"

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/document/OpenGraph.h"
+#include "core/ir/GraphAt.h"
 #include "core/layout/LayoutEngine.h"
 #include "core/report/Figure.h"
 #include "core/text/SourceLine.h"

@@ -6,6 +6,7 @@
 #include "core/base/Files.h"
 #include "core/eval/Counterexample.h"
 #include "core/eval/VerdictBook.h"
+#include "core/ir/GraphAt.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
 

@@ -3,6 +3,7 @@
 #include <QElapsedTimer>
 #include <utility>
 
+#include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 #include "views/common/Text.h"
 
