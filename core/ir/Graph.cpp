@@ -39,7 +39,7 @@ std::vector<SubgraphId> Graph::subgraphs() const {
 }
 
 SubgraphId Graph::subgraphNamedBy(NodeId id) const {
-    const Call& call = slot(id).node.call;
+    const Call& call = (*this)[id].call;
     if (call.op != Op::GetAttr && call.op != Op::CallModule) return SubgraphId::None;
     for (const SubgraphId child : children(subgraphOf(id)))
         if (name(child) == call.target.text()) return child;
@@ -54,13 +54,18 @@ std::vector<NodeId> Graph::nodes(SubgraphId id) const {
 }
 
 NodeId Graph::find(const std::string& name, SubgraphId in) const {
-    const auto found = body(in).names.find(name);
-    if (found == body(in).names.end() || !contains(found->second)) return NodeId::None;
-    return slot(found->second).node.name == name ? found->second : NodeId::None;
+    const NodeId found = body(in).lastNamed(name);
+    return contains(found) && (*this)[found].name == name ? found : NodeId::None;
+}
+
+NodeId Graph::Body::lastNamed(const std::string& nodeName) const {
+    for (const Names* names : {&laterNames, &*firstNames})
+        if (const auto found = names->find(nodeName); found != names->end()) return found->second;
+    return NodeId::None;
 }
 
 std::string Graph::pathOf(NodeId id) const {
-    std::string path = slot(id).node.name;
+    std::string path = (*this)[id].name;
     for (SubgraphId at = subgraphOf(id); at != SubgraphId::Root; at = parent(at))
         path = fmt::format("{}/{}", name(at), path);
     return path;
@@ -90,6 +95,7 @@ Edit Graph::apply(const edit::InsertNode& edit) {
     if (edit.before != NodeId::None) requireIn(edit.subgraph, edit.before);
     edit.node.call.forEachNode([&](NodeId input) { requireIn(edit.subgraph, input); });
     if (indexOf(edit.id) >= slots_.size()) slots_.resize(indexOf(edit.id) + 1);
+    body(edit.subgraph).laterNames[edit.node.name] = edit.id;
     place(edit.id, edit.subgraph, edit.before, edit.node);
     return edit::EraseNode{edit.id};
 }
@@ -101,7 +107,7 @@ Edit Graph::apply(const edit::EraseNode& edit) {
     unlink(edit.id);
     Slot& erased = slot(edit.id);
     erased.alive = false;
-    return edit::InsertNode{edit.id, erased.subgraph, erased.next, erased.node};
+    return edit::InsertNode{edit.id, erased.subgraph, erased.next, erased.content->node};
 }
 
 Edit Graph::apply(const edit::MoveNode& edit) {
@@ -118,20 +124,20 @@ Edit Graph::apply(const edit::SetInput& edit) {
     requireIn(subgraphOf(edit.id), edit.input);
     NodeId former = NodeId::None;
     std::uint32_t mention = 0;
-    slot(edit.id).node.call.mapNodes([&](NodeId input) {
+    editable(edit.id).call.mapNodes([&](NodeId input) {
         if (mention++ != edit.mention) return input;
         former = input;
         return edit.input;
     });
     require(former != NodeId::None, "the node has no such input");
     bool formerStays = false;
-    slot(edit.id).node.call.forEachNode([&](NodeId input) { formerStays |= input == former; });
+    (*this)[edit.id].call.forEachNode([&](NodeId input) { formerStays |= input == former; });
     if (formerStays || std::ranges::binary_search(users(edit.input), edit.id)) {
         disconnectInputs(edit.id);
         connectInputs(edit.id);
     } else {
         // The output of a joint graph has thousands of inputs, which need not all be visited.
-        *std::ranges::find(slot(edit.id).inputs, former) = edit.input;
+        *std::ranges::find(slot(edit.id).content.edit().inputs, former) = edit.input;
         slot(former).users.erase(std::ranges::lower_bound(slot(former).users, edit.id));
         insertSorted(slot(edit.input).users, edit.id);
     }
@@ -142,27 +148,27 @@ Edit Graph::apply(const edit::SetCall& edit) {
     require(contains(edit.id), "the node does not exist");
     edit.call.forEachNode([&](NodeId input) { requireIn(subgraphOf(edit.id), input); });
     disconnectInputs(edit.id);
-    edit::SetCall inverse{edit.id, std::exchange(slot(edit.id).node.call, edit.call)};
+    edit::SetCall inverse{edit.id, std::exchange(editable(edit.id).call, edit.call)};
     connectInputs(edit.id);
     return inverse;
 }
 
 Edit Graph::apply(const edit::SetStated& edit) {
     require(contains(edit.id), "the node does not exist");
-    return edit::SetStated{edit.id, std::exchange(slot(edit.id).node.stated, edit.value)};
+    return edit::SetStated{edit.id, std::exchange(editable(edit.id).stated, edit.value)};
 }
 
 Edit Graph::apply(const edit::SetName& edit) {
     require(contains(edit.id), "the node does not exist");
     const NodeId holder = find(edit.name, subgraphOf(edit.id));
     require(holder == NodeId::None || holder == edit.id, "the node's name is taken");
-    body(subgraphOf(edit.id)).names[edit.name] = edit.id;
-    return edit::SetName{edit.id, std::exchange(slot(edit.id).node.name, edit.name)};
+    body(subgraphOf(edit.id)).laterNames[edit.name] = edit.id;
+    return edit::SetName{edit.id, std::exchange(editable(edit.id).name, edit.name)};
 }
 
 Edit Graph::apply(const edit::SetOrigin& edit) {
     require(contains(edit.id), "the node does not exist");
-    return edit::SetOrigin{edit.id, std::exchange(slot(edit.id).node.origin, edit.origin)};
+    return edit::SetOrigin{edit.id, std::exchange(editable(edit.id).origin, edit.origin)};
 }
 
 Edit Graph::apply(const edit::InsertSubgraph& edit) {
@@ -198,9 +204,8 @@ void Graph::requireIn(SubgraphId subgraph, NodeId id) const {
 }
 
 void Graph::place(NodeId id, SubgraphId subgraph, NodeId before, Node node) {
-    body(subgraph).names[node.name] = id;
     Slot& placed = slot(id);
-    placed.node = std::move(node);
+    placed.content = CopyOnWrite(Content{.node = std::move(node)});
     placed.subgraph = subgraph;
     placed.alive = true;
     link(id, before);
@@ -243,7 +248,7 @@ void Graph::assignPosition(NodeId id) {
 }
 
 void Graph::connectInputs(NodeId id) {
-    Slot& user = slot(id);
+    Content& user = slot(id).content.edit();
     user.inputs.clear();
     user.node.call.forEachNode([&](NodeId input) {
         std::vector<NodeId>& others = slot(input).users;
@@ -263,12 +268,12 @@ void Graph::disconnectInputs(NodeId id) {
 std::string Graph::freshName(SubgraphId subgraph, std::string_view wish) {
     Body& owner = body(subgraph);
     std::string name(wish);
-    if (!owner.names.contains(name)) return name;
+    if (owner.lastNamed(name) == NodeId::None) return name;
     const auto underscore = wish.rfind('_');
     const bool numbered = underscore != std::string::npos && toInteger(wish.substr(underscore + 1));
     const std::string stem(numbered ? wish.substr(0, underscore) : wish);
     int& suffix = owner.nextSuffix[stem];
-    while (owner.names.contains(name)) name = fmt::format("{}_{}", stem, ++suffix);
+    while (owner.lastNamed(name) != NodeId::None) name = fmt::format("{}_{}", stem, ++suffix);
     return name;
 }
 

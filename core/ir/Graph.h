@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "core/base/CopyOnWrite.h"
 #include "core/ir/Edit.h"
 
 namespace fxlens {
@@ -11,19 +12,21 @@ namespace fxlens {
 ///
 /// It is read-only from outside: GraphBuilder makes one, and after that it moves by edits alone,
 /// which a Rewriter produces and `replay` applies. A copy is a replica that the same edits move.
+/// Copies share the nodes that neither has changed, so a reference to a node, or to its inputs,
+/// lasts until the next edit of that node.
 class Graph {
 public:
     /// `name` is that of the top-level class.
     explicit Graph(std::string name = "GraphModule");
 
     /// An erased node keeps its last data, inputs and `next`, so that it can still be drawn.
-    const Node& operator[](NodeId id) const { return slot(id).node; }
+    const Node& operator[](NodeId id) const { return slot(id).content->node; }
     bool contains(NodeId id) const { return indexOf(id) < slots_.size() && slot(id).alive; }
     /// One more than the largest id so far.
     std::size_t idLimit() const { return slots_.size(); }
 
     /// Distinct, in order of first mention.
-    const std::vector<NodeId>& inputs(NodeId id) const { return slot(id).inputs; }
+    const std::vector<NodeId>& inputs(NodeId id) const { return slot(id).content->inputs; }
     /// Distinct, oldest first. The order does not depend on the edits that led here.
     const std::vector<NodeId>& users(NodeId id) const { return slot(id).users; }
     NodeId next(NodeId id) const { return slot(id).next; }
@@ -59,9 +62,16 @@ private:
     friend class GraphBuilder;
     friend class Rewriter;
 
-    struct Slot {
+    using Names = std::unordered_map<std::string, NodeId>;
+
+    struct Content {
         Node node;
-        std::vector<NodeId> inputs, users;
+        std::vector<NodeId> inputs;
+    };
+
+    struct Slot {
+        CopyOnWrite<Content> content;
+        std::vector<NodeId> users;
         NodeId previous = NodeId::None, next = NodeId::None;
         SubgraphId subgraph = SubgraphId::None;
         bool alive = false;
@@ -76,12 +86,18 @@ private:
         NodeId first = NodeId::None, last = NodeId::None;
         std::size_t size = 0;
         /// Erased nodes keep their entry, so that a new node never takes an old one's name.
-        std::unordered_map<std::string, NodeId> names;
+        /// Those that it was built with stand apart, so that copies go on sharing them.
+        CopyOnWrite<Names> firstNames;
+        Names laterNames;
         std::unordered_map<std::string, int> nextSuffix;
+
+        /// The node that took the name last, or None.
+        NodeId lastNamed(const std::string& nodeName) const;
     };
 
     const Slot& slot(NodeId id) const { return slots_.at(indexOf(id)); }
     Slot& slot(NodeId id) { return slots_.at(indexOf(id)); }
+    Node& editable(NodeId id) { return slot(id).content.edit().node; }
     const Body& body(SubgraphId id) const { return bodies_.at(indexOf(id)); }
     Body& body(SubgraphId id) { return bodies_.at(indexOf(id)); }
 

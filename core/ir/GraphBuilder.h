@@ -25,8 +25,13 @@ public:
     void fill(SubgraphId subgraph, std::vector<Node> nodes) {
         std::size_t index = graph_.idLimit();
         graph_.slots_.resize(index + nodes.size());
-        for (Node& node : nodes)
-            graph_.place(static_cast<NodeId>(index++), subgraph, NodeId::None, std::move(node));
+        Graph::Names& names = graph_.body(subgraph).firstNames.edit();
+        names.reserve(nodes.size());
+        for (Node& node : nodes) {
+            const auto id = static_cast<NodeId>(index++);
+            names[node.name] = id;
+            graph_.place(id, subgraph, NodeId::None, std::move(node));
+        }
     }
 
     Graph finish() && { return std::move(graph_); }
