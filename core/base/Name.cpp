@@ -1,7 +1,10 @@
 #include "core/base/Name.h"
 
+#include <atomic>
 #include <mutex>
 #include <unordered_set>
+
+#include "core/base/NamePool.h"
 
 namespace fxlens {
 namespace {
@@ -16,17 +19,30 @@ struct TextHash {
 struct Pool {
     std::mutex mutex;
     std::unordered_set<std::string, TextHash, std::equal_to<>> texts;
+    std::atomic<std::size_t> bytes = 0;
 };
+
+Pool& pool() {
+    static Pool& only = *new Pool;  // never freed: names outlive every static that holds one
+    return only;
+}
 
 }  // namespace
 
 Name::Name(std::string_view text) {
     if (text.empty()) return;
-    static Pool& pool = *new Pool;  // never freed: names outlive every static that holds one
-    const std::lock_guard lock(pool.mutex);
-    const auto found = pool.texts.find(text);
-    text_ = found != pool.texts.end() ? &*found : &*pool.texts.emplace(text).first;
+    constexpr std::size_t kEntryBytes = 96;
+    Pool& names = pool();
+    const std::lock_guard lock(names.mutex);
+    auto found = names.texts.find(text);
+    if (found == names.texts.end()) {
+        found = names.texts.emplace(text).first;
+        names.bytes += kEntryBytes + text.size();
+    }
+    text_ = &*found;
 }
+
+std::size_t bytesOfAllNames() { return pool().bytes; }
 
 const std::string& Name::text() const {
     static const std::string nothing;

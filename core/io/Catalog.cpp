@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/io/ExcerptReader.h"
 
@@ -17,6 +18,7 @@ constexpr std::size_t kMostBytesOfANode = 2000;
 /// Parsing takes over ten times the text's size in memory, and each thread keeps its heap.
 constexpr std::size_t kMaxBytesBeingParsed = 8 << 20;
 constexpr std::size_t kMaxThreads = 6;
+constexpr std::size_t kEntryBytes = 600;
 
 GroupPath groupOf(const InputFile& input, const LogPlace& place) {
     GroupPath group = input.group;
@@ -59,8 +61,9 @@ void Catalog::addExcerpt(const InputFile& input, Excerpt excerpt) {
     const auto shared = std::make_shared<const Excerpt>(std::move(excerpt));
     const auto parse = [input, shared, stop = progress_.stop, keep = !wanted_.only] {
         GraphEntry entry = entryOf(input, *shared, graphOf(*shared, {stop}));
-        if (keep) entry.unpack = packed(*shared);
-        return entry;
+        const PackedGraph kept = keep ? packed(*shared) : PackedGraph();
+        entry.unpack = kept.unpack;
+        return Parsed{std::move(entry), kept.bytes};
     };
     const bool large = shared->text.size() > kMaxBytesBeingParsed / 2;
     parsing_.push_back(
@@ -108,13 +111,26 @@ void Catalog::finishOldest() {
     parsing_.pop_front();
     const Excerpt& excerpt = *oldest.excerpt;
     bytesBeingParsed_ -= excerpt.text.size();
+    std::size_t packedBytes = 0;
     try {
-        GraphEntry entry = oldest.entry.get();
+        auto [entry, bytes] = oldest.parsed.get();
+        packedBytes = bytes;
         if (wanted_.only == file_.graphs.size())
             entry.ready = std::make_shared<Graph>(graphOf(excerpt, progress_));
         append(std::move(entry), excerpt.place.attempt);
     } catch (const InputError& error) {
         appendProblem(oldest.input, excerpt.place, error);
+    }
+    countMemory(oldest.input, excerpt.line, packedBytes);
+}
+
+/// A graph that was only parsed leaves its names and comments behind.
+void Catalog::countMemory(const InputFile& input, int line, std::size_t packedBytes) {
+    const std::size_t before = std::exchange(bytesOfNames_, bytesOfAllNames());
+    try {
+        allowance_.take(kEntryBytes + packedBytes + bytesOfNames_ - before);
+    } catch (const InputError& error) {
+        throw OverLimit{error.what(), input.depth == 0 ? line : 1};
     }
 }
 

@@ -5,7 +5,9 @@
 #include <map>
 #include <set>
 
+#include "core/base/NamePool.h"
 #include "core/io/GraphFile.h"
+#include "core/text/Allowance.h"
 #include "core/text/Excerpt.h"
 
 namespace fxlens {
@@ -34,6 +36,7 @@ public:
     /// Ends the reading, where an InputError would only end that of one file in a folder.
     struct OverLimit {
         std::string cause;
+        int line = 1;
     };
 
     Catalog(const Wanted& wanted, const Progress& progress)
@@ -53,10 +56,14 @@ public:
     GraphFile& fileSoFar() { return file_; }
 
 private:
+    struct Parsed {
+        GraphEntry entry;
+        std::size_t packedBytes = 0;
+    };
     struct Parsing {
         InputFile input;
         std::shared_ptr<const Excerpt> excerpt;
-        std::future<GraphEntry> entry;
+        std::future<Parsed> parsed;
     };
     struct Attempt {
         int number = 0;
@@ -64,6 +71,7 @@ private:
     };
 
     void finishOldest();
+    void countMemory(const InputFile& input, int line, std::size_t packedBytes);
     void append(GraphEntry entry, int attempt);
     void appendProblem(const InputFile& input, const LogPlace& place, const InputError& error);
     bool isLong() const;
@@ -74,6 +82,8 @@ private:
     std::size_t nodes_ = 0, bytesBeingParsed_ = 0;
     std::map<GroupPath, Attempt> attempts_;
     std::set<GroupPath> cacheHits_;
+    Allowance allowance_;
+    std::size_t bytesOfNames_ = bytesOfAllNames();
     std::deque<Parsing> parsing_;
 };
 

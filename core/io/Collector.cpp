@@ -80,7 +80,7 @@ GraphFile Collector::gather(std::string path, const std::function<void(InputFile
         if (catalog_.file().graphs.empty()) throw whyNoGraph();
     } catch (const Catalog::Enough&) {  // NOLINT(bugprone-empty-catch): no failure
     } catch (const OverLimit& limit) {
-        throw InputError(1, limit.cause);
+        throw InputError(limit.line, limit.cause);
     }
     return std::move(catalog_.fileSoFar());
 }

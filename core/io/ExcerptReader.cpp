@@ -39,7 +39,7 @@ bool hasMarkOfFx(const Excerpt& excerpt) {
            std::ranges::any_of(marks, [&](auto mark) { return contains(excerpt.text, mark); });
 }
 
-std::function<Graph(const Progress&)> packed(const Excerpt& excerpt) {
+PackedGraph packed(const Excerpt& excerpt) {
     const std::string& text = excerpt.text;
     uLongf length = compressBound(text.size());
     std::vector<Bytef> bytes(length);
@@ -47,7 +47,7 @@ std::function<Graph(const Progress&)> packed(const Excerpt& excerpt) {
                   Z_BEST_SPEED) != Z_OK)
         throw std::bad_alloc();
     auto kept = std::make_shared<const std::vector<Bytef>>(bytes.data(), bytes.data() + length);
-    return [kept, size = text.size(), form = excerpt.form,
+    const auto unpack = [kept, size = text.size(), form = excerpt.form,
             line = excerpt.line](const Progress& progress) {
         Excerpt whole{form, std::string(size, '\0'), line};
         uLongf room = size;
@@ -56,6 +56,7 @@ std::function<Graph(const Progress&)> packed(const Excerpt& excerpt) {
             throw std::bad_alloc();
         return graphOf(whole, progress);
     };
+    return {unpack, length};
 }
 
 }  // namespace fxlens

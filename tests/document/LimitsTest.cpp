@@ -102,6 +102,10 @@ private slots:
         row("subgraphs", kDef + "        return x\n",
             "    class g@(torch.nn.Module):\n        def forward(self):\n            return 1\n",
             20);
+        row("a log whose comments never repeat", "",
+            kDef + "        # File: model.py:@ in forward, code: " + std::string(4000, 'x') +
+                "\n        y = torch.relu(x);  x = None\n        return y\n",
+            150);
         row("arguments", kDef, "        a@ = torch.f([" + zeros + "])\n");
         row("uses before definitions", kDef, "        a@ = torch.f(late, [" + zeros + "])\n");
         row("polynomials", kDef, "        a@: \"f32[" + big + "]\" = torch.f(x)\n", 3);
