@@ -43,9 +43,9 @@ void FileJobs::showGraph(std::size_t file, std::size_t entry, SubgraphId subgrap
     run(open.path, "Opening",
         [this, id = open.id, entry, unpack = open.entries[entry].unpack,
          choice = choices_](const Progress& progress) {
-            return [=, this, graph = std::make_shared<OpenGraph>(unpack(progress))] {
-                document_.adopt(id, entry, graph, choice == choices_);
-            };
+            const auto graph = std::make_shared<OpenGraph>(unpack(progress));
+            graph->metadata();  // while this is not the GUI thread
+            return [=, this] { document_.adopt(id, entry, graph, choice == choices_); };
         });
 }
 

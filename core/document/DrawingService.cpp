@@ -49,13 +49,13 @@ DrawingService::~DrawingService() {
     currentJob_.request_stop();
 }
 
-DrawingService::Ticket DrawingService::request(const History& history, View view, Manner manner,
+DrawingService::Ticket DrawingService::request(const History& history, const Metadata& metadata, View view, Manner manner,
                                                std::optional<Rules> rules) {
     const std::lock_guard lock(mutex_);
     // The edits of a job that never started are still owed to the replica.
     Job& job = waiting_ ? *waiting_ : waiting_.emplace(Job{});
     if (replicaState_ == StepId::None || idsUsedUp_ > kMaxIdsUsedUp) {
-        job = {.newReplica = history.graph(),
+        job = {.newReplica = std::pair(history.graph(), metadata),
                .afresh = job.afresh || replicaState_ == StepId::None};
         idsUsedUp_ = 0;
     } else {
@@ -88,12 +88,9 @@ void DrawingService::work(const std::stop_token& shutdown) {
 }
 
 void DrawingService::draw(Job job, const std::stop_token& stop) {
-    if (job.newReplica) replica_ = std::move(*job.newReplica);
+    if (job.newReplica) std::tie(replica_, metadata_) = std::move(*job.newReplica);
     replay(replica_, job.edits);
-    if (job.newReplica)
-        metadata_ = Metadata(replica_);
-    else
-        metadata_.update(replica_, job.edits);
+    metadata_.update(replica_, job.edits);
     if (job.afresh) engine_.forget();
     const Progress progress{stop, [&](double done) { listener_.progressed(job.ticket, done); }};
     try {

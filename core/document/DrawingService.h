@@ -42,14 +42,14 @@ public:
 
     /// The next request is of another history, and starts a new replica.
     void forgetGraph() { replicaState_ = StepId::None; }
-    /// Draws the current state with its last change.
-    Ticket request(const History& history, View view, Manner manner = Manner::Usual,
+    /// Draws the current state, which `metadata` is of, with its last change.
+    Ticket request(const History& history, const Metadata& metadata, View view, Manner manner = Manner::Usual,
                    std::optional<Rules> rules = {});
 
 private:
     struct Job {
         Ticket ticket = 0;
-        std::optional<Graph> newReplica;
+        std::optional<std::pair<Graph, Metadata>> newReplica;
         Edits edits;
         View view;
         LastStep last;

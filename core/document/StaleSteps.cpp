@@ -18,7 +18,17 @@ std::string textOf(const Value& value) {
     return abbreviated(value.tensor() ? annotationOf(value) : summaryOf(value), 200);
 }
 
+Graph movedBy(Graph graph, const Edits& edits) {
+    replay(graph, edits);
+    return graph;
+}
+
 }  // namespace
+
+StaleSteps::StaleSteps(Graph graph, Metadata metadata, const Edits& back)
+    : history_(movedBy(std::move(graph), back)), metadata_(std::move(metadata)) {
+    metadata_.update(history_.graph(), back);
+}
 
 void StaleSteps::add(StepId parent, Step step) {
     goTo(parent);

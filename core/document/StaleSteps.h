@@ -12,6 +12,8 @@ class StaleSteps {
 public:
     explicit StaleSteps(History history)
         : history_(std::move(history)), metadata_(history_.graph()) {}
+    /// Starts where `back` leads from a state, and shares its values rather than derive them.
+    StaleSteps(Graph graph, Metadata metadata, const Edits& back);
 
     /// Follows the original history, which has got this step.
     void add(StepId parent, Step step);

@@ -243,8 +243,8 @@ std::string_view nameOf(Judgement::Kind kind) {
 }
 
 Verifier::Verifier(const Graph& start, Bindings hints) {
-    const Replica replica(start);
-    state_ = std::make_unique<State>(State{replica, replica, std::move(hints)});
+    Replica replica(start);
+    state_ = std::make_unique<State>(State{replica, std::move(replica), std::move(hints)});
 }
 
 Verifier::~Verifier() = default;

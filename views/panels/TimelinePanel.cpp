@@ -159,16 +159,17 @@ void TimelinePanel::showMiss(std::size_t index) {
 void TimelinePanel::findStaleSteps() {
     if (document_.isEmpty() || document_.history().size() == 1) return;
     const History& history = document_.history();
-    std::function<History()> start;
+    std::function<std::unique_ptr<StaleSteps>()> start;
     if (!staleFinder_) {
         staleFinder_ = std::make_shared<std::unique_ptr<StaleSteps>>();
         const auto& recorded = document_.shown().stepper.recorded();
         statesHandedOver_ = recorded ? recorded->history.size() : 1;
-        start = [recorded] { return recorded->history; };
+        start = [recorded] { return std::make_unique<StaleSteps>(recorded->history); };
         if (!recorded) {
-            const auto graph = std::make_shared<Graph>(history.graph());
-            replay(*graph, history.route(history.current(), StepId::Start));
-            start = [graph] { return History(std::move(*graph)); };
+            const auto now = std::make_shared<std::pair<Graph, Metadata>>(history.graph(), document_.shown().metadata());
+            start = [now, back = history.route(history.current(), StepId::Start)] {
+                return std::make_unique<StaleSteps>(std::move(now->first), std::move(now->second), back);
+            };
         }
     }
     std::vector<std::pair<StepId, Step>> steps;
@@ -180,7 +181,7 @@ void TimelinePanel::findStaleSteps() {
     staleJobs_.start([this, finder = staleFinder_, start,
                       added = std::move(steps)](const std::stop_token& stop) {
         try {
-            if (start) *finder = std::make_unique<StaleSteps>(start());
+            if (start) *finder = start();
             for (const auto& [parent, step] : added)
                 if (!stop.stop_requested()) (*finder)->add(parent, step);
             staleJobs_.post([this, finder, found = (*finder)->find({stop})] {
