@@ -49,7 +49,8 @@ DrawingService::~DrawingService() {
     currentJob_.request_stop();
 }
 
-DrawingService::Ticket DrawingService::request(const History& history, const Metadata& metadata, View view, Manner manner,
+DrawingService::Ticket DrawingService::request(const History& history, const Metadata& metadata,
+                                               View view, Manner manner,
                                                std::optional<Rules> rules) {
     const std::lock_guard lock(mutex_);
     // The edits of a job that never started are still owed to the replica.

@@ -43,8 +43,8 @@ public:
     /// The next request is of another history, and starts a new replica.
     void forgetGraph() { replicaState_ = StepId::None; }
     /// Draws the current state, which `metadata` is of, with its last change.
-    Ticket request(const History& history, const Metadata& metadata, View view, Manner manner = Manner::Usual,
-                   std::optional<Rules> rules = {});
+    Ticket request(const History& history, const Metadata& metadata, View view,
+                   Manner manner = Manner::Usual, std::optional<Rules> rules = {});
 
 private:
     struct Job {

@@ -48,7 +48,7 @@ PackedGraph packed(const Excerpt& excerpt) {
         throw std::bad_alloc();
     auto kept = std::make_shared<const std::vector<Bytef>>(bytes.data(), bytes.data() + length);
     const auto unpack = [kept, size = text.size(), form = excerpt.form,
-            line = excerpt.line](const Progress& progress) {
+                         line = excerpt.line](const Progress& progress) {
         Excerpt whole{form, std::string(size, '\0'), line};
         uLongf room = size;
         if (uncompress(reinterpret_cast<Bytef*>(whole.text.data()), &room, kept->data(),

@@ -89,8 +89,7 @@ std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Tar
     std::vector<KernelConfig> best;
     for (const auto& [cycles, config] : ranked) {
         const auto hasSameTile = [&chosen = config](const KernelConfig& other) {
-            return other.kind == chosen.kind && other.tileM == chosen.tileM &&
-                   other.tileN == chosen.tileN;
+            return other.hasTileOf(chosen);
         };
         if (best.size() < kMaxCandidates &&
             std::ranges::count_if(best, hasSameTile) < kMaxOfOneTile)

@@ -54,6 +54,9 @@ struct KernelConfig {
     /// Of 16 rows by 64 columns, in a warp's part of a tile.
     int chunks() const { return slabs() * ((tileN + 63) / 64); }
     int cluster() const { return clusterM * clusterN; }
+    bool hasTileOf(const KernelConfig& other) const {
+        return kind == other.kind && tileM == other.tileM && tileN == other.tileN;
+    }
     int sharedBytes() const;
     /// One for each cluster's tile and part of K.
     std::int64_t jobs(const GemmProblem& problem) const;

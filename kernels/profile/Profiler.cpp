@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <ctime>
-#include <future>
 #include <numeric>
-#include <thread>
 
 #include "core/base/Strings.h"
 #include "kernels/profile/Stopwatch.h"
@@ -25,21 +23,6 @@ std::string now() {
     std::string text(32, '\0');
     text.resize(std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &parts)));
     return text;
-}
-
-using Compiling = std::vector<std::shared_future<CompiledKernel>>;
-
-Compiling compileAll(const GemmProblem& problem, const Target& target,
-                     const std::vector<KernelConfig>& configs, MathMode mode) {
-    Compiling kernels;
-    kernels.reserve(configs.size());
-    for (const KernelConfig& config : configs)
-        kernels.emplace_back(std::async(std::launch::async, [&problem, target, config, mode] {
-            CompiledKernel kernel{config, fusedSource(problem, config, mode)};
-            kernel.cubin = compileCuda(kernel.source, target.architecture());
-            return kernel;
-        }));
-    return kernels;
 }
 
 /// Waits for any one of the `left` kernels, and takes it from there.
@@ -103,10 +86,14 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     options.listener(
         gpu::Stage{"Compiling " + counted(options.tune ? configs.size() : 1, "kernel")});
     const auto start = Clock::now();
-    const Compiling kernels = options.tune
-                                  ? compileAll(problem, target, configs, mode)
-                                  : Compiling{std::async(std::launch::async, compileDefault,
-                                                         std::cref(problem), target, mode)};
+    std::erase_if(unneeded_, [](const auto& kernel) {
+        return kernel.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    });
+    const auto firstSound = [&] {
+        return compileFirstSound(problem, target, configs, mode, unneeded_);
+    };
+    const Compiling kernels = options.tune ? compileAll(problem, target, configs, mode)
+                                           : Compiling{std::async(std::launch::async, firstSound)};
     auto compiled = std::async(std::launch::async, [kernels] {
         for (const auto& kernel : kernels) kernel.wait();
         return Clock::now();
@@ -159,34 +146,6 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     report.occupancy = fused.occupancy;
     return {std::move(report),
             options.wantResults ? workload.results() : std::vector<HostTensor>()};
-}
-
-CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {
-    std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    // A flaw mostly comes with the tile, so other tiles are the first to stand in.
-    std::vector<KernelConfig> tiles, repeats;
-    for (const KernelConfig& config : configs) {
-        const bool seen = std::ranges::any_of(tiles, [&](const KernelConfig& other) {
-            return other.kind == config.kind && other.tileM == config.tileM &&
-                   other.tileN == config.tileN;
-        });
-        (seen ? repeats : tiles).push_back(config);
-    }
-    configs = std::move(tiles);
-    configs.insert(configs.end(), repeats.begin(), repeats.end());
-
-    // Idle cores compile the stand-ins meanwhile.
-    const std::ptrdiff_t atOnce = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U);
-    std::optional<CompiledKernel> first;
-    for (auto next = configs.begin(); next != configs.end();) {
-        const auto end = next + std::min(atOnce, configs.end() - next);
-        for (const auto& kernel : compileAll(problem, target, {next, end}, mode)) {
-            if (kernel.get().cubin.flaw.empty()) return kernel.get();
-            if (!first) first = kernel.get();
-        }
-        next = end;
-    }
-    return first.value();
 }
 
 }  // namespace fxlens

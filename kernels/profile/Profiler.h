@@ -2,9 +2,8 @@
 
 #include "core/io/GpuProtocol.h"
 #include "kernels/generate/Candidates.h"
-#include "kernels/generate/KernelSource.h"
+#include "kernels/profile/Compiling.h"
 #include "kernels/profile/Workload.h"
-#include "kernels/runtime/Nvrtc.h"
 
 namespace fxlens {
 
@@ -37,15 +36,7 @@ private:
 
     Gpu gpu_;
     std::map<DType, gpu::Ceilings> ceilings_;
+    Compiling unneeded_;  ///< Kept so that no timing waits for them.
 };
-
-struct CompiledKernel {
-    KernelConfig config;
-    std::string source;
-    Cubin cubin;
-};
-
-/// The first of the candidates that compiles without a flaw, or else the first.
-CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode);
 
 }  // namespace fxlens

@@ -90,7 +90,7 @@ std::string reportText(const gpu::Report& report) {
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
     for (const gpu::Trial& trial : report.trials)
         text += fmt::format(
-            "    {:<58}{}\n", trial.config,
+            "    {:<68} {}\n", trial.config,
             trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected);
     return text;
 }

@@ -36,6 +36,7 @@ int main(int argc, char** argv) {
         failed = failed || !ended || state.failure || !state.report;
         std::cout << name << ": " << timer.elapsed() << " ms "
                   << (state.failure ? state.failure->message : "") << '\n';
+        if (state.report) std::cout << state.report->details() << '\n';
         QTest::qWait(200);  // for the panel to lay itself out
         window.grab().save(folder + "/" + test::shown(name) + ".png");
     };

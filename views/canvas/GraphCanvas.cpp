@@ -288,7 +288,8 @@ void GraphCanvas::requestLayout(DrawingService::Manner manner) {
     const Stepper& stepper = document_.shown().stepper;
     std::optional<DrawingService::Rules> rules;
     if (!matchesKnown_) rules = {stepper.pipeline(), stepper.pipelineOwner()};
-    ticket_ = service_.request(document_.history(), document_.shown().metadata(), view_, manner, std::move(rules));
+    ticket_ = service_.request(document_.history(), document_.shown().metadata(), view_, manner,
+                               std::move(rules));
 }
 
 void GraphCanvas::adopt(std::shared_ptr<const DrawingIndex> drawing) {

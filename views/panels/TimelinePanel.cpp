@@ -166,9 +166,11 @@ void TimelinePanel::findStaleSteps() {
         statesHandedOver_ = recorded ? recorded->history.size() : 1;
         start = [recorded] { return std::make_unique<StaleSteps>(recorded->history); };
         if (!recorded) {
-            const auto now = std::make_shared<std::pair<Graph, Metadata>>(history.graph(), document_.shown().metadata());
+            const auto now = std::make_shared<std::pair<Graph, Metadata>>(
+                history.graph(), document_.shown().metadata());
             start = [now, back = history.route(history.current(), StepId::Start)] {
-                return std::make_unique<StaleSteps>(std::move(now->first), std::move(now->second), back);
+                return std::make_unique<StaleSteps>(std::move(now->first), std::move(now->second),
+                                                    back);
             };
         }
     }

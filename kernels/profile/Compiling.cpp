@@ -1,0 +1,61 @@
+#include "kernels/profile/Compiling.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "kernels/generate/Candidates.h"
+
+namespace fxlens {
+namespace {
+
+/// A flaw mostly comes with the tile, so other tiles are the first to stand in.
+std::vector<KernelConfig> newTilesFirst(const std::vector<KernelConfig>& configs) {
+    std::vector<KernelConfig> tiles, repeats;
+    for (const KernelConfig& config : configs) {
+        const bool seen = std::ranges::any_of(
+            tiles, [&](const KernelConfig& other) { return other.hasTileOf(config); });
+        (seen ? repeats : tiles).push_back(config);
+    }
+    tiles.insert(tiles.end(), repeats.begin(), repeats.end());
+    return tiles;
+}
+
+}  // namespace
+
+Compiling compileAll(const GemmProblem& problem, const Target& target,
+                     const std::vector<KernelConfig>& configs, MathMode mode) {
+    Compiling kernels;
+    kernels.reserve(configs.size());
+    for (const KernelConfig& config : configs)
+        kernels.emplace_back(std::async(
+            std::launch::async, [target, config, source = fusedSource(problem, config, mode)] {
+                return CompiledKernel{config, source, compileCuda(source, target.architecture())};
+            }));
+    return kernels;
+}
+
+CompiledKernel compileFirstSound(const GemmProblem& problem, const Target& target,
+                                 const std::vector<KernelConfig>& candidates, MathMode mode,
+                                 Compiling& unneeded) {
+    const std::vector<KernelConfig> configs = newTilesFirst(candidates);
+    const std::ptrdiff_t atOnce = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U);
+    std::optional<CompiledKernel> first;
+    for (auto next = configs.begin(); next != configs.end();) {
+        const auto end = next + std::min(atOnce, configs.end() - next);
+        const Compiling round = compileAll(problem, target, {next, end}, mode);
+        unneeded.insert(unneeded.end(), round.begin(), round.end());
+        for (const auto& kernel : round) {
+            if (kernel.get().cubin.flaw.empty()) return kernel.get();
+            if (!first) first = kernel.get();
+        }
+        next = end;
+    }
+    return first.value();
+}
+
+CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {
+    Compiling unneeded;
+    return compileFirstSound(problem, target, candidateConfigs(problem, target), mode, unneeded);
+}
+
+}  // namespace fxlens
