@@ -32,6 +32,8 @@ endif()
 # Designated initializers leave fields to their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${FXLENS_WERROR}>:-Werror>)
+# Clang warns of what libstdc++ 12 itself calls in stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/Targets.cmake)
 

@@ -133,7 +133,7 @@ std::vector<NearMiss> explain(History& history, const std::vector<Candidate>& ca
     for (const auto& [trial, anchor, fitted, total] : candidates) {
         if (misses.size() == limit) break;
         progress.throwIfCancelled();
-        auto result = [&, &trial = trial, anchor = anchor] {
+        auto result = [&] {
             Rewriter rewriter = history.rewriter();
             return dryRun(rewriter, *trial, anchor);
         }();

@@ -102,7 +102,8 @@ private slots:
         row("subgraphs", kDef + "        return x\n",
             "    class g@(torch.nn.Module):\n        def forward(self):\n            return 1\n",
             20);
-        row("a log whose comments never repeat", "",
+        row("a log whose comments never repeat",
+            times(10'001, kDef + "        return (x,);  x = None\n"),
             kDef + "        # File: model.py:@ in forward, code: " + std::string(4000, 'x') +
                 "\n        y = torch.relu(x);  x = None\n        return y\n",
             150);

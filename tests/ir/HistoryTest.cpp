@@ -78,6 +78,17 @@ class HistoryTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aCopySharesTheNodesThatNeitherHasChanged() {
+        Graph graph = forward("x", {"a = torch.relu(x)", "return a"});
+        const Graph copy = graph;
+        const NodeId x = graph.find("x"), a = graph.find("a");
+        replay(graph, {edit::SetName{a, "b"}});
+        QCOMPARE(&graph[x], &copy[x]);
+        COMPARE_TEXT(copy[a].name, "a");
+        QVERIFY(copy.find("a") == a && copy.find("b") == NodeId::None);
+        QVERIFY(graph.find("b") == a && graph.find("a") == NodeId::None);
+    }
+
     void anyRunOfStepsUndoesToTheIdenticalGraph() {
         const Graph start = sampleGraph("router_dynamo");
         QVERIFY(holds([&] {
