@@ -101,10 +101,13 @@ private:
                 worst = std::move(finding);
         }
         if (!failed.empty() && step_.cause.byDesign.empty()) {
-            if (auto later = judgeFurtherOn(found, failed)) {
+            std::optional<Finding> later = judgeFurtherOn(found, failed);
+            if (later && later->comparison.agrees) {
                 later->note =
                     fmt::format("{} is not the same, but what is computed from it is.", worst.name);
                 worst = worstRight.kind() > later->kind() ? worstRight : *later;
+            } else if (later) {
+                worst = std::move(*later);
             }
         }
         counterexample = worst.comparison.counterexample;
@@ -112,18 +115,32 @@ private:
     }
 
     /// The users of a value may not show its difference, or the step may make up for it later.
+    /// If neither, but the step gave it other users, the value's own difference may be meant,
+    /// and theirs is the one to show.
     std::optional<Finding> judgeFurtherOn(const StepSites& found,
                                           const std::vector<const Site*>& failed) {
         std::size_t tried = 0;
+        std::optional<Finding> toShow;
+        const auto changedWithItsUsers = [&](const Observation& each) {
+            const NodeId id = each.after.node();
+            return each.user == NodeId::None && sides_.isCommon(id) &&
+                   sides_.before.graph().users(id) != sides_.after.graph().users(id);
+        };
+        const bool repurposed = std::ranges::any_of(failed, [&](const Site* site) {
+            return std::ranges::any_of(site->observations, changedWithItsUsers);
+        });
         for (const std::size_t distance : {0U, 16U, 200U}) {
             const std::vector<const Site*> sites =
                 withFollowers(sides_, found.sites, failed, distance);
             if (std::exchange(tried, sites.size()) == sites.size()) continue;
-            if (const auto further = siteAfter(sides_, sites))
-                if (Finding finding = judgeSite(*further); finding.comparison.agrees)
-                    return finding;
+            const auto further = siteAfter(sides_, sites);
+            if (!further) continue;
+            Finding finding = judgeSite(*further);
+            if (finding.comparison.agrees) return finding;
+            if (repurposed && distance == 0 && finding.kind() == Kind::Differs)
+                toShow = std::move(finding);
         }
-        return std::nullopt;
+        return toShow;
     }
 
     Finding judgeSite(const Site& site) {

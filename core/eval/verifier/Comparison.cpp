@@ -56,12 +56,13 @@ std::string errorText(const Gap& gap, DType dtype) {
     if (epsilonOf(dtype) == 0)
         return fmt::format("differs in {} of {} elements", gap.unequal, gap.count);
     const double epsilons = gap.relative / epsilonOf(dtype);
-    return fmt::format(
-        "differs by {} its largest element ({} epsilons of {})",
-        gap.relative < 1 ? fmt::format("{:.2g} of", gap.relative)
-                         : fmt::format("{:.2g} times", gap.relative),
-        epsilons < 100 ? fmt::format("{:.2g}", epsilons) : fmt::format("{:.0f}", epsilons),
-        infoOf(dtype).name);
+    const auto rough = [](double number) {
+        return number >= 10 && number < 1e9 ? fmt::format("{:.0f}", number)
+                                            : fmt::format("{:.2g}", number);
+    };
+    return fmt::format("differs by {} its largest element ({} epsilons of {})",
+                       rough(gap.relative) + (gap.relative < 1 ? " of" : " times"), rough(epsilons),
+                       infoOf(dtype).name);
 }
 
 std::string specialText(const Gap& gap) {
