@@ -80,6 +80,8 @@ void Reader::add(std::string_view line) {
     }
     const bool isHeader =
         record.is_object() && record.contains("type") && record["type"] == "fxlens";
+    if (sections_.empty() && !isHeader)
+        throw InputError(number_, "the header is cut off or damaged");
     if (torn_ && !isHeader) {
         report(torn_->line, torn_->cause + "; what follows in its section is left out");
         skipping_ = true;

@@ -43,7 +43,10 @@ Interpreter::Descent::Descent(Interpreter& python, int cost) : python_(python), 
 Interpreter::Interpreter(Config config, int line) : config_(std::move(config)), line_(line) {}
 
 Interpreter::~Interpreter() {
-    for (const ScopePtr& scope : toEmpty_) scope->names.clear();
+    for (const ScopePtr& scope : toEmpty_) {
+        scope->names.clear();
+        scope->parent.reset();  // which may hold the class or function that holds this scope
+    }
 }
 
 std::shared_ptr<Scope> Interpreter::runModule(const std::vector<Clause>& module, bool isOurs) {

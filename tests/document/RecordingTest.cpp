@@ -287,6 +287,11 @@ private slots:
         QVERIFY(openedCount > 200);
     }
 
+    void aFirstLineThatOnlyStartsLikeAHeaderIsRefused() {
+        COMPARE_TEXT(errorOf([] { openedText(R"({"type":"fxlens","version":1,"type":"x"})"); }),
+                     "1: the header is cut off or damaged");
+    }
+
     void aNewerVersionIsRefused() {
         VERIFY_CONTAINS(errorOf([] { openedText("{\"type\":\"fxlens\",\"version\":2}\n"); }),
                         "1: the file is of format version 2");
