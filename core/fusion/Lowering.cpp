@@ -146,7 +146,7 @@ bool fusesWhole(const Graph& trace) {
            std::ranges::all_of(calls, [&](NodeId id) { return isElementwise(trace[id].call); });
 }
 
-bool isAssertion(const Call& call) {
+bool assertsMetadata(const Call& call) {
     return call.shortTarget() == "aten._assert_tensor_metadata.default";
 }
 
@@ -163,7 +163,7 @@ void lowerUsers(Rewriter& rewriter, std::set<NodeId> reached, NodeId first) {
     for (const NodeId id : later) {
         if (!graph.contains(id) || std::ranges::none_of(graph.inputs(id), isReached)) continue;
         const bool inTime = std::ranges::all_of(graph.inputs(id), isInTime);
-        if (isAssertion(graph[id].call) && graph.users(id).empty()) {
+        if (assertsMetadata(graph[id].call) && graph.users(id).empty()) {
             rewriter.erase(id);
         } else if (inTime && isLowered(graph, id) && !isGemm(graph[id].call)) {
             reached.insert(id);

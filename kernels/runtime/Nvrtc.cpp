@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -60,10 +61,16 @@ Cubin compileCuda(const std::string& source, const std::string& architecture) {
     const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
     if (status != 0) throw GpuError("NVRTC refused the kernel: " + abbreviated(log, 2000));
 
+    // Remarks that come before the report speak of registers too.
+    const auto used = std::string_view(log).substr(std::min(log.find("Used "), log.size()));
     Cubin cubin{fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
-                numberBefore(log, " registers"), numberBefore(log, " bytes spill stores")};
+                numberBefore(used, " registers"), numberBefore(log, " bytes spill stores")};
     if (cubin.spillBytes > 0) cubin.flaw = fmt::format("it spills {} bytes", cubin.spillBytes);
-    if (contains(log, "instructions are serialized")) cubin.flaw = "its wgmma is serialised";
+    if (contains(log, "instructions are serialized")) {
+        cubin.flaw = "its wgmma is serialised";
+        // Accumulators that never got into registers do not count as spills in the report.
+        cubin.spillBytes = std::max(cubin.spillBytes, numberBefore(log, " bytes stack frame"));
+    }
     if (contains(log, "C7508")) cubin.flaw = "its setmaxnreg is ignored";
     kernel_cache::keep(key, cubin);
     return cubin;
