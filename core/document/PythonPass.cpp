@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/base/Strings.h"
 #include "core/document/Lineage.h"
 #include "core/recording/Recording.h"
@@ -16,8 +18,10 @@ std::string reportOn(const RecordedGraph& answer) {
     for (const Remark& remark : answer.remarks)
         report.append(trimmed(remark.traceback.empty() ? remark.headline() : remark.traceback)) +=
             '\n';
-    for (std::size_t at = 0; at < std::min(answer.misses.size(), kMaxMissesListed); ++at) {
-        const RecordedMiss& miss = answer.misses[at];
+    const bool anyNear = std::ranges::any_of(answer.misses, &RecordedMiss::isNear);
+    std::size_t listed = 0;
+    for (const RecordedMiss& miss : answer.misses) {
+        if ((anyNear && !miss.isNear()) || ++listed > kMaxMissesListed) continue;
         report += fmt::format("{} missed {}: {}\n", miss.rule->name.text(), miss.anchorName,
                               miss.message);
     }

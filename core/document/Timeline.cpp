@@ -203,7 +203,7 @@ void Timeline::addMissesAndRemarks(const std::vector<std::size_t>& passRows) {
     for (std::size_t at = 0; at < recorded_->misses.size(); ++at) {
         const RecordedMiss& miss = recorded_->misses[at];
         const std::size_t above = miss.pass == kNoPass ? 0 : passRows[miss.pass];
-        const bool near = 2 * miss.fitted > miss.total || miss.fitted == miss.total;
+        const bool near = miss.isNear();
         const Kind kind = near ? Kind::Misses : Kind::DistantMisses;
         std::size_t& row = missRows[{above, kind}];
         if (row == 0) row = add(above, {.kind = kind});

@@ -69,6 +69,16 @@ Pipeline RecordedGraph::rulesBetween(StepId first, StepId last) const {
     return pipeline;
 }
 
+const RecordedPass* RecordedGraph::usersPassAround(StepId at) const {
+    const RecordedPass* found = nullptr;
+    for (const RecordedPass& pass : passes) {
+        if (pass.builtin || (pass.parent != kNoPass && !passes[pass.parent].builtin)) continue;
+        found = &pass;
+        if (at <= pass.end) break;
+    }
+    return found;
+}
+
 int RecordedGraph::prominence() const {
     if (wasShown) return 6;
     if (std::ranges::any_of(remarks, &Remark::isError)) return 5;

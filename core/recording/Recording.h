@@ -54,6 +54,9 @@ struct RecordedMiss {
     Name reason, source;
     std::size_t fitted = 0, total = 0;
     std::vector<NodeId> culprits;
+
+    /// Whether over half of the pattern fits.
+    bool isNear() const { return 2 * fitted > total || fitted == total; }
 };
 
 /// An exception, or a note of the recorder's.
@@ -109,6 +112,9 @@ struct RecordedGraph {
     bool isIdle(StepId at) const;
     /// The rules of the passes that ran on any state from `first` to `last`, the user's first.
     Pipeline rulesBetween(StepId first, StepId last) const;
+    /// The outermost pass of the user's that runs at a state or next after it, or else the last
+    /// one. Null if there is none.
+    const RecordedPass* usersPassAround(StepId at) const;
     /// The higher, the likelier that the user wants to see this graph first.
     int prominence() const;
 };

@@ -169,6 +169,16 @@ private slots:
         QVERIFY(!window_->panel<PythonPanel>().isRunning());
     }
 
+    void theRecordedPassIsOfferedButNotRun() {
+        QVERIFY(window_->open(run_));
+        fill("python/file", "");
+        window_->press(Qt::Key_F5, Qt::ControlModifier);
+        QCOMPARE(window_->panel<QLineEdit>("python/file").text(), "fusion_run.py");
+        QCOMPARE(window_->panel<QLineEdit>("python/function").text(), "optimize");
+        QVERIFY(!window_->panel<PythonPanel>().isRunning());
+        COMPARE_TEXT(document().pending()->cause.rule.text(), "squared_relu");
+    }
+
     void closingAsksAboutUnsavedSteps() {
         QVERIFY(window_->open(samplePath("block_forward")));
         const std::string path = scratch_.path("asked.fxlens");

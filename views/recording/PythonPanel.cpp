@@ -1,5 +1,6 @@
 #include "views/recording/PythonPanel.h"
 
+#include <QAbstractItemView>
 #include <QCheckBox>
 #include <QCompleter>
 #include <QElapsedTimer>
@@ -15,6 +16,7 @@
 #include "core/base/Files.h"
 #include "core/pattern/PatternFile.h"
 #include "core/recording/PythonServer.h"
+#include "core/recording/Recording.h"
 #include "core/text/CleanText.h"
 #include "views/common/Text.h"
 #include "views/recording/Fields.h"
@@ -50,7 +52,8 @@ PythonPanel::PythonPanel(LiveDocument& document)
     interpreter_->setToolTip("A Python that has PyTorch");
     log_->setPlaceholderText(
         "Runs a function of your file on the shown graph, with fake tensors. What it does comes "
-        "back as steps. Edit the file and press Ctrl+F5 again: the new run replaces the last.");
+        "back as steps. Edit the file and press Ctrl+F5 again: the new run replaces the last. "
+        "With no file, Ctrl+F5 fills in your pass from the recording.");
     auto* top = new QHBoxLayout;
     top->setContentsMargins(8, 4, 4, 4);
     top->setSpacing(6);
@@ -88,6 +91,9 @@ PythonPanel::~PythonPanel() = default;
 
 void PythonPanel::run() {
     if (isRunning() || document_.isEmpty()) return;
+    function_->completer()->popup()->hide();
+    // A file that a recording names is never run before the user has seen its name.
+    if (file_->text().trimmed().isEmpty() && offerRecordedPass()) return;
     for (QLineEdit* needed : {file_, function_})
         if (needed->text().trimmed().isEmpty()) return needed->setFocus();
     log_->clear();
@@ -126,6 +132,19 @@ void PythonPanel::run() {
                 jobs_.post([this, cause = toQt(error.what())] { log_->say("Error: " + cause); });
             }
         });
+}
+
+bool PythonPanel::offerRecordedPass() {
+    const auto& recorded = document_.shown().stepper.recorded();
+    const StepId current = document_.history().current();
+    const RecordedPass* pass = recorded ? recorded->usersPassAround(current) : nullptr;
+    if (!pass || pass->source.empty()) return false;
+    file_->setText(toQt(pass->source.text()).section(':', 0, -2));
+    function_->setText(toQt(pass->name.text()));
+    if (recorded->isOfRun(current)) document_.goTo(pass->start);
+    log_->clear();
+    log_->say("The recording names this file and function. Press Ctrl+F5 to run them.");
+    return true;
 }
 
 void PythonPanel::runIfSaved() {

@@ -33,6 +33,7 @@ signals:
     void runningChanged(bool running);
 
 private:
+    bool offerRecordedPass();
     void runIfSaved();
     void offerFunctions();
 
