@@ -195,6 +195,8 @@ public:
                                              : a[0].kind() != Object::Kind::Symbol)
                         python.fail(a[0].repr() + " cannot be the target of a node");
                     Call call{op, targetNamed(a[0].name()), argumentOf(python, a[1]).items()};
+                    if (op == Op::CallMethod && call.args.empty())
+                        python.raise("call_method needs the object as its first argument");
                     for (std::size_t i = 0; i + 1 < a[2].items().size(); i += 2)
                         call.kwargs.push_back(Argument::keyword(
                             a[2].items()[i].name(), argumentOf(python, a[2].items()[i + 1])));

@@ -326,6 +326,7 @@ Call Decoder::call(const Record& list, std::size_t first) const {
     Call made{opNamed(text(list.at(first)).text()), text(list.at(first + 1)),
               argumentsOf(listOf(list.at(first + 2)))};
     appendKeywords(list.at(first + 3), made.kwargs);
+    if (made.op == Op::CallMethod && made.args.empty()) refuse("a method is called on nothing");
     allowance_.take(2 * memoryOf(made));
     return made;
 }

@@ -292,6 +292,12 @@ private slots:
                      "1: the header is cut off or damaged");
     }
 
+    void aMethodWithoutItsObjectIsRefused() {
+        const std::string text = R"({"type":"fxlens","version":1}
+{"type":"graph","id":0,"subgraphs":[{"id":0,"nodes":[[0,"t","call_method","t",[],[],null,null]]}]})";
+        VERIFY_CONTAINS(errorOf([&] { openedText(text); }), "2: a method is called on nothing");
+    }
+
     void aNewerVersionIsRefused() {
         VERIFY_CONTAINS(errorOf([] { openedText("{\"type\":\"fxlens\",\"version\":2}\n"); }),
                         "1: the file is of format version 2");
