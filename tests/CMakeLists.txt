@@ -18,6 +18,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
     set(sanitized ON)
     add_compile_definitions(FXLENS_SANITIZED)
 endif()
+add_library(fxlens_tsan_clone OBJECT tsan/Clone.cpp)
 
 # A test takes longer to optimise than to run.
 add_compile_options(-O0)
@@ -46,10 +47,13 @@ foreach(source ${tests})
     set_tests_properties(${folder}/${name} PROPERTIES
         ENVIRONMENT "QT_QPA_PLATFORM=offscreen;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config/${name}"
         TIMEOUT 300)
+    if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+        target_link_libraries(${name} PRIVATE fxlens_tsan_clone)
+    endif()
     if(sanitized)
         set_property(TEST ${folder}/${name} PROPERTY TIMEOUT 1800)
         set_property(TEST ${folder}/${name} APPEND PROPERTY ENVIRONMENT
-            "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp")
+            "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan/suppressions")
     endif()
 endforeach()
 target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)

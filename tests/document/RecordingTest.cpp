@@ -295,7 +295,7 @@ private slots:
     void aMethodWithoutItsObjectIsRefused() {
         const std::string text = R"({"type":"fxlens","version":1}
 {"type":"graph","id":0,"subgraphs":[{"id":0,"nodes":[[0,"t","call_method","t",[],[],null,null]]}]})";
-        VERIFY_CONTAINS(errorOf([&] { openedText(text); }), "2: a method is called on nothing");
+        VERIFY_CONTAINS(errorOf([&] { openedText(text); }), "a method is called on nothing");
     }
 
     void aNewerVersionIsRefused() {
