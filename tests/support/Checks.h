@@ -36,6 +36,6 @@ std::string errorOf(const Action& action) {
 
 #define VERIFY_CONTAINS(text, part)                               \
     do {                                                          \
-        const std::string whole_(text);                           \
+        const std::string whole_{std::string_view(text)};         \
         QVERIFY2(fxlens::contains(whole_, part), whole_.c_str()); \
     } while (false)
