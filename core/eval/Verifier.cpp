@@ -101,13 +101,12 @@ private:
                 worst = std::move(finding);
         }
         if (!failed.empty() && step_.cause.byDesign.empty()) {
-            std::optional<Finding> later = judgeFurtherOn(found, failed);
-            if (later && later->comparison.agrees) {
+            if (auto later = judgeFurtherOn(found, failed)) {
                 later->note =
                     fmt::format("{} is not the same, but what is computed from it is.", worst.name);
                 worst = worstRight.kind() > later->kind() ? worstRight : *later;
-            } else if (later) {
-                worst = std::move(*later);
+            } else if (auto clearer = judgeAtNewUsers(failed)) {
+                worst = std::move(*clearer);
             }
         }
         counterexample = worst.comparison.counterexample;
@@ -115,32 +114,38 @@ private:
     }
 
     /// The users of a value may not show its difference, or the step may make up for it later.
-    /// If neither, but the step gave it other users, the value's own difference may be meant,
-    /// and theirs is the one to show.
     std::optional<Finding> judgeFurtherOn(const StepSites& found,
                                           const std::vector<const Site*>& failed) {
         std::size_t tried = 0;
-        std::optional<Finding> toShow;
-        const auto changedWithItsUsers = [&](const Observation& each) {
-            const NodeId id = each.after.node();
-            return each.user == NodeId::None && sides_.isCommon(id) &&
-                   sides_.before.graph().users(id) != sides_.after.graph().users(id);
-        };
-        const bool repurposed = std::ranges::any_of(failed, [&](const Site* site) {
-            return std::ranges::any_of(site->observations, changedWithItsUsers);
-        });
         for (const std::size_t distance : {0U, 16U, 200U}) {
             const std::vector<const Site*> sites =
                 withFollowers(sides_, found.sites, failed, distance);
             if (std::exchange(tried, sites.size()) == sites.size()) continue;
-            const auto further = siteAfter(sides_, sites);
-            if (!further) continue;
-            Finding finding = judgeSite(*further);
-            if (finding.comparison.agrees) return finding;
-            if (repurposed && distance == 0 && finding.kind() == Kind::Differs)
-                toShow = std::move(finding);
+            if (const auto further = siteAfter(sides_, sites))
+                if (Finding finding = judgeSite(*further); finding.comparison.agrees)
+                    return finding;
         }
-        return toShow;
+        return std::nullopt;
+    }
+
+    /// A node that is changed in place and given other users is meant to have another value. The
+    /// difference to show is then in what those users compute.
+    std::optional<Finding> judgeAtNewUsers(const std::vector<const Site*>& failed) {
+        const std::vector<Observation>& first = failed.front()->observations;
+        const auto repurposed = std::ranges::find_if(first, [&](const Observation& each) {
+            const NodeId id = each.after.node();
+            return each.user == NodeId::None && sides_.isCommon(id) &&
+                   sides_.before.graph().users(id) != sides_.after.graph().users(id);
+        });
+        if (repurposed == first.end()) return std::nullopt;
+        Site narrow{.opened = failed.front()->opened, .writers = failed.front()->writers};
+        for (const Site* site : failed)
+            for (const Observation& each : site->observations)
+                if (each.after == repurposed->after) narrow.observations.push_back(each);
+        const auto further = siteAfter(sides_, {&narrow});
+        if (!further) return std::nullopt;
+        Finding finding = judgeSite(*further);
+        return finding.kind() == Kind::Differs ? std::optional(std::move(finding)) : std::nullopt;
     }
 
     Finding judgeSite(const Site& site) {

@@ -88,6 +88,7 @@ const std::vector<Case> kCases{
     {"ignored alpha", "x f32[8]; y f32[8]", "a = aten.add.Tensor(x, y, alpha = 2); return a", "a = aten.add.Tensor(x, y); return a", "differs"},
     {"scales folded in place", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); return c", "a = x * 0.75; c = a.sin(); return c", "equal", "a is not the same, but"},
     {"scales folded wrongly", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); return c", "a = x * 12.0; c = a.sin(); return c", "differs", "c differs by"},
+    {"scales folded wrongly twice", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); d = c * 3.0; e = d / 4.0; f = e.cos(); return f", "a = x * 12.0; c = a.sin(); d = c * 12.0; f = d.cos(); return f", "differs", "c differs by"},
     {"softmax dimension", "x f32[8, 8]", "a = x.softmax(0); return a", "b = x.softmax(1); return b", "differs"},
     {"permutation of a cube", "x f32[512, 512, 512]", "a = x.permute(1, 2, 0); b = a.permute(1, 2, 0); c = b.sin(); return c", "c = x.sin(); return c", "differs", "512 to"},
     {"floor for trunc", "i i64[16]", "a = torch.div(i, 3, rounding_mode = 'trunc'); return a", "b = i // 3; return b", "differs"},
