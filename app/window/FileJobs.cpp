@@ -127,8 +127,9 @@ void FileJobs::readPath(const std::string& path, bool bringIntoView) {
             const DiskState disk = diskStateOf(path, progress);
             auto file = std::make_shared<OpenFile>(openAnyFile(path, progress));
             file->disk = disk;
-            if (const std::size_t at = shown ? file->counterpartOf(*shown) : 0; !file->graphs[at])
-                file->graphs[at] = openEntry(file->entries[at], progress);
+            const std::size_t at = shown ? file->counterpartOf(*shown) : file->first;
+            if (!file->graphs[at]) file->graphs[at] = openEntry(file->entries[at], progress);
+            file->graphs[at]->metadata();  // while this is not the GUI thread
             return [=, this] {
                 if (document_.fileAt(path))
                     replace(std::move(*file));
@@ -144,7 +145,9 @@ void FileJobs::readPath(const std::string& path, bool bringIntoView) {
 
 void FileJobs::openBytes(const std::string& name, std::string bytes) {
     run(name, "Opening", [this, name, text = std::move(bytes)](const Progress& progress) {
-        return [this, file = std::make_shared<OpenFile>(openAnyBytes(name, text, progress))] {
+        const auto file = std::make_shared<OpenFile>(openAnyBytes(name, text, progress));
+        file->graphs[file->first]->metadata();  // while this is not the GUI thread
+        return [this, file] {
             add(std::move(*file));
             emit opened({});
         };

@@ -42,8 +42,6 @@ OpenFile::OpenFile(GraphFile file)
         }
         graphs.push_back(entry.ready || entry.recorded ? openEntry(entry) : nullptr);
     }
-    // It is shown at once, and this is not the GUI thread.
-    if (first < graphs.size() && graphs[first]) graphs[first]->metadata();
 }
 
 std::size_t OpenFile::counterpartOf(const GraphEntry& former) const {
