@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/document/Lineage.h"
+#include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 
 namespace fxlens {
@@ -41,9 +42,7 @@ Graph PythonPass::begin(const Document& document, const std::string& function) {
     if (!again) start_ = end_ = history.current();
     graph_ = shownGraphOf(document);
     function_ = function;
-    Graph graph = history.graph();
-    replay(graph, history.route(history.current(), start_));
-    return graph;
+    return graphAt(history, start_);
 }
 
 std::string PythonPass::finish(Document& document,

@@ -19,6 +19,7 @@ constexpr std::size_t kMaxRecordBytes = 64 << 20;
 constexpr std::size_t kRecordBytes = 800;
 constexpr std::size_t kMaxProblems = 20;
 constexpr std::string_view kHeaderStart = R"({"type":"fxlens")";
+constexpr const char* kNoHeader = "the header is cut off or damaged";
 
 std::string titleOf(const Remark& remark) {
     if (remark.kind.text() == "cache_hit") return "Cache hit";
@@ -72,7 +73,7 @@ void Reader::add(std::string_view line) {
             --number_;
             return add(line.substr(header));
         }
-        if (sections_.empty()) throw InputError(number_, "the header is cut off or damaged");
+        if (sections_.empty()) throw InputError(number_, kNoHeader);
         if (!torn_) {
             torn_ = Diagnostic{input_.name, number_, error.what()};
             return;
@@ -80,8 +81,7 @@ void Reader::add(std::string_view line) {
     }
     const bool isHeader =
         record.is_object() && record.contains("type") && record["type"] == "fxlens";
-    if (sections_.empty() && !isHeader)
-        throw InputError(number_, "the header is cut off or damaged");
+    if (sections_.empty() && !isHeader) throw InputError(number_, kNoHeader);
     if (torn_ && !isHeader) {
         report(torn_->line, torn_->cause + "; what follows in its section is left out");
         skipping_ = true;
@@ -124,7 +124,7 @@ void Reader::report(int line, const std::string& cause) {
 }
 
 void Reader::finish(Catalog& catalog, const std::string& cause) {
-    if (sections_.empty()) throw InputError(1, "the header is cut off or damaged");
+    if (sections_.empty()) throw InputError(1, kNoHeader);
     if (!cause.empty()) report(number_, cause);
     if (isWorkspace_ && !workspace_) {
         report(number_, "the workspace is cut off; this is all that is left of it");
