@@ -1,8 +1,10 @@
 // ---- The epilogue on a warp's accumulators, which lie alike after wgmma and after mma.sync.
+// A loop over registers needs a bound that depends on no Layout or Result. Otherwise the compiler
+// may not unroll it, and then keeps the accumulators in memory.
 
 constexpr int GROUP_M = SLABS * 64;  // the rows of four warps; a warp has 16 of every 64
 // A row vector is read, and a result stored, in chunks of 64 columns. The last may be narrower.
-constexpr int CHUNKS = (TILE_N + 63) / 64, TAIL = TILE_N % 64;
+constexpr int CHUNKS = (PART_N + 63) / 64, TAIL = PART_N % 64;
 constexpr int SPAN = WIDEST_GROUP > 64 ? WIDEST_GROUP : 64;
 
 constexpr int CLUSTER = CLUSTER_M * CLUSTER_N;
@@ -22,20 +24,19 @@ DEVICE int cluster_column() { return cluster_rank() / CLUSTER_M; }
 
 // TMA is about ten times slower on lines outside a matrix than on those inside. So the last tiles
 // move back to its edge, and compute some results a second time.
-constexpr int COLUMN_STEP = WIDEST_GROUP > 16 ? WIDEST_GROUP : 16;
+constexpr int COLUMN_STEP = SWAPPED ? 8 : WIDEST_GROUP > 16 ? WIDEST_GROUP : 16;
 constexpr int LAST_ROW = M > TILE_M ? (M - TILE_M + 7) / 8 * 8 : 0;
 constexpr int LAST_COLUMN = N > TILE_N ? (N - TILE_N + COLUMN_STEP - 1) / COLUMN_STEP* COLUMN_STEP
                                        : 0;
 constexpr bool RAGGED = LAST_ROW + TILE_M != M || LAST_COLUMN + TILE_N != N;
 
-// Tiles go down bands of 8 clusters, so that those in flight together share A and B in L2.
+// Tiles go down bands of clusters, so that those in flight together share A and B in L2.
 DEVICE Tile tile_at(unsigned number) {
-    constexpr unsigned BAND = 8;
     const unsigned batch = number / (CLUSTERS_M * CLUSTERS_N);
     number %= CLUSTERS_M * CLUSTERS_N;
     const unsigned top = number / (BAND * CLUSTERS_N) * BAND;
     number %= BAND * CLUSTERS_N;
-    const unsigned height = min(BAND, CLUSTERS_M - top);
+    const unsigned height = min(unsigned(BAND), CLUSTERS_M - top);
     return {int(batch),
             min(int((top + number % height) * CLUSTER_M + cluster_row()) * TILE_M, LAST_ROW),
             min(int(number / height * CLUSTER_N + cluster_column()) * TILE_N, LAST_COLUMN)};
@@ -46,17 +47,31 @@ DEVICE bool is_row_vector(Layout layout) {
            layout.columns.stride != 0;
 }
 
-// Row vectors such as a bias, read ahead of the main loop. Each lane holds two columns of a chunk,
-// both in `x` if they have 16 bits.
-struct RowVectors {
+DEVICE bool is_column_vector(Layout layout) {
+    return layout.rows.stride != 0 && layout.columns.stride == 0 && layout.columns.period == 0;
+}
+
+// Vectors such as a bias, read ahead of the main loop. Of a row vector, each lane holds two columns
+// of a chunk, both in `x` if they have 16 bits. Of a column vector, it holds its own rows.
+struct Vectors {
     static constexpr bool CLAMP = RAGGED || TAIL > 0;
 
     float2 pairs[INPUTS + 1][CHUNKS];
+    unsigned row_bits[INPUTS + 1][2 * SLABS];  // to decode them here would be to wait for them
 
-    DEVICE RowVectors(const Tensors& tensors, Tile at) {
+    DEVICE Vectors(const Tensors& tensors, Tile at) {
 #pragma unroll
         for (int i = 0; i < INPUTS; ++i) {
             const Layout layout = input_layout(i);
+#pragma unroll
+            for (int j = 0; j < 2 * SLABS; ++j) {
+                if (!is_column_vector(layout)) continue;
+                const int row =
+                    min(at.row + j / 2 * 64 + j % 2 * 8 + int(threadIdx.x % 32 / 4), M - 1);
+                row_bits[i][j] =
+                    read_bits(layout.type, tensors.in[i],
+                              at.batch * layout.batch_stride + offset_along(layout.rows, row));
+            }
             if (!is_row_vector(layout)) continue;
 #pragma unroll
             for (int chunk = 0; chunk < CHUNKS; ++chunk) {
@@ -118,19 +133,20 @@ struct Fragment {
     static constexpr int PAIRS = WIDTH / 4;
 
     const Tensors& tensors;
-    const RowVectors& vectors;
+    const Vectors& vectors;
     Tile at;
     const float* acc;
-    int first_chunk;
-    unsigned staged[INPUTS + 1][PAIRS];  // 16-bit inputs that came through shared memory
+    int slab, first_chunk;
+    // 16-bit inputs that came through shared memory, four pairs at a time
+    unsigned staged[INPUTS + 1][(PAIRS + 3) / 4 * 4];
     unsigned floats_at[INPUTS + 1][(WIDTH + 63) / 64];  // where the float32 ones wait
     unsigned packed[OUTPUTS][2 * PAIRS];                // results that wait to be stored together
     float2 of_upper_row[INPUTS + 1];
 
     // TMA needs rows that start on a multiple of 16 bytes. It clips ragged edges by itself.
     static DEVICE bool leaves_by_tma(Result result) {
-        return HOPPER && WIDTH >= 64 && result.width == 1 && bytes_of(result.type) >= 2 &&
-               N * bytes_of(result.type) % 16 == 0;
+        return SWAPPED || (HOPPER && WIDTH >= 64 && result.width == 1 &&
+                           bytes_of(result.type) >= 2 && N * bytes_of(result.type) % 16 == 0);
     }
     static DEVICE int pair_bytes(Result result) { return 2 * bytes_of(result.type) / result.width; }
     static DEVICE bool leaves_by_quads(Result result) {
@@ -152,6 +168,10 @@ struct Fragment {
             return pair;
         }
         if (staging_slot(i) >= 0) return unpack(layout.type, staged[i][p]);
+        if (is_column_vector(layout)) {
+            const float value = decode(layout.type, vectors.row_bits[i][2 * slab + p % 2]);
+            return {value, value};
+        }
         if (!is_row_vector(layout))
             return load_pair<RAGGED>(layout, tensors.in[i], at.batch, row(p), column(p));
         if (p % 2 == 0) of_upper_row[i] = vectors.at(i, first_chunk * 8 + p / 2);
@@ -193,7 +213,8 @@ struct Fragment {
         const Result result = result_layout(i);
         const int each = pair_bytes(result) == 4 ? 1 : 2;  // positions of 8 columns in a word
 #pragma unroll
-        for (int run = 0; run < PAIRS / 4 / each; ++run) {
+        for (int run = 0; run < PAIRS / 4; ++run) {
+            if (run >= PAIRS / 4 / each) continue;
             const int first = run / 2 * 8 * each + run % 2;
             unsigned words[4];
 #pragma unroll

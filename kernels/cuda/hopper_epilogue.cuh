@@ -1,8 +1,9 @@
 // ---- Shared memory, and how the epilogue's tensors pass through it. Each consumer warp has its
-// own buffers and barriers, so that none ever waits for another.
+// own buffers and barriers, so that none waits for another, unless the operands are swapped.
 
 constexpr int STAGE_BYTES = (TILE_M + B_LINES) * LINE_BYTES;
 constexpr int WARP_CHUNKS = SLABS * CHUNKS;
+constexpr int TEAM = SWAPPED ? 4 : 1;  // warps that use each other's buffers
 constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * AHEAD;
 
 struct Maps {
@@ -34,41 +35,90 @@ DEVICE Tile chunk_at(Tile at, int chunk) {
     return {at.batch, at.row + chunk / CHUNKS * 64, at.column + chunk % CHUNKS * 64};
 }
 
-// What this lane gives ldmatrix or stmatrix for columns 16 * i to 16 * i + 15 of a buffer.
+// A warp's buffer holds lines of 64 columns, as they lie in memory.
+struct Strip {
+    int x, y, lines;
+};
+
+// That is the warp's chunk, unless the operands are swapped. Then the chunks of four warps make a
+// square, which is transposed, and each warp moves a quarter of its lines.
+DEVICE Strip strip_of(Tile at, int chunk) {
+    const Tile corner = chunk_at(at, chunk);
+    if (!SWAPPED) return {corner.column, corner.row, 16};
+    const int before = Shared::warp() % 4 * 16;
+    const int lines = max(0, min(16, PART_N - chunk % CHUNKS * 64 - before));
+    return {corner.row - before, corner.column + before, lines};
+}
+
+// Barriers 1 and 2 serve PING_PONG.
+DEVICE void team_sync() {
+    if (SWAPPED)
+        asm volatile("bar.sync %0, 128;" ::"r"(3 + Shared::warp() / 4) : "memory");
+    else
+        __syncwarp();
+}
+
+// What this lane gives ldmatrix or stmatrix for columns 16 * i to 16 * i + 15 of its chunk.
 DEVICE unsigned matrices_at(unsigned buffer, int i) {
-    const int lane = threadIdx.x % 32;
+    const int lane = threadIdx.x % 32, quarter = Shared::warp() % 4;
+    if (SWAPPED)
+        return buffer + (i - quarter) * WARP_BUFFERS * BUFFER_BYTES +
+               (lane / 16 * 8 + lane % 8) * LINE_BYTES +
+               ((2 * quarter + lane / 8 % 2) ^ lane % 8) * 16;
     return buffer + lane % 16 * LINE_BYTES + ((2 * i + lane / 16) ^ lane % 8) * 16;
 }
 
 // Staged inputs pass through a ring that runs AHEAD chunks in front of the epilogue, from one tile
 // into the next. A chunk's `turn` counts those that the warp had before it.
-DEVICE void request_inputs(const Maps& maps, Shared shared, Tile corner, unsigned turn) {
-    if (threadIdx.x % 32 != 0) return;
+DEVICE void request_inputs(const Maps& maps, Shared shared, Tile at, int chunk, unsigned turn) {
+    if (!elected()) return;
+    const Strip strip = strip_of(at, chunk);
     const unsigned barrier = shared.arrived(Shared::warp(), turn);
-    barrier_expect_bytes(barrier, STAGED * BUFFER_BYTES);
+    barrier_expect_bytes(barrier, STAGED * strip.lines * LINE_BYTES);
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) {
         const Layout layout = input_layout(i);
         const int buffers = staging_slot(i) >= 0 ? bytes_of(layout.type) / 2 : 0;
         for (int half = 0; half < buffers; ++half)
-            tma_load<false>(shared.input(staging_slot(i) + half, turn), maps.in[i], barrier,
-                            corner.column * buffers + half * 64, corner.row,
-                            layout.batch_stride != 0 ? corner.batch : 0);
+            for (int line = 0; line < 16; line += BOX_LINES)
+                if (line < strip.lines)
+                    tma_load<false>(shared.input(staging_slot(i) + half, turn) + line * LINE_BYTES,
+                                    maps.in[i], barrier, strip.x * buffers + half * 64,
+                                    strip.y + line, layout.batch_stride != 0 ? at.batch : 0);
     }
+}
+
+// Before the warp's first tile.
+DEVICE void prepare_epilogue(const Maps& maps, Shared shared, Tile at) {
+    for (int chunk = 0; STAGED > 0 && chunk < AHEAD; ++chunk)
+        request_inputs(maps, shared, at, chunk, chunk);
+    for (int i = 0; i < OUTPUTS; ++i)
+        if (Fragment<PART_N>::leaves_by_tma(result_layout(i)) && threadIdx.x == 128)
+            prefetch_map(maps.out[i]);
 }
 
 // For chunk number `chunk` of the fragment.
 template <int WIDTH>
 DEVICE void receive_inputs(Fragment<WIDTH>& fragment, Shared shared, int chunk, unsigned turn) {
-    barrier_wait(shared.arrived(Shared::warp(), turn), turn / AHEAD % 2);
+    constexpr int SIXTEENS = WIDTH < 64 ? (WIDTH + 15) / 16 : 4;
+#pragma unroll
+    for (int j = 0; j < TEAM && j < SIXTEENS; ++j)
+        barrier_wait(shared.arrived(Shared::warp() / TEAM * TEAM + j, turn), turn / AHEAD % 2);
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) {
         if (staging_slot(i) < 0) continue;
         const unsigned buffer = fragment.floats_at[i][chunk] = shared.input(staging_slot(i), turn);
 #pragma unroll
-        for (int j = 0; input_layout(i).type != F32 && j < 4 && j < WIDTH / 16; ++j)
-            load_matrices(matrices_at(buffer, j), fragment.staged[i] + chunk * 16 + 4 * j);
+        for (int j = 0; j < SIXTEENS; ++j)
+            if (input_layout(i).type != F32)
+                load_matrices(matrices_at(buffer, j), fragment.staged[i] + chunk * 16 + 4 * j);
     }
+}
+
+DEVICE bool stages_floats() {
+    for (int i = 0; i < INPUTS; ++i)
+        if (staging_slot(i) >= 0 && input_layout(i).type == F32) return true;
+    return false;
 }
 
 // Brings the full-size inputs that are not staged into L2 while the main loop runs.
@@ -84,7 +134,7 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
             const long long start =
                 at.batch * layout.batch_stride +
                 offset_along(layout.rows, min(at.row + slab * 64 + lane / 2, M - 1));
-            for (int column = lane % 2 * line_columns; column < TILE_N;
+            for (int column = lane % 2 * line_columns; column < PART_N;
                  column += 2 * line_columns) {
                 const int element = min(at.column + column, N - 1) / layout.width;
                 prefetch_line((const char*)tensors.in[i] +
@@ -95,68 +145,34 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
     }
 }
 
-// Sends a warp's 16 x 64 results out through its next buffers.
+// Sends a chunk of results out through the warp's next buffers.
+template <int WIDTH>
 DEVICE void store_chunk(const TensorMap& map, Type type, Shared shared, int& stores, Tile at,
-                        const unsigned* packed) {
-    const bool leader = threadIdx.x % 32 == 0;
+                        int chunk, const unsigned* packed) {
     const int buffers = bytes_of(type) / 2;
+    const Strip strip = strip_of(at, chunk);
 #pragma unroll
-    for (int half = 0; half < buffers; ++half, packed += 16) {
+    for (int half = 0; half < 2; ++half, packed += 16) {
+        if (half >= buffers) continue;
         const unsigned buffer = shared.buffer(stores++ & (STORE_BUFFERS - 1));
-        if (leader) tma_store_wait<STORE_BUFFERS - 1>();
-        __syncwarp();
+        if (elected()) tma_store_wait<STORE_BUFFERS - 1>();
+        team_sync();
 #pragma unroll
-        for (int i = 0; type != F32 && i < 4; ++i)
-            store_matrices(matrices_at(buffer, i), packed + 4 * i);
+        for (int i = 0; i < 4 && 16 * i < WIDTH; ++i)
+            if (type != F32) store_matrices(matrices_at(buffer, i), packed + 4 * i);
 #pragma unroll
-        for (int p = 0; type == F32 && p < 8; ++p)
-            asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(floats_of_pair(buffer, p)),
-                         "r"(packed[2 * p]), "r"(packed[2 * p + 1])
-                         : "memory");
+        for (int p = 0; p < 8; ++p)
+            if (type == F32)
+                asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(floats_of_pair(buffer, p)),
+                             "r"(packed[2 * p]), "r"(packed[2 * p + 1])
+                             : "memory");
         fence_for_tma();
-        __syncwarp();
-        if (leader) tma_store(map, buffer, at.column * buffers + half * 64, at.row, at.batch);
+        team_sync();
+        if (!elected()) continue;
+        for (int line = 0; line < 16; line += BOX_LINES)
+            if (line < strip.lines)
+                tma_store(map, buffer + line * LINE_BYTES, strip.x * buffers + half * 64,
+                          strip.y + line, at.batch);
+        tma_store_commit();
     }
-}
-
-constexpr int TILE_WARPS = PING_PONG ? 4 : 8;
-
-// 0 in the block that runs this warp's epilogue.
-DEVICE int split_role(int number) {
-    return (number + SPLITS * TILE_WARPS - Shared::warp() % TILE_WARPS) % SPLITS;
-}
-
-// The blocks that share a tile's K also share its epilogue: each warp's rows go to one of them. The
-// others leave their sums in memory and return false. All blocks run at once, so that one can wait.
-DEVICE bool gather_splits(Accumulators& acc, const Tensors& tensors, int number) {
-    constexpr int QUADS = SLABS * TILE_N / 8;
-    const int lane = threadIdx.x % 32, warp = Shared::warp() % TILE_WARPS;
-    const int place = (number / SPLITS * CLUSTER + cluster_rank()) * TILE_WARPS + warp;
-    const int split = split_role(number);
-    float4* sums = tensors.partial_sums + (long long)place * SPLITS * QUADS * 32 + lane;
-    volatile unsigned& arrivals = tensors.arrivals[place];
-    const auto quad = [&](int i) { return acc[i / (TILE_N / 8)] + i % (TILE_N / 8) * 4; };
-    if (split != 0) {
-#pragma unroll
-        for (int i = 0; i < QUADS; ++i)
-            __stcg(sums + (split * QUADS + i) * 32,
-                   float4{quad(i)[0], quad(i)[1], quad(i)[2], quad(i)[3]});
-        __threadfence();
-        __syncwarp();
-        if (lane == 0) atomicAdd(tensors.arrivals + place, 1);
-        return false;
-    }
-    while (arrivals != SPLITS - 1) continue;
-    __threadfence();
-    __syncwarp();
-    if (lane == 0) arrivals = 0;  // for the next launch
-#pragma unroll
-    for (int other = 1; other < SPLITS; ++other) {
-#pragma unroll
-        for (int i = 0; i < QUADS; ++i) {
-            const float4 part = __ldcg(sums + (other * QUADS + i) * 32);
-            quad(i)[0] += part.x, quad(i)[1] += part.y, quad(i)[2] += part.z, quad(i)[3] += part.w;
-        }
-    }
-    return true;
 }

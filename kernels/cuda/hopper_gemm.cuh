@@ -63,6 +63,7 @@ DEVICE void produce(const Maps& maps, Shared shared) {
     Slot slot;
     for (int number = blockIdx.x / CLUSTER; number < JOBS; number += gridDim.x / CLUSTER) {
         const Tile tile = tile_at(number / SPLITS);
+#pragma unroll 1
         for (int step = 0; step < steps_of(number); ++step, slot.advance()) {
             barrier_wait(shared.empty(slot.index), slot.parity ^ 1);
             barrier_expect_bytes(shared.full(slot.index), LOADED_BYTES);
@@ -81,7 +82,7 @@ DEVICE void release(Shared shared, int stage) {
 // Issues a tile's whole main loop. The last step is still running, and its stage is returned.
 DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row, int steps) {
     int previous = 0;
-#pragma unroll 1
+#pragma unroll 2
     for (int step = 0; step < steps; ++step, slot.advance()) {
         const unsigned stage = shared.stage(slot.index);
         const auto a = matrix_descriptor(stage + first_row * LINE_BYTES);
@@ -112,34 +113,38 @@ struct Job {
 
 // Runs the epilogue on WIDTH columns of a slab, from that chunk on, and stores the results.
 template <int WIDTH>
-DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const RowVectors& vectors,
+DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const Vectors& vectors,
                         Shared shared, const Job& job, const Accumulators& acc, int slab,
                         int first_chunk, int& stores) {
     constexpr int COUNT = (WIDTH + 63) / 64;
     const int first = slab * CHUNKS + first_chunk;
-    Fragment<WIDTH> fragment{tensors, vectors, chunk_at(job.at, first),
-                             acc[slab] + first_chunk * 32, first_chunk};
+    Fragment<WIDTH> fragment{
+        tensors, vectors, chunk_at(job.at, first), acc[slab] + first_chunk * 32, slab, first_chunk};
+    const auto refill_buffers = [&] {
+        fence_for_tma();  // or TMA can overtake an ldmatrix that waits behind wgmma
+        team_sync();
+#pragma unroll
+        for (int later = first + AHEAD; later < first + AHEAD + COUNT; ++later)
+            if (later < WARP_CHUNKS || job.has_next)
+                request_inputs(maps, shared, later < WARP_CHUNKS ? job.at : job.next,
+                               later % WARP_CHUNKS, job.first_turn + later);
+    };
 #pragma unroll
     for (int chunk = first; STAGED > 0 && chunk < first + COUNT; ++chunk)
         receive_inputs(fragment, shared, chunk - first, job.first_turn + chunk);
+    // 16-bit inputs are in registers by now, but float32 ones are read as they are needed.
+    if (STAGED > 0 && !stages_floats()) refill_buffers();
     fragment.finish();
 #pragma unroll
     for (int chunk = first; chunk < first + COUNT; ++chunk) {
 #pragma unroll
         for (int i = 0; i < OUTPUTS; ++i)
             if (fragment.leaves_by_tma(result_layout(i)))
-                store_chunk(
-                    maps.out[i], result_layout(i).type, shared, stores, chunk_at(job.at, chunk),
+                store_chunk<WIDTH>(
+                    maps.out[i], result_layout(i).type, shared, stores, job.at, chunk,
                     fragment.packed[i] + (chunk - first) * 8 * bytes_of(result_layout(i).type));
-        if (STAGED == 0) continue;
-        // The buffers have been read, so later inputs can start on their way.
-        __syncwarp();
-        const int later = chunk + AHEAD;
-        if (later < WARP_CHUNKS || job.has_next)
-            request_inputs(maps, shared,
-                           chunk_at(later < WARP_CHUNKS ? job.at : job.next, later % WARP_CHUNKS),
-                           job.first_turn + later);
     }
+    if (stages_floats()) refill_buffers();
 }
 
 DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int group) {
@@ -148,6 +153,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     const auto corner_of = [&](int job) {
         Tile at = tile_at(job / SPLITS);
         at.row += first_row + threadIdx.x / 32 % 4 * 16;
+        at.column += part_of(job) % PARTS * PART_N;
         return at;
     };
     int number = blockIdx.x / CLUSTER, stores = 0;
@@ -156,19 +162,23 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         number += clusters;
         slot.skip_tile();
     }
-    const bool finishes = SPLITS == 1 || (split_role(number) == 0 && corner_of(number).row < M);
-    if (STAGED > 0 && number < JOBS && finishes)
-        for (int chunk = 0; chunk < AHEAD; ++chunk)
-            request_inputs(maps, shared, chunk_at(corner_of(number), chunk), chunk);
+    const bool has_rows = corner_of(number).row - Shared::warp() % TEAM * 16 < M;
+    const bool finishes = SPLITS == 1 || (part_of(number) < PARTS && has_rows);
 
     for (unsigned turn = 0; number < JOBS; number += stride, turn += WARP_CHUNKS) {
         const Tile at = corner_of(number);
-        const RowVectors vectors(tensors, at);
+        const Vectors vectors(tensors, at);
         if (finishes) prefetch_inputs(tensors, at);
+        if (SPLITS > 1) prefetch_line(arrivals_of(tensors, number));
 
         // Barrier 1 + group is that group's turn at the tensor cores.
         if (PING_PONG && number >= clusters)
             asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+        // TMA stalls on each map that is new to it, so the first operands go before these.
+        if (turn == 0 && finishes) {
+            barrier_wait(shared.full(slot.index), slot.parity);
+            prepare_epilogue(maps, shared, at);
+        }
         Accumulators acc;
         const int last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
         if (PING_PONG && number + clusters < JOBS)
@@ -180,20 +190,23 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
 #pragma unroll
         for (int i = 0; i < SLABS * TILE_N / 2; ++i)
             asm volatile("" : "+f"(acc[i / (TILE_N / 2)][i % (TILE_N / 2)]));
-        if (SPLITS > 1 && (at.row >= M || !gather_splits(acc, tensors, number))) continue;
+        if (SPLITS > 1 && has_rows) trade_parts(acc, tensors, number);
+        if (!finishes) break;
 
-        const Job job{at, corner_of(min(number + stride, JOBS - 1)), number + stride < JOBS, turn};
+        const Job job{at, corner_of(min(number + stride, JOBS - 1)),
+                      SPLITS == 1 && number + stride < JOBS, turn};
 #pragma unroll
         for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll
-            for (int chunk = 0; chunk < TILE_N / 64; chunk += SPAN / 64)
+            for (int chunk = 0; chunk < PART_N / 64; chunk += SPAN / 64)
                 finish_span<SPAN>(maps, tensors, vectors, shared, job, acc, slab, chunk, stores);
             if constexpr (TAIL > 0)
                 finish_span<TAIL>(maps, tensors, vectors, shared, job, acc, slab, CHUNKS - 1,
                                   stores);
         }
+        if (SPLITS > 1) break;  // knowing that there is no other job frees registers
     }
-    if (threadIdx.x % 32 == 0) tma_store_wait<0>();
+    if (elected()) tma_store_wait<0>();
 }
 
 extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1, 1)
@@ -202,7 +215,6 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1
     const Shared shared{(unsigned(__cvta_generic_to_shared(memory)) + 1023) & ~1023u};
     if (threadIdx.x == 0) {
         prefetch_map(maps.a);
-        prefetch_map(maps.b);
         for (int stage = 0; stage < STAGES; ++stage) {
             barrier_init(shared.full(stage), 1);
             barrier_init(shared.empty(stage), TILE_WARPS * CLUSTER);
@@ -218,7 +230,7 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1
     const int warpgroup = __shfl_sync(~0u, threadIdx.x / 128, 0);
     if (warpgroup == 0) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-        if (threadIdx.x == 0) produce(maps, shared);
+        if (__shfl_sync(~0u, threadIdx.x / 32, 0) == 0 && elected()) produce(maps, shared);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         consume(maps, tensors, shared, warpgroup - 1);

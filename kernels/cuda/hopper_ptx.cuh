@@ -38,6 +38,14 @@ DEVICE void cluster_sync() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
+// True in one lane, always the same. Behind it, the compiler calls TMA without a loop over lanes.
+DEVICE bool elected() {
+    unsigned chosen;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(chosen));
+    return chosen;
+}
+
 DEVICE void prefetch_map(const TensorMap& map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
@@ -76,8 +84,9 @@ DEVICE void tma_store(const TensorMap& map, unsigned from, int x, int y, int z) 
                 &map),
             "r"(from), "r"(x), "r"(y), "r"(z)
             : "memory");
-    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
+
+DEVICE void tma_store_commit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 // Waits until at most PENDING of this thread's stores still read shared memory.
 template <int PENDING>
@@ -85,22 +94,52 @@ DEVICE void tma_store_wait() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// Stores a 16x16 tile of 16-bit values; each lane gives the address of 8 of them.
+// Stores a 16x16 tile of 16-bit values; each lane gives the address of 8 of them. This and the next
+// transpose each quarter if the operands are swapped.
 DEVICE void store_matrices(unsigned address, const unsigned* values) {
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
-                 "r"(values[0]), "r"(values[1]), "r"(values[2]), "r"(values[3])
-                 : "memory");
+    if (SWAPPED)
+        asm volatile(
+            "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+            "r"(values[0]), "r"(values[1]), "r"(values[2]), "r"(values[3])
+            : "memory");
+    else
+        asm volatile(
+            "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+            "r"(values[0]), "r"(values[1]), "r"(values[2]), "r"(values[3])
+            : "memory");
 }
 
 DEVICE void load_matrices(unsigned address, unsigned* values) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
-                 : "r"(address)
-                 : "memory");
+    if (SWAPPED)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
+                     : "r"(address)
+                     : "memory");
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
+                     : "r"(address)
+                     : "memory");
 }
 
-// Lets TMA see what this thread wrote to shared memory.
+// Puts this thread's reads and writes of shared memory before those that TMA makes later.
 DEVICE void fence_for_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Adds one, or goes from `last` to 0, and returns the count before. It is also a fence.
+DEVICE unsigned count_arrival(unsigned* counter, unsigned last) {
+    unsigned before;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(counter), "r"(last)
+                 : "memory");
+    return before;
+}
+
+DEVICE unsigned read_arrivals(const unsigned* counter) {
+    unsigned count;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(count) : "l"(counter) : "memory");
+    return count;
+}
 
 DEVICE void prefetch_line(const void* address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -10,8 +10,8 @@ static bool encode_map(const Boxes& boxes, const void* address, TensorMap& map) 
     return cuTensorMapEncodeTiled((CUtensorMap*)&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 3,
                                   (void*)address, boxes.sizes, boxes.byte_strides, box, steps,
                                   CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                  boxes.on_cache_lines ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
-                                                       : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                  boxes.wide_pieces ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                    : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
 }
 

@@ -168,13 +168,14 @@ extern "C" __global__ void __launch_bounds__(128)
             multiply_halves(acc, stage(step), first_row);
     }
 
-    const RowVectors vectors(tensors, tile);
+    const Vectors vectors(tensors, {tile.batch, tile.row + first_row, tile.column});
 #pragma unroll
     for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll
         for (int column = 0; column < TILE_N; column += SPAN) {
             const Tile at = {tile.batch, tile.row + slab * 64 + first_row, tile.column + column};
-            Fragment<SPAN>{tensors, vectors, at, acc[slab] + column / 2, column / 64}.finish();
+            Fragment<SPAN>{tensors, vectors, at, acc[slab] + column / 2, slab, column / 64}
+                .finish();
         }
     }
 }

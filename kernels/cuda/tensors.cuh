@@ -49,6 +49,12 @@ DEVICE void read_run(Type type, const void* base, long long index, float* values
     read_as<unsigned char, COUNT>(type, base, index, values);
 }
 
+DEVICE unsigned read_bits(Type type, const void* base, long long index) {
+    if (bytes_of(type) == 4) return __ldg((const unsigned*)base + index);
+    if (bytes_of(type) == 2) return __ldg((const unsigned short*)base + index);
+    return __ldg((const unsigned char*)base + index);
+}
+
 // A `Pair` is as wide as two values.
 template <class One, class Pair, int COUNT>
 DEVICE void write_as(Type type, void* base, long long index, const float* values) {

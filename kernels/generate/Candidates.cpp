@@ -15,6 +15,8 @@ constexpr std::size_t kMaxCandidates = 14;
 /// The cost model is not to be trusted with all of the tuner's places for one tile.
 constexpr int kMaxOfOneTile = 3;
 constexpr int kMaxAccumulators = 192;
+/// Of a warp's 16 rows. With more, trading sums between blocks runs out of registers.
+constexpr int kMaxSplitColumns = 256, kMaxSummedColumns = 128;
 
 constexpr auto kHopperHeights = std::to_array<KernelConfig>(
     {{Cooperative, 128}, {Cooperative, 256}, {PingPong, 64}, {PingPong, 128}, {PingPong, 192}});
@@ -27,60 +29,74 @@ constexpr auto kPortableTiles = std::to_array<KernelConfig>({{Portable, 128, 128
                                                              {Portable, 64, 256}});
 
 /// Those that no smaller tile of their kind makes pointless.
-std::vector<KernelConfig> hopperTiles(const GemmProblem& problem) {
+std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) {
+    const Orientation product(problem, swapped);
     std::vector<KernelConfig> tiles;
     for (KernelConfig tile : kHopperHeights) {
-        if (tile.slabs() > 1 && tile.tileM - tile.tileM / tile.slabs() >= problem.m) continue;
-        for (tile.tileN = 32; tile.tileN <= kWidestGroup; tile.tileN += 16) {
+        tile.swapped = swapped;
+        if (tile.slabs() > 1 && tile.tileM - tile.tileM / tile.slabs() >= product.m) continue;
+        const int step = swapped ? 8 : 16;
+        for (tile.tileN = swapped ? 8 : 32; tile.tileN <= kWidestGroup; tile.tileN += step) {
             if (tile.slabs() * tile.tileN / 2 > kMaxAccumulators) break;
+            if (tile.tileN % problem.widestGroup() != 0) continue;
             tiles.push_back(tile);
-            if (tile.tileN >= problem.n && tile.tileN % problem.widestGroup() == 0) break;
+            if (tile.tileN >= product.n) break;
         }
     }
     return tiles;
 }
 
-/// With each cluster and each depth of staging, and with K split if that leaves fewer SMs idle.
+/// With each depth of staging that fits. Reading from memory is for captures that none has room
+/// for.
+void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<KernelConfig>& into) {
+    const auto span = static_cast<int>(ceilDiv(problem.widestGroup(), 64));
+    const auto add = [&](int ahead) {
+        config.ahead = ahead;
+        const KernelConfig whole = fitted(config, problem);
+        const bool fits = whole.stages >= 3 && ahead <= whole.chunks() &&
+                          (whole.splits == 1 || whole.slabs() * whole.partN <= kMaxSummedColumns);
+        if (fits) into.push_back(whole);
+        return fits;
+    };
+    if (problem.stageableBytes() == 0)
+        add(0);
+    else if (add(span))
+        add(2 * span);
+    else if (!config.swapped)
+        add(0);
+}
+
+/// With each cluster, and with K split if that leaves fewer SMs idle.
 void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& target,
                  std::vector<KernelConfig>& into) {
-    const auto span = static_cast<int>(ceilDiv(problem.widestGroup(), 64));
-    std::vector<int> depths{0};
-    if (problem.stageableBytes() > 0) depths.insert(depths.begin(), {span, 2 * span});
+    const Orientation product(problem, tile.swapped);
     for (const auto& [along, across] : kClusters) {
         tile.clusterM = along;
         tile.clusterN = across;
-        if (ceilDiv(problem.m, tile.tileM) < along || ceilDiv(problem.n, tile.tileN) < across ||
+        tile.splits = 1;
+        if (ceilDiv(product.m, tile.tileM) < along || ceilDiv(product.n, tile.tileN) < across ||
             target.resident(tile.cluster()) == 0)
             continue;
-        const auto splits = static_cast<int>(std::min<std::int64_t>(
+        addDepths(tile, problem, into);
+        if (tile.slabs() * tile.tileN > kMaxSplitColumns) continue;
+        const auto most = static_cast<int>(std::min<std::int64_t>(
             {target.resident(tile.cluster()) / tile.jobs(problem), problem.k / 256, 16}));
-        const std::size_t before = into.size();
-        for (const int depth : depths) {
-            tile.ahead = depth;
-            // Reading from memory is for captures that shared memory has no room for.
-            if (depth > tile.chunks() || (depth == 0 && into.size() > before)) continue;
-            const KernelConfig config = fitted(tile, problem);
-            if (config.stages < 3) continue;
-            into.push_back(config);
-            if (splits > 1 && tile.slabs() * tile.tileN <= 128)
-                into.emplace_back(config).splits = splits;
-        }
+        for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);
     }
 }
 
 }  // namespace
 
 std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Target& target) {
-    const auto holdsGroups = [&](const KernelConfig& tile) {
-        return tile.tileN % problem.widestGroup() == 0;
-    };
     std::vector<KernelConfig> all;
     if (target.isHopper() && !target.portable && problem.dtype != DType::Float32) {
-        for (const KernelConfig& tile : hopperTiles(problem))
-            if (holdsGroups(tile)) addVariants(tile, problem, target, all);
+        for (const bool swapped : {false, true})
+            if (!swapped || canSwapOperands(problem))
+                for (const KernelConfig& tile : hopperTiles(problem, swapped))
+                    addVariants(tile, problem, target, all);
     } else {
         for (const KernelConfig& tile : kPortableTiles)
-            if (holdsGroups(tile)) all.push_back(fitted(tile, problem));
+            if (tile.tileN % problem.widestGroup() == 0) all.push_back(fitted(tile, problem));
     }
 
     std::multimap<double, KernelConfig> ranked;

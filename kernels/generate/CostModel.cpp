@@ -1,4 +1,5 @@
-// The factors are fitted to an H100's times for some 40 configurations of each of 34 problems.
+// The factors are a least-squares fit to an H100's times for some 37 configurations of each of 81
+// problems, most of them from tests/gpu/make_workloads.py. Fast configurations weigh most.
 
 #include "kernels/generate/CostModel.h"
 
@@ -8,18 +9,56 @@
 namespace fxlens {
 namespace {
 
-/// One step of 64 in K, which the tensor cores, shared memory or L2 bound.
-double stepCycles(const KernelConfig& config, const GemmProblem& problem, double busyShare) {
+/// The largest of several bounds, and a little more where another comes close to it.
+double slowestOf(std::initializer_list<double> bounds) {
+    constexpr double kSharpness = 8;
+    double sum = 0;
+    for (const double bound : bounds) sum += std::pow(bound, kSharpness);
+    return std::pow(sum, 1 / kSharpness);
+}
+
+/// How the clusters cover the product.
+struct Grid {
+    Grid(const KernelConfig& config, const GemmProblem& problem, const Target& target)
+        : product(problem, config.swapped),
+          rows(static_cast<double>(config.clustersAlongM(problem))),
+          columns(static_cast<double>(config.clustersAlongN(problem))),
+          jobs(static_cast<double>(config.jobs(problem))),
+          inFlight(std::min<double>(jobs, target.resident(config.cluster()))),
+          waves(std::ceil(jobs / inFlight)) {}
+
+    Orientation product;
+    double rows, columns, jobs, inFlight, waves;
+};
+
+/// What L2 needs for one step. A line costs less the more clusters ask for it at once.
+double fetchingCycles(const KernelConfig& config, const GemmProblem& problem, const Grid& grid,
+                      const Target& target) {
+    const double together = std::min(grid.inFlight / config.splits, grid.rows * grid.columns);
+    const double down = std::min(std::max<double>(config.band, together / grid.columns), together);
+    const double offLines = !grid.product.b.kMajor && config.tileN % 64 != 0 ? 1.26 : 1;
+    const double lines = config.linesA * config.clusterM * std::pow(together / down, -0.24) +
+                         config.linesB * config.clusterN * std::pow(down, -0.24) * offLines;
+    const double offPitch = problem.k % 64 != 0 ? 1.46 : 1;
+    return 5.24 * offPitch * lines * grid.inFlight / target.resident(1);
+}
+
+/// One step of 64 in K.
+double stepCycles(const KernelConfig& config, const GemmProblem& problem, const Grid& grid,
+                  const Target& target) {
     const double rows = config.tileM, columns = config.tileN;
-    const double multiplying = config.isHopper()
-                                   ? std::max(rows * columns / 32, rows / 64 * (64 + columns))
-                                   : rows * columns / 16;
-    const double linesA = config.linesA, linesB = config.linesB;
-    const double offLines = !problem.b.kMajor && config.tileN % 64 != 0 ? 1.4 : 1;
-    const double fetched = linesA / config.clusterN + linesB / config.clusterM * offLines;
-    const double loading = std::max(3 * busyShare * fetched, 1.67 * (linesA + linesB));
-    const double starving = config.stages < 4 ? 1.05 : 1;
-    return (std::max(multiplying, loading) + 0.17 * std::min(multiplying, loading)) * starving + 8;
+    const double multiplying =
+        config.isHopper() ? std::max(rows * columns / 32, 1.23 * rows / 64 * (64 + columns))
+                          : rows * columns / 16;
+    // The clock drops as more multiprocessors draw power.
+    const double busyShare = grid.jobs * config.cluster() / grid.waves / target.resident(1);
+    const double receiving = 1.56 * (config.linesA + config.linesB);
+    const double waiting = config.isHopper() ? 1910.0 / (config.stages - 1) : 0;
+    constexpr double kLoopOverhead = 182;
+    return (1 + 0.0067 * (config.cluster() - 1)) *
+           slowestOf({multiplying * (1 + 0.024 * busyShare),
+                      fetchingCycles(config, problem, grid, target), receiving, waiting,
+                      kLoopOverhead});
 }
 
 double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
@@ -34,44 +73,56 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
     const auto operations =
         static_cast<double>(std::ranges::count(problem.neededInstructions(), true));
 
-    const double rows = config.tileM;
-    double cycles = rows * config.tileN *
-                    (0.002 * operations + 0.025 * storedByTma + 0.092 * storedDirectly +
-                     0.074 * staged + 0.092 * unstaged);
-    cycles += 0.035 * rows * (config.tileN % 64) * storedByTma;
-    if (config.ahead > 0) cycles += 60.0 * (config.chunks() - config.ahead) / config.ahead;
+    const double rows =
+        config.swapped ? config.tileM : std::max(config.linesA, 64 * config.slabs());
+    double cycles = rows * config.partN *
+                    (0.0027 * operations + 0.033 * storedByTma + 0.14 * storedDirectly +
+                     0.059 * staged + 0.12 * unstaged);
+    if (config.swapped)
+        cycles *= 1.18;
+    else
+        cycles += 0.055 * rows * (config.partN % 64) * storedByTma;
+    if (config.ahead > 0) cycles += 167.0 * (config.chunks() - config.ahead) / config.ahead;
     // With 192 accumulators, few registers are left for a second result or a long program.
     if (config.slabs() * config.tileN > 256 &&
         (storedByTma + storedDirectly + unstaged > 2 || operations > 40))
-        cycles *= 1.4;
-    if (config.splits > 1)
-        cycles += 1700 + config.tileN * (0.06 * config.linesA + 11.6 * config.splits);
-    return cycles;
+        cycles *= 1.10;
+    return config.kind == KernelConfig::Kind::PingPong ? 1.04 * cycles : cycles;
+}
+
+/// An operand that several clusters fetch comes from memory more than once, in part.
+double streamingCycles(const GemmProblem& problem, const Grid& grid) {
+    const std::int64_t lines =
+        (grid.columns > 1 ? grid.product.m : 0) + (grid.rows > 1 ? grid.product.n : 0);
+    const auto shared =
+        static_cast<double>(problem.batch * lines * problem.k * infoOf(problem.dtype).bytes);
+    return (problem.bytesMoved() + 0.25 * shared) / 1850;
+}
+
+double tradingCycles(const KernelConfig& config) {
+    if (config.splits == 1) return 0;
+    return 1730 + 0.32 * config.tileN * config.linesA * (1 - 1.0 / config.splits) +
+           6.82 * config.slabs() * config.partN * config.splits;
 }
 
 }  // namespace
 
 double estimatedCycles(const KernelConfig& config, const GemmProblem& problem,
                        const Target& target) {
-    const std::int64_t jobs = config.jobs(problem);
-    const auto waves = static_cast<double>(ceilDiv(jobs, target.resident(config.cluster())));
-    const double busyShare =
-        std::min(1.0, static_cast<double>(jobs * config.cluster()) / target.resident(1));
+    const Grid grid(config, problem, target);
     const auto steps =
         static_cast<double>(ceilDiv(problem.k, std::int64_t{KernelConfig::kTileK} * config.splits));
     const bool pingPong = config.kind == KernelConfig::Kind::PingPong;
-    const double alone = pingPong && waves == 1 ? 1.02 : 1;
-    const double mainLoop = steps * stepCycles(config, problem, busyShare) * alone;
+    const double alone = pingPong && grid.waves == 1 ? 1.02 : 1;
+    const double mainLoop = steps * stepCycles(config, problem, grid, target) * alone;
     const double epilogue = epilogueCycles(config, problem);
-    // One warpgroup's epilogue runs partly under the other's main loop.
-    const double working =
-        pingPong && config.splits == 1
-            ? waves * std::max(mainLoop, 0.8 * (mainLoop + 1.1 * epilogue)) + 1.1 * epilogue
-            : waves * (mainLoop + epilogue);
-    // Near the time that memory needs, differences fade.
-    const double streaming = problem.bytesMoved() / 1670;
-    const double starting = config.cluster() > 1 ? 600 : 0;
-    return starting + std::pow(std::pow(working, 4) + std::pow(streaming, 4), 0.25);
+    // One warpgroup's epilogue runs under the other's main loop, but more slowly.
+    const double nextWave =
+        pingPong ? std::max(mainLoop, 0.73 * (mainLoop + 1.27 * epilogue)) : mainLoop + epilogue;
+    const double starting = (config.cluster() > 1 ? 526 : 0) + config.linesA + config.linesB;
+    return starting +
+           slowestOf({mainLoop + (grid.waves - 1) * nextWave, streamingCycles(problem, grid)}) +
+           tradingCycles(config) + epilogue;
 }
 
 }  // namespace fxlens

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/base/Strings.h"
 
@@ -20,6 +21,22 @@ int stageBytes(const KernelConfig& config) { return (config.tileM + config.lines
 
 int roundedUp(std::int64_t count, int step) {
     return static_cast<int>(ceilDiv(count, step) * step);
+}
+
+int narrowestPart(const KernelConfig& config, const GemmProblem& problem) {
+    const int step = config.swapped ? 8 : std::max(16, static_cast<int>(problem.widestGroup()));
+    int part = step;
+    while (part < config.tileN && (config.tileN % part != 0 || part * config.splits < config.tileN))
+        part += step;
+    return part;
+}
+
+/// The tiles in flight read least from memory if they form a square. A last band that is much
+/// lower than the others would wait for memory, so all have about one height.
+int bandOf(const KernelConfig& config, const Orientation& product) {
+    const double side = std::sqrt(Target().resident(1) * config.tileM * config.tileN);
+    const std::int64_t bands = std::max(1L, std::lround(static_cast<double>(product.m) / side));
+    return static_cast<int>(ceilDiv(product.m, bands * config.tileM * config.clusterM));
 }
 
 }  // namespace
@@ -42,15 +59,23 @@ int KernelConfig::sharedBytes() const {
            (storeBuffers + inputBuffers * ahead) * kBufferBytes;
 }
 
+std::int64_t KernelConfig::clustersAlongM(const GemmProblem& problem) const {
+    return ceilDiv(Orientation(problem, swapped).m, std::int64_t{tileM} * clusterM);
+}
+
+std::int64_t KernelConfig::clustersAlongN(const GemmProblem& problem) const {
+    return ceilDiv(Orientation(problem, swapped).n, std::int64_t{tileN} * clusterN);
+}
+
 std::int64_t KernelConfig::jobs(const GemmProblem& problem) const {
-    return problem.batch * ceilDiv(problem.m, std::int64_t{tileM} * clusterM) *
-           ceilDiv(problem.n, std::int64_t{tileN} * clusterN) * splits;
+    return problem.batch * clustersAlongM(problem) * clustersAlongN(problem) * splits;
 }
 
 std::string KernelConfig::text() const {
     constexpr std::array kNames{"cooperative", "ping-pong", "mma.sync"};
-    std::string text = fmt::format("{} {}x{}, {} stages", kNames.at(static_cast<std::size_t>(kind)),
-                                   tileM, tileN, stages);
+    std::string text =
+        fmt::format("{} {}x{}{}, {} stages", kNames.at(static_cast<std::size_t>(kind)), tileM,
+                    tileN, swapped ? " swapped" : "", stages);
     if (cluster() > 1) text += fmt::format(", cluster {}x{}", clusterM, clusterN);
     if (splits > 1) text += fmt::format(", K in {}", splits);
     return ahead > 0 ? fmt::format("{}, inputs {} ahead", text, ahead) : text;
@@ -61,9 +86,12 @@ int shareOf(const GemmOperand& operand, int lines, int sharers) {
 }
 
 KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
+    const Orientation product(problem, config.swapped);
     config.linesA =
-        roundedUp(std::min<std::int64_t>(config.tileM, problem.m), problem.a.kMajor ? 8 : 64);
-    config.linesB = problem.b.kMajor ? config.tileN : roundedUp(config.tileN, 64);
+        roundedUp(std::min<std::int64_t>(config.tileM, product.m), product.a.kMajor ? 8 : 64);
+    config.linesB = product.b.kMajor ? config.tileN : roundedUp(config.tileN, 64);
+    config.partN = narrowestPart(config, problem);
+    config.band = bandOf(config, product);
     if (!config.isHopper()) {
         config.stages = std::min(4, kPortableSharedLimit / stageBytes(config));
         return config;

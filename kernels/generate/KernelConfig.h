@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/gemm/GemmProblem.h"
+#include "kernels/generate/Orientation.h"
 
 namespace fxlens {
 
@@ -35,6 +35,8 @@ struct KernelConfig {
 
     Kind kind = Kind::Cooperative;
     int tileM = 128, tileN = 256;
+    /// See Orientation. M, N, A and B are the kernel's here, and not the problem's.
+    bool swapped = false;
     int clusterM = 1;  ///< Blocks along M that share each tile of B.
     int clusterN = 1;  ///< Blocks along N that share each tile of A.
     int splits = 1;    ///< Blocks that share the K of each tile.
@@ -42,8 +44,10 @@ struct KernelConfig {
     /// read from memory.
     int ahead = 0;
     int stages = 0;
+    int partN = 0;         ///< The columns of a tile whose epilogue one of the `splits` runs.
     int storeBuffers = 0;  ///< Each warp's, for results on their way out.
     int inputBuffers = 0;  ///< For each of the chunks that are held ready.
+    int band = 0;          ///< How many clusters along M the tiles are walked down at a time.
     int linesA = 0;        ///< Loaded for each step of K: fewer than `tileM` if A has no more rows.
     int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
 
@@ -52,12 +56,17 @@ struct KernelConfig {
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / (kind == Kind::Cooperative ? 128 : 64); }
     /// Of 16 rows by 64 columns, in a warp's part of a tile.
-    int chunks() const { return slabs() * ((tileN + 63) / 64); }
+    int chunks() const { return slabs() * ((partN + 63) / 64); }
+    /// Of each box in which TMA moves the epilogue's tensors.
+    int boxLines() const { return partN % 16 == 0 ? 16 : 8; }
     int cluster() const { return clusterM * clusterN; }
     bool hasTileOf(const KernelConfig& other) const {
-        return kind == other.kind && tileM == other.tileM && tileN == other.tileN;
+        return kind == other.kind && tileM == other.tileM && tileN == other.tileN &&
+               swapped == other.swapped;
     }
     int sharedBytes() const;
+    std::int64_t clustersAlongM(const GemmProblem& problem) const;
+    std::int64_t clustersAlongN(const GemmProblem& problem) const;
     /// One for each cluster's tile and part of K.
     std::int64_t jobs(const GemmProblem& problem) const;
     /// "ping-pong 128x192, 5 stages, cluster 2"
@@ -67,7 +76,7 @@ struct KernelConfig {
 /// The lines of each box of an operand that one of `sharers` blocks fetches for all of them.
 int shareOf(const GemmOperand& operand, int lines, int sharers);
 
-/// Completes a configuration of which the kind, tile, cluster, splits and `ahead` are chosen.
+/// Completes a configuration of which everything up to `ahead` is chosen.
 /// Shared memory is filled with stages, and then with store buffers.
 KernelConfig fitted(KernelConfig config, const GemmProblem& problem);
 

@@ -16,6 +16,7 @@ std::string_view tensorsCuda();
 std::string_view fragmentCuda();
 std::string_view hopper_ptxCuda();
 std::string_view hopper_epilogueCuda();
+std::string_view hopper_splitsCuda();
 std::string_view hopper_gemmCuda();
 std::string_view mma_gemmCuda();
 std::string_view supportCuda();
@@ -36,11 +37,12 @@ std::string axisOf(const StridedView& view, std::size_t outer) {
 }
 
 /// Everything that is particular to the problem, placed first so that a reader sees it first.
-std::string problemSection(const GemmProblem& problem, MathMode mode, bool hopper) {
+std::string problemSection(const GemmProblem& problem, MathMode mode, bool hopper, bool swapped) {
+    const Orientation product(problem, swapped);
     constexpr std::array kMath{"ExactMath", "FineMath", "CoarseMath", "FastMath"};
     std::string inputs, outputs;
     for (std::size_t i = 0; i < problem.captures.size(); ++i) {
-        const Capture& capture = problem.captures[i];
+        const Capture capture = swapped ? transposed(problem.captures[i]) : problem.captures[i];
         inputs +=
             fmt::format("    if (i == {}) return {{{}, {}, {}, {}, {}, {}}};\n", i,
                         typeName(capture.view.dtype), capture.width, capture.view.stride[0],
@@ -66,6 +68,8 @@ DEVICE float minimum(float a, float b);
 using ChosenMath = struct {math};
 using Operand = unsigned {storage};
 [[maybe_unused]] constexpr Type OPERAND = {operand};
+// If so, A and B trade places from here on, as do M and N, and rows and columns.
+[[maybe_unused]] constexpr bool SWAPPED = {swapped};
 constexpr int BATCH = {batch}, M = {m}, N = {n}, K = {k};
 constexpr int INPUTS = {inputCount}, OUTPUTS = {outputCount}, WIDEST_GROUP = {widest};
 
@@ -105,8 +109,8 @@ DEVICE Result result_layout(int i) {{
         fmt::arg("math", kMath.at(static_cast<std::size_t>(mode))),
         fmt::arg("storage", problem.dtype == DType::Float32 ? "int" : "short"),
         fmt::arg("operand", typeName(problem.dtype)), fmt::arg("batch", problem.batch),
-        fmt::arg("m", problem.m), fmt::arg("n", problem.n), fmt::arg("k", problem.k),
-        fmt::arg("inputCount", problem.captures.size()),
+        fmt::arg("swapped", swapped), fmt::arg("m", product.m), fmt::arg("n", product.n),
+        fmt::arg("k", problem.k), fmt::arg("inputCount", problem.captures.size()),
         fmt::arg("outputCount", problem.outputs.size()), fmt::arg("widest", problem.widestGroup()),
         fmt::arg("inputs", inputs), fmt::arg("outputs", outputs),
         fmt::arg("math_functions", embedded::mathCuda()),
@@ -115,6 +119,7 @@ DEVICE Result result_layout(int i) {{
 
 /// Inline assembly must list each accumulator, so the instruction is written for its width.
 std::string wgmmaFunction(const GemmProblem& problem, const KernelConfig& config) {
+    const Orientation product(problem, config.swapped);
     const int count = config.tileN / 2;
     std::string registers, bindings;
     for (int i = 0; i < count; ++i) {
@@ -134,10 +139,11 @@ DEVICE void wgmma(float (&d)[{1}], unsigned long long a, unsigned long long b, i
 
 )",
                        config.tileN, count, count + 2, infoOf(problem.dtype).abbreviation,
-                       registers, count + 1, !problem.a.kMajor, !problem.b.kMajor, bindings);
+                       registers, count + 1, !product.a.kMajor, !product.b.kMajor, bindings);
 }
 
 std::string configSection(const GemmProblem& problem, const KernelConfig& config) {
+    const Orientation product(problem, config.swapped);
     std::string slots;
     int slot = 0;
     for (std::size_t i = 0; i < problem.captures.size() && config.ahead > 0; ++i) {
@@ -149,19 +155,19 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
         "// ---- {}\n\n"
         "constexpr int TILE_M = {}, TILE_N = {}, SLABS = {}, STAGES = {};\n"
         "constexpr int CLUSTER_M = {}, CLUSTER_N = {}, A_ROWS = {}, B_LINES = {};\n"
-        "constexpr int A_SHARE = {}, B_SHARE = {};\n"
-        "constexpr int SPLITS = {}, STAGED = {}, AHEAD = {}, STORE_BUFFERS = {};\n"
+        "constexpr int A_SHARE = {}, B_SHARE = {}, BOX_LINES = {}, BAND = {};\n"
+        "constexpr int SPLITS = {}, PART_N = {}, STAGED = {}, AHEAD = {}, STORE_BUFFERS = {};\n"
         "constexpr bool PING_PONG = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
         "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
         "DEVICE int staging_slot(int i) {{ return {}-1; }}\n\n",
         config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.clusterM,
         config.clusterN, config.linesA, config.linesB,
-        shareOf(problem.a, config.linesA, config.clusterN),
-        shareOf(problem.b, config.linesB, config.clusterM), config.splits, config.inputBuffers,
-        std::max(config.ahead, 1), config.storeBuffers, config.kind == KernelConfig::Kind::PingPong,
-        problem.a.kMajor, problem.b.kMajor, problem.a.batchStride() != 0,
-        problem.b.batchStride() != 0, slots);
+        shareOf(product.a, config.linesA, config.clusterN),
+        shareOf(product.b, config.linesB, config.clusterM), config.boxLines(), config.band,
+        config.splits, config.partN, config.inputBuffers, std::max(config.ahead, 1),
+        config.storeBuffers, config.kind == KernelConfig::Kind::PingPong, product.a.kMajor,
+        product.b.kMajor, product.a.batchStride() != 0, product.b.batchStride() != 0, slots);
 }
 
 }  // namespace
@@ -185,16 +191,17 @@ MathMode mathModeFor(const GemmProblem& problem) {
 
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode) {
     const std::string shared =
-        fmt::format("{}{}{}\n", problemSection(problem, mode, config.isHopper()),
+        fmt::format("{}{}{}\n", problemSection(problem, mode, config.isHopper(), config.swapped),
                     configSection(problem, config), embedded::fragmentCuda());
     if (!config.isHopper()) return shared + std::string(embedded::mma_gemmCuda());
-    return fmt::format("{}{}\n{}{}\n{}", shared, embedded::hopper_ptxCuda(),
+    return fmt::format("{}{}\n{}{}\n{}\n{}", shared, embedded::hopper_ptxCuda(),
                        wgmmaFunction(problem, config), embedded::hopper_epilogueCuda(),
-                       embedded::hopper_gemmCuda());
+                       embedded::hopper_splitsCuda(), embedded::hopper_gemmCuda());
 }
 
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode) {
-    return problemSection(problem, mode, target.isHopper()) + std::string(embedded::supportCuda());
+    return problemSection(problem, mode, target.isHopper(), false) +
+           std::string(embedded::supportCuda());
 }
 
 }  // namespace fxlens

@@ -46,7 +46,7 @@ std::string boxesLine(const std::optional<TensorBoxes>& boxes) {
     return fmt::format("    {{{}, {}, {{{}, {}, {}}}, {{{}, {}}}, {}, {}}},\n",
                        kArrays.at(static_cast<std::size_t>(boxes->of)), boxes->index,
                        boxes->sizes[0], boxes->sizes[1], boxes->sizes[2], 2 * boxes->strides[0],
-                       2 * boxes->strides[1], boxes->lines, boxes->startsOnCacheLines());
+                       2 * boxes->strides[1], boxes->lines, boxes->widePieces);
 }
 
 }  // namespace
@@ -62,23 +62,28 @@ std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
                            index,
                            {inner, outer, batched ? problem.batch : 1},
                            {pitch, batched ? batchStride : pitch},
-                           lines};
+                           lines,
+                           pitch % 64 == 0};
     };
-    const auto operand = [&](std::size_t index, const GemmOperand& layout, int lines, int sharers) {
-        return boxes(Operand, index, layout.inner(), layout.outer(), layout.pitch(),
-                     layout.batchStride(), shareOf(layout, lines, sharers));
+    const auto operand = [&](bool isB, int lines, int sharers, std::int64_t readers) {
+        const GemmOperand layout = asRead(isB ? problem.b : problem.a);
+        TensorBoxes cut =
+            boxes(Operand, isB ? 1 : 0, layout.inner(), layout.outer(), layout.pitch(),
+                  layout.batchStride(), shareOf(layout, lines, sharers));
+        // A few clusters that miss the same lines at once do better with narrow pieces.
+        if (readers > 1 && readers <= 8) cut.widePieces = false;
+        return cut;
     };
     // A float32 passes as two 16-bit elements.
     const auto chunks = [&](TensorBoxes::Of of, std::size_t index, DType dtype, std::int64_t pitch,
                             std::int64_t batchStride) {
-        constexpr int kWarpRows = 16;
         const int halves = infoOf(dtype).bytes / 2;
         return boxes(of, index, problem.n * halves, problem.m, pitch * halves, batchStride * halves,
-                     kWarpRows);
+                     config.boxLines());
     };
     std::vector<std::optional<TensorBoxes>> all{
-        operand(0, asRead(problem.a), config.linesA, config.clusterN),
-        operand(1, asRead(problem.b), config.linesB, config.clusterM)};
+        operand(config.swapped, config.linesA, config.clusterN, config.clustersAlongN(problem)),
+        operand(!config.swapped, config.linesB, config.clusterM, config.clustersAlongM(problem))};
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
         all.emplace_back();
         if (problem.storesThroughTma(problem.outputs[i]))
@@ -97,10 +102,10 @@ std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
 
 SplitMemory splitMemoryOf(const GemmProblem& problem, const KernelConfig& config) {
     if (config.splits == 1) return {};
-    constexpr std::size_t kConsumerWarps = 8;
+    constexpr std::size_t kConsumerWarps = 8, kCounterBytes = 32;
     const auto blocks = static_cast<std::size_t>(config.jobs(problem) * config.cluster());
     return {blocks * sizeof(float) * config.tileM * config.tileN,
-            blocks * sizeof(unsigned) * kConsumerWarps};
+            blocks / config.splits * kConsumerWarps * kCounterBytes};
 }
 
 std::string hostSource(const GemmProblem& problem, const KernelConfig& config) {
@@ -125,7 +130,7 @@ struct Boxes {{
     int index;
     unsigned long sizes[3], byte_strides[2];
     unsigned lines;
-    bool on_cache_lines;
+    bool wide_pieces;
 }};
 
 {operands}constexpr int SHARED_BYTES = {shared};

@@ -16,9 +16,7 @@ struct TensorBoxes {
     std::array<std::int64_t, 3> sizes;    ///< Innermost first.
     std::array<std::int64_t, 2> strides;  ///< Of the outer two, in elements.
     int lines;
-
-    /// Only then does it pay to fetch wide pieces into L2.
-    bool startsOnCacheLines() const { return strides[0] % 64 == 0; }
+    bool widePieces;  ///< L2 fetches 256 bytes at a time, and not 128.
 };
 
 /// The fields of `Maps` in kernels/cuda/hopper_epilogue.cuh, with a gap for each that is unused.

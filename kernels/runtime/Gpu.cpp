@@ -160,7 +160,7 @@ void Gpu::launch(const Kernel& kernel, int blocks, int threads, int sharedBytes,
 }
 
 TensorMap Gpu::tensorMap(DevicePointer address, const TensorBoxes& boxes) {
-    const int promotion = boxes.startsOnCacheLines() ? kPromote256Bytes : kPromote128Bytes;
+    const int promotion = boxes.widePieces ? kPromote256Bytes : kPromote128Bytes;
     const std::array<std::int64_t, 2> byteStrides{boxes.strides[0] * 2, boxes.strides[1] * 2};
     const std::array<int, 3> boxSizes{64, boxes.lines, 1}, steps{1, 1, 1};
     TensorMap map;

@@ -103,6 +103,26 @@ def exportable():
         )
 
 
+def few_rows():
+    """These favour swapped operands and a split K. The last has many tiles for each block."""
+    shapes = [(7, 200, 3000), (100, 520, 8192), (300, 6144, 512), (1107, 14336, 128)]
+    for i, (m, n, k) in enumerate(shapes):
+        args = [*operands(m, n, k, F16, i & 1, i & 2), normal(m, n, dtype=F16)]
+        yield (
+            f"few_rows_{m}",
+            [*args, normal(m, 1), normal(n, dtype=F32)],
+            lambda a, b, full, column, row: (
+                y := ((a @ b) * column + row).to(F16),
+                y.sigmoid() * full,
+            ),
+        )
+    args = [*operands(72, 1000, 700, batch=(5,)), normal(5, 72, 1000), normal(5, 1, 1000)]
+    yield "few_rows_batched", args, lambda a, b, full, row: torch.bmm(a, b) * row + full
+    args = operands(40, 512, 4096)
+    yield "few_rows_e4m3", args, lambda a, b: quantized(a @ b, 32, E4M3, 448)
+    yield "few_rows_swiglu", args, lambda a, b: gated(a @ b, F.silu).to(BF16)
+
+
 def quantized(x, group, dtype, largest):
     groups = x.float().view(len(x), -1, group)
     scale = groups.abs().amax(-1, keepdim=True).clamp(1e-4) / largest
@@ -175,7 +195,7 @@ def formulas():
 
 
 def cases():
-    return [*layouts(), *captures(), *exportable(), *groups(), *formulas()]
+    return [*layouts(), *captures(), *exportable(), *few_rows(), *groups(), *formulas()]
 
 
 def apply_all(functions, x, y):

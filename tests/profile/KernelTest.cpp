@@ -60,6 +60,61 @@ private slots:
         }));
     }
 
+    void everyPartOfATileHasABlockThatFinishesIt() {
+        GemmProblem problem = after("relu.default(x)", "bf16[64, 256]");
+        QVERIFY(holds([&] {
+            problem.m = *rc::gen::resize(100, rc::gen::inRange(1, 600));
+            problem.n = 8LL * *rc::gen::resize(100, rc::gen::inRange(1, 300));
+            problem.k = *rc::gen::element(64, 1000, 16384);
+            for (const KernelConfig& config : candidateConfigs(problem, {})) {
+                RC_ASSERT(config.tileN % config.partN == 0);
+                RC_ASSERT(config.partN * config.splits >= config.tileN);
+                RC_ASSERT(config.partN % (config.swapped ? config.boxLines() : 16) == 0);
+                RC_ASSERT(config.ahead <= config.chunks());
+                RC_ASSERT(config.ahead > 0 || !config.swapped);
+            }
+        }));
+    }
+
+    void operandsAreSwappedToFitAnAwkwardM() {
+        GemmProblem problem = after("relu.default(x)");
+        problem.m = 712;
+        problem.n = 11008;
+        problem.k = 4096;
+        const KernelConfig config = candidateConfigs(problem, {})[0];
+        VERIFY_CONTAINS(config.text(), "swapped");
+        QCOMPARE(config.clustersAlongN(problem) * config.clusterN * config.tileN, 720);
+        VERIFY_CONTAINS(fusedSource(problem, config, MathMode::Fine), "M = 11008, N = 712");
+        QCOMPARE(tensorBoxes(problem, config)[0].value().index, std::size_t{1});
+    }
+
+    void onlyAPointwiseEpilogueOn16BitsCanBeSwapped() {
+        for (const char* capture : {"bf16[256]", "bf16[64, 1]", "bf16[64, 256]", "bf16[]"})
+            QVERIFY2(canSwapOperands(after("silu.default(x)", capture)), capture);
+        QVERIFY(!canSwapOperands(quantizing()));
+        const auto onPairs = [](const std::string& call) {
+            return problemOf(
+                flexGemm({"pairs: \"bf16[64, 128, 2]\" = aten.view.default(mm, [64, 128, 2])",
+                          "top: \"bf16[64, 128, 1]\" = aten.amax.default(pairs, [-1], True)",
+                          "y: \"bf16[64, 128, 2]\" = aten." + call, "return y"}));
+        };
+        QVERIFY(canSwapOperands(onPairs("tanh.default(pairs)")));
+        QVERIFY(!canSwapOperands(onPairs("sub.Tensor(pairs, top)")));
+        QVERIFY(!canSwapOperands(problemOf(
+            flexGemm({"y: \"f32[64, 256]\" = aten._to_copy.default(mm, dtype = torch.float32)",
+                      "return y"}))));
+    }
+
+    void bandsAreOfEqualHeight() {
+        GemmProblem problem = after("relu.default(x)");
+        const auto bandFor = [&](std::int64_t tiles) {
+            problem.m = 128 * tiles;
+            return fitted({.tileM = 128, .tileN = 256}, problem).band;
+        };
+        QCOMPARE(bandFor(19), 19);
+        QCOMPARE(bandFor(34), 17);
+    }
+
     void aLongThinProductSplitsK() {
         GemmProblem problem = after("relu.default(x)");
         problem.k = 16384;
@@ -99,6 +154,18 @@ private slots:
                                     architecture)
                             .registers > 0);
             }
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void aSwappedKernelThatSplitsKCompilesWithoutAFlaw() {
+        const GemmProblem problem = after("silu.default(x)", "bf16[64, 256]");
+        const KernelConfig config =
+            fitted({.tileM = 128, .tileN = 72, .swapped = true, .splits = 3, .ahead = 1}, problem);
+        try {
+            COMPARE_TEXT(compileCuda(fusedSource(problem, config, MathMode::Fine), "sm_90a").flaw,
+                         "");
         } catch (const NoGpu&) {
             QSKIP("it needs the CUDA toolkit");
         }
