@@ -2,6 +2,7 @@
 // own buffers and barriers, so that none waits for another, unless the operands are swapped.
 
 constexpr int STAGE_BYTES = (TILE_M + B_LINES) * LINE_BYTES;
+constexpr int WARPS = 4 * CONSUMERS;
 constexpr int WARP_CHUNKS = SLABS * CHUNKS;
 constexpr int TEAM = SWAPPED ? 4 : 1;  // warps that use each other's buffers
 constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * AHEAD;
@@ -22,7 +23,7 @@ struct Shared {
         return buffer(STORE_BUFFERS + turn % AHEAD * STAGED + slot);
     }
     DEVICE unsigned full(int index) const {
-        return stage(STAGES) + 8 * WARP_BUFFERS * BUFFER_BYTES + 8 * index;
+        return stage(STAGES) + WARPS * WARP_BUFFERS * BUFFER_BYTES + 8 * index;
     }
     DEVICE unsigned empty(int index) const { return full(STAGES + index); }
     DEVICE unsigned arrived(int of_warp, unsigned turn) const {

@@ -1,8 +1,9 @@
 // ---- The kernel. It is persistent: each block walks a share of the tiles. Warpgroup 0 produces:
-// one thread keeps a ring of stages filled through TMA. Warpgroups 1 and 2 consume: they multiply,
-// run the epilogue on their registers and store. They split each tile, or with PING_PONG take
+// one thread keeps a ring of stages filled through TMA. The others consume: they multiply,
+// run the epilogue on their registers and store. They split each tile, or with PING_PONG two take
 // turns at whole tiles, so that one's epilogue runs under the other's main loop.
 
+constexpr int THREADS = 128 * (1 + CONSUMERS);
 constexpr int TILE_K = 64;
 constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
 constexpr int JOBS = TILES * SPLITS;
@@ -209,7 +210,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     if (elected()) tma_store_wait<0>();
 }
 
-extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1, 1)
+extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTER, 1, 1)
     fused_gemm(const __grid_constant__ Maps maps, const __grid_constant__ Tensors tensors) {
     extern __shared__ char memory[];
     const Shared shared{(unsigned(__cvta_generic_to_shared(memory)) + 1023) & ~1023u};
@@ -219,7 +220,7 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1
             barrier_init(shared.full(stage), 1);
             barrier_init(shared.empty(stage), TILE_WARPS * CLUSTER);
         }
-        for (int i = 0; STAGED > 0 && i < 8 * AHEAD; ++i)
+        for (int i = 0; STAGED > 0 && i < WARPS * AHEAD; ++i)
             barrier_init(shared.arrived(i / AHEAD, i), 1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
@@ -229,10 +230,10 @@ extern "C" __global__ void __launch_bounds__(384, 1) __cluster_dims__(CLUSTER, 1
     // The shuffle tells the compiler that the whole warp agrees.
     const int warpgroup = __shfl_sync(~0u, threadIdx.x / 128, 0);
     if (warpgroup == 0) {
-        asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 40 : 32));
         if (__shfl_sync(~0u, threadIdx.x / 32, 0) == 0 && elected()) produce(maps, shared);
     } else {
-        asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
         consume(maps, tensors, shared, warpgroup - 1);
     }
     // A block must outlive its partner's signals to it.

@@ -1,6 +1,6 @@
 // ---- Split K: several blocks multiply one tile, each over a share of K, and trade their sums.
 
-constexpr int TILE_WARPS = PING_PONG ? 4 : 8;
+constexpr int TILE_WARPS = PING_PONG ? 4 : WARPS;
 constexpr int PARTS = TILE_N / PART_N;
 
 // The blocks that share a tile's K also share its epilogue: each takes PART_N columns of a warp's

@@ -22,7 +22,7 @@ static int resident_clusters() {
         cudaGetDevice(&device);
         cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device);
     } else {
-        const cudaLaunchConfig_t launch = {CLUSTER, 384, SHARED_BYTES};
+        const cudaLaunchConfig_t launch = {CLUSTER, THREADS, SHARED_BYTES};
         cudaOccupancyMaxActiveClusters(&count, fused_gemm, &launch);
     }
     return count;
@@ -53,7 +53,7 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
     const int resident = resident_clusters();
     if (SPLITS > 1 && resident < JOBS) return cudaErrorLaunchOutOfResources;
     const int blocks = (resident < JOBS ? resident : JOBS) * CLUSTER;
-    fused_gemm<<<blocks, 384, SHARED_BYTES, stream>>>(maps, tensors);
+    fused_gemm<<<blocks, THREADS, SHARED_BYTES, stream>>>(maps, tensors);
 #else
     const Matrices matrices = {{(const Operand*)a, A_PITCH, A_BATCH_STRIDE},
                                {(const Operand*)b, B_PITCH, B_BATCH_STRIDE}};

@@ -14,12 +14,15 @@ using enum KernelConfig::Kind;
 constexpr std::size_t kMaxCandidates = 14;
 /// The cost model is not to be trusted with all of the tuner's places for one tile.
 constexpr int kMaxOfOneTile = 3;
-constexpr int kMaxAccumulators = 192;
-/// Of a warp's 16 rows. With more, trading sums between blocks runs out of registers.
-constexpr int kMaxSplitColumns = 256, kMaxSummedColumns = 128;
+/// The least that an epilogue needs besides the accumulators.
+constexpr int kSpareRegisters = 40;
 
-constexpr auto kHopperHeights = std::to_array<KernelConfig>(
-    {{Cooperative, 128}, {Cooperative, 256}, {PingPong, 64}, {PingPong, 128}, {PingPong, 192}});
+constexpr auto kHopperHeights = std::to_array<KernelConfig>({{Cooperative, 128},
+                                                             {Cooperative, 192},
+                                                             {Cooperative, 256},
+                                                             {PingPong, 64},
+                                                             {PingPong, 128},
+                                                             {PingPong, 192}});
 constexpr auto kClusters = std::to_array<std::pair<int, int>>(
     {{1, 1}, {2, 1}, {1, 2}, {3, 1}, {1, 3}, {4, 1}, {2, 2}, {1, 4}});
 constexpr auto kPortableTiles = std::to_array<KernelConfig>({{Portable, 128, 128},
@@ -35,15 +38,25 @@ std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) 
     for (KernelConfig tile : kHopperHeights) {
         tile.swapped = swapped;
         if (tile.slabs() > 1 && tile.tileM - tile.tileM / tile.slabs() >= product.m) continue;
+        if (tile.consumers() == 3 && product.m <= 128) continue;
+        // One wgmma must fit into the registers that a thread has at entry.
+        const int widest = tile.consumers() == 3 ? 192 : 256;
         const int step = swapped ? 8 : 16;
-        for (tile.tileN = swapped ? 8 : 32; tile.tileN <= kWidestGroup; tile.tileN += step) {
-            if (tile.slabs() * tile.tileN / 2 > kMaxAccumulators) break;
+        for (tile.tileN = swapped ? 8 : 32; tile.tileN <= widest; tile.tileN += step) {
+            if (tile.accumulators() + kSpareRegisters > tile.registers()) break;
             if (tile.tileN % problem.widestGroup() != 0) continue;
             tiles.push_back(tile);
             if (tile.tileN >= product.n) break;
         }
     }
     return tiles;
+}
+
+/// A block holds the sums of its own part besides those that it sends and receives.
+bool canTradeSums(const KernelConfig& config) {
+    return config.splits == 1 ||
+           config.accumulators() + config.slabs() * config.partN / 2 + kSpareRegisters <=
+               config.registers();
 }
 
 /// With each depth of staging that fits. Reading from memory is for captures that none has room
@@ -53,8 +66,7 @@ void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<Kern
     const auto add = [&](int ahead) {
         config.ahead = ahead;
         const KernelConfig whole = fitted(config, problem);
-        const bool fits = whole.stages >= 3 && ahead <= whole.chunks() &&
-                          (whole.splits == 1 || whole.slabs() * whole.partN <= kMaxSummedColumns);
+        const bool fits = whole.stages >= 3 && ahead <= whole.chunks() && canTradeSums(whole);
         if (fits) into.push_back(whole);
         return fits;
     };
@@ -77,8 +89,13 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
         if (ceilDiv(product.m, tile.tileM) < along || ceilDiv(product.n, tile.tileN) < across ||
             target.resident(tile.cluster()) == 0)
             continue;
+        if (tile.consumers() == 3) {
+            // With more waves, or with K split, two consumers were as fast.
+            if (tile.jobs(problem) <= target.resident(tile.cluster()))
+                addDepths(tile, problem, into);
+            continue;
+        }
         addDepths(tile, problem, into);
-        if (tile.slabs() * tile.tileN > kMaxSplitColumns) continue;
         const auto most = static_cast<int>(std::min<std::int64_t>(
             {target.resident(tile.cluster()) / tile.jobs(problem), problem.k / 256, 16}));
         for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);

@@ -83,8 +83,8 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
     else
         cycles += 0.055 * rows * (config.partN % 64) * storedByTma;
     if (config.ahead > 0) cycles += 167.0 * (config.chunks() - config.ahead) / config.ahead;
-    // With 192 accumulators, few registers are left for a second result or a long program.
-    if (config.slabs() * config.tileN > 256 &&
+    // Beside many accumulators, few registers are left for a second result or a long program.
+    if (config.registers() - config.accumulators() < 104 &&
         (storedByTma + storedDirectly + unstaged > 2 || operations > 40))
         cycles *= 1.10;
     return config.kind == KernelConfig::Kind::PingPong ? 1.04 * cycles : cycles;

@@ -14,10 +14,12 @@ namespace {
 constexpr int kHopperSharedLimit = 227 * 1024;
 constexpr int kPortableSharedLimit = 99 * 1024;  // the least of any card from sm_80 on
 constexpr int kBarriersAndAlignment = 1024 + 640;
-constexpr int kBufferBytes = 8 * 16 * 64 * 2;  // one 16x64 buffer for each of 8 warps
 constexpr int kMaxStages = 16;
 
 int stageBytes(const KernelConfig& config) { return (config.tileM + config.linesB) * 128; }
+
+/// One buffer of 16x64 for each consumer warp.
+int bufferBytes(const KernelConfig& config) { return config.consumers() * 4 * 16 * 128; }
 
 int roundedUp(std::int64_t count, int step) {
     return static_cast<int>(ceilDiv(count, step) * step);
@@ -56,7 +58,7 @@ std::string Target::architecture() const {
 int KernelConfig::sharedBytes() const {
     if (!isHopper()) return stages * stageBytes(*this);
     return stages * stageBytes(*this) + kBarriersAndAlignment +
-           (storeBuffers + inputBuffers * ahead) * kBufferBytes;
+           (storeBuffers + inputBuffers * ahead) * bufferBytes(*this);
 }
 
 std::int64_t KernelConfig::clustersAlongM(const GemmProblem& problem) const {
@@ -104,7 +106,7 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
     config.stages =
         std::min(kMaxStages, (kHopperSharedLimit - config.sharedBytes()) / stageBytes(config));
     while (config.storeBuffers < 4 &&
-           config.sharedBytes() + config.storeBuffers * kBufferBytes <= kHopperSharedLimit)
+           config.sharedBytes() + config.storeBuffers * bufferBytes(config) <= kHopperSharedLimit)
         config.storeBuffers *= 2;
     return config;
 }

@@ -27,8 +27,8 @@ struct Target {
 /// One shape of a kernel.
 struct KernelConfig {
     enum class Kind : std::uint8_t {
-        Cooperative,  ///< Hopper's two consumer warpgroups split each tile.
-        PingPong,     ///< They take turns at whole tiles.
+        Cooperative,  ///< Hopper's two or three consumer warpgroups split each tile.
+        PingPong,     ///< Two take turns at whole tiles.
         Portable,     ///< mma.sync
     };
     static constexpr int kTileK = 64;
@@ -52,9 +52,14 @@ struct KernelConfig {
     int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
 
     bool isHopper() const { return kind != Kind::Portable; }
-    int threads() const { return isHopper() ? 384 : 128; }
+    /// The warpgroups that multiply.
+    int consumers() const { return kind == Kind::Cooperative && tileM == 192 ? 3 : 2; }
+    int threads() const { return 128 * (isHopper() ? 1 + consumers() : 1); }
+    /// For each thread of a consumer.
+    int registers() const { return consumers() == 2 ? 232 : 160; }
+    int accumulators() const { return slabs() * tileN / 2; }
     /// How many times 16 rows each warp has.
-    int slabs() const { return tileM / (kind == Kind::Cooperative ? 128 : 64); }
+    int slabs() const { return tileM / 64 / (kind == Kind::Cooperative ? consumers() : 1); }
     /// Of 16 rows by 64 columns, in a warp's part of a tile.
     int chunks() const { return slabs() * ((partN + 63) / 64); }
     /// Of each box in which TMA moves the epilogue's tensors.

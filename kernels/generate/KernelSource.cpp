@@ -157,6 +157,7 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
         "constexpr int CLUSTER_M = {}, CLUSTER_N = {}, A_ROWS = {}, B_LINES = {};\n"
         "constexpr int A_SHARE = {}, B_SHARE = {}, BOX_LINES = {}, BAND = {};\n"
         "constexpr int SPLITS = {}, PART_N = {}, STAGED = {}, AHEAD = {}, STORE_BUFFERS = {};\n"
+        "constexpr int CONSUMERS = {}, REGISTERS = {};\n"
         "constexpr bool PING_PONG = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
         "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
@@ -166,8 +167,9 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
         shareOf(product.a, config.linesA, config.clusterN),
         shareOf(product.b, config.linesB, config.clusterM), config.boxLines(), config.band,
         config.splits, config.partN, config.inputBuffers, std::max(config.ahead, 1),
-        config.storeBuffers, config.kind == KernelConfig::Kind::PingPong, product.a.kMajor,
-        product.b.kMajor, product.a.batchStride() != 0, product.b.batchStride() != 0, slots);
+        config.storeBuffers, config.consumers(), config.registers(),
+        config.kind == KernelConfig::Kind::PingPong, product.a.kMajor, product.b.kMajor,
+        product.a.batchStride() != 0, product.b.batchStride() != 0, slots);
 }
 
 }  // namespace

@@ -102,10 +102,10 @@ std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
 
 SplitMemory splitMemoryOf(const GemmProblem& problem, const KernelConfig& config) {
     if (config.splits == 1) return {};
-    constexpr std::size_t kConsumerWarps = 8, kCounterBytes = 32;
+    constexpr std::size_t kCounterBytes = 32;
     const auto blocks = static_cast<std::size_t>(config.jobs(problem) * config.cluster());
     return {blocks * sizeof(float) * config.tileM * config.tileN,
-            blocks / config.splits * kConsumerWarps * kCounterBytes};
+            blocks / config.splits * config.consumers() * 4 * kCounterBytes};
 }
 
 std::string hostSource(const GemmProblem& problem, const KernelConfig& config) {
