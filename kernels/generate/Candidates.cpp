@@ -59,8 +59,7 @@ bool canTradeSums(const KernelConfig& config) {
                config.registers();
 }
 
-/// With each depth of staging that fits. Reading from memory is for captures that none has room
-/// for.
+/// With each depth of staging that fits. If none does, the captures are read from memory.
 void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<KernelConfig>& into) {
     const auto span = static_cast<int>(ceilDiv(problem.widestGroup(), 64));
     const auto add = [&](int ahead) {
@@ -70,11 +69,10 @@ void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<Kern
         if (fits) into.push_back(whole);
         return fits;
     };
-    if (problem.stageableBytes() == 0)
-        add(0);
-    else if (add(span))
+    const bool staging = problem.stageableBytes() > 0;
+    if (staging && add(span))
         add(2 * span);
-    else if (!config.swapped)
+    else if (!staging || !config.swapped)
         add(0);
 }
 

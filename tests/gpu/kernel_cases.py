@@ -91,7 +91,7 @@ def captures():
 
 
 def exportable():
-    for m, n, k in [(32, 1024, 5000), (200, 136, 4096), (300, 6144, 1024)]:
+    for m, n, k in [(32, 1024, 5000), (200, 136, 4096), (300, 6144, 1024), (567, 6144, 2048)]:
         args = [*operands(m, n, k), normal(m, n)]
         yield f"gated_{m}", args, lambda a, b, full: F.silu(a @ b) * full
     for m, n, k in [(2000, 3004, 256), (4096, 6144, 64), (100, 200, 4096)]:
