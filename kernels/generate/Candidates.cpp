@@ -87,15 +87,12 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
         if (ceilDiv(product.m, tile.tileM) < along || ceilDiv(product.n, tile.tileN) < across ||
             target.resident(tile.cluster()) == 0)
             continue;
-        if (tile.consumers() == 3) {
-            // With more waves, or with K split, two consumers were as fast.
-            if (tile.jobs(problem) <= target.resident(tile.cluster()))
-                addDepths(tile, problem, into);
-            continue;
-        }
+        const std::int64_t room = target.resident(tile.cluster()) / tile.jobs(problem);
+        // With several waves, or with K in more than halves, two consumers are as fast as three.
+        if (tile.consumers() == 3 && room == 0) continue;
         addDepths(tile, problem, into);
-        const auto most = static_cast<int>(std::min<std::int64_t>(
-            {target.resident(tile.cluster()) / tile.jobs(problem), problem.k / 256, 16}));
+        const auto most = static_cast<int>(
+            std::min<std::int64_t>({room, problem.k / 256, tile.consumers() == 3 ? 2 : 16}));
         for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);
     }
 }
