@@ -47,6 +47,8 @@ struct Capture {
                                      std::int64_t width);
     /// How many consecutive elements, up to 8, one aligned access can take.
     std::int64_t accessWidth() const;
+    /// It varies from row to row and from column to column.
+    bool isFull() const { return view.stride[2] != 0 && view.stride[4] != 0; }
     /// It is a full matrix that TMA can read.
     bool isStageable() const;
     bool operator==(const Capture&) const = default;

@@ -40,7 +40,7 @@ std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) 
         if (tile.slabs() > 1 && tile.tileM - tile.tileM / tile.slabs() >= product.m) continue;
         if (tile.consumers() == 3 && product.m <= 128) continue;
         // One wgmma must fit into the registers that a thread has at entry.
-        const int widest = tile.consumers() == 3 ? 192 : 256;
+        const std::int64_t widest = tile.consumers() == 3 ? 192 : kWidestGroup;
         const int step = swapped ? 8 : 16;
         for (tile.tileN = swapped ? 8 : 32; tile.tileN <= widest; tile.tileN += step) {
             if (tile.accumulators() + kSpareRegisters > tile.registers()) break;

@@ -1,5 +1,6 @@
 // The factors are a least-squares fit to an H100's times for some 37 configurations of each of 81
 // problems, most of them from tests/gpu/make_workloads.py. Fast configurations weigh most.
+// Those for unstaged captures and for mma.sync are not fitted.
 
 #include "kernels/generate/CostModel.h"
 
@@ -67,7 +68,7 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
         (config.isHopper() && problem.storesThroughTma(output) ? storedByTma : storedDirectly) +=
             infoOf(output.dtype).bytes / static_cast<double>(output.value.width);
     for (const Capture& capture : problem.captures)
-        if (capture.view.stride[2] != 0 && capture.view.stride[4] != 0)
+        if (capture.isFull())
             read += infoOf(capture.view.dtype).bytes / static_cast<double>(capture.width);
     const double staged = 2.0 * config.inputBuffers, unstaged = std::max(0.0, read - staged);
     const auto operations =

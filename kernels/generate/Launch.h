@@ -16,7 +16,8 @@ struct TensorBoxes {
     std::array<std::int64_t, 3> sizes;    ///< Innermost first.
     std::array<std::int64_t, 2> strides;  ///< Of the outer two, in elements.
     int lines;
-    bool widePieces;  ///< L2 fetches 256 bytes at a time, and not 128.
+    /// L2 fetches 256 bytes at a time, and not 128. It pays only if rows start on cache lines.
+    bool widePieces;
 };
 
 /// The fields of `Maps` in kernels/cuda/hopper_epilogue.cuh, with a gap for each that is unused.

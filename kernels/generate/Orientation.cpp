@@ -61,9 +61,8 @@ bool canSwapOperands(const GemmProblem& problem) {
                problem.storesThroughTma(output) && infoOf(output.dtype).bytes == 2;
     };
     const auto captureTurns = [](const Capture& capture) {
-        const bool full = capture.view.stride[2] != 0 && capture.view.stride[4] != 0;
-        return capture.width == 1 &&
-               (!full || (capture.isStageable() && infoOf(capture.view.dtype).bytes == 2));
+        return capture.width == 1 && (!capture.isFull() || (capture.isStageable() &&
+                                                            infoOf(capture.view.dtype).bytes == 2));
     };
     return problem.reductions.empty() && std::ranges::all_of(problem.outputs, resultTurns) &&
            std::ranges::all_of(problem.captures, captureTurns);

@@ -104,7 +104,7 @@ def exportable():
 
 
 def few_rows():
-    """These favour swapped operands and a split K. The last has many tiles for each block."""
+    """Most favour swapped operands or a split K. With 1,107 rows, each block has many tiles."""
     shapes = [(7, 200, 3000), (100, 520, 8192), (300, 6144, 512), (1107, 14336, 128)]
     for i, (m, n, k) in enumerate(shapes):
         args = [*operands(m, n, k, F16, i & 1, i & 2), normal(m, n, dtype=F16)]
