@@ -1,4 +1,4 @@
-fxlens_library(commands FOLDER commands USES fxlens_views HEADERS widget)
+fxlens_library(commands USES fxlens_views HEADERS widget)
 set(CMAKE_AUTOMOC ON)
-fxlens_library(window FOLDER window USES fxlens_views HEADERS widget)
+fxlens_library(window USES fxlens_views HEADERS widget)
 fxlens_program(fxlens SOURCES main.cpp USES fxlens_commands fxlens_window)

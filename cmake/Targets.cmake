@@ -1,19 +1,37 @@
-# fxlens_library(NAME USES targets... [PRIVATE_USES targets...] [FOLDER folder] [EXCEPT files...]
+# fxlens_library(FOLDER USES targets... [PRIVATE_USES targets...] [NAME name] [EXCEPT paths...]
 #                [HEADERS set])
-# One static library a folder, of every source in and below it, so that a wrong dependency fails
-# to link. The sets of precompiled headers are in Headers.cmake.
-function(fxlens_library name)
-    cmake_parse_arguments(ARG "" "FOLDER;HEADERS" "USES;PRIVATE_USES;EXCEPT" ${ARGN})
-    set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${ARG_FOLDER})
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-         ${folder}/*.cpp ${folder}/*.h)
-    list(REMOVE_ITEM sources "" ${ARG_EXCEPT})
+# A static library of every source in and below FOLDER, so that a wrong dependency fails to link.
+# That of `ops/meta` is fxlens_ops_meta. The sets of precompiled headers are in Headers.cmake.
+function(fxlens_library folder)
+    cmake_parse_arguments(ARG "" "NAME;HEADERS" "USES;PRIVATE_USES;EXCEPT" ${ARGN})
+    string(REPLACE / _ name ${folder})
+    if(ARG_NAME)
+        set(name ${ARG_NAME})
+    endif()
+    file(REAL_PATH ${folder} folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cpp ${folder}/*.h)
+    foreach(path ${ARG_EXCEPT})
+        list(FILTER sources EXCLUDE REGEX "^${path}(/|$)")
+    endforeach()
+    list(TRANSFORM sources PREPEND ${folder}/)
     add_library(fxlens_${name} STATIC ${sources})
+    set_property(GLOBAL PROPERTY "fxlens_library_of_${folder}" fxlens_${name})
     target_link_libraries(fxlens_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE_USES})
     if(NOT ARG_HEADERS)
         set(ARG_HEADERS standard)
     endif()
     fxlens_use_headers(fxlens_${name} ${ARG_HEADERS})
+endfunction()
+
+# Sets RESULT to the library that holds FOLDER, which starts at the top of the project.
+function(fxlens_library_of folder result)
+    file(REAL_PATH ${folder} path BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    get_property(library GLOBAL PROPERTY "fxlens_library_of_${path}")
+    cmake_path(GET folder PARENT_PATH parent)
+    if(NOT library AND parent)
+        fxlens_library_of(${parent} library)
+    endif()
+    set(${result} ${library} PARENT_SCOPE)
 endfunction()
 
 # Defines `std::string_view fxlens::embedded::SYMBOL()`, which returns the text of FILE.

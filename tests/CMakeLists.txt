@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
 
-fxlens_library(test_support FOLDER support USES fxlens_io Qt6::Test)
+fxlens_library(support NAME test_support USES fxlens_readers_files Qt6::Test)
 target_compile_definitions(fxlens_test_support PRIVATE
     FXLENS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FXLENS_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
 
@@ -30,15 +30,16 @@ fxlens_header_set(widget_test USES Qt6::Test Qt6::Widgets Qt6::Svg
 fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
 fxlens_use_headers(fxlens-panel-on-gpu widget_test)
 
-# Each FOLDER/NameTest.cpp is a program that tests the library of that folder's name.
+# Each FOLDER/NameTest.cpp is a program that tests the library of the project's FOLDER.
 set(CMAKE_AUTOMOC ON)
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*Test.cpp)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.cpp)
 foreach(source ${tests})
     cmake_path(GET source STEM name)
     cmake_path(GET source PARENT_PATH folder)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE fxlens_${folder} fxlens_test_support rapidcheck)
-    if(folder MATCHES "^(commands|views|window)$")
+    fxlens_library_of(${folder} library)
+    target_link_libraries(${name} PRIVATE ${library} fxlens_test_support rapidcheck)
+    if(folder MATCHES "^(app|views)")
         fxlens_use_headers(${name} widget_test)
     else()
         fxlens_use_headers(${name} test)
@@ -56,19 +57,21 @@ foreach(source ${tests})
             "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan/suppressions")
     endif()
 endforeach()
-target_link_libraries(RandomGraphsTest PRIVATE fxlens_eval)
-target_link_libraries(LayoutTest PRIVATE fxlens_containers)
+target_link_libraries(RandomGraphsTest PRIVATE fxlens_verify)
+foreach(name FormatsTest LayoutTest RecordingTest DiffTest)
+    target_link_libraries(${name} PRIVATE fxlens_document)
+endforeach()
 
 if(sanitized)
     return()
 endif()
 
-# Each python/test_NAME.py tests the Python package against the PyTorch of FXLENS_PYTHON.
-file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+# Each app/python/test_NAME.py tests the Python package against the PyTorch of FXLENS_PYTHON.
+file(GLOB python_tests CONFIGURE_DEPENDS app/python/test_*.py)
 foreach(source ${python_tests})
     cmake_path(GET source STEM name)
-    add_test(NAME python/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run ${name})
-    set_tests_properties(python/${name} PROPERTIES
+    add_test(NAME app/python/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/app/python/run ${name})
+    set_tests_properties(app/python/${name} PROPERTIES
         ENVIRONMENT "FXLENS_PROGRAM=${PROJECT_BINARY_DIR}/bin/fxlens"
         SKIP_RETURN_CODE 77
         TIMEOUT 600)

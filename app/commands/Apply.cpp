@@ -5,8 +5,8 @@
 #include "app/commands/GraphInOut.h"
 #include "app/commands/PatternsIn.h"
 #include "app/commands/Verdicts.h"
-#include "core/passes/PassRun.h"
-#include "core/passes/Passes.h"
+#include "core/rewrite/driver/PassRun.h"
+#include "core/rewrite/passes/Passes.h"
 
 namespace fxlens {
 namespace {

@@ -6,8 +6,8 @@
 #include "core/base/ExitStatus.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
-#include "core/compare/FileDiff.h"
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
+#include "core/recording/compare/FileDiff.h"
 
 namespace fxlens {
 namespace {

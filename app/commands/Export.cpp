@@ -4,7 +4,7 @@
 #include "app/commands/GraphInOut.h"
 #include "core/base/Files.h"
 #include "core/base/Strings.h"
-#include "core/document/Workers.h"
+#include "core/document/services/Workers.h"
 #include "core/recording/Replay.h"
 #include "core/report/Report.h"
 

@@ -2,10 +2,10 @@
 
 #include <iostream>
 
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
+#include "core/ir/print/GraphJson.h"
+#include "core/ir/print/ReadablePrinter.h"
 #include "core/recording/Replay.h"
-#include "core/text/GraphJson.h"
-#include "core/text/ReadablePrinter.h"
 
 namespace fxlens {
 

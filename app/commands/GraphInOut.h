@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/commands/Subcommand.h"
-#include "core/io/Collector.h"
+#include "core/readers/files/Collector.h"
 
 namespace fxlens {
 

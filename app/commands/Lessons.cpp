@@ -9,8 +9,8 @@
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
 #include "core/learn/Grading.h"
-#include "core/pattern/PatternFile.h"
-#include "core/text/CleanText.h"
+#include "core/readers/stream/CleanText.h"
+#include "core/rewrite/files/PatternFile.h"
 
 namespace fxlens {
 namespace {

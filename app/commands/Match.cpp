@@ -2,7 +2,7 @@
 
 #include "app/commands/GraphInOut.h"
 #include "app/commands/PatternsIn.h"
-#include "core/passes/MatchReport.h"
+#include "core/rewrite/explain/MatchReport.h"
 
 namespace fxlens {
 namespace {

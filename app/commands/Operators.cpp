@@ -4,8 +4,8 @@
 #include <iostream>
 
 #include "app/commands/Subcommand.h"
-#include "core/meta/Derive.h"
 #include "core/ops/Registry.h"
+#include "core/ops/meta/Derive.h"
 
 namespace fxlens {
 namespace {

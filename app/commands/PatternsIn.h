@@ -3,7 +3,7 @@
 #include "app/commands/Subcommand.h"
 #include "core/base/Diagnostic.h"
 #include "core/base/Files.h"
-#include "core/passes/FilePasses.h"
+#include "core/rewrite/driver/FilePasses.h"
 
 namespace fxlens {
 

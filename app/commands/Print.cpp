@@ -1,9 +1,9 @@
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
-#include "core/meta/Metadata.h"
-#include "core/text/GraphJson.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/print/GraphJson.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "app/commands/GraphInOut.h"
 #include "core/base/Files.h"
-#include "core/document/Workers.h"
+#include "core/document/services/Workers.h"
 #include "core/layout/LayoutEngine.h"
 #include "views/canvas/Export.h"
 #include "views/common/QtArguments.h"

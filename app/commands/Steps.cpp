@@ -6,7 +6,7 @@
 #include "app/commands/GraphInOut.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
 #include "core/recording/Recording.h"
 #include "core/recording/Replay.h"
 

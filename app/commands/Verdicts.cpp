@@ -8,8 +8,8 @@
 #include "core/base/ExitStatus.h"
 #include "core/base/Files.h"
 #include "core/base/Json.h"
-#include "core/eval/Counterexample.h"
 #include "core/ir/GraphAt.h"
+#include "core/verify/Counterexample.h"
 
 namespace fxlens {
 

@@ -3,7 +3,7 @@
 #include <iosfwd>
 
 #include "app/commands/Subcommand.h"
-#include "core/eval/Verifier.h"
+#include "core/verify/Verifier.h"
 
 namespace fxlens {
 

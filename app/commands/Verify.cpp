@@ -2,7 +2,7 @@
 
 #include "app/commands/GraphInOut.h"
 #include "app/commands/Verdicts.h"
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
 #include "core/recording/Recording.h"
 #include "core/recording/Replay.h"
 

@@ -2,7 +2,7 @@
 #include <QMenu>
 
 #include "app/window/RuleTools.h"
-#include "core/document/HandEdits.h"
+#include "core/document/edit/HandEdits.h"
 #include "core/recording/Recording.h"
 #include "views/common/Text.h"
 

@@ -10,8 +10,8 @@
 
 #include "core/base/Files.h"
 #include "core/base/Strings.h"
-#include "core/containers/AnyFile.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/document/AnyFile.h"
+#include "core/ir/print/ReadablePrinter.h"
 #include "views/canvas/Export.h"
 #include "views/common/Text.h"
 

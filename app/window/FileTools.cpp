@@ -12,9 +12,9 @@
 #include "app/window/Tools.h"
 #include "app/window/WorkspaceKeeper.h"
 #include "views/canvas/GraphCanvas.h"
-#include "views/panels/GraphsPanel.h"
-#include "views/panels/MessageBar.h"
-#include "views/panels/StartPage.h"
+#include "views/chrome/MessageBar.h"
+#include "views/chrome/StartPage.h"
+#include "views/graphs/GraphsPanel.h"
 
 namespace fxlens {
 namespace {

@@ -2,8 +2,8 @@
 #include <QMenuBar>
 
 #include "app/window/Tools.h"
-#include "views/panels/CommandPalette.h"
-#include "views/panels/ShortcutSheet.h"
+#include "views/chrome/CommandPalette.h"
+#include "views/chrome/ShortcutSheet.h"
 
 namespace fxlens {
 

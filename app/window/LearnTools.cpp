@@ -5,9 +5,9 @@
 #include "app/window/ActivityBar.h"
 #include "app/window/LessonStage.h"
 #include "app/window/Tools.h"
+#include "views/chrome/MessageBar.h"
+#include "views/chrome/StartPage.h"
 #include "views/learn/LearnPanel.h"
-#include "views/panels/MessageBar.h"
-#include "views/panels/StartPage.h"
 
 namespace fxlens {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "app/window/RuleTools.h"
 #include "views/canvas/GraphCanvas.h"
+#include "views/chrome/MenuCommands.h"
 #include "views/common/Text.h"
-#include "views/panels/MenuCommands.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
 

@@ -7,7 +7,7 @@
 #include <QMimeData>
 
 #include "app/window/Tools.h"
-#include "core/document/Workers.h"
+#include "core/document/services/Workers.h"
 
 namespace fxlens {
 

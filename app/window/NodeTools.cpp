@@ -3,12 +3,12 @@
 #include <QMenu>
 
 #include "app/window/Tools.h"
-#include "core/document/MetadataSteps.h"
-#include "views/panels/CodePanel.h"
-#include "views/panels/Inspector.h"
-#include "views/panels/ProblemsPanel.h"
+#include "core/document/edit/MetadataSteps.h"
+#include "views/inspect/CodePanel.h"
+#include "views/inspect/Inspector.h"
+#include "views/inspect/ProblemsPanel.h"
 
-#include "core/text/Annotation.h"
+#include "core/ir/print/Annotation.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"
 

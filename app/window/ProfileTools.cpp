@@ -5,8 +5,8 @@
 #include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
 #include "views/canvas/GraphCanvas.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/MessageBar.h"
 #include "views/profile/ProfilePanel.h"
 
 namespace fxlens {

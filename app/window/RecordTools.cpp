@@ -9,13 +9,13 @@
 #include "app/window/ActivityBar.h"
 #include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
-#include "views/panels/StartPage.h"
-#include "views/panels/TimelinePanel.h"
+#include "views/chrome/StartPage.h"
 #include "views/recording/CompareWindow.h"
 #include "views/recording/OutputLog.h"
 #include "views/recording/PythonPanel.h"
 #include "views/recording/RecordDialog.h"
 #include "views/rules/RuleDesk.h"
+#include "views/timeline/TimelinePanel.h"
 
 namespace fxlens {
 namespace {

@@ -13,8 +13,8 @@
 #include "app/window/MainWindow.h"
 #include "app/window/WorkspaceKeeper.h"
 #include "core/base/Files.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/MessageBar.h"
 
 namespace fxlens {
 namespace {

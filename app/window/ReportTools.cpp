@@ -6,7 +6,7 @@
 #include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
 #include "core/report/Report.h"
-#include "views/panels/MessageBar.h"
+#include "views/chrome/MessageBar.h"
 
 namespace fxlens {
 namespace {

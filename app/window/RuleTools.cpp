@@ -3,16 +3,16 @@
 #include <QDockWidget>
 #include <QMenu>
 
-#include "core/pattern/FromGraph.h"
-#include "core/pattern/PatternPrinter.h"
+#include "core/rewrite/pattern/FromGraph.h"
+#include "core/rewrite/pattern/PatternPrinter.h"
 #include "views/canvas/GraphCanvas.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/MatchPanel.h"
-#include "views/panels/MessageBar.h"
 #include "views/rules/AnalysisPanels.h"
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
+#include "views/timeline/MatchPanel.h"
 
 namespace fxlens {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "app/window/Tools.h"
 #include "views/canvas/GraphCanvas.h"
-#include "views/panels/SearchBox.h"
+#include "views/chrome/SearchBox.h"
 
 namespace fxlens {
 

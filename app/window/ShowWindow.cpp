@@ -7,7 +7,7 @@
 #include "app/window/Appearance.h"
 #include "app/window/MainWindow.h"
 #include "app/window/Recovery.h"
-#include "core/document/Workers.h"
+#include "core/document/services/Workers.h"
 #include "views/common/QtArguments.h"
 #include "views/learn/LearnPanel.h"
 #include "views/rules/RuleEditor.h"

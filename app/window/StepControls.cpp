@@ -5,7 +5,7 @@
 #include <QToolBar>
 
 #include "core/base/Strings.h"
-#include "core/passes/Passes.h"
+#include "core/rewrite/passes/Passes.h"
 #include "views/common/Text.h"
 #include "views/rules/RuleDesk.h"
 

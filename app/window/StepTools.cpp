@@ -5,10 +5,10 @@
 #include "app/window/RuleTools.h"
 #include "app/window/StepControls.h"
 #include "app/window/Tools.h"
-#include "views/panels/MatchPanel.h"
-#include "views/panels/PipelinePanel.h"
-#include "views/panels/TimelinePanel.h"
 #include "views/rules/RuleDesk.h"
+#include "views/timeline/MatchPanel.h"
+#include "views/timeline/PipelinePanel.h"
+#include "views/timeline/TimelinePanel.h"
 
 namespace fxlens {
 namespace {

@@ -6,10 +6,10 @@
 #include "app/window/ActivityBar.h"
 #include "app/window/Tools.h"
 #include "core/base/Files.h"
-#include "core/eval/Counterexample.h"
+#include "core/verify/Counterexample.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/MessageBar.h"
-#include "views/panels/TimelinePanel.h"
+#include "views/timeline/TimelinePanel.h"
 #include "views/verify/VerifierPanel.h"
 
 namespace fxlens {

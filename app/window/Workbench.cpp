@@ -13,9 +13,9 @@
 
 #include "app/window/ActivityBar.h"
 #include "views/canvas/GraphCanvas.h"
+#include "views/chrome/Breadcrumb.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/Breadcrumb.h"
-#include "views/panels/MessageBar.h"
 
 namespace fxlens {
 namespace {

@@ -9,8 +9,8 @@
 #include "app/window/ActivityBar.h"
 #include "app/window/RecentFiles.h"
 #include "core/base/Strings.h"
+#include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
-#include "views/panels/MessageBar.h"
 
 namespace fxlens {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/document/OpenGraph.h"
-#include "core/io/Folder.h"
-#include "core/io/GraphFile.h"
+#include "core/readers/files/Folder.h"
+#include "core/readers/files/GraphFile.h"
 
 namespace fxlens {
 

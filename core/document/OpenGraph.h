@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/document/GpuClient.h"
 #include "core/document/Stepper.h"
-#include "core/meta/Metadata.h"
+#include "core/gemm/protocol/GpuClient.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 

@@ -6,9 +6,9 @@
 #include <array>
 
 #include "core/base/Strings.h"
+#include "core/ir/print/Annotation.h"
 #include "core/layout/ModuleTree.h"
-#include "core/meta/Queries.h"
-#include "core/text/Annotation.h"
+#include "core/ops/meta/Queries.h"
 
 namespace fxlens {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 

@@ -4,8 +4,8 @@
 
 #include "core/base/Strings.h"
 #include "core/ir/Lint.h"
-#include "core/passes/Passes.h"
 #include "core/recording/Recording.h"
+#include "core/rewrite/passes/Passes.h"
 
 namespace fxlens {
 namespace {

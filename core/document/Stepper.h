@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "core/document/AttemptLog.h"
-#include "core/passes/NearMiss.h"
-#include "core/passes/PassRun.h"
+#include "core/rewrite/driver/PassRun.h"
+#include "core/rewrite/explain/AttemptLog.h"
+#include "core/rewrite/explain/NearMiss.h"
 
 namespace fxlens {
 

@@ -7,10 +7,10 @@
 
 #include "core/base/Files.h"
 #include "core/base/Json.h"
-#include "core/containers/AnyFile.h"
-#include "core/passes/Passes.h"
+#include "core/document/AnyFile.h"
 #include "core/recording/RecordWriter.h"
 #include "core/recording/Recording.h"
+#include "core/rewrite/passes/Passes.h"
 
 namespace fxlens {
 namespace {

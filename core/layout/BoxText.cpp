@@ -7,10 +7,10 @@
 #include <span>
 
 #include "core/base/Strings.h"
-#include "core/meta/HigherOrder.h"
-#include "core/ops/Targets.h"
-#include "core/text/Annotation.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/Targets.h"
+#include "core/ir/print/Annotation.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/meta/HigherOrder.h"
 
 namespace fxlens {
 namespace {

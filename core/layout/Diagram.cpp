@@ -5,11 +5,11 @@
 
 #include "core/base/Overloaded.h"
 #include "core/base/Strings.h"
+#include "core/ir/Targets.h"
 #include "core/layout/BoxText.h"
 #include "core/layout/GroupTotals.h"
 #include "core/layout/ModuleTree.h"
-#include "core/meta/Queries.h"
-#include "core/ops/Targets.h"
+#include "core/ops/meta/Queries.h"
 
 namespace fxlens {
 namespace {

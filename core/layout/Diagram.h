@@ -4,7 +4,7 @@
 #include "core/layout/Drawing.h"
 #include "core/layout/Grouping.h"
 #include "core/layout/View.h"
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 

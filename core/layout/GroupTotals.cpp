@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "core/base/Strings.h"
+#include "core/ir/print/Amounts.h"
 #include "core/layout/ModuleTree.h"
-#include "core/meta/Amounts.h"
 
 namespace fxlens {
 namespace {

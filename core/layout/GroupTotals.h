@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/layout/BoxText.h"
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 

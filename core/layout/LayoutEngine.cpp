@@ -2,7 +2,7 @@
 
 #include "core/base/Strings.h"
 #include "core/layout/Arrangement.h"
-#include "core/meta/Queries.h"
+#include "core/ops/meta/Queries.h"
 
 namespace fxlens {
 

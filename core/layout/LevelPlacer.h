@@ -3,8 +3,8 @@
 #include <memory>
 #include <unordered_map>
 
+#include "core/base/ChildProcess.h"
 #include "core/layout/Level.h"
-#include "core/process/ChildProcess.h"
 
 namespace fxlens {
 

@@ -9,13 +9,13 @@
 
 #include "core/base/Files.h"
 #include "core/base/Strings.h"
-#include "core/containers/AnyFile.h"
-#include "core/eval/Verifier.h"
+#include "core/document/AnyFile.h"
 #include "core/ir/GraphAt.h"
 #include "core/learn/Questions.h"
-#include "core/passes/Passes.h"
-#include "core/pattern/PatternFile.h"
-#include "core/text/CleanText.h"
+#include "core/readers/stream/CleanText.h"
+#include "core/rewrite/files/PatternFile.h"
+#include "core/rewrite/passes/Passes.h"
+#include "core/verify/Verifier.h"
 
 namespace fxlens::embedded {
 std::vector<std::pair<std::string_view, std::string_view>> lessonFiles();

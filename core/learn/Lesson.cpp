@@ -8,7 +8,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
-#include "core/text/CleanText.h"
+#include "core/readers/stream/CleanText.h"
 
 namespace fxlens::learn {
 namespace {

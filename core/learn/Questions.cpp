@@ -9,7 +9,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
-#include "core/meta/Queries.h"
+#include "core/ops/meta/Queries.h"
 #include "core/syntax/Literals.h"
 #include "core/syntax/Parser.h"
 

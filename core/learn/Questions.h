@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 
 /// The expressions in which a lesson gives its answers, so that these come from the graph.
 namespace fxlens::learn {

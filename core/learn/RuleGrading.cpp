@@ -5,12 +5,12 @@
 #include <set>
 
 #include "core/base/Strings.h"
-#include "core/eval/Verifier.h"
 #include "core/learn/Grading.h"
-#include "core/passes/FilePasses.h"
-#include "core/passes/Loops.h"
-#include "core/passes/NearMiss.h"
-#include "core/passes/PassRun.h"
+#include "core/rewrite/driver/FilePasses.h"
+#include "core/rewrite/driver/Loops.h"
+#include "core/rewrite/driver/PassRun.h"
+#include "core/rewrite/explain/NearMiss.h"
+#include "core/verify/Verifier.h"
 
 /// An answer is compared with the solution by what both do to the graph, never by their text.
 namespace fxlens::learn {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ir/Targets.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Sizes.h"
-#include "core/ops/Targets.h"
 
 namespace fxlens {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text/GraphLimits.h"
+#include "core/ir/print/GraphLimits.h"
 
 namespace fxlens::records {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/ir/Allowance.h"
 #include "core/ir/History.h"
-#include "core/text/Allowance.h"
 
 /// Makes graphs and histories of edits that come from a file. These throw std::logic_error for an
 /// edit that does not fit.

@@ -8,8 +8,8 @@
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 #include "core/ir/SymParser.h"
-#include "core/pattern/FromGraph.h"
-#include "core/text/GraphLimits.h"
+#include "core/ir/print/GraphLimits.h"
+#include "core/rewrite/pattern/FromGraph.h"
 
 namespace fxlens::records {
 namespace {

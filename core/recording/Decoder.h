@@ -3,9 +3,9 @@
 #include <nlohmann/json_fwd.hpp>
 #include <unordered_map>
 
+#include "core/ir/Allowance.h"
 #include "core/ir/Edit.h"
-#include "core/pattern/Pattern.h"
-#include "core/text/Allowance.h"
+#include "core/rewrite/pattern/Pattern.h"
 
 /// The parts of records. All of these throw std::invalid_argument, or an exception of the JSON
 /// library, for what does not have the documented form.

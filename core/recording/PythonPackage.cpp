@@ -26,9 +26,11 @@ bool holds(const fs::path& path, std::string_view text) {
 
 std::string unpackInto(const fs::path& parent) {
     const fs::path folder = parent / "fxlens";
-    fs::create_directories(folder);
-    for (const auto& [name, text] : embedded::pythonPackage())
-        if (!holds(folder / name, text)) writeFile(folder / name, text);
+    for (const auto& [name, text] : embedded::pythonPackage()) {
+        if (holds(folder / name, text)) continue;
+        fs::create_directories((folder / name).parent_path());
+        writeFile(folder / name, text);
+    }
     return folder;
 }
 

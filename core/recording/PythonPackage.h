@@ -4,12 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "core/process/ChildProcess.h"
+#include "core/base/ChildProcess.h"
 
 namespace fxlens {
 
 namespace embedded {
-/// The name and the text of each file in resources/python/fxlens.
+/// The name and the text of each file in app/python/fxlens.
 std::vector<std::pair<std::string_view, std::string_view>> pythonPackage();
 }  // namespace embedded
 

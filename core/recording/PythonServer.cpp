@@ -6,7 +6,7 @@
 #include "core/base/Json.h"
 #include "core/base/Progress.h"
 #include "core/base/Strings.h"
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 #include "core/recording/PythonPackage.h"
 #include "core/recording/RecordWriter.h"
 #include "core/recording/RecordingReader.h"
@@ -18,7 +18,7 @@ namespace {
 constexpr std::chrono::hours kPatience{24 * 365};
 constexpr std::size_t kMaxAnswerBytes = std::size_t{1} << 30;
 constexpr const char* kBoot =
-    "import json,sys;files=json.loads(sys.stdin.buffer.readline());exec(files['boot.py'])";
+    "import json,sys;files=json.loads(sys.stdin.buffer.readline());exec(files['_serve/boot.py'])";
 
 /// Without parsing the line, which may be long.
 bool isOfType(std::string_view line, std::string_view type) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/process/ChildProcess.h"
+#include "core/base/ChildProcess.h"
 #include "core/recording/Recording.h"
 
 /// The two ways in which the window starts the user's Python. Both throw ProcessError and

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/base/Strings.h"
-#include "core/pattern/PatternPrinter.h"
+#include "core/rewrite/pattern/PatternPrinter.h"
 
 namespace fxlens {
 namespace {

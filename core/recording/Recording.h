@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/ir/History.h"
-#include "core/passes/Pass.h"
+#include "core/rewrite/driver/Pass.h"
 
 /// What a `.fxlens` file holds; docs/format.md has the records. None of it changes once it is read.
 namespace fxlens {

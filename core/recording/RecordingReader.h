@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/io/Catalog.h"
+#include "core/readers/files/Catalog.h"
+#include "core/readers/stream/ByteStream.h"
 #include "core/recording/Recording.h"
-#include "core/text/ByteStream.h"
 
 namespace fxlens {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/GraphFile.h"
 #include "core/ir/History.h"
+#include "core/readers/files/GraphFile.h"
 
 namespace fxlens {
 

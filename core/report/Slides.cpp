@@ -7,9 +7,9 @@
 #include "core/base/Strings.h"
 #include "core/document/OpenGraph.h"
 #include "core/ir/GraphAt.h"
+#include "core/ir/print/SourceLine.h"
 #include "core/layout/LayoutEngine.h"
 #include "core/report/Figure.h"
-#include "core/text/SourceLine.h"
 
 namespace fxlens::report {
 namespace {

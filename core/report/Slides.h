@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/document/StepDiff.h"
-#include "core/eval/Verifier.h"
-#include "core/process/ChildProcess.h"
+#include "core/base/ChildProcess.h"
+#include "core/document/inspect/StepDiff.h"
+#include "core/verify/Verifier.h"
 
 namespace fxlens::report {
 

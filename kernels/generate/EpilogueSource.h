@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/gemm/GemmProblem.h"
+#include "core/gemm/problem/GemmProblem.h"
 
 namespace fxlens {
 

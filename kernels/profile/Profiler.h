@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/GpuProtocol.h"
+#include "core/gemm/protocol/GpuProtocol.h"
 #include "kernels/generate/Candidates.h"
 #include "kernels/profile/Compiling.h"
 #include "kernels/profile/Workload.h"

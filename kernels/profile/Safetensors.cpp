@@ -6,7 +6,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Json.h"
-#include "core/text/Allowance.h"
+#include "core/ir/Allowance.h"
 
 namespace fxlens {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/gemm/StridedView.h"
+#include "core/gemm/problem/StridedView.h"
 
 namespace fxlens {
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "core/io/GpuProtocol.h"
+#include "core/gemm/protocol/GpuProtocol.h"
 #include "core/ir/DType.h"
 #include "kernels/runtime/Gpu.h"
 

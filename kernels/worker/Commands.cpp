@@ -8,12 +8,12 @@
 #include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
-#include "core/fusion/Lowering.h"
-#include "core/gemm/FlexGemmReader.h"
-#include "core/io/GraphFile.h"
+#include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ir/SymParser.h"
+#include "core/ir/Targets.h"
 #include "core/ops/FlexGemm.h"
-#include "core/ops/Targets.h"
+#include "core/readers/files/GraphFile.h"
 
 namespace fxlens {
 namespace {

@@ -3,7 +3,7 @@
 #include <istream>
 #include <ostream>
 
-#include "core/io/GraphFile.h"
+#include "core/readers/files/GraphFile.h"
 #include "kernels/worker/Commands.h"
 
 namespace fxlens {

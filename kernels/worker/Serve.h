@@ -4,7 +4,7 @@
 
 namespace fxlens {
 
-/// Answers the window's requests until the input ends. See core/io/GpuProtocol.h.
+/// Answers the window's requests until the input ends. See core/gemm/protocol/GpuProtocol.h.
 void serveProfiles(std::istream& requests, std::ostream& events);
 
 }  // namespace fxlens

@@ -1,4 +1,4 @@
-#include "core/meta/Metadata.h"
+#include "core/ops/meta/Metadata.h"
 
 #include <benchmark/benchmark.h>
 

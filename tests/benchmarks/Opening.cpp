@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "core/base/Strings.h"
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
 #include "core/document/OpenFile.h"
 #include "tests/support/Programs.h"
 

@@ -1,12 +1,12 @@
-#include "core/passes/Passes.h"
+#include "core/rewrite/passes/Passes.h"
 
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>
 
-#include "core/eval/Verifier.h"
-#include "core/io/GraphFile.h"
-#include "core/passes/PassRun.h"
+#include "core/readers/files/GraphFile.h"
+#include "core/rewrite/driver/PassRun.h"
+#include "core/verify/Verifier.h"
 #include "tests/support/Graphs.h"
 
 namespace fxlens::test {

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "core/base/Files.h"
-#include "core/io/GraphFile.h"
-#include "core/passes/FilePasses.h"
-#include "core/passes/Survey.h"
+#include "core/readers/files/GraphFile.h"
+#include "core/rewrite/driver/FilePasses.h"
+#include "core/rewrite/driver/Survey.h"
 
 namespace fxlens::test {
 namespace {

@@ -20,7 +20,7 @@ TARGET_RATIO, TARGET_OPENING_SECONDS = 1.35, 1.0
 
 
 def compile_once(layers):
-    sys.path.insert(0, str(ROOT / "tests/python"))
+    sys.path.insert(0, str(ROOT / "tests/app/python"))
     import torch
     import torch._inductor.compile_fx
     import torch.nn.functional as F
@@ -97,7 +97,7 @@ def main():
         return compile_once(options.layers)
 
     plain = [sys.executable, __file__, "--layers", str(options.layers)]
-    recorder = [sys.executable, ROOT / "resources/python/fxlens", "record", "-o", options.output]
+    recorder = [sys.executable, ROOT / "app/python/fxlens", "record", "-o", options.output]
     ratios = []
     for _ in range(options.rounds):
         without, recorded = seconds_of(plain, [*recorder, "--", *plain])

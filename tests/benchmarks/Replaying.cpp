@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "core/compare/GraphDiff.h"
-#include "core/containers/AnyFile.h"
-#include "core/document/Timeline.h"
+#include "core/document/AnyFile.h"
 #include "core/document/Workspace.h"
+#include "core/document/inspect/Timeline.h"
+#include "core/recording/compare/GraphDiff.h"
 #include "tests/support/Graphs.h"
 
 namespace fxlens::test {

@@ -2,7 +2,7 @@
 #include <malloc.h>
 
 #include "core/document/Stepper.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/print/ReadablePrinter.h"
 #include "tests/support/Graphs.h"
 
 namespace fxlens::test {

@@ -1,6 +1,6 @@
 # Each NameFuzzer.cpp is a target for libFuzzer. Other builds only compile them.
 file(GLOB fuzzers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Fuzzer.cpp)
-fxlens_library(fuzzing EXCEPT ${fuzzers} USES fxlens_containers)
+fxlens_library(. NAME fuzzing EXCEPT ${fuzzers} USES fxlens_document)
 foreach(source ${fuzzers})
     cmake_path(GET source STEM name)
     if(FXLENS_FUZZ)
@@ -14,7 +14,4 @@ foreach(source ${fuzzers})
 endforeach()
 
 target_link_libraries(LessonFuzzer PRIVATE fxlens_learn)
-target_link_libraries(LineFuzzer PRIVATE fxlens_document)
-target_link_libraries(PythonFuzzer PRIVATE fxlens_fusion)
-target_link_libraries(RecordingFuzzer PRIVATE fxlens_document)
 target_link_libraries(WorkerFuzzer PRIVATE fxlens_profile)

@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 
-#include "core/containers/AnyFile.h"
+#include "core/document/AnyFile.h"
 #include "core/ir/Lint.h"
-#include "core/meta/Metadata.h"
-#include "core/text/GraphJson.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/print/GraphJson.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens::fuzz {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/io/GraphFile.h"
+#include "core/readers/files/GraphFile.h"
 
 /// A parser may refuse its input with the exception that it documents. Any other is a finding.
 namespace fxlens::fuzz {

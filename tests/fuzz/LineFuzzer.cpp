@@ -1,11 +1,11 @@
 // All that is one line: sizes, annotations, schemas, pipelines, commands, searches and calls.
-#include "core/document/HandEdits.h"
+#include "core/base/ChildProcess.h"
 #include "core/document/Search.h"
+#include "core/document/edit/HandEdits.h"
 #include "core/ir/SymParser.h"
+#include "core/ir/print/Annotation.h"
 #include "core/ops/Schema.h"
-#include "core/passes/Passes.h"
-#include "core/process/ChildProcess.h"
-#include "core/text/Annotation.h"
+#include "core/rewrite/passes/Passes.h"
 #include "tests/fuzz/Fuzzing.h"
 
 namespace fxlens::fuzz {

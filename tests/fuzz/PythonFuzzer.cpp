@@ -1,9 +1,9 @@
 // Pattern files, the rules that they define, and edited epilogues.
-#include "core/fusion/Experiment.h"
-#include "core/gemm/FlexGemmReader.h"
+#include "core/gemm/fusion/Experiment.h"
+#include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ops/FlexGemm.h"
-#include "core/passes/FilePasses.h"
-#include "core/passes/PassRun.h"
+#include "core/rewrite/driver/FilePasses.h"
+#include "core/rewrite/driver/PassRun.h"
 #include "tests/fuzz/Fuzzing.h"
 
 namespace fxlens::fuzz {

@@ -1,7 +1,7 @@
 // Recordings and workspaces: what opens can be walked through, saved, and opened again.
-#include "core/containers/AnyFile.h"
-#include "core/document/Timeline.h"
+#include "core/document/AnyFile.h"
 #include "core/document/Workspace.h"
+#include "core/document/inspect/Timeline.h"
 #include "core/layout/View.h"
 #include "tests/fuzz/Fuzzing.h"
 

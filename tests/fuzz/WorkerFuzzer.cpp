@@ -1,5 +1,5 @@
 // What the GPU worker and the window say to each other, and safetensors files.
-#include "core/io/GpuProtocol.h"
+#include "core/gemm/protocol/GpuProtocol.h"
 #include "kernels/profile/Safetensors.h"
 #include "tests/fuzz/Fuzzing.h"
 

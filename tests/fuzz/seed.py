@@ -50,7 +50,7 @@ def python() -> Iterator[bytes]:
             inputs = b"[torch.empty(8, 8)] * %d" % (rest.split(b"\n")[0].count(b",") + 1)
             call = b"register_replacement(%s, %s, %s, fwd_only, PatternMatcherPass())\n"
             yield head + b"def " + name + rest + call % (name, name, inputs)
-    for source in files("tests/pattern/*.cpp", "tests/trace/*.cpp"):
+    for source in files("tests/core/rewrite/pattern/*.cpp", "tests/core/tracer/*.cpp"):
         yield from (head + raw for raw in re.findall(rb'(?s)R"\((.*?)\)"', source))
     yield b"lambda acc, bias=torch.randn(N, dtype=dtype): F.gelu(acc + bias).to(dtype)"
     yield b"def epilogue(acc):\n    a, b = acc.chunk(2, -1)\n    return a.relu() * b, a.amax(1)\n"

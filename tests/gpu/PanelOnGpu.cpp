@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "app/window/Appearance.h"
-#include "tests/window/DrivenWindow.h"
+#include "tests/app/window/DrivenWindow.h"
 #include "views/profile/ProfilePanel.h"
 
 int main(int argc, char** argv) {

@@ -17,7 +17,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "resources/python"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "app/python"))
 
 LETTERS = "bhksdew3"
 #: The dtype of floats, and the size of each letter.

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/io/GraphFile.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "core/readers/files/GraphFile.h"
 #include "tests/support/Paths.h"
 
 namespace fxlens::test {

@@ -1,7 +1,7 @@
 #include "tests/support/Paths.h"
 
 #include "core/base/Files.h"
-#include "core/text/CleanText.h"
+#include "core/readers/stream/CleanText.h"
 
 namespace fxlens::test {
 

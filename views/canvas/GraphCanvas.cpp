@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/meta/Queries.h"
-#include "core/meta/Staleness.h"
+#include "core/ops/meta/Queries.h"
+#include "core/ops/meta/Staleness.h"
 #include "core/recording/Recording.h"
 #include "views/canvas/Minimap.h"
 #include "views/common/GuiThread.h"

@@ -2,7 +2,7 @@
 
 #include <QVariantAnimation>
 
-#include "core/document/DrawingService.h"
+#include "core/document/services/DrawingService.h"
 #include "views/canvas/Export.h"
 #include "views/canvas/Overlays.h"
 #include "views/canvas/ZoomView.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/base/Strings.h"
-#include "core/text/ReadablePrinter.h"
+#include "core/ir/print/ReadablePrinter.h"
 #include "views/canvas/DrawingPainter.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/common/Text.h"

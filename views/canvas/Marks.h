@@ -3,7 +3,7 @@
 #include <QString>
 #include <algorithm>
 
-#include "core/document/Coloring.h"
+#include "core/document/inspect/Coloring.h"
 #include "core/ir/Step.h"
 #include "core/layout/DrawingIndex.h"
 

@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <array>
 
-#include "core/fusion/Experiment.h"
+#include "core/gemm/fusion/Experiment.h"
 
 class QCheckBox;
 class QComboBox;

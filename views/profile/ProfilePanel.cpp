@@ -13,8 +13,8 @@
 #include <QTabWidget>
 
 #include "core/base/Strings.h"
-#include "core/fusion/FlexGemmCall.h"
-#include "core/fusion/Lowering.h"
+#include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/Lowering.h"
 #include "core/ir/SymParser.h"
 #include "core/ops/FlexGemm.h"
 #include "views/common/Text.h"

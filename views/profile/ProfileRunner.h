@@ -2,8 +2,8 @@
 
 #include <QTimer>
 
-#include "core/fusion/Experiment.h"
-#include "core/profiling/Gemms.h"
+#include "core/document/services/Gemms.h"
+#include "core/gemm/fusion/Experiment.h"
 #include "views/common/BackgroundJobs.h"
 
 namespace fxlens {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/document/OpenGraph.h"
-#include "core/fusion/Experiment.h"
+#include "core/gemm/fusion/Experiment.h"
 
 /// The edits that a GEMM's timing was taken with. They are in the graph's `toolState`, and so are
 /// saved beside that timing.

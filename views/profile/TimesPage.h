@@ -2,7 +2,7 @@
 
 #include <QScrollArea>
 
-#include "core/io/GpuProtocol.h"
+#include "core/gemm/protocol/GpuProtocol.h"
 
 class QLabel;
 class QPushButton;

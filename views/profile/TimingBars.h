@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/io/GpuProtocol.h"
+#include "core/gemm/protocol/GpuProtocol.h"
 
 namespace fxlens {
 

@@ -12,7 +12,7 @@
 
 #include <algorithm>
 
-#include "core/document/Lineage.h"
+#include "core/document/inspect/Lineage.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
 #include "views/recording/DiffModel.h"

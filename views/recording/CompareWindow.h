@@ -3,7 +3,7 @@
 #include <QDialog>
 #include <array>
 
-#include "core/document/CompareChoices.h"
+#include "core/document/inspect/CompareChoices.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 

@@ -2,7 +2,7 @@
 
 #include <QAbstractTableModel>
 
-#include "core/compare/FileDiff.h"
+#include "core/recording/compare/FileDiff.h"
 
 namespace fxlens {
 

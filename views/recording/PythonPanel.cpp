@@ -14,10 +14,10 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Files.h"
-#include "core/pattern/PatternFile.h"
+#include "core/readers/stream/CleanText.h"
 #include "core/recording/PythonServer.h"
 #include "core/recording/Recording.h"
-#include "core/text/CleanText.h"
+#include "core/rewrite/files/PatternFile.h"
 #include "views/common/Text.h"
 #include "views/recording/Fields.h"
 #include "views/recording/OutputLog.h"

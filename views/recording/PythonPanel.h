@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <optional>
 
-#include "core/document/PythonPass.h"
+#include "core/document/edit/PythonPass.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 

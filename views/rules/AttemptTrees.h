@@ -2,7 +2,7 @@
 
 #include <QAbstractScrollArea>
 
-#include "core/document/AttemptLog.h"
+#include "core/rewrite/explain/AttemptLog.h"
 
 namespace fxlens {
 

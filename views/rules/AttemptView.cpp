@@ -10,7 +10,7 @@
 #include <QVBoxLayout>
 
 #include "core/base/Strings.h"
-#include "core/pattern/PatternPrinter.h"
+#include "core/rewrite/pattern/PatternPrinter.h"
 #include "views/common/Text.h"
 #include "views/rules/AttemptTrees.h"
 

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/document/AttemptLog.h"
+#include "core/rewrite/explain/AttemptLog.h"
 #include "views/common/LiveDocument.h"
 
 class QLabel;

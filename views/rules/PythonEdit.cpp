@@ -10,7 +10,7 @@
 #include <QTextBlock>
 #include <array>
 
-#include "core/trace/Overloads.h"
+#include "core/tracer/Overloads.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
 

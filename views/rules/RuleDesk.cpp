@@ -1,7 +1,7 @@
 #include "views/rules/RuleDesk.h"
 
 #include "core/base/Diagnostic.h"
-#include "core/passes/FilePasses.h"
+#include "core/rewrite/driver/FilePasses.h"
 #include "views/common/Text.h"
 
 namespace fxlens {

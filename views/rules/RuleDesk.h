@@ -3,7 +3,7 @@
 #include <QSet>
 #include <QTimer>
 
-#include "core/document/RuleAnalysis.h"
+#include "core/rewrite/explain/RuleAnalysis.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 

@@ -3,7 +3,7 @@
 #include <QAbstractTableModel>
 #include <QWidget>
 
-#include "core/eval/Array.h"
+#include "core/ops/eval/Array.h"
 
 /// Both show a tensor as a grid: its last dimension across, and all the others down.
 namespace fxlens {

@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "core/eval/VerdictBook.h"
+#include "core/verify/VerdictBook.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 

@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/eval/Counterexample.h"
-#include "core/text/Annotation.h"
+#include "core/ir/print/Annotation.h"
+#include "core/verify/Counterexample.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
 

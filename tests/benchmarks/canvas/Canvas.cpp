@@ -16,9 +16,9 @@
 #include "app/window/Appearance.h"
 #include "app/window/MainWindow.h"
 #include "core/base/Files.h"
-#include "core/document/Workers.h"
-#include "core/text/ReadablePrinter.h"
-#include "tests/layout/Models.h"
+#include "core/document/services/Workers.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "tests/core/layout/Models.h"
 #include "views/canvas/GraphCanvas.h"
 
 namespace fxlens::test {

@@ -1,0 +1,24 @@
+"""Records what PyTorch's passes do to FX graphs, for the fxlens debugger."""
+
+# Every Python process of a recorded command imports this as it starts, so it imports little.
+from __future__ import annotations
+
+from ._version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+    from os import PathLike
+
+__all__ = ["__version__", "record"]
+
+
+def record(path: str | PathLike[str], *, use_caches: bool = False) -> AbstractContextManager[None]:
+    """Records the passes that this process runs inside a `with` block, into the file `path`.
+
+    PyTorch's graph caches are off in the block unless `use_caches`, since a hit runs no passes.
+    With several ranks each writes a file of its own: `run.fxlens` becomes `run.rank0.fxlens`.
+    """
+    from ._launch._activation import recording
+
+    return recording(path, use_caches)

@@ -1,0 +1,41 @@
+"""The command line: `python -m fxlens record` and `python -m fxlens serve`."""
+
+import argparse
+import os
+import sys
+
+
+def main() -> int:
+    from fxlens import __version__
+    from fxlens._launch import _launcher
+    from fxlens._serve import _server
+
+    parser = argparse.ArgumentParser(prog="python -m fxlens")
+    parser.add_argument("--version", action="version", version=f"fxlens {__version__}")
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    record = verbs.add_parser(
+        "record",
+        help="run a command, and record what torch.compile does to its graphs",
+        usage="python -m fxlens record -o OUT [--use-caches] -- COMMAND...",
+    )
+    record.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
+    record.add_argument(
+        "--use-caches",
+        action="store_true",
+        help="leave PyTorch's graph caches on; a hit runs no passes",
+    )
+    record.add_argument("command", nargs=argparse.REMAINDER, help="such as: python train.py")
+    verbs.add_parser("serve", help="run passes for the fxlens window, over standard input")
+    options = parser.parse_args()
+    if options.verb == "serve":
+        return _server.serve()
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    if not command:
+        record.error("give a command to run, as in: -- python train.py")
+    return _launcher.record_in_foreground(command, options.output, options.use_caches)
+
+
+if __name__ == "__main__":
+    if not __package__:  # run as `python FOLDER/fxlens`
+        sys.path[0] = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    sys.exit(main())

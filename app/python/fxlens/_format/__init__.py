@@ -1,0 +1,1 @@
+"""Spells graphs and records as the .fxlens format does."""

@@ -1,0 +1,1 @@
+"""Follows live FX graphs, and finds the edits between their states."""

@@ -1,0 +1,1 @@
+"""Where the recorder attaches to PyTorch and ExecuTorch."""

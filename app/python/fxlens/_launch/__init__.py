@@ -1,0 +1,1 @@
+"""Starts a recording: of a command, or inside a `with` block."""

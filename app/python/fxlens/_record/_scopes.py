@@ -1,0 +1,55 @@
+"""What a thread is in the middle of: its stages and passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import Any
+
+from torch.fx import Graph, GraphModule
+
+from .._graphs._shadow import Body
+from ._misses import Misses
+
+
+def graph_of(thing: Any) -> Graph | None:
+    """Of a graph, a module, an exported program or a pass's result."""
+    for attribute in ("exported_program", "graph_module", "graph"):
+        if not isinstance(thing, Graph) and (
+            attribute == "graph" or not isinstance(thing, GraphModule)
+        ):
+            thing = getattr(thing, attribute, thing)
+    return thing if isinstance(thing, Graph) else None
+
+
+@dataclass(eq=False)
+class Scope:
+    """A running stage or pass. A stage has no `id`, and a pass on a scratch graph no `body`."""
+
+    body: Body | None
+    stage: str | None
+    parent: Scope | None = None
+    id: int | None = None
+    name: str | None = None
+    function: Any = None
+    code: CodeType | None = None
+    started: float = 0.0
+    misses: Misses | None = None
+    #: The function within a user's pass that is editing the graph.
+    part: CodeType | None = None
+    #: For the hooks of Inductor's matcher and of replace_pattern.
+    matching: Any = None
+    #: The GraphTransformObserver whose `with` block this is.
+    observer: Any = None
+
+
+@dataclass
+class ThreadState:
+    scopes: list[Scope] = field(default_factory=list)
+    #: How many of a rule's handlers and checks are running.
+    in_rule: int = 0
+    #: PyTorch's name for the pass that is about to start.
+    slot: str | None = None
+    reported: list[BaseException] = field(default_factory=list)
+    firings: int = 0
+    counted: int = 0

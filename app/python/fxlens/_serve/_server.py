@@ -1,0 +1,178 @@
+"""Answers the window's requests over standard input and output; see docs/format.md."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import io
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import BinaryIO
+
+from .._format._writer import Record, line_of, write_all
+from .._launch._launcher import Run
+
+#: How long a stopped command may take before the next, harsher signal.
+_GRACE_SECONDS = 3
+
+
+class _Output(io.TextIOBase):
+    """Stands in for `sys.stdout` and `sys.stderr`."""
+
+    encoding = "utf-8"
+
+    def __init__(self, server: _Server) -> None:
+        self._server = server
+
+    def write(self, text: str) -> int:
+        if text:
+            self._server.send({"type": "output", "text": text})
+        return len(text)
+
+    def fileno(self) -> int:
+        return 2
+
+
+class _Server:
+    def __init__(self) -> None:
+        # User code gets neither end of the line, not even through a C library.
+        self._input = os.fdopen(os.dup(0), "rb")
+        self._output = os.dup(1)
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        self._sending = threading.RLock()
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._stop = threading.Event()
+        self._ended = threading.Event()
+        self._recording = False
+
+    def send_bytes(self, data: bytes) -> None:
+        with self._sending, contextlib.suppress(BrokenPipeError):  # the input ends too
+            write_all(self._output, data)
+
+    def send(self, record: Record) -> None:
+        self.send_bytes(line_of(record))
+
+    def _listen(self) -> None:
+        for line in self._input:
+            kind = None
+            with contextlib.suppress(ValueError, AttributeError):
+                kind = json.loads(line).get("type") if len(line) < 100 else None
+            if kind == "stop":
+                self._stop.set()
+            else:
+                self._stop.clear()
+                self._lines.put(line)
+        self._end()
+
+    def _end(self, *_signal: object) -> None:
+        self._ended.set()
+        if not self._recording:  # else the command is ended first
+            os._exit(0)
+
+    def serve(self) -> int:
+        sys.stdout = sys.stderr = _Output(self)
+        signal.signal(signal.SIGTERM, self._end)
+        signal.signal(signal.SIGHUP, self._end)
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.send_bytes(b"\n" + line_of({"type": "ready", "version": 1}))
+        section: list[bytes] = []
+        while not self._ended.is_set():
+            line = self._lines.get()
+            try:
+                request = json.loads(line)
+                kind = request["type"]
+            except (ValueError, TypeError, KeyError):
+                kind = None
+            if kind in ("run", "record"):
+                self.send({"type": "done", "ok": self._answer(request, section)})
+                section = []
+            elif line.strip():
+                section.append(line)
+        return 0
+
+    def _answer(self, request: Record, section: list[bytes]) -> bool:
+        try:
+            if request["type"] == "record":
+                self._record(request)
+                return True
+            from . import _run_pass
+
+            return _run_pass.run(request, [json.loads(line) for line in section], self.send_bytes)
+        except Exception as error:
+            text = str(error)
+            if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+                text = f"{sys.executable} has no PyTorch. Choose a Python that has it."
+            trace = traceback.format_exc()
+            kind = type(error).__name__
+            self.send({"type": "error", "exception": kind, "message": text, "traceback": trace})
+            return False
+
+    def _record(self, request: Record) -> None:
+        with contextlib.ExitStack() as stack:
+            self._recording = True
+            stack.callback(setattr, self, "_recording", False)
+            file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "run.fxlens"
+            # The command's output goes to a pipe, where Python would hold it back.
+            os.environ.setdefault("PYTHONUNBUFFERED", "1")
+            run = Run(
+                list(map(os.path.expanduser, request["command"])),
+                str(file),
+                bool(request.get("use_caches")),
+                cwd=os.path.expanduser(request.get("directory") or "."),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            relay = threading.Thread(target=self._relay, args=(run.process,), daemon=True)
+            relay.start()
+            with file.open("rb") as growing:
+                self._wait(run.process, growing)
+            relay.join(1)  # a process that the command left behind may keep the pipe open
+            run.finish()
+            self.send_bytes(file.read_bytes())
+
+    def _relay(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout is not None
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        while data := os.read(process.stdout.fileno(), 1 << 16):
+            if self._recording:
+                self.send({"type": "output", "text": decoder.decode(data)})
+
+    def _announce_graphs(self, growing: BinaryIO) -> None:
+        """Tells the user that compiling is under way, and so when the command may be stopped."""
+        for line in growing.readlines():
+            if not line.endswith(b"\n"):
+                growing.seek(-len(line), os.SEEK_CUR)
+            elif line.startswith(b'{"type":"graph"'):
+                graph = json.loads(line)
+                place = f" of compilation {graph['compile']}" if "compile" in graph else ""
+                text = f"fxlens: recording the graph {graph['name']}{place}\n"
+                self.send({"type": "output", "text": text})
+
+    def _wait(self, process: subprocess.Popen[bytes], growing: BinaryIO) -> None:
+        signals = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+        due = 0.0
+        while process.poll() is None:
+            if self._ended.is_set():
+                signals, due = [signal.SIGKILL], 0.0
+            if signals and (self._stop.is_set() or self._ended.is_set()) and time.monotonic() > due:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signals.pop(0))
+                due = time.monotonic() + _GRACE_SECONDS
+            self._announce_graphs(growing)
+            time.sleep(0.05)
+
+
+def serve() -> int:
+    return _Server().serve()

@@ -1,1 +1,0 @@
-fxlens_library(compare USES fxlens_recording)

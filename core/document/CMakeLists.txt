@@ -1,1 +1,0 @@
-fxlens_library(document USES fxlens_compare fxlens_containers fxlens_eval fxlens_layout fxlens_passes)

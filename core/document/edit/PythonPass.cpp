@@ -1,0 +1,73 @@
+#include "core/document/edit/PythonPass.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/Strings.h"
+#include "core/document/inspect/Lineage.h"
+#include "core/ir/GraphAt.h"
+#include "core/recording/Recording.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kMaxMissesListed = 10;
+
+std::string reportOn(const RecordedGraph& answer) {
+    std::string report;
+    for (const Remark& remark : answer.remarks)
+        report.append(trimmed(remark.traceback.empty() ? remark.headline() : remark.traceback)) +=
+            '\n';
+    const bool anyNear = std::ranges::any_of(answer.misses, &RecordedMiss::isNear);
+    std::size_t listed = 0;
+    for (const RecordedMiss& miss : answer.misses) {
+        if ((anyNear && !miss.isNear()) || ++listed > kMaxMissesListed) continue;
+        report += fmt::format("{} missed {}: {}\n", miss.rule->name.text(), miss.anchorName,
+                              miss.message);
+    }
+    std::size_t changes = 0;
+    for (std::size_t at = 1; at <= answer.steps; ++at)
+        changes += answer.isIdle(static_cast<StepId>(at)) ? 0 : 1;
+    return report + (changes == 0 ? "The graph is unchanged."
+                                  : "The graph changed in " + counted(changes, "step") + ".");
+}
+
+}  // namespace
+
+Graph PythonPass::begin(const Document& document, const std::string& function) {
+    const History& history = document.history();
+    const bool again = graph_.lock().get() == &document.shown() && function == function_ &&
+                       history.current() == end_;
+    if (!again) start_ = end_ = history.current();
+    graph_ = shownGraphOf(document);
+    function_ = function;
+    return graphAt(history, start_);
+}
+
+std::string PythonPass::finish(Document& document,
+                               const std::shared_ptr<const RecordedGraph>& answer) {
+    const std::shared_ptr<OpenGraph> graph = graph_.lock();
+    if (!graph) return "The graph has been closed.";
+    Stepper& stepper = graph->stepper;
+    const Pipeline rules = answer->rulesBetween(StepId::Start, StepId::None);
+    const Pipeline before = stepper.pipeline();
+    const std::shared_ptr<const void> owner = stepper.pipelineOwner();
+    const bool replayed = stepper.isReplaying();
+    // A search for the next firing after each step would be wasted, and would use up the ids and
+    // names that Python has given to the next step's nodes.
+    stepper.setPipeline({});
+    stepper.goTo(start_);
+    for (std::size_t at = 1; at <= answer->steps; ++at)
+        stepper.commit(answer->history.step(static_cast<StepId>(at)));
+    end_ = stepper.history().current();
+    if (!rules.empty())
+        stepper.setPipeline(rules, answer);
+    else
+        replayed ? stepper.replay() : stepper.setPipeline(before, owner);
+    document.show(graph, graph.get() == &document.shown() ? document.subgraph() : SubgraphId::Root);
+    document.finishRun();
+    return reportOn(*answer);
+}
+
+}  // namespace fxlens

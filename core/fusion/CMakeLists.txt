@@ -1,1 +1,0 @@
-fxlens_library(fusion USES fxlens_gemm fxlens_trace)

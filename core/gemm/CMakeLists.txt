@@ -1,1 +1,0 @@
-fxlens_library(gemm USES fxlens_ops)

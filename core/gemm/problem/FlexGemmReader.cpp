@@ -1,0 +1,160 @@
+#include "core/gemm/problem/FlexGemmReader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/Strings.h"
+#include "core/gemm/problem/EpilogueReader.h"
+#include "core/ops/Effects.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kMaxBodyNodes = 1000;
+constexpr std::size_t kMaxOutputs = 8;
+constexpr std::int64_t kMaxDimension = std::int64_t{1} << 30;
+
+/// Makes the stride of a dimension of size 1, which means nothing, one that TMA accepts.
+GemmOperand operandFrom(StridedView view) {
+    const bool rowsAreDense = view.stride[1] == 1 && view.shape[1] > 1;
+    const bool kIsDense = view.stride[2] == 1 && view.shape[2] > 1;
+    GemmOperand operand{std::move(view), kIsDense || !rowsAreDense};
+    Extents& stride = operand.view.stride;
+    if (operand.view.shape[0] == 1) stride[0] = 0;
+    if (operand.inner() == 1) stride[operand.kMajor ? 2 : 1] = 1;
+    if (operand.outer() == 1) stride[operand.kMajor ? 1 : 2] = operand.packed().pitch();
+    return operand;
+}
+
+class FlexGemmReader {
+public:
+    FlexGemmReader(const Graph& graph, NodeId node) : graph_(graph) {
+        problem_.node = node;
+        problem_.name = graph.pathOf(node);
+    }
+
+    GemmProblem read() && {
+        const SubgraphId body = readCall();
+        readProduct();
+        EpilogueReader epilogue(graph_, operands_, gemm_, problem_);
+        graph_[graph_.last(body)].call.forEachNode([&](NodeId id) { epilogue.addOutput(id); });
+        if (problem_.outputs.empty() || problem_.outputs.size() > kMaxOutputs)
+            refuse(problem_.node, fmt::format("its body must return 1 to {} tensors", kMaxOutputs));
+        return std::move(problem_);
+    }
+
+private:
+    [[noreturn]] void refuse(NodeId id, std::string_view why) const {
+        refuseToFuse(graph_, id, why);
+    }
+
+    /// flex_gemm(gemm_op, body, operands, gemm_kwargs, kernel_options)
+    SubgraphId readCall() {
+        const NodeId node = problem_.node;
+        const auto& args = graph_[node].call.args;
+        if (args.size() != 5 || args[1].node() == NodeId::None || !args[2].isSequence())
+            refuse(node, "expected (gemm_op, body, operands, gemm_kwargs, kernel_options)");
+        readOptions(args[3], args[4]);
+        for (const char* op : {"mm", "addmm", "bmm", "baddbmm"})
+            if (args[0].name().text() == fmt::format("torch.ops.aten.{}.default", op))
+                problem_.op = op;
+        if (problem_.op.empty()) refuse(node, "the product must be mm, addmm, bmm or baddbmm");
+        const SubgraphId body = graph_.subgraphNamedBy(args[1].node());
+        if (body == SubgraphId::None)
+            refuse(node, "its body is not in the file; print the graph with print_readable()");
+        if (graph_.size(body) > kMaxBodyNodes)
+            refuse(node, fmt::format("its body is over the limit of {} nodes", kMaxBodyNodes));
+
+        for (const NodeId id : graph_.nodes(body)) {
+            const Call& call = graph_[id].call;
+            if (call.calls(args[0].name()) && gemm_ == NodeId::None) gemm_ = id;
+            if (isMutation(call)) refuse(id, "a body may not change a tensor in place");
+            if (call.op != Op::Placeholder) continue;
+            const std::size_t position = operands_.size();
+            if (position == args[2].items().size())
+                refuse(node, "its body takes more inputs than it is given");
+            operands_[id] = &args[2].items()[position];
+        }
+        if (gemm_ == NodeId::None)
+            refuse(node, fmt::format("its body has no call of {}", args[0].name().text()));
+        return body;
+    }
+
+    void readOptions(const Argument& gemmOptions, const Argument& kernelOptions) {
+        if (gemmOptions.kind() != Argument::Kind::Dict ||
+            kernelOptions.kind() != Argument::Kind::Dict)
+            refuse(problem_.node, "gemm_kwargs and kernel_options must be dicts");
+        gemmOptions.forEachNode([this](NodeId id) {
+            if (graph_[id].stated.tensor())
+                refuse(problem_.node, "a tensor belongs among the operands, not in gemm_kwargs");
+        });
+        const Argument* backend = kernelOptions.at("backend");
+        problem_.backend = backend ? backend->name().text() : "TRITON";
+        if (problem_.backend != "TRITON" && problem_.backend != "QUACK" &&
+            problem_.backend != "NVGEMM")
+            refuse(problem_.node, "its backend must be 'TRITON', 'QUACK' or 'NVGEMM'");
+        const Argument* fastMath = kernelOptions.at("fast_math");
+        problem_.fastMath =
+            problem_.backend == "QUACK" && fastMath && *fastMath == Argument::boolean(true);
+    }
+
+    void readProduct() {
+        const Call& call = graph_[gemm_].call;
+        const std::size_t first = contains(problem_.op, "add") ? 1 : 0;
+        if (call.args.size() < first + 2) refuse(gemm_, "its arguments do not fit the operator");
+        StridedView a = matrix(call.args[first].node());
+        StridedView b = matrix(call.args[first + 1].node());
+        std::swap(b.shape[1], b.shape[2]);
+        std::swap(b.stride[1], b.stride[2]);
+        if (a.shape[0] != b.shape[0] || a.shape[2] != b.shape[2])
+            refuse(gemm_, "the shapes of its matrices do not agree");
+        if (!isFloatType(a.dtype) || b.dtype != a.dtype)
+            refuse(gemm_,
+                   fmt::format("both matrices must be bfloat16, float16 or float32, not {} and {}",
+                               infoOf(a.dtype).name, infoOf(b.dtype).name));
+        problem_.dtype = a.dtype;
+        problem_.batch = a.shape[0];
+        problem_.m = a.shape[1];
+        problem_.n = b.shape[1];
+        problem_.k = a.shape[2];
+        problem_.a = operandFrom(std::move(a));
+        problem_.b = operandFrom(std::move(b));
+        const StridedView stated = wholeOf(graph_, gemm_);
+        const auto spread = broadcastTo(stated, {problem_.batch, problem_.m, problem_.n});
+        if (!spread || stated.elements() != spread->elements())
+            refuse(gemm_, "its stated shape is not that of the product");
+    }
+
+    /// An operand of the product, with a batch dimension in front.
+    StridedView matrix(NodeId id) {
+        if (id == NodeId::None) refuse(gemm_, "its matrices must be tensors");
+        std::vector<NodeId> route;
+        for (; !operands_.contains(id); id = graph_.inputs(id)[0]) {
+            if (!isPlainView(graph_, id))
+                refuse(id, "it comes before the product, and only an epilogue fuses");
+            route.push_back(id);
+        }
+        StridedView view = operandThrough(graph_, operands_, id, route);
+        const std::size_t rank = problem_.op.starts_with('b') ? 3 : 2;
+        const auto fits = [](std::int64_t size) { return size > 0 && size <= kMaxDimension; };
+        if (view.shape.size() != rank || !std::ranges::all_of(view.shape, fits))
+            refuse(gemm_, fmt::format("each matrix needs {} sizes between 1 and 2^30", rank));
+        view.shape.insert(view.shape.begin(), 3 - rank, 1);
+        view.stride.insert(view.stride.begin(), 3 - rank, 0);
+        return view;
+    }
+
+    const Graph& graph_;
+    GemmProblem problem_;
+    NodeId gemm_ = NodeId::None;
+    BodyOperands operands_;
+};
+
+}  // namespace
+
+GemmProblem readFlexGemm(const Graph& graph, NodeId node) {
+    return FlexGemmReader(graph, node).read();
+}
+
+}  // namespace fxlens

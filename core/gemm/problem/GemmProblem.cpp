@@ -1,0 +1,144 @@
+#include "core/gemm/problem/GemmProblem.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace fxlens {
+namespace {
+
+constexpr std::array kKernelTypes{DType::BFloat16, DType::Float16,      DType::Float32,
+                                  DType::Bool,     DType::Float8E4M3Fn, DType::Float8E5M2,
+                                  DType::Int8,     DType::UInt8};
+
+}  // namespace
+
+int kernelTypeCode(DType dtype) {
+    if (dtype == DType::Float4E2M1FnX2) dtype = DType::UInt8;
+    return static_cast<int>(std::ranges::find(kKernelTypes, dtype) - kKernelTypes.begin());
+}
+
+bool isFloatType(DType dtype) { return kernelTypeCode(dtype) <= kernelTypeCode(DType::Float32); }
+
+bool isKernelType(DType dtype) { return kernelTypeCode(dtype) < std::ssize(kKernelTypes); }
+
+std::optional<Capture> Capture::of(const StridedView& spread, const GemmProblem& problem,
+                                   std::int64_t width) {
+    const std::int64_t length = problem.n / width;
+    Extents rowPeriods{problem.m}, columnPeriods{length};
+    for (const std::int64_t period : rowMajor(spread.shape).stride) {
+        if (length % period == 0) columnPeriods.push_back(period);
+        if (period % length == 0 && problem.m % (period / length) == 0)
+            rowPeriods.push_back(period / length);
+    }
+    for (const std::int64_t rows : rowPeriods) {
+        for (const std::int64_t columns : columnPeriods) {
+            auto view = reshaped(
+                spread, {problem.batch, problem.m / rows, rows, length / columns, columns});
+            if (view) view = broadcastTo(*view, view->shape);  // a size of 1 gets the stride 0
+            if (view) return Capture{*view, width};
+        }
+    }
+    return std::nullopt;
+}
+
+std::int64_t Capture::accessWidth() const {
+    const Extents& stride = view.stride;
+    const std::int64_t bits =
+        8 | view.shape[4] | view.offset | stride[0] | stride[1] | stride[2] | stride[3];
+    return stride[4] == 1 ? bits & -bits : 1;
+}
+
+bool Capture::isStageable() const {
+    return width == 1 && infoOf(view.dtype).bytes >= 2 &&
+           accessWidth() * infoOf(view.dtype).bytes >= 16 && view.shape[1] == 1 &&
+           view.shape[3] == 1 && view.stride[2] >= view.shape[4];
+}
+
+bool GemmOperand::isDense() const { return view.stride[kMajor ? 2 : 1] == 1 && pitch() >= inner(); }
+
+bool GemmOperand::isAligned() const {
+    return isDense() &&
+           (view.offset | pitch() | batchStride()) * infoOf(view.dtype).bytes % 16 == 0;
+}
+
+GemmOperand GemmOperand::packed() const {
+    constexpr std::int64_t kElementsIn128Bytes = 64;
+    const std::int64_t padded =
+        (inner() + kElementsIn128Bytes - 1) / kElementsIn128Bytes * kElementsIn128Bytes;
+    GemmOperand copy = *this;
+    copy.view.offset = 0;
+    copy.view.stride = {batchStride() == 0 ? 0 : padded * outer(), kMajor ? padded : 1,
+                        kMajor ? 1 : padded};
+    return copy;
+}
+
+std::string GemmProblem::summary() const {
+    return fmt::format("{} {} {}{}x{}x{}", infoOf(dtype).abbreviation, op,
+                       batch > 1 ? fmt::format("{} x ", batch) : "", m, n, k);
+}
+
+std::vector<bool> GemmProblem::neededInstructions() const {
+    const auto& instructions = epilogue.instructions();
+    std::vector<bool> needed(instructions.size());
+    for (const Output& output : outputs)
+        for (const ScalarProgram::Id side : output.value.sides) needed[side] = true;
+    for (std::size_t id = instructions.size(); id-- > 0;) {
+        if (!needed[id]) continue;
+        for (const ScalarProgram::Id operand : instructions[id].operands) needed[operand] = true;
+        if (instructions[id].kind != ScalarProgram::Instruction::Kind::Input) continue;
+        const EpilogueInput& input = inputs[instructions[id].input];
+        if (input.kind == EpilogueInput::Kind::Reduction)
+            needed[reductions[input.index].operand] = true;
+    }
+    return needed;
+}
+
+bool GemmProblem::isSmooth() const {
+    const std::vector<bool> needed = neededInstructions();
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+        const Primitive* primitive = epilogue.instructions()[i].primitive;
+        if (needed[i] && primitive && !primitive->smooth) return false;
+    }
+    return true;
+}
+
+std::int64_t GemmProblem::widestGroup() const {
+    std::int64_t widest = 2;
+    for (const Reduction& reduction : reductions) widest = std::max(widest, reduction.width);
+    for (const Output& output : outputs) widest = std::max(widest, output.value.width);
+    return widest;
+}
+
+int GemmProblem::stageableBytes() const {
+    int bytes = 0;
+    for (const Capture& capture : captures)
+        if (capture.isStageable()) bytes += infoOf(capture.view.dtype).bytes;
+    return bytes;
+}
+
+bool GemmProblem::storesThroughTma(const Output& output) const {
+    const int bytes = infoOf(output.dtype).bytes;
+    return output.value.width == 1 && bytes >= 2 && n * bytes % 16 == 0;
+}
+
+std::vector<StridedView> GemmProblem::viewsRead() const {
+    std::vector<StridedView> views{a.view, b.view};
+    std::ranges::transform(captures, std::back_inserter(views), &Capture::view);
+    return views;
+}
+
+double GemmProblem::bytesMoved() const {
+    std::int64_t bytes = 0;
+    for (const StridedView& view : viewsRead()) {
+        std::int64_t distinct = infoOf(view.dtype).bytes;
+        for (std::size_t i = 0; i < view.shape.size(); ++i)
+            if (view.stride[i] != 0) distinct *= view.shape[i];
+        bytes += distinct;
+    }
+    for (const Output& output : outputs)
+        bytes += elements() / output.value.width * infoOf(output.dtype).bytes;
+    return static_cast<double>(bytes);
+}
+
+}  // namespace fxlens

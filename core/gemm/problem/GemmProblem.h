@@ -1,0 +1,125 @@
+#pragma once
+
+#include "core/gemm/problem/StridedView.h"
+#include "core/ops/ScalarProgram.h"
+
+namespace fxlens {
+
+/// A matrix of the product, as `batch` x `rows` x K, where rows is M for A and N for B.
+struct GemmOperand {
+    StridedView view;
+    bool kMajor = true;  ///< Consecutive elements run along K; else along the rows.
+
+    std::int64_t inner() const { return view.shape[kMajor ? 2 : 1]; }
+    std::int64_t outer() const { return view.shape[kMajor ? 1 : 2]; }
+    std::int64_t pitch() const { return view.stride[kMajor ? 1 : 2]; }
+    std::int64_t batchStride() const { return view.stride[0]; }
+
+    /// cuBLAS can read it in place.
+    bool isDense() const;
+    /// TMA can: it also needs every row to start on a multiple of 16 bytes.
+    bool isAligned() const;
+    /// The layout of a copy that is both.
+    GemmOperand packed() const;
+};
+
+/// The most columns that an epilogue can combine: the widest tile.
+constexpr std::int64_t kWidestGroup = 256;
+
+/// bfloat16, float16 or float32.
+bool isFloatType(DType dtype);
+/// Whether a kernel can store it.
+bool isKernelType(DType dtype);
+/// The number that the CUDA sources know such a dtype by.
+int kernelTypeCode(DType dtype);
+
+struct GemmProblem;
+
+/// A tensor that the epilogue reads besides the product. A bias is one.
+struct Capture {
+    /// Five dimensions: the batch, two that make up M, and two that make up N / width. The first of
+    /// each two is 1 unless the tensor repeats, as the gate of each sequence in a batch does.
+    StridedView view;
+    std::int64_t width = 1;  ///< How many neighbouring columns share an element.
+
+    /// Empty if two strides cannot describe the rows or the columns of `spread`.
+    static std::optional<Capture> of(const StridedView& spread, const GemmProblem& problem,
+                                     std::int64_t width);
+    /// How many consecutive elements, up to 8, one aligned access can take.
+    std::int64_t accessWidth() const;
+    /// It varies from row to row and from column to column.
+    bool isFull() const { return view.stride[2] != 0 && view.stride[4] != 0; }
+    /// It is a full matrix that TMA can read.
+    bool isStageable() const;
+    bool operator==(const Capture&) const = default;
+};
+
+/// Combines the pairs of each group of `width` columns, and gives each of them the result.
+struct Reduction {
+    enum class Kind : std::uint8_t { Sum, Max, Min };
+    Kind kind;
+    ScalarProgram::Id operand;
+    std::int64_t width;
+};
+
+/// What an input of the epilogue's program stands for.
+struct EpilogueInput {
+    enum class Kind : std::uint8_t {
+        Product,
+        Capture,    ///< captures[index]
+        Reduction,  ///< reductions[index]
+        Column,     ///< The pair's first column, modulo `index`.
+    };
+    Kind kind;
+    std::size_t index = 0;
+    int side = 0;  ///< Which column of the pair.
+};
+
+/// What one flex_gemm node computes: A @ B, then a program on each pair of neighbouring columns.
+struct GemmProblem {
+    /// A tensor whose elements each stand for `width` neighbouring columns of the product, with its
+    /// value at both columns of a pair. Unless the width is 1 the two are the same.
+    struct Spread {
+        std::array<ScalarProgram::Id, 2> sides;
+        std::int64_t width;
+    };
+    struct Output {
+        Spread value;
+        DType dtype;
+        Extents shape;  ///< Row-major.
+    };
+
+    NodeId node = NodeId::None;
+    std::string name;
+    std::string op;  ///< "addmm"
+    DType dtype = DType::BFloat16;
+    std::int64_t batch = 1, m = 0, n = 0, k = 0;
+    GemmOperand a, b;
+    ScalarProgram epilogue;
+    std::vector<EpilogueInput> inputs;
+    std::vector<Capture> captures;
+    std::vector<Reduction> reductions;
+    std::vector<Output> outputs;
+    std::string backend;  ///< The one that PyTorch was asked for. The kernel here is always ours.
+    bool fastMath = false;
+
+    std::int64_t elements() const { return batch * m * n; }
+    double flops() const { return 2.0 * static_cast<double>(elements()) * static_cast<double>(k); }
+    /// "bf16 addmm 4096x4096x4096"
+    std::string summary() const;
+    /// For each instruction of the epilogue, whether an output needs it.
+    std::vector<bool> neededInstructions() const;
+    /// No instruction has a jump or a pole, so every element must agree with a reference.
+    bool isSmooth() const;
+    std::int64_t widestGroup() const;
+    /// Of the captures that TMA can read, for each element of the product.
+    int stageableBytes() const;
+    /// On Hopper. Any other output is stored straight from registers.
+    bool storesThroughTma(const Output& output) const;
+    /// The operands of the product, then the captures.
+    std::vector<StridedView> viewsRead() const;
+    /// The least that must cross the memory bus: each operand and each result once.
+    double bytesMoved() const;
+};
+
+}  // namespace fxlens

@@ -1,0 +1,174 @@
+#include "core/gemm/protocol/GpuProtocol.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/base/Json.h"
+#include "core/base/Overloaded.h"
+#include "core/ir/Allowance.h"
+
+namespace fxlens::gpu {
+namespace {
+
+constexpr std::array<std::string_view, 4> kFailureKinds{"bad_input", "no_gpu", "failed", "lost"};
+
+/// Names each plain field of a report once, for writing and for reading.
+template <class AnyReport, class Visit>
+void forEachField(AnyReport& report, Visit visit) {
+    visit("node", report.node);
+    visit("problem", report.problem);
+    visit("backend", report.backend);
+    visit("driver", report.driver);
+    visit("date", report.date);
+    visit("cublaslt_epilogue", report.libraryEpilogue);
+    for (const auto& [name, timing] : {std::pair{"fused", &report.fused},
+                                       {"unfused", &report.unfused},
+                                       {"gemm", &report.gemm},
+                                       {"cublaslt", &report.library}}) {
+        if (timing == &report.library && report.libraryEpilogue.empty()) continue;
+        visit(fmt::format("{}_us", name), timing->median);
+        visit(fmt::format("{}_min_us", name), timing->fastest);
+        visit(fmt::format("{}_max_us", name), timing->slowest);
+    }
+    visit("flops", report.flops);
+    visit("bytes", report.bytes);
+    visit("tflops", report.tflops);
+    visit("rel_error", report.relativeError);
+    visit("compile_ms", report.compileMs);
+    visit("cached", report.cached);
+    visit("config", report.config);
+    visit("math", report.math);
+    visit("registers", report.registers);
+    visit("spill_bytes", report.spillBytes);
+    visit("shared_bytes", report.sharedBytes);
+    visit("occupancy", report.occupancy);
+    visit("peak_tflops", report.ceilings.tflops);
+    visit("peak_gb_per_s", report.ceilings.gigabytesPerSecond);
+}
+
+Json kernelJson(const Report& report) {
+    Json json;
+    forEachField(report, [&](const std::string& key, const auto& value) { json[key] = value; });
+    json["trials"] = Json::array();
+    for (const Trial& trial : report.trials)
+        json["trials"].push_back(
+            trial.rejected.empty() ? Json{{"config", trial.config}, {"us", trial.microseconds}}
+                                   : Json{{"config", trial.config}, {"rejected", trial.rejected}});
+    return json;
+}
+
+Report reportFrom(const Json& event) {
+    Report report{.device = event.at("device")};
+    const Json& kernel = event.at("kernel");
+    kernel.at("fused_us").get_to(report.fused.median);
+    // A workspace may be older than a field, and JSON has null for a figure that is not finite.
+    forEachField(report, [&](const std::string& key, auto& value) {
+        if (kernel.contains(key) && !kernel[key].is_null()) kernel[key].get_to(value);
+    });
+    for (const Json& trial : kernel.value("trials", Json::array()))
+        report.trials.push_back(
+            {trial.at("config"), trial.value("us", 0.0), trial.value("rejected", "")});
+    return report;
+}
+
+/// Null if it is past the limits.
+Json parsed(const std::string& line) {
+    try {
+        if (memoryOfJson(line) <= Allowance::limit()) return Json::parse(line);
+    } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as if too large
+    }
+    return {};
+}
+
+Failure failureFrom(const Json& event) {
+    Failure failure{.message = event.at("message")};
+    for (std::size_t i = 0; i < kFailureKinds.size(); ++i)
+        if (event.at("kind").get<std::string>() == kFailureKinds.at(i))
+            failure.kind = static_cast<Failure::Kind>(i);
+    return failure;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, Timing>> Report::timings() const {
+    std::vector<std::pair<std::string, Timing>> all{{"Fused, fxlens's kernel", fused},
+                                                    {"cuBLASLt + epilogue kernel", unfused},
+                                                    {"cuBLASLt alone", gemm}};
+    if (!libraryEpilogue.empty()) all.emplace_back("cuBLASLt's own " + libraryEpilogue, library);
+    return all;
+}
+
+std::string Report::details() const {
+    return fmt::format(
+        "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s\n"
+        "Relative error {:.1e} against float32, with {} math\n"
+        "Kernel: {}\n"
+        "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
+        "{} in {:.0f} ms; the node asks PyTorch for {}, which was not run",
+        tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config, registers,
+        spillBytes, sharedBytes / 1024, 100 * occupancy,
+        cached ? "Read from the cache" : "Compiled", compileMs, backend);
+}
+
+std::string encode(const Request& request) {
+    return jsonLine({{"protocol", kProtocolVersion},
+                     {"node", request.node},
+                     {"sizes", request.sizes},
+                     {"tune", request.tune},
+                     {"graph", request.graph}});
+}
+
+std::string encode(const Event& event) {
+    return jsonLine(std::visit(
+        Overloaded{[](const Stage& e) { return Json{{"event", "stage"}, {"doing", e.doing}}; },
+                   [](const Source& e) { return Json{{"event", "source"}, {"cuda", e.cuda}}; },
+                   [](const Report& e) {
+                       return Json{
+                           {"event", "report"}, {"device", e.device}, {"kernel", kernelJson(e)}};
+                   },
+                   [](const Failure& e) {
+                       return Json{{"event", "failure"},
+                                   {"kind", kFailureKinds.at(static_cast<std::size_t>(e.kind))},
+                                   {"message", e.message}};
+                   }},
+        event));
+}
+
+Request decodeRequest(const std::string& line) {
+    try {
+        const Json json = parsed(line);
+        if (json.at("protocol") != kProtocolVersion)
+            throw std::invalid_argument(
+                fmt::format("the window speaks protocol {} and this worker {}; use the fxlens-gpu "
+                            "that was built with the window",
+                            json.at("protocol").get<int>(), kProtocolVersion));
+        return {json.at("graph"), json.at("node"), json.value("sizes", Bindings()),
+                json.value("tune", false)};
+    } catch (const Json::exception& error) {
+        throw std::invalid_argument(fmt::format("the request is malformed: {}", error.what()));
+    }
+}
+
+std::optional<Event> decodeEvent(const std::string& line) {
+    try {
+        const Json json = parsed(line);
+        const std::string kind = json.at("event");
+        if (kind == "stage") return Stage{json.at("doing")};
+        if (kind == "source") return Source{json.at("cuda")};
+        if (kind == "report") return reportFrom(json);
+        if (kind == "failure") return failureFrom(json);
+        return std::nullopt;
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
+
+std::string reportsJson(const std::vector<Report>& reports) {
+    Json kernels = Json::array();
+    for (const Report& report : reports) kernels.push_back(kernelJson(report));
+    return jsonLine(
+        {{"device", reports.empty() ? "" : reports[0].device}, {"kernels", std::move(kernels)}});
+}
+
+}  // namespace fxlens::gpu

@@ -1,1 +1,0 @@
-fxlens_library(io USES fxlens_text PRIVATE_USES ZLIB::ZLIB)

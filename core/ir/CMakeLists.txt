@@ -1,1 +1,0 @@
-fxlens_library(ir USES fxlens_syntax)

@@ -1,1 +1,0 @@
-fxlens_library(meta USES fxlens_ops)

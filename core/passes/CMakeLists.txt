@@ -1,1 +1,0 @@
-fxlens_library(passes USES fxlens_pattern PRIVATE_USES fxlens_fusion)

@@ -1,1 +1,0 @@
-fxlens_library(process USES fxlens_base)

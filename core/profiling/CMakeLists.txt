@@ -1,1 +1,0 @@
-fxlens_library(profiling USES fxlens_document fxlens_fusion)

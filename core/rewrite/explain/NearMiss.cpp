@@ -1,0 +1,202 @@
+#include "core/rewrite/explain/NearMiss.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/rewrite/explain/Hints.h"
+
+namespace fxlens {
+namespace {
+
+using Kind = PatternExpr::Kind;
+
+/// So many calls do not fit by chance, however large the pattern is.
+constexpr std::size_t kManyCalls = 5;
+
+/// Counts the calls of a pattern that meet their operator, going on past those that do not.
+class Fit {
+public:
+    explicit Fit(const Graph& graph) : graph_(graph) {}
+
+    std::size_t of(const PatternExpr& pattern, NodeId anchor) {
+        seen_.clear();
+        return count(pattern.head(), anchor, kFaults);
+    }
+
+private:
+    static constexpr int kFaults = 1;  ///< On the way down to any one part.
+
+    std::size_t count(const PatternExpr& part, const Argument& found, int faults) {
+        if (part.kind == Kind::ListOf && !found.items().empty())
+            return count(*part.args[0], found.items()[0], faults);
+        if (part.kind == Kind::Sequence) return countAll(part.args, found.items(), faults);
+        if (!part.isCall() || found.node() == NodeId::None || std::ranges::count(seen_, &part) > 0)
+            return 0;
+        const Call& call = graph_[found.node()].call;
+        const bool fits = part.accepts(call);
+        if (!fits && (faults == 0 || call.args.empty())) return 0;
+        // A node that stands between, such as a cast.
+        if (const NodeId below = fits ? NodeId::None : call.args[0].node();
+            below != NodeId::None && !seen_.empty() && part.accepts(graph_[below].call))
+            return count(part, below, faults - 1);
+        seen_.push_back(&part);
+        faults -= fits ? 0 : 1;
+        std::size_t operands = 0;
+        if (fits && isCommutative(call) && part.args.size() == 2 && fitsBetterSwapped(part, call))
+            operands = countAll(part.args, {call.args[1], call.args[0]}, faults);
+        else
+            operands = countAll(part.args, call.args, faults);
+        return operands + (fits ? 1 : 0);
+    }
+
+    std::size_t countAll(const std::vector<Pattern>& parts, const std::vector<Argument>& found,
+                         int faults) {
+        std::size_t sum = 0;
+        for (std::size_t i = 0; i < std::min(parts.size(), found.size()); ++i)
+            sum += count(*parts[i], found[i], faults);
+        return sum;
+    }
+
+    bool fitsBetterSwapped(const PatternExpr& part, const Call& call) const {
+        const auto meets = [&](std::size_t operand, std::size_t argument) {
+            const NodeId id = call.args[argument].node();
+            return id != NodeId::None && part.args[operand]->isCall() &&
+                           part.args[operand]->accepts(graph_[id].call)
+                       ? 1
+                       : 0;
+        };
+        return meets(0, 1) + meets(1, 0) > meets(0, 0) + meets(1, 1);
+    }
+
+    const Graph& graph_;
+    std::vector<const PatternExpr*> seen_;
+};
+
+/// The same from the matcher's own log, which also reaches further outputs.
+std::size_t callsReached(const Graph& graph, const Pattern& pattern, NodeId anchor) {
+    std::vector<Comparison> log;
+    matchAt(graph, pattern, anchor, {.anyUsers = true, .log = &log});
+    std::unordered_set<const PatternExpr*> calls;
+    for (const Comparison& move : log)
+        if (move.result == Comparison::Result::Fits && move.pattern->isCall())
+            calls.insert(move.pattern);
+    return calls.size();
+}
+
+struct Candidate {
+    const Trial* trial;
+    NodeId anchor;
+    std::size_t fitted, total;
+};
+
+template <class Ranked>
+bool fitsBetter(const Ranked& a, const Ranked& b) {
+    return std::pair(a.fitted * b.total, a.fitted) > std::pair(b.fitted * a.total, b.fitted);
+}
+
+std::vector<Candidate> candidatesAmong(const Graph& graph, const std::vector<NodeId>& nodes,
+                                       const std::vector<Trial>& trials, bool anyOfItsOperator,
+                                       const Progress& progress) {
+    std::vector<Candidate> candidates;
+    Fit fit(graph);
+    for (std::size_t i = 0; i < trials.size(); ++i) {
+        progress.report(i, trials.size());
+        const Pattern& pattern = trials[i].rule.pattern;
+        const auto total = static_cast<std::size_t>(
+            std::ranges::count_if(partsOf(*pattern), &PatternExpr::isCall));
+        const auto firstTotal = static_cast<std::size_t>(
+            std::ranges::count_if(partsOf(pattern->head()), &PatternExpr::isCall));
+        if (!anyOfItsOperator && (total == 0 || pattern->head().op == Op::Output)) continue;
+        for (const NodeId id : nodes) {
+            const bool accepted = pattern->accepts(graph[id].call);
+            std::size_t fitted = fit.of(*pattern, id);
+            if (pattern->kind == Kind::MultiOutput && fitted == firstTotal)
+                fitted = std::max(fitted, callsReached(graph, pattern, id));
+            const bool close = accepted
+                                   ? fitted == total || (fitted > 1 && 2 * fitted >= firstTotal) ||
+                                         fitted >= kManyCalls
+                                   : fitted > 1 && fitted + 1 == total;
+            // Two calls, of which the inner one differs, are close if that is their only fault.
+            const bool half = accepted && total == 2 && !graph.inputs(id).empty() &&
+                              graph[graph.inputs(id)[0]].call.op != Op::Placeholder;
+            if (close || half || (accepted && anyOfItsOperator))
+                candidates.push_back({&trials[i], id, fitted, total});
+        }
+    }
+    std::ranges::stable_sort(candidates, fitsBetter<Candidate>);
+    return candidates;
+}
+
+std::vector<NearMiss> explain(History& history, const std::vector<Candidate>& candidates,
+                              std::size_t limit, bool keepWeak, const Progress& progress) {
+    std::vector<NearMiss> misses;
+    for (const auto& [trial, anchor, fitted, total] : candidates) {
+        if (misses.size() == limit) break;
+        progress.throwIfCancelled();
+        auto result = [&] {
+            Rewriter rewriter = history.rewriter();
+            return dryRun(rewriter, *trial, anchor);
+        }();
+        auto* miss = std::get_if<Miss>(&result);
+        if (!miss) continue;
+        const bool failed = miss->isError();
+        std::string hint = failed ? "" : findHint(history, *trial, anchor);
+        if (keepWeak || fitted > 1 || fitted == total || !hint.empty())
+            misses.push_back(
+                {&trial->rule, anchor, std::move(*miss), fitted, total, std::move(hint)});
+        if (failed) break;
+    }
+    std::ranges::stable_sort(misses, [](const NearMiss& a, const NearMiss& b) {
+        return fitsBetter(a, b) || (!fitsBetter(b, a) && !a.hint.empty() && b.hint.empty());
+    });
+    return misses;
+}
+
+}  // namespace
+
+std::variant<Match, Miss> dryRun(Rewriter& rewriter, const Trial& trial, NodeId anchor) {
+    auto result = trial.check(rewriter.graph(), anchor);
+    if (const auto* match = std::get_if<Match>(&result); match && !trial.rule.check) {
+        auto outcome = trial.rewrite(rewriter, *match);
+        if (auto* miss = std::get_if<Miss>(&outcome)) return std::move(*miss);
+    }
+    return result;
+}
+
+std::vector<NearMiss> findNearMisses(History& history, SubgraphId subgraph,
+                                     const std::vector<Trial>& trials, std::size_t limit,
+                                     const Progress& progress) {
+    const Graph& graph = history.graph();
+    return explain(history, candidatesAmong(graph, graph.nodes(subgraph), trials, false, progress),
+                   limit, false, progress);
+}
+
+std::vector<NearMiss> missesAt(History& history, NodeId node, const std::vector<Trial>& trials,
+                               std::size_t limit) {
+    return explain(history, candidatesAmong(history.graph(), {node}, trials, true, {}), limit, true,
+                   {});
+}
+
+std::string_view causeOf(const Miss& miss) {
+    static const std::map<std::string_view, std::string_view> headings{
+        {"function_mismatch", "An operator differs"},
+        {"multiple_users", "An inner node has another number of users"},
+        {"args_structure", "The arguments have another form"},
+        {"constant_args", "A constant differs"},
+        {"kwarg_mismatch", "One name would capture two things"},
+        {"repeated_pattern_differs", "A repeated part meets something else"},
+        {"exclusive_arg_twice", "Exclusive arguments coincide"},
+        {"list_mismatch", "A list does not fit"},
+        {"no_anchor", "A further output is missing"},
+        {"mutation_region", "A mutation is in between"},
+        {"stream_boundary", "The nodes are on different streams"},
+        {"unsupported_type", "Inductor skips the node"},
+        {"extra_check", "The rule's check refuses"},
+        {"declined", "The rule declines"},
+        {"error", "The rule's code has an error"}};
+    return miss.reason == "extra_check" && miss.mismatch
+               ? "The second match, with real shapes and constants, fails"
+               : headings.at(miss.reason);
+}
+
+}  // namespace fxlens

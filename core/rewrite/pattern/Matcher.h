@@ -1,0 +1,84 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "core/ir/Graph.h"
+#include "core/rewrite/pattern/Pattern.h"
+
+namespace fxlens {
+
+struct Match {
+    NodeId anchor = NodeId::None;
+    /// Operands before their users. The anchor is last, unless there are further outputs.
+    std::vector<NodeId> nodes;
+    std::vector<Argument> args;
+    std::vector<std::pair<Name, Argument>> kwargs;
+    std::vector<NodeId> outputs;  ///< One for each output of the pattern; None for a gap.
+
+    /// Null if the pattern has no capture of that name.
+    const Argument* find(Name name) const;
+    /// A named capture. Throws std::logic_error if the pattern has none of that name.
+    const Argument& operator[](Name name) const;
+};
+
+/// The first test that failed, in PyTorch's order of tests. It holds no text, because nearly all
+/// failures are never looked at.
+struct Mismatch {
+    enum class Reason : std::uint8_t {
+        FunctionMismatch,
+        MultipleUsers,
+        ArgsStructure,
+        ConstantArgs,
+        KwargMismatch,
+        RepeatedPatternDiffers,
+        ExclusiveArgTwice,
+        ListMismatch,
+        NoAnchor,
+    };
+
+    Reason reason;
+    const PatternExpr* pattern;  ///< The part that did not fit.
+    NodeId node;                 ///< Where matching stopped.
+    Argument found;
+    Argument earlier;                      ///< What a repeated part or name had matched before.
+    const PatternExpr* parent = nullptr;   ///< The call that `pattern` is an operand of.
+    std::shared_ptr<const Mismatch> item;  ///< Why an item of a list did not fit.
+
+    std::string message(const Graph& graph) const;
+};
+
+/// "multiple_users"
+std::string_view nameOf(Mismatch::Reason reason);
+
+/// One move of the matcher.
+struct Comparison {
+    enum class Result : std::uint8_t {
+        Fits,  ///< A call's own tests passed, a constant is equal, or anything will do.
+        Captured,
+        Same,       ///< A repeated part met what it had matched before.
+        Failed,     ///< See `mismatch`.
+        Candidate,  ///< A node is about to be tried for a further output.
+        Backtrack,  ///< The moves from number `undoneFrom` on are taken back.
+    };
+
+    Result result;
+    const PatternExpr* pattern;
+    Argument found;
+    NodeId user = NodeId::None;  ///< The node that has `found` as an argument.
+    int depth = 0;               ///< How many calls are around `pattern`.
+    std::size_t undoneFrom = 0;
+    std::optional<Mismatch> mismatch;
+
+    std::string message(const Graph& graph) const;
+};
+
+struct MatchOptions {
+    bool anyUsers = false;                   ///< Leaves out the tests of user counts.
+    std::vector<Comparison>* log = nullptr;  ///< Receives each move.
+};
+
+/// Matches as Inductor's matcher does in PyTorch 2.14.1.
+std::variant<Match, Mismatch> matchAt(const Graph& graph, const Pattern& pattern, NodeId anchor,
+                                      const MatchOptions& options = {});
+
+}  // namespace fxlens

@@ -1,1 +1,0 @@
-fxlens_library(syntax USES fxlens_base)

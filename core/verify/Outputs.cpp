@@ -1,0 +1,127 @@
+#include "core/verify/Outputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/base/Strings.h"
+#include "core/ops/meta/Tensors.h"
+
+namespace fxlens::eval {
+namespace {
+
+std::vector<NodeId> outputsOf(const Graph& graph) {
+    std::vector<NodeId> outputs;
+    if (graph.last() != NodeId::None && graph[graph.last()].call.op == Op::Output)
+        graph[graph.last()].call.forEachNode([&](NodeId id) { outputs.push_back(id); });
+    return outputs;
+}
+
+/// Whose storage an output lies in: an input's, or else that of the first output in it.
+struct Owner {
+    NodeId node;
+    std::size_t position;  ///< Among the outputs; past them for an input.
+};
+
+std::optional<Owner> ownerOf(const Replica& side, const std::vector<NodeId>& outputs,
+                             std::size_t position) {
+    const Graph& graph = side.graph();
+    NodeId base = outputs[position];
+    const auto storage = side.value(base).tensor()->storage;
+    for (bool climbs = true; climbs;) {
+        const Op op = graph[base].call.op;
+        if (op == Op::Placeholder || op == Op::GetAttr) return Owner{base, outputs.size()};
+        if (!storage || side.metadata().isStated(base)) return std::nullopt;
+        const auto& inputs = graph.inputs(base);
+        const auto found = std::ranges::find_if(inputs, [&](NodeId input) {
+            return graph.precedes(input, base) && side.shareStorage(input, outputs[position]);
+        });
+        climbs = found != inputs.end();
+        if (climbs) base = *found;
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+        if (const TensorMeta* other = side.value(outputs[i]).tensor();
+            i != position && other && other->storage == storage)
+            return Owner{outputs[i], i};
+    return Owner{NodeId::None, position};
+}
+
+bool differInStrides(const TensorMeta& before, const TensorMeta& after) {
+    if (!before.stride || !after.stride || before.stride->size() != before.shape.size() ||
+        after.stride->size() != before.shape.size() || std::ranges::count(before.shape, Sym(0)) > 0)
+        return false;
+    for (std::size_t d = 0; d < before.shape.size(); ++d)
+        if (before.shape[d] != 1 && !meta::alike((*before.stride)[d], (*after.stride)[d]))
+            return true;
+    return false;
+}
+
+}  // namespace
+
+std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
+    const Graph &before = sides.before.graph(), &after = sides.after.graph();
+    const std::vector<NodeId> old = outputsOf(before), now = outputsOf(after);
+    for (std::size_t i = 0; old.size() == now.size() && i < old.size(); ++i) {
+        const TensorMeta *was = sides.before.value(old[i]).tensor(),
+                         *is = sides.after.value(now[i]).tensor();
+        if (!was || !is || *was == *is) continue;
+        OutputChange change{fmt::format("Output {} ({}) ", i, before[old[i]].name),
+                            {{old[i], now[i]}}};
+        const auto first = ownerOf(sides.before, old, i), second = ownerOf(sides.after, now, i);
+        const auto name = [&](const Graph& graph, const Owner& owner) {
+            if (owner.position < old.size())
+                change.nodes.emplace_back(old[owner.position], now[owner.position]);
+            else if (sides.isCommon(owner.node))
+                change.nodes.emplace_back(owner.node, owner.node);
+            return owner.position == old.size() ? "the input " + graph[owner.node].name
+                                                : fmt::format("output {}", owner.position);
+        };
+        const auto target = [&](const Graph& graph, const Owner& owner) {
+            return owner.position == old.size() ? graph[owner.node].call.target : Name();
+        };
+        if (first && second &&
+            (first->position != second->position ||
+             target(before, *first) != target(after, *second))) {
+            change.sentence += second->node != NodeId::None
+                                   ? "now aliases " + name(after, *second) +
+                                         ", so a write to one changes the other."
+                                   : "no longer aliases " + name(before, *first) + ".";
+        } else if (sides.after.metadata().isStated(now[i]) !=
+                   sides.before.metadata().isStated(old[i])) {  // NOLINT(bugprone-branch-clone)
+            continue;
+        } else if (differInStrides(*was, *is)) {
+            change.sentence += fmt::format("has the strides {}, where it had {}.",
+                                           sizesText(*is->stride), sizesText(*was->stride));
+        } else if (was->device != is->device && !was->device.empty() && !is->device.empty()) {
+            change.sentence +=
+                fmt::format("is on {}, where it was on {}.", is->device.text(), was->device.text());
+        } else {
+            continue;
+        }
+        return change;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> refusedView(const Sides& sides, std::vector<NodeId> touched) {
+    std::unordered_set<NodeId> seen(touched.begin(), touched.end());
+    for (std::size_t i = 0; i < touched.size(); ++i) {
+        const NodeId id = touched[i];
+        const bool isOld = sides.before.has(id);
+        if (const std::string& error = sides.after.metadata()[id].error;
+            contains(error, "cannot be viewed") &&
+            (!isOld || sides.before.metadata()[id].error.empty()))
+            return fmt::format("Eager PyTorch would refuse {}: {}.", sides.after.graph()[id].name,
+                               error);
+        const Value &now = sides.after.value(id), &old = sides.of(id).value(id);
+        if (now.tensor() && old.tensor() ? !differInStrides(*old.tensor(), *now.tensor())
+                                         : old == now)
+            continue;
+        for (const NodeId user : sides.after.graph().users(id))
+            if (seen.insert(user).second) touched.push_back(user);
+    }
+    return std::nullopt;
+}
+
+}  // namespace fxlens::eval

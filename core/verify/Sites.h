@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/ir/Step.h"
+#include "core/verify/Replica.h"
+
+/// A step is right if each node that it leaves alone still sees the same values. So each value that
+/// such a node now gets from elsewhere can be checked by itself, taking the others on trust.
+namespace fxlens::eval {
+
+/// Two values that should be the same.
+struct Observation {
+    Argument before, after;
+    NodeId user = NodeId::None;  ///< Who sees them; none for a node whose own call changed.
+};
+
+/// Values to compare in one evaluation.
+struct Site {
+    std::vector<Observation> observations;
+    /// Nodes that both sides have, and that are evaluated and not drawn at random.
+    std::set<NodeId> opened;
+    /// Nodes that are evaluated for what they write. With these, the order of nodes counts.
+    std::set<NodeId> writers;
+};
+
+struct StepSites {
+    std::vector<Site> sites;
+    std::string fault;  ///< A sentence on a difference that needs no evaluation.
+    std::string doubt;  ///< A sentence on a change that cannot be evaluated.
+    /// Added or changed, and in order of id.
+    std::vector<NodeId> touched;
+};
+
+StepSites sitesOf(const Sides& sides, const Step& step);
+
+/// `some` of the sites, and those that lie within `distance` nodes after them.
+std::vector<const Site*> withFollowers(const Sides& sides, const std::vector<Site>& all,
+                                       std::vector<const Site*> some, std::size_t distance);
+
+/// The same sites one step further on, where a difference may have been made up for or be of no
+/// consequence: the results of their users. Empty if the graph returns the values themselves.
+std::optional<Site> siteAfter(const Sides& sides, const std::vector<const Site*>& failed);
+
+/// Whether the evaluator can compute the node, as far as can be told without trying.
+bool isEvaluable(const Replica& side, NodeId id);
+
+}  // namespace fxlens::eval

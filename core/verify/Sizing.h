@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/ops/eval/Numbers.h"
+#include "core/verify/Region.h"
+
+namespace fxlens::eval {
+
+/// A region in which every size is a number, every input a tensor, and each node states its value.
+struct SizedRegion {
+    Program before, after;
+    Bindings bindings;  ///< The values that were chosen for symbols.
+    /// The new value of each size that was shrunk.
+    std::map<std::int64_t, std::int64_t> shrunk;
+    /// If not empty, a clause on why a difference would prove nothing.
+    std::string doubt;
+
+    /// Elements to compute, with a matrix product's multiplications at a discount.
+    double work() const;
+    /// "Evaluated with s0 = 6, and with 4096 shrunk to 16."; empty at the real sizes.
+    std::string sizesText() const;
+};
+
+/// The second program could not run at sizes at which the first can. The message says why.
+struct Refused : NotEvaluable {
+    using NotEvaluable::NotEvaluable;
+};
+
+/// Gives symbols the sizes of `hints`, or else small ones. Throws NotEvaluable and Refused.
+SizedRegion sized(const Region& region, const Bindings& hints);
+
+/// Makes sizes smaller until the work is about `budget`, or no more can be. Sizes that were equal
+/// stay equal, and every operator accepts its operands. Sizes that a constant of the region may
+/// stand for, as 1/4096 does in a mean, are kept unless the work would then exceed `limit`.
+SizedRegion shrunk(const SizedRegion& region, double budget, double limit);
+
+/// A derived value as the evaluator will lay it out, and in a storage that no call makes.
+Value settled(const Value& value);
+
+}  // namespace fxlens::eval

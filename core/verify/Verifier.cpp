@@ -1,0 +1,339 @@
+#include "core/verify/Verifier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "core/base/Strings.h"
+#include "core/ir/GraphAt.h"
+#include "core/verify/Comparison.h"
+#include "core/verify/Outputs.h"
+
+namespace fxlens {
+namespace {
+
+using namespace eval;
+using Kind = Judgement::Kind;
+using Cache = std::unordered_map<std::string, Comparison>;
+
+/// A site that agrees on arbitrary inputs agrees on any. One that does not is tried again with more
+/// and more of what feeds it.
+constexpr auto kReaches = std::to_array<Reach>({{12, 0}, {60, 0}, {160, 2}});
+
+/// A product makes large values of ordinary ones, so what fails only on those may fail after it.
+constexpr Reach kBehindProducts{12, 1};
+
+struct Finding {
+    Comparison comparison;
+    std::string name;  ///< Of the value that it is about.
+    std::string note;  ///< A further sentence.
+
+    Kind kind() const { return comparison.kind; }
+};
+
+std::string sentences(std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return joined(parts, " ");
+}
+
+std::string messageOf(const Finding& finding) {
+    const Comparison& comparison = finding.comparison;
+    const std::string head = comparison.kind == Kind::Equal ? "The values are the same."
+                             : comparison.kind == Kind::NotChecked
+                                 ? "It could not be evaluated: " + comparison.what + "."
+                                 : fmt::format("{} {}.", finding.name, comparison.what);
+    return sentences({head, finding.note, comparison.sizes});
+}
+
+/// Judges one step.
+class Judge {
+public:
+    Judge(Sides sides, const Step& step, Cache& cache, ComparisonOptions options)
+        : sides_(sides), step_(step), cache_(cache), options_(std::move(options)) {}
+
+    /// A recording may hold any graph, and one that breaks an assumption must not end the rest.
+    Judgement judge() {
+        try {
+            return judgeSites();
+        } catch (const Cancelled&) {
+            throw;
+        } catch (const std::exception& error) {
+            counterexample.reset();
+            return {Kind::NotChecked, fmt::format("It could not be evaluated: {}.", error.what())};
+        }
+    }
+
+    std::shared_ptr<Counterexample> counterexample;
+
+private:
+    Judgement judgeSites() {
+        const StepSites found = sitesOf(sides_, step_);
+        Judgement judgement = judgeValues(found);
+        if (!found.fault.empty()) judgement = {Kind::Differs, found.fault};
+        if (judgement.kind < Kind::NotChecked && !found.doubt.empty())
+            judgement = {Kind::NotChecked, found.doubt};
+        if (judgement.kind != Kind::Differs) addCaveats(found, judgement);
+        if (!step_.cause.byDesign.empty() && judgement.kind != Kind::Equal) {
+            if (drawsOtherwise_) judgement.kind = Kind::Differs;
+            judgement.byDesign = true;
+            judgement.message = sentences(
+                {"It changes results by design.", step_.cause.byDesign.text(), judgement.message});
+        }
+        if (counterexample) counterexample->message = judgement.message;
+        return judgement;
+    }
+
+    Judgement judgeValues(const StepSites& found) {
+        if (found.sites.empty())
+            return {Kind::Equal, step_.edits.empty()
+                                     ? "It changes nothing."
+                                     : "No value that is used comes from other nodes."};
+        Finding worst, worstRight;
+        std::vector<const Site*> failed;
+        for (const Site& site : found.sites) {
+            Finding finding = judgeSite(site);
+            if (finding.kind() == Kind::Differs) failed.push_back(&site);
+            if (finding.kind() != Kind::Differs && finding.kind() >= worstRight.kind())
+                worstRight = finding;
+            if (finding.kind() > worst.kind() || &site == found.sites.data())
+                worst = std::move(finding);
+        }
+        if (!failed.empty() && step_.cause.byDesign.empty()) {
+            if (auto later = judgeFurtherOn(found, failed)) {
+                later->note =
+                    fmt::format("{} is not the same, but what is computed from it is.", worst.name);
+                worst = worstRight.kind() > later->kind() ? worstRight : *later;
+            } else if (auto clearer = judgeAtNewUsers(failed)) {
+                worst = std::move(*clearer);
+            }
+        }
+        counterexample = worst.comparison.counterexample;
+        return {worst.kind(), messageOf(worst)};
+    }
+
+    /// The users of a value may not show its difference, or the step may make up for it later.
+    std::optional<Finding> judgeFurtherOn(const StepSites& found,
+                                          const std::vector<const Site*>& failed) {
+        std::size_t tried = 0;
+        for (const std::size_t distance : {0U, 16U, 200U}) {
+            const std::vector<const Site*> sites =
+                withFollowers(sides_, found.sites, failed, distance);
+            if (std::exchange(tried, sites.size()) == sites.size()) continue;
+            if (const auto further = siteAfter(sides_, sites))
+                if (Finding finding = judgeSite(*further); finding.comparison.agrees)
+                    return finding;
+        }
+        return std::nullopt;
+    }
+
+    /// A node that is changed in place and given other users is meant to have another value. The
+    /// difference to show is then in what those users compute.
+    std::optional<Finding> judgeAtNewUsers(const std::vector<const Site*>& failed) {
+        const std::vector<Observation>& first = failed.front()->observations;
+        const auto repurposed = std::ranges::find_if(first, [&](const Observation& each) {
+            const NodeId id = each.after.node();
+            return each.user == NodeId::None && sides_.isCommon(id) &&
+                   sides_.before.graph().users(id) != sides_.after.graph().users(id);
+        });
+        if (repurposed == first.end()) return std::nullopt;
+        Site narrow{.opened = failed.front()->opened, .writers = failed.front()->writers};
+        for (const Site* site : failed)
+            for (const Observation& each : site->observations)
+                if (each.after == repurposed->after) narrow.observations.push_back(each);
+        const auto further = siteAfter(sides_, {&narrow});
+        if (!further) return std::nullopt;
+        Finding finding = judgeSite(*further);
+        return finding.kind() == Kind::Differs ? std::optional(std::move(finding)) : std::nullopt;
+    }
+
+    Finding judgeSite(const Site& site) {
+        bool isCut = true;
+        Finding finding = judgeAt(site, {}, isCut);
+        const bool constrained = finding.kind() == Kind::Differs;
+        for (const Reach reach : kReaches) {
+            if (finding.kind() <= Kind::Rounding || !isCut) break;
+            // Only a difference is worth the longer reaches.
+            if (finding.kind() != Kind::Differs && reach.nodes > kReaches[0].nodes) break;
+            Finding wider = judgeAt(site, reach, isCut);
+            const bool excused =
+                wider.comparison.agrees || (wider.kind() == Kind::NotChecked && doubted_);
+            if (finding.kind() == Kind::Differs ? !excused && wider.kind() != Kind::Differs
+                                                : wider.kind() == Kind::NotChecked)
+                continue;
+            if (finding.kind() == Kind::Differs && wider.kind() == Kind::Differs &&
+                reach.nodes > kReaches[0].nodes)
+                continue;
+            finding = std::move(wider);
+            if (constrained && finding.comparison.agrees)
+                finding.note = "That holds for what feeds it here, and not for any input.";
+        }
+        if (finding.kind() == Kind::Caveat && isCut)
+            if (Finding wider = judgeAt(site, kBehindProducts, isCut);
+                wider.kind() == Kind::Differs)
+                finding = std::move(wider);
+        drawsOtherwise_ = drawsOtherwise_ || finding.comparison.drawsOtherwise;
+        return finding;
+    }
+
+    Finding judgeAt(const Site& site, Reach reach, bool& isCut) {
+        const auto unchecked = [](std::string why) {
+            return Finding{{.kind = Kind::NotChecked, .what = std::move(why), .agrees = false}};
+        };
+        if (options_.stop.stop_requested()) throw Cancelled();
+        doubted_ = false;
+        try {
+            const Region region = regionOf(sides_, site, reach);
+            isCut = region.isCut;
+            std::string structure = region.structure();
+            auto known = cache_.find(structure);
+            if (known == cache_.end())
+                known = cache_.emplace(std::move(structure), compare(region, options_)).first;
+            doubted_ = known->second.kind == Kind::Differs && !region.doubt.empty();
+            if (doubted_) return unchecked(region.doubt);
+            return {known->second, region.resultNames.at(known->second.result)};
+        } catch (const NotEvaluable& error) {
+            return unchecked(error.what());
+        }
+    }
+
+    void addCaveats(const StepSites& found, Judgement& judgement) {
+        std::vector<std::string> caveats;
+        if (drawsOtherwise_)
+            caveats.emplace_back(
+                "A seed now gives other random numbers, so both sides were given the same ones.");
+        if (auto refusal = refusedView(sides_, found.touched))
+            caveats.push_back(std::move(*refusal));
+        if (const auto change = step_.edits.empty() ? std::nullopt : changeOfOutputs(sides_)) {
+            caveats.push_back(change->sentence);
+            if (options_.keepCounterexample && !counterexample) showOutput(*change);
+        }
+        if (caveats.empty()) return;
+        // What was not evaluated must not pass for right on ordinary inputs.
+        if (judgement.kind != Kind::NotChecked) judgement.kind = Kind::Caveat;
+        caveats.push_back(judgement.message);
+        judgement.message = sentences(std::move(caveats));
+    }
+
+    /// The elements are the same, but a script can show the strides and the aliasing.
+    void showOutput(const OutputChange& change) {
+        Site site{.opened = {change.nodes[0].first, change.nodes[0].second}};
+        for (const auto& [before, after] : change.nodes)
+            site.observations.push_back({before, after});
+        try {
+            counterexample = exampleOf(regionOf(sides_, site, kReaches[0]), options_);
+        } catch (const NotEvaluable&) {
+            counterexample.reset();
+        }
+    }
+
+    Sides sides_;
+    const Step& step_;
+    Cache& cache_;
+    ComparisonOptions options_;
+    bool drawsOtherwise_ = false;
+    bool doubted_ = false;  ///< The last region differed, in a way that proves nothing.
+};
+
+}  // namespace
+
+struct Verifier::State {
+    Replica before, after;
+    Bindings hints;
+    Cache cache;
+
+    /// `before` catches up whatever happens.
+    template <class Look>
+    auto across(const Step& step, const Look& look) {
+        after.apply(step.edits);
+        try {
+            auto result = look(Sides{before, after});
+            before.apply(step.edits);
+            return result;
+        } catch (const Cancelled&) {
+            before.apply(step.edits);
+            throw;
+        }
+    }
+};
+
+std::string_view nameOf(Judgement::Kind kind) {
+    static constexpr std::array<std::string_view, 5> names{"equal", "rounding", "not_checked",
+                                                           "caveat", "differs"};
+    return names.at(indexOf(kind));
+}
+
+Verifier::Verifier(const Graph& start, Bindings hints) {
+    Replica replica(start);
+    state_ = std::make_unique<State>(State{replica, std::move(replica), std::move(hints)});
+}
+
+Verifier::~Verifier() = default;
+
+void Verifier::moveBy(const Edits& edits) {
+    state_->before.apply(edits);
+    state_->after.apply(edits);
+}
+
+Judgement Verifier::judge(const Step& step, const Progress& progress) {
+    return state_->across(step, [&](Sides sides) {
+        return Judge(sides, step, state_->cache, {state_->hints, false, progress.stop}).judge();
+    });
+}
+
+std::shared_ptr<const Counterexample> Verifier::refute(const Step& step, const Progress& progress) {
+    return state_->across(step, [&](Sides sides) {
+        Cache withNames;
+        Judge judge(sides, step, withNames, {state_->hints, true, progress.stop});
+        if (judge.judge().kind < Kind::Caveat) judge.counterexample.reset();
+        if (judge.counterexample) cutToTheChange(*judge.counterexample);
+        return judge.counterexample;
+    });
+}
+
+std::string titleOf(const History& history, StepId step) {
+    const Cause& cause = history.step(step).cause;
+    std::string title = cause.pass.text();
+    if (!cause.rule.empty() && cause.rule != cause.pass) title += ": " + cause.rule.text();
+    if (indexOf(cause.anchor) < history.graph().idLimit() &&
+        !history.graph()[cause.anchor].name.empty())
+        title += " at " + history.graph()[cause.anchor].name;
+    return title;
+}
+
+std::string tallyOf(const std::vector<Judgement>& judgements) {
+    std::vector<std::string> counts;
+    for (const Kind kind :
+         {Kind::Equal, Kind::Rounding, Kind::Caveat, Kind::Differs, Kind::NotChecked})
+        if (const auto count = std::ranges::count(judgements, kind, &Judgement::kind); count > 0)
+            counts.push_back(fmt::format("{} {}", count, nameOf(kind)));
+    return fmt::format("{}{}{}.", counted(judgements.size(), "step"), counts.empty() ? "" : ": ",
+                       joined(counts, ", "));
+}
+
+std::vector<Judgement> judgeLine(const History& history, const Bindings& hints,
+                                 const Progress& progress) {
+    const std::vector<StepId> line = history.line();
+    std::vector<Judgement> judgements;
+    if (line.empty()) return judgements;
+    judgements.reserve(line.size());
+    Verifier verifier(graphAt(history, StepId::Start), hints);
+    for (const StepId id : line) {
+        progress.report(judgements.size(), line.size());
+        judgements.push_back(verifier.judge(history.step(id), progress));
+    }
+    return judgements;
+}
+
+std::optional<std::size_t> firstWrong(const std::vector<Judgement>& judgements, bool strict) {
+    std::optional<std::size_t> meant;
+    for (std::size_t i = 0; i < judgements.size(); ++i) {
+        if (!judgements[i].fails(strict)) continue;
+        if (!judgements[i].byDesign) return i;
+        if (!meant) meant = i;
+    }
+    return meant;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,246 @@
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QSettings>
+#include <QTabWidget>
+
+#include "tests/app/window/DrivenWindow.h"
+#include "tests/app/window/LoopbackSshd.h"
+#include "tests/support/Graphs.h"
+#include "tests/support/Programs.h"
+#include "views/profile/LogPlot.h"
+#include "views/profile/ProfilePanel.h"
+#include "views/profile/RankingTable.h"
+#include "views/profile/TimingBars.h"
+
+namespace fxlens::test {
+
+class ProfilingTest : public QObject {
+    Q_OBJECT
+
+    std::unique_ptr<DrivenWindow> window_;
+    Scratch scratch_;
+
+    QString status() { return window_->panel<QLabel>("profileStatus").text(); }
+
+    /// Types a launcher for a stand-in worker, which is a shell script.
+    void useWorker(const std::string& script) {
+        auto& field = window_->panel<QLineEdit>("profileWorker");
+        field.clear();
+        QTest::keyClicks(&field, shown("sh '" + scratch_.write("a worker", script) + "'"));
+    }
+
+    /// It keeps each request, and each start of its own, as a line of a file.
+    std::string answering(const gpu::Event& event) {
+        return "echo Welcome to the cluster; echo start > " + scratch_.path("log") +
+               "\nwhile read -r request; do printf '%s\\n' \"$request\" >> " +
+               scratch_.path("log") + "\ncat <<'END'\n" + gpu::encode(event) + "\nEND\ndone\n";
+    }
+
+    /// The graphs that the latest stand-in was sent.
+    Lines requests() {
+        const std::string log = readFile(scratch_.path("log"), 1 << 24);
+        Lines graphs;
+        for (const std::string_view line : split(trimmed(log), '\n'))
+            if (line != "start") graphs.push_back(gpu::decodeRequest(std::string(line)).graph);
+        return graphs;
+    }
+
+    bool finish() {
+        return QTest::qWaitFor([this] { return !window_->panel<ProfilePanel>().isBusy(); }, 60'000);
+    }
+
+    /// Brings the panel up with a first run.
+    bool profileOnce() {
+        useWorker(
+            answering(gpu::Report{.problem = "bf16", .fused = {10}, .unfused = {25}, .gemm = {9}}));
+        window_->press(Qt::Key_F7);
+        return finish();
+    }
+
+    void click(const char* button) {
+        QTest::mouseClick(&window_->panel<QPushButton>(button), Qt::LeftButton);
+    }
+
+    void typeEpilogue(const QString& text) {
+        window_->panel<ProfilePanel>().findChild<QTabWidget*>()->setCurrentIndex(1);
+        auto& editor = window_->panel<QPlainTextEdit>("profileEpilogue");
+        editor.setFocus();
+        window_->press(Qt::Key_A, Qt::ControlModifier);
+        QTest::keyClicks(&editor, text);
+        window_->press(Qt::Key_Return, Qt::ControlModifier);
+    }
+
+private slots:
+    void init() {
+        qputenv("CUDA_VISIBLE_DEVICES", "-1");
+        QSettings().clear();
+        window_ = std::make_unique<DrivenWindow>();
+        QVERIFY(window_->open(samplePath("mlp_flex_gemm")));
+        window_->press(Qt::Key_Space);
+        window_->clickNode("flex_gemm");
+    }
+    void cleanup() { window_.reset(); }
+
+    void withoutAGpuItSaysSoAndShowsTheCuda() {
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY_WITH_TIMEOUT(status().contains("No GPU"), 60'000);
+        const auto* cuda = window_->panel<ProfilePanel>().findChild<QPlainTextEdit*>("profileCuda");
+        QVERIFY(cuda->isVisible());
+        QVERIFY(cuda->toPlainText().contains("wgmma"));
+        QVERIFY(cuda->toPlainText().contains("Math::tanh"));
+    }
+
+    void aReportStaysWithItsNode() {
+        useWorker(answering(gpu::Report{.device = "<b>Card</b>", .fused = {10}, .unfused = {25}}));
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY(status().contains("2.50 times as fast"));
+        QVERIFY(status().contains("<b>Card</b>"));
+        QCOMPARE(window_->panel<QLabel>("profileStatus").textFormat(), Qt::PlainText);
+        window_->document().select(window_->document().graph().find("flex_gemm_1"));
+        QCOMPARE(status(), "");
+        window_->document().select(window_->document().graph().find("flex_gemm"));
+        QVERIFY(status().contains("2.50 times as fast"));
+    }
+
+    void aDeadWorkerCostsOneMessageAndTheNextRunWorks() {
+        useWorker("echo connection lost >&2; exit 255");
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY(status().contains("connection lost"));
+        useWorker(answering(gpu::Report{.fused = {10}, .unfused = {20}}));
+        QTRY_VERIFY(!window_->panel<ProfilePanel>().isBusy());
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY(status().contains("2.00 times as fast"));
+    }
+
+    void aWorkerBehindSshAnswersAgainAfterTheLinkWasLost() {
+        if (!LoopbackSshd::isInstalled()) QSKIP("it needs sshd");
+        LoopbackSshd sshd;
+        QVERIFY2(sshd.start(), sshd.log().c_str());
+        auto& field = window_->panel<QLineEdit>("profileWorker");
+        field.setText(
+            shown(sshd.launcher() + " CUDA_VISIBLE_DEVICES=-1 " + binFolder() + "/fxlens-gpu"));
+        const auto statusAfterARun = [this] {
+            window_->press(Qt::Key_F7);
+            return finish() ? status().toStdString() : "it is still running";
+        };
+        VERIFY_CONTAINS(statusAfterARun(), "No GPU");
+        VERIFY_CONTAINS(window_->panel<ProfilePanel>().state().cuda, "launch_fused_gemm");
+        sshd.stop();
+        VERIFY_CONTAINS(statusAfterARun(), "Connection refused");
+        QVERIFY2(sshd.start(), sshd.log().c_str());
+        VERIFY_CONTAINS(statusAfterARun(), "No GPU");
+    }
+
+    void aLinearOfDynamosGraphIsProfiledWithItsEpilogue() {
+        QVERIFY(window_->open(projectPath("tests/fixtures/unlowered_gemms.txt")));
+        window_->document().select(window_->document().graph().find("linear"));
+        QVERIFY(profileOnce());
+        const std::string sent = requests().at(0);
+        VERIFY_CONTAINS(sent, "aten.addmm.default");
+        VERIFY_CONTAINS(sent, "aten.erf.default");
+        QVERIFY2(status().contains("It stops at linear_1"), qPrintable(status()));
+    }
+
+    void aTimingOutlastsAMissingGpuButNotAFailedCheck() {
+        QVERIFY(profileOnce());
+        for (const auto kind : {gpu::Failure::Kind::NoGpu, gpu::Failure::Kind::Failed}) {
+            const std::string worker =
+                scratch_.write(kind == gpu::Failure::Kind::NoGpu ? "none" : "wrong",
+                               answering(gpu::Failure{kind, "no"}));
+            window_->panel<QLineEdit>("profileWorker").setText(shown("sh " + worker));
+            window_->press(Qt::Key_F7);
+            QVERIFY(finish());
+            const ProfileState state = window_->panel<ProfilePanel>().state();
+            QVERIFY(state.failure && state.failure->kind == kind);
+            QCOMPARE(state.report.has_value(), kind == gpu::Failure::Kind::NoGpu);
+        }
+    }
+
+    void escapeCancelsAHangingWorker() {
+        useWorker(answering(gpu::Stage{"Thinking"}));
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY(status().contains("Thinking"));
+        window_->press(Qt::Key_Escape);
+        QTRY_VERIFY(status().contains("cancelled"));
+    }
+
+    void aTypedEpilogueGoesToTheWarmWorker() {
+        QVERIFY(profileOnce());
+        typeEpilogue("lambda acc, gate=torch.randn(M, 1, dtype=dtype): acc.cos() * gate");
+        QVERIFY(finish());
+        QVERIFY2(status().contains("edited"), qPrintable(status()));
+        QCOMPARE(requests().size(), 2U);
+        VERIFY_CONTAINS(requests()[1], "aten.cos.default");
+        VERIFY_CONTAINS(requests()[1], "gate: \"bf16[4096, 1]");
+        QVERIFY(!window_->document().history().canUndo());
+    }
+
+    void aWrongEpilogueIsRefusedBeforeTheWorkerHearsOfIt() {
+        QVERIFY(profileOnce());
+        typeEpilogue("lambda acc: acc + bias");
+        QVERIFY(finish());
+        QVERIFY2(status().contains("line 1") && status().contains("bias"), qPrintable(status()));
+        QCOMPARE(requests().size(), 1U);
+    }
+
+    void aPinnedRunStandsBesideTheNext() {
+        QVERIFY(profileOnce());
+        click("profilePin");
+        window_->press(Qt::Key_F7);
+        QVERIFY(finish());
+        QVERIFY(
+            window_->panel<TimingBars>().accessibleDescription().contains("Pinned: bf16: 10.0"));
+    }
+
+    void aSweepPlotsEachM() {
+        QVERIFY(profileOnce());
+        click("Sweep M");
+        QVERIFY(finish());
+        const auto& series = window_->panel<LogPlot>("profileSweep").series();
+        QCOMPARE(series[1].points.back(), QPointF(16384, 25));
+        QCOMPARE(requests().size(), series[0].points.size() + 1U);
+        VERIFY_CONTAINS(requests().back(), "bf16[16384, 4096]");
+    }
+
+    void equalGemmsOfAModelAreProfiledOnceAndRankedTogether() {
+        QVERIFY(profileOnce());
+        std::string text = layeredGraphText(5);
+        for (auto at = text.find("f32"); at != std::string::npos; at = text.find("f32"))
+            text.replace(at, 3, "f16");
+        QVERIFY(window_->open(scratch_.write("layers.txt", text)));
+        click("Profile All");
+        QVERIFY(finish());
+        QCOMPARE(requests().size(), 2U);
+        VERIFY_CONTAINS(requests()[1], "aten.relu.default");
+        const NodeId last = window_->document().graph().find("mm_4");
+        COMPARE_TEXT(window_->canvas().coloring().marks.at(last).label, "15.0 µs");
+        auto& table = window_->panel<RankingTable>();
+        QCOMPARE(table.model()->index(0, 1).data().toString(), "5");
+        QCOMPARE(table.model()->index(0, 2).data().toString(), "75.0");
+        QTest::mouseClick(table.viewport(), Qt::LeftButton, {},
+                          table.visualRect(table.model()->index(0, 0)).center());
+        QTRY_COMPARE(window_->selectedName(), "mm_0");
+    }
+
+    void exportedTextCannotBecomeAFormula() {
+        const std::string csv = reportsCsv({{.device = "=1+1", .node = "a\"b", .fused = {2.5}}});
+        QVERIFY(csv.starts_with("device,node,problem,"));
+        VERIFY_CONTAINS(csv, "\r\n\"'=1+1\",\"a\"\"b\",");
+        VERIFY_CONTAINS(csv, ",2.5,");
+    }
+
+    void aSilentWorkerRunsOutOfTime() {
+        ProfileState state;
+        GpuClient().profile(
+            {"sh", "-c", "exec sleep 600"}, {}, [&](const gpu::Event& event) { state.hear(event); },
+            {}, std::chrono::milliseconds(50));
+        VERIFY_CONTAINS(state.failure.value().message, "gave no answer");
+    }
+};
+
+}  // namespace fxlens::test
+
+QTEST_MAIN(fxlens::test::ProfilingTest)
+#include "ProfilingTest.moc"

@@ -1,0 +1,203 @@
+#include "core/gemm/fusion/Experiment.h"
+#include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/Lowering.h"
+#include "core/ir/Lint.h"
+#include "core/ir/print/Annotation.h"
+#include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/FlexGemm.h"
+#include "core/ops/meta/Metadata.h"
+#include "core/readers/files/GraphFile.h"
+#include "tests/core/gemm/problem/Epilogues.h"
+#include "tests/support/Checks.h"
+#include "tests/support/Paths.h"
+
+namespace fxlens::test {
+namespace {
+
+/// `lines` follow `mm = x @ w`, of [64, 32] by [32, 128], and get their metadata derived.
+Graph model(Lines lines) {
+    lines.emplace(lines.begin(), "mm = aten.mm.default(x, w)");
+    const Graph graph = forward(
+        "x: 'bf16[64, 32][32, 1]cpu', w: 'bf16[32, 128][128, 1]cpu', bias: 'bf16[128][1]cpu'",
+        lines);
+    return restated(graph, Metadata(graph));
+}
+
+std::string namesOf(const Graph& graph, const std::vector<NodeId>& nodes) {
+    return joined(nodes, " ", [&](NodeId id) { return graph[id].name; });
+}
+
+Graph fused(Graph graph, const std::string& gemm = "mm") {
+    Rewriter rewriter(graph);
+    fuse(rewriter, regionAfter(graph, graph.find(gemm)));
+    replay(graph, rewriter.finish({}).edits);
+    return graph;
+}
+
+/// What the epilogue makes of one pair of columns, with arbitrary values for all that it reads.
+double probe(const GemmProblem& problem) {
+    const auto values = problem.epilogue.evaluate([&](std::size_t index) {
+        const EpilogueInput& input = problem.inputs[index];
+        return input.kind == EpilogueInput::Kind::Product ? 0.75 - input.side : 0.5;
+    });
+    return values[problem.outputs[0].value.sides[0]];
+}
+
+}  // namespace
+
+class FusionTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void takesApartWhatDynamoAndExportPrint_data() {
+        QTest::addColumn<int>("form");
+        QTest::newRow("Dynamo") << 0;
+        QTest::newRow("export") << 1;
+    }
+    void takesApartWhatDynamoAndExportPrint() {
+        QFETCH(int, form);
+        GraphFile file = openGraphFile(projectPath("tests/fixtures/unlowered_gemms.txt"));
+        Graph graph = takeGraph(file, static_cast<std::size_t>(form));
+        const auto problemAt = [&](const char* name) {
+            const Graph isolated = isolatedGemm(graph, graph.find(name));
+            return readFlexGemm(isolated, flexGemmNodes(isolated).at(0));
+        };
+        COMPARE_TEXT(problemAt("linear").summary(), "bf16 addmm 32x256x64");
+        QVERIFY(std::abs(probe(problemAt("linear")) - 1.1179) < 0.01);  // gelu(0.75 + 0.5)
+        QCOMPARE(probe(problemAt("linear_1")), 0.75 * 0.5 + 0.5);
+        VERIFY_CONTAINS(epilogueSummary(graph, graph.find("linear_1")),
+                        "2 operations. It stops at");
+        QCOMPARE(problemAt("matmul").batch, 2);
+        QCOMPARE(problemAt("matmul").outputs.size(), 1U);
+        QVERIFY(std::abs(probe(problemAt("matmul")) - std::tanh(0.75)) < 1e-6);
+
+        for (const char* name : {"matmul", "linear_1", "linear"}) {
+            Rewriter rewriter(graph);
+            fuse(rewriter, regionAfter(graph, lowerProduct(rewriter, graph.find(name))));
+            replay(graph, rewriter.finish({}).edits);
+        }
+        QVERIFY(lint(graph).empty());
+        QCOMPARE(flexGemmNodes(graph).size(), 3U);
+        VERIFY_CONTAINS(joined(linesOf(graph), "\n"), "layer_norm");
+    }
+
+    void readsABodyInDynamosForm() {
+        GraphFile file = openGraphFile(projectPath("tests/fixtures/unlowered_gemms.txt"));
+        Graph graph = takeGraph(file, 2);
+        lowerFlexGemms(graph);
+        const GemmProblem problem = readFlexGemm(graph, graph.find("flex_gemm"));
+        COMPARE_TEXT(problem.summary(), "bf16 addmm 32x128x64");
+        QCOMPARE(problem.outputs.at(0).value.width, 2);
+        COMPARE_TEXT(graph[problem.b.view.root].name, "l_weight_");
+    }
+
+    void goesThroughViewsAndLeavesTheLastOnesOutside() {
+        const Graph graph =
+            fused(model({"v = aten.view.default(mm, [4, 16, 128])", "a = aten.add.Tensor(v, bias)",
+                         "r = aten.relu.default(a)", "flat = aten.view.default(r, [64, 128])",
+                         "return (flat, v)"}));
+        const std::string call =
+            "flex_gemm = torch.ops.higher_order.flex_gemm(aten.mm.default, "
+            "flex_gemm_body_graph_0, (x, w, bias), {}, {'backend': 'TRITON'})";
+        COMPARE_TEXT(linesOf(graph),
+                     Lines{"flex_gemm_body_graph_0 = self.flex_gemm_body_graph_0", call,
+                           "getitem = flex_gemm[0]", "getitem_1 = flex_gemm[1]",
+                           "v = aten.view.default(getitem_1, [4, 16, 128])",
+                           "flat = aten.view.default(getitem, [64, 128])", "return (flat, v)"});
+        QCOMPARE(problemOf(graph).outputs.size(), 2U);
+    }
+
+    void saysWhyItStops_data() {
+        QTest::addColumn<Lines>("lines");
+        QTest::addColumn<QString>("region");
+        QTest::addColumn<QString>("end");
+        const std::string relu = "r = aten.relu.default(mm)";
+        QTest::newRow("operator") << Lines{relu, "y = aten.cumsum.default(r, 1)", "return y"}
+                                  << "mm r"
+                                  << "stops at y: it is not pointwise";
+        QTest::newRow("transpose")
+            << Lines{"t = aten.t.default(mm)", "y = aten.relu.default(t)", "return y"} << "mm"
+            << "stops at t: it rearranges";
+        QTest::newRow("cycle") << Lines{relu, "s = aten.cumsum.default(r, 1)",
+                                        "y = aten.add.Tensor(r, s)", "return y"}
+                               << "mm r" << "stops at s";
+        QTest::newRow("mutation") << Lines{relu, "z = aten.zero_.default(bias)",
+                                           "y = aten.add.Tensor(r, bias)", "return y"}
+                                  << "mm r" << "stops at z: it changes a tensor in place";
+        QTest::newRow("row sum") << Lines{relu, "y = aten.sum.dim_IntList(r, [1])", "return y"}
+                                 << "mm r y"
+                                 << "Nothing else";
+    }
+
+    void saysWhyItStops() {
+        QFETCH(Lines, lines);
+        QFETCH(QString, region);
+        QFETCH(QString, end);
+        const Graph graph = model(lines);
+        const GemmRegion found = regionAfter(graph, graph.find("mm"));
+        QCOMPARE(shown(namesOf(graph, found.nodes)), region);
+        VERIFY_CONTAINS(found.end, end.toStdString());
+        QVERIFY(lint(fused(graph)).empty());
+    }
+
+    void fusingEveryGemmOfAJointGraphKeepsItsResults() {
+        Graph graph = sampleGraph("block_joint");
+        const auto results = [&] {
+            return annotationOf(
+                Metadata(graph, Fallback::Nothing).value(graph.inputs(graph.last())[0]));
+        };
+        const std::string before = results();
+        std::size_t operations = 0;
+        for (const NodeId id : graph.nodes()) {
+            if (!graph.contains(id) || !isGemm(graph[id].call)) continue;
+            operations += regionAfter(graph, id).epilogueSize(graph);
+            graph = fused(graph, graph[id].name);
+            QVERIFY(lint(graph).empty());
+        }
+        QVERIFY(operations > 10);
+        COMPARE_TEXT(results(), before);
+        for (const NodeId id : flexGemmNodes(graph))
+            COMPARE_TEXT(errorOf([&] { readFlexGemm(graph, id); }), "no error");
+    }
+
+    void anUneditedExperimentComputesWhatTheGraphDoes_data() {
+        QTest::addColumn<Lines>("lines");
+        QTest::newRow("bias") << Lines{"a = aten.add.Tensor(mm, bias)", "y = aten.gelu.default(a)",
+                                       "return y"};
+        QTest::newRow("gated") << Lines{
+            "v = aten.view.default(mm, [4, 16, 64, 2])", "g = aten.select.int(v, 3, 0)",
+            "u = aten.select.int(v, 3, 1)", "y = aten.div.Tensor(g, u)", "return y"};
+        QTest::newRow("grouped") << Lines{"v = aten.view.default(mm, [64, 4, 32])",
+                                          "top = aten.amax.default(v, [2], True)",
+                                          "y = aten.sub.Tensor(v, top)", "return y"};
+    }
+
+    void anUneditedExperimentComputesWhatTheGraphDoes() {
+        QFETCH(Lines, lines);
+        const Graph graph = model(lines);
+        const Graph isolated = isolatedGemm(graph, graph.find("mm"));
+        Experiment experiment = experimentOf(isolated);
+        QVERIFY(std::abs(probe(problemOf(graphOf(experiment))) - probe(problemOf(isolated))) <
+                0.01);
+        experiment.m = 7;
+        experiment.n = 512;
+        experiment.dtype = DType::Float16;
+        COMPARE_TEXT(problemOf(graphFrom(printReadable(graphOf(experiment)))).summary(),
+                     "f16 mm 7x512x32");
+    }
+
+    void aWrongEpilogueIsRefusedAtItsLine() {
+        const auto errorIn = [](const std::string& text) {
+            return errorOf([&] { graphOf({.m = 8, .n = 16, .k = 8, .epilogue = text}); });
+        };
+        VERIFY_CONTAINS(errorIn("def epilogue(acc):\n    x = acc * 2\n    return x +\n"), "3: ");
+        VERIFY_CONTAINS(errorIn("lambda acc, bias: acc + bias"), "'bias' needs a default");
+        VERIFY_CONTAINS(errorIn("lambda acc: acc.sum(0)"), "cannot fuse");
+        VERIFY_CONTAINS(errorIn("acc = 2"), "expected `lambda acc");
+    }
+};
+
+}  // namespace fxlens::test
+
+QTEST_APPLESS_MAIN(fxlens::test::FusionTest)
+#include "FusionTest.moc"

@@ -1,0 +1,194 @@
+#include <QDir>
+
+#include "kernels/profile/Profiler.h"
+#include "kernels/runtime/KernelCache.h"
+#include "tests/core/gemm/problem/Epilogues.h"
+#include "tests/support/Checks.h"
+#include "tests/support/Programs.h"
+#include "tests/support/Properties.h"
+
+namespace fxlens::test {
+namespace {
+
+GemmProblem after(const std::string& call, const std::string& capture = "bf16[256]") {
+    return problemOf(flexGemm({"x: \"bf16[64, 256]\" = aten.add.Tensor(mm, c)",
+                               "secret: \"bf16[64, 256]\" = aten." + call, "return secret"},
+                              capture));
+}
+
+GemmProblem quantizing() {
+    return problemOf(flexGemm(
+        {"x: \"bf16[64, 256]\" = aten.add.Tensor(mm, c)",
+         "groups: \"bf16[64, 2, 128]\" = aten.view.default(x, [64, 2, 128])",
+         "top: \"bf16[64, 2, 1]\" = aten.amax.default(groups, [-1], True)",
+         "y: \"bf16[64, 2, 128]\" = aten.div.Tensor(groups, top)",
+         "z: \"f8e4m3fn[64, 2, 128]\" = aten._to_copy.default(y, dtype = torch.float8_e4m3fn)",
+         "return (z, top)"},
+        "bf16[64, 256]"));
+}
+
+}  // namespace
+
+/// What can be tested without a card. tests/gpu has the rest.
+class KernelTest : public QObject {
+    Q_OBJECT
+
+    Scratch cache_;
+
+private slots:
+    void initTestCase() { qputenv("XDG_CACHE_HOME", cache_.path("").c_str()); }
+
+    void everyShapeHasConfigurationsThatFit() {
+        GemmProblem problem = quantizing();
+        QVERIFY(holds([&] {
+            const auto size = [] {
+                return 1 + (*rc::gen::resize(100, rc::gen::inRange(0, 1 << 16)) >>
+                            *rc::gen::inRange(0, 16));
+            };
+            problem.m = size();
+            problem.n = 128LL * size();
+            problem.k = size();
+            const Target target = Target::named(*rc::gen::element("sm_90a", "sm_86"));
+            const auto configs = candidateConfigs(problem, target);
+            RC_ASSERT(!configs.empty());
+            for (const KernelConfig& config : configs) {
+                RC_ASSERT(config.sharedBytes() <= (target.portable ? 99 : 227) * 1024);
+                RC_ASSERT(config.tileN % 128 == 0);
+                if (config.splits > 1)
+                    RC_ASSERT(config.jobs(problem) <= target.resident(config.cluster()));
+            }
+        }));
+    }
+
+    void everyPartOfATileHasABlockThatFinishesIt() {
+        GemmProblem problem = after("relu.default(x)", "bf16[64, 256]");
+        QVERIFY(holds([&] {
+            problem.m = *rc::gen::resize(100, rc::gen::inRange(1, 600));
+            problem.n = 8LL * *rc::gen::resize(100, rc::gen::inRange(1, 300));
+            problem.k = *rc::gen::element(64, 1000, 16384);
+            for (const KernelConfig& config : candidateConfigs(problem, {})) {
+                RC_ASSERT(config.tileN % config.partN == 0);
+                RC_ASSERT(config.partN * config.splits >= config.tileN);
+                RC_ASSERT(config.partN % (config.swapped ? config.boxLines() : 16) == 0);
+                RC_ASSERT(config.ahead <= config.chunks());
+                RC_ASSERT(config.ahead > 0 || !config.swapped);
+            }
+        }));
+    }
+
+    void operandsAreSwappedToFitAnAwkwardM() {
+        GemmProblem problem = after("relu.default(x)");
+        problem.m = 712;
+        problem.n = 11008;
+        problem.k = 4096;
+        const KernelConfig config = candidateConfigs(problem, {})[0];
+        VERIFY_CONTAINS(config.text(), "swapped");
+        QCOMPARE(config.clustersAlongN(problem) * config.clusterN * config.tileN, 720);
+        VERIFY_CONTAINS(fusedSource(problem, config, MathMode::Fine), "M = 11008, N = 712");
+        QCOMPARE(tensorBoxes(problem, config)[0].value().index, std::size_t{1});
+    }
+
+    void onlyAPointwiseEpilogueOn16BitsCanBeSwapped() {
+        for (const char* capture : {"bf16[256]", "bf16[64, 1]", "bf16[64, 256]", "bf16[]"})
+            QVERIFY2(canSwapOperands(after("silu.default(x)", capture)), capture);
+        QVERIFY(!canSwapOperands(quantizing()));
+        const auto onPairs = [](const std::string& call) {
+            return problemOf(
+                flexGemm({"pairs: \"bf16[64, 128, 2]\" = aten.view.default(mm, [64, 128, 2])",
+                          "top: \"bf16[64, 128, 1]\" = aten.amax.default(pairs, [-1], True)",
+                          "y: \"bf16[64, 128, 2]\" = aten." + call, "return y"}));
+        };
+        QVERIFY(canSwapOperands(onPairs("tanh.default(pairs)")));
+        QVERIFY(!canSwapOperands(onPairs("sub.Tensor(pairs, top)")));
+        QVERIFY(!canSwapOperands(problemOf(
+            flexGemm({"y: \"f32[64, 256]\" = aten._to_copy.default(mm, dtype = torch.float32)",
+                      "return y"}))));
+    }
+
+    void bandsAreOfEqualHeight() {
+        GemmProblem problem = after("relu.default(x)");
+        const auto bandFor = [&](std::int64_t tiles) {
+            problem.m = 128 * tiles;
+            return fitted({.tileM = 128, .tileN = 256}, problem).band;
+        };
+        QCOMPARE(bandFor(19), 19);
+        QCOMPARE(bandFor(34), 17);
+    }
+
+    void aLongThinProductSplitsK() {
+        GemmProblem problem = after("relu.default(x)");
+        problem.k = 16384;
+        QVERIFY(candidateConfigs(problem, {})[0].splits > 1);
+    }
+
+    void noTextOfTheFileReachesTheSource() {
+        const GemmProblem problem = after("relu.default(x)");
+        const std::string source =
+            fusedSource(problem, candidateConfigs(problem, {})[0], MathMode::Fine);
+        VERIFY_CONTAINS(source, "maximum(v0, 0.0f)");
+        QVERIFY(!contains(source, "secret"));
+    }
+
+    void theLibrarysEpilogueIsToldByItsValues() {
+        COMPARE_TEXT(libraryEpilogueOf(after("clamp_min.default(x, 0)")).value().text(),
+                     "bias + ReLU");
+        COMPARE_TEXT(libraryEpilogueOf(problemOf(sampleGraph("mlp_flex_gemm"))).value().text(),
+                     "bias + tanh GELU");
+        QVERIFY(!libraryEpilogueOf(after("clamp.default(x, 0, 100)")));
+        QVERIFY(!libraryEpilogueOf(after("relu.default(x)", "bf16[64, 1]")));
+    }
+
+    void bothKernelsCompileAndThenComeFromTheCache() {
+        try {
+            for (const char* architecture : {"sm_90a", "sm_80"}) {
+                const auto compile = [&] {
+                    return compileDefault(quantizing(), Target::named(architecture), MathMode::Fine)
+                        .cubin;
+                };
+                const Cubin cold = compile();
+                COMPARE_TEXT(cold.flaw, "");
+                QVERIFY(!cold.cached && cold.registers > 0);
+                QVERIFY(compile().cached && compile().image == cold.image);
+                QVERIFY(compileCuda(supportSource(quantizing(), Target::named(architecture),
+                                                  MathMode::Fine),
+                                    architecture)
+                            .registers > 0);
+            }
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void aSwappedKernelThatSplitsKCompilesWithoutAFlaw() {
+        const GemmProblem problem = after("silu.default(x)", "bf16[64, 256]");
+        const KernelConfig config =
+            fitted({.tileM = 128, .tileN = 72, .swapped = true, .splits = 3, .ahead = 1}, problem);
+        try {
+            COMPARE_TEXT(compileCuda(fusedSource(problem, config, MathMode::Fine), "sm_90a").flaw,
+                         "");
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void aDamagedCacheEntryIsAMiss() {
+        kernel_cache::keep("key", {.image = "image"});
+        COMPARE_TEXT(kernel_cache::find("key").value().image, "image");
+        for (const QFileInfo& entry :
+             QDir(shown(cache_.path("fxlens/kernels"))).entryInfoList(QDir::Files))
+            QVERIFY(QFile::resize(entry.filePath(), entry.size() - 1));
+        QVERIFY(!kernel_cache::find("key"));
+    }
+
+    void safetensorsRoundTripAndRefuseACutFile() {
+        const std::string file = printSafetensors({{"x", {DType::Float8E4M3Fn, {2, 2}, "abcd"}}});
+        COMPARE_TEXT(parseSafetensors(file).at("x").bytes, "abcd");
+        VERIFY_CONTAINS(errorOf([&] { parseSafetensors(file.substr(0, file.size() - 1)); }),
+                        "cut off");
+    }
+};
+
+}  // namespace fxlens::test
+
+QTEST_APPLESS_MAIN(fxlens::test::KernelTest)
+#include "KernelTest.moc"

@@ -1,0 +1,188 @@
+#include "views/timeline/MatchPanel.h"
+
+#include "core/base/Strings.h"
+#include "core/document/inspect/StepDiff.h"
+#include "core/recording/Recording.h"
+#include "views/common/Text.h"
+
+namespace fxlens {
+namespace {
+
+std::map<NodeId, QString> blameFor(const Miss& miss) {
+    constexpr std::size_t kMost = 30;
+    const bool users = miss.reason == "multiple_users";
+    const bool mutation = miss.reason == "mutation_region";
+    std::map<NodeId, QString> labels;
+    if (miss.node != NodeId::None)
+        labels[miss.node] = users                          ? "has other users"
+                            : miss.reason == "extra_check" ? "the check refuses"
+                            : miss.mismatch                ? "does not fit"
+                                                           : "refused here";
+    for (const NodeId id : miss.culprits)
+        if (labels.size() < kMost)
+            labels[id] = users ? "extra user" : mutation ? "mutation in between" : "to blame";
+    return labels;
+}
+
+}  // namespace
+
+MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
+    document.watch(this, {}, [this] {
+        explained_ = NodeId::None;
+        marked_.clear();
+    });
+    document.watch(this, {Document::Event::Selection, Document::Event::State}, [this] {
+        if (std::ranges::count(pointedAt_, document_.selection()) == 0) explained_ = NodeId::None;
+        if (explained_ == NodeId::None) pointedAt_.clear();
+        refresh();
+    });
+}
+
+void MatchPanel::explain(NodeId node, std::optional<std::size_t> rule) {
+    explainedRule_ = rule;
+    explained_ = node;
+    pointedAt_ = {node, document_.selection()};
+    refresh();
+}
+
+void MatchPanel::toggleMark(NodeId node) {
+    if (document_.graph().contains(node) && std::erase(marked_, node) == 0) marked_.push_back(node);
+    refresh();
+}
+
+void MatchPanel::clearMarks() {
+    marked_.clear();
+    refresh();
+}
+
+void MatchPanel::follow(const QUrl& url) {
+    const QStringList numbers = url.path().split('/');
+    if (url.scheme() == "line") emit lineRequested(numbers[0].toInt());
+    if (url.scheme() != "attempt") return;
+    const auto node = static_cast<NodeId>(numbers.value(1).toUInt());
+    emit attemptRequested(numbers[0].toUInt(), node);
+    explain(node, numbers[0].toUInt());
+}
+
+void MatchPanel::refresh() {
+    if (document_.isEmpty()) return setBody({});
+    const Graph& graph = document_.graph();
+    blame_.clear();
+    QString html;
+    if (!marked_.empty())
+        html += heading("Marked for a pattern") + "<p>" + linksTo(marked_) +
+                "</p><p class='faint'>Ctrl+M marks another, Ctrl+Shift+M writes the pattern.</p>";
+    const bool asked = graph.contains(explained_);
+    if (asked) html += answersHtml(explained_);
+    html += nextHtml();
+    const History& history = document_.history();
+    if (!asked && graph.contains(document_.selection())) html += answersHtml(document_.selection());
+    if (history.canUndo()) html += heading("Last step") + stepHtml(history.step(history.current()));
+    const auto& breakpoints = document_.shown().stepper.breakpoints();
+    if (!breakpoints.empty())
+        html += heading("Breakpoints") + "<p>A run stops at " +
+                escaped(joined(breakpoints, ", ", &Breakpoint::text)) + ".</p>";
+    setBody(html);
+    emit blamed(blame_);
+}
+
+QString MatchPanel::nextHtml() {
+    const Stepper& stepper = document_.shown().stepper;
+    if (const Miss* loop = stepper.error(); loop && !loop->isError())
+        return heading("Next") + "<p class='removed'>" + escaped(loop->message) + "</p>";
+    if (stepper.pausedSearch())
+        return heading("Next") +
+               "<p>The search for the next match has not ended.</p><p class='faint'>Esc pauses it, "
+               "F4 goes on with it.</p>";
+    if (const Miss* error = stepper.error())
+        return heading("Next") + QString(
+                                     "<p class='removed'>The rules have an error at <a "
+                                     "href='line:%1'>line %1</a>: %2</p>")
+                                     .arg(QString::number(error->line), escaped(error->message));
+    if (!stepper.pending() && stepper.isReplaying())
+        return heading("Next") +
+               (stepper.recorded()->isOfRun(stepper.history().current())
+                    ? "<p>The recorded run has no change left in this graph.</p>"
+                    : "<p>This is a branch of your own. Choose passes to step through it.</p>");
+    if (!stepper.pending()) return heading("Next") + "<p>The chosen passes have no match left.</p>";
+    const Breakpoint* hit = stepper.breakpointHit();
+    return heading(hit ? "Next, with a breakpoint on " + escaped(hit->text()) : "Next") +
+           stepHtml(*stepper.pending()) +
+           (stepper.isReplaying()
+                ? "<p class='faint'>F10 replays it, F4 shows it.</p>"
+                : "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>");
+}
+
+QString MatchPanel::stepHtml(const Step& step) {
+    const Cause& cause = step.cause;
+    const QString place = linksTo({cause.anchor});
+    QString html = QString("<p><b>%1</b>%2%3</p><p>%4</p>")
+                       .arg(escaped((cause.rule.empty() ? cause.pass : cause.rule).text()),
+                            place.isEmpty() ? "" : " at <span class='code'>" + place + "</span>",
+                            cause.skipped ? ", skipped" : "", escaped(cause.reason));
+    if (!cause.byDesign.empty())
+        html += "<p>It changes results by design. " + escaped(cause.byDesign.text()) + "</p>";
+    if (!cause.source.empty()) html += "<p class='faint'>" + escaped(cause.source.text()) + "</p>";
+    if (step.edits.empty() && !cause.skipped) html += "<p>It changed nothing.</p>";
+    html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
+    for (const DiffLine& line : diffOf(document_.shown().stepper, step))
+        html += QString("<tr class='%1'><td width='14'>%2</td><td>%3</td></tr>")
+                    .arg(line.added ? "added" : "removed", line.added ? "+" : "−",
+                         escaped(abbreviated(line.code, 240)).remove("torch.ops."));
+    return html + "</table>";
+}
+
+QString MatchPanel::answersHtml(NodeId node) {
+    constexpr std::size_t kMisses = 6;
+    QString html = heading("The rules at " + escaped(document_.graph()[node].name));
+    const std::vector<Answer> answers = document_.shown().stepper.answersAt(node, kMisses);
+    if (answers.empty()) html += "<p>No rule of the chosen passes is about this operator.</p>";
+    for (const auto& [rule, name, rewrites, near] : answers) {
+        const QString verdict = near ? (rewrites ? "does not fire" : "does not match")
+                                     : (rewrites ? "<span class='pending'>can fire</span>"
+                                                 : "<span class='pending'>matches</span>");
+        html += QString("<p><b>%1</b> %2. <a href='attempt:%3/%4'>Step through</a></p>")
+                    .arg(escaped(name.text()), verdict, QString::number(rule),
+                         QString::number(indexOf(node)));
+        if (!near) continue;
+        html += missHtml(*near);
+        if (node == explained_ && blame_.empty() && explainedRule_.value_or(rule) == rule)
+            blame_ = blameFor(near->miss);
+    }
+    return html;
+}
+
+QString MatchPanel::missHtml(const NearMiss& near) {
+    const Miss& miss = near.miss;
+    std::vector<NodeId> nodes = miss.culprits;
+    if (nodes.empty() && miss.node != near.anchor) nodes = {miss.node};
+    pointedAt_.insert(pointedAt_.end(), nodes.begin(), nodes.end());
+    QString html = "<p>" + escaped(miss.message);
+    if (!nodes.empty()) html += " See " + linksTo(nodes) + ".";
+    if (miss.line > 0) html += QString(" <a href='line:%1'>Go to line %1</a>").arg(miss.line);
+    html += "</p>";
+    if (const auto rows = argumentsSideBySide(document_.graph(), miss); !rows.empty()) {
+        html +=
+            "<table width='100%' cellspacing='0' cellpadding='2'><tr class='faint'><td>The rule "
+            "wants</td><td>" +
+            escaped(document_.graph()[miss.node].name) + " has</td></tr>";
+        for (const auto& [wanted, found, differs] : rows)
+            html += QString("<tr class='%1'><td class='code'>%2</td><td class='code'>%3</td></tr>")
+                        .arg(differs ? "removed" : "", escaped(wanted),
+                             (differs ? "≠ " : "") + escaped(abbreviated(found, 120)));
+        html += "</table>";
+    }
+    return near.hint.empty() ? html : html + "<p class='added'>" + escaped(near.hint) + "</p>";
+}
+
+QString MatchPanel::linksTo(const std::vector<NodeId>& nodes) const {
+    constexpr qsizetype kMost = 30;
+    const Graph& graph = document_.graph();
+    QStringList links;
+    for (const NodeId id : nodes)
+        if (indexOf(id) < graph.idLimit() && links.size() < kMost)
+            links << link(id, graph[id].name);
+    return links.join(", ");
+}
+
+}  // namespace fxlens

@@ -1,0 +1,200 @@
+#include "views/timeline/TimelinePanel.h"
+
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QScopedValueRollback>
+#include <QScrollBar>
+
+#include "core/verify/StaleSteps.h"
+#include "views/common/Text.h"
+#include "views/timeline/TimelineModel.h"
+
+namespace fxlens {
+
+using Kind = TimelineRow::Kind;
+
+TimelinePanel::TimelinePanel(LiveDocument& document)
+    : document_(document), model_(new TimelineModel(document, this)) {
+    setModel(model_);
+    setUniformRowHeights(true);
+    setIndentation(10);
+    setFrameShape(QFrame::NoFrame);
+    header()->setStretchLastSection(false);
+    header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    header()->setResizeContentsPrecision(0);  // only the rows in view
+    connect(this, &QTreeView::clicked, this, [this](const QModelIndex& row) { choose(row, true); });
+    connect(this, &QTreeView::doubleClicked, this, [this](const QModelIndex& row) {
+        if (const RecordedRule* rule = model_->timeline().ruleOf(model_->rowAt(row)))
+            emit textChosen(toQt(rule->listing()));
+    });
+    for (const bool open : {true, false})
+        connect(this, open ? &QTreeView::expanded : &QTreeView::collapsed, this,
+                [this, open](const QModelIndex& row) {
+                    if (!restoring_) unfolded_[row.internalId()] = open;
+                });
+    staleDelay_.setSingleShot(true);
+    connect(&staleDelay_, &QTimer::timeout, this, &TimelinePanel::findStaleSteps);
+    connect(&document, &LiveDocument::changed, this, [this](Document::Event event) {
+        if (event == Document::Event::Graph) showOtherGraph();
+        if (event == Document::Event::State) refresh();
+    });
+}
+
+void TimelinePanel::setMarks(std::function<StepMark(StepId)> markOf) {
+    model_->setMarks(std::move(markOf));
+}
+
+void TimelinePanel::marksChanged() {
+    model_->forgetMarks();
+    setColumnHidden(TimelineModel::Check, model_->markOf(0).weight == StepMark::Weight::None);
+    resizeColumnToContents(TimelineModel::Check);
+    viewport()->update();
+}
+
+void TimelinePanel::keyPressEvent(QKeyEvent* event) {
+    const QModelIndex before = currentIndex();
+    QTreeView::keyPressEvent(event);
+    const bool entered = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+    if (currentIndex() != before || entered) choose(currentIndex(), entered);
+}
+
+void TimelinePanel::showOtherGraph() {
+    staleJobs_.cancel();
+    staleFinder_.reset();
+    model_->stale().clear();
+    unfolded_.clear();
+    verticalScrollBar()->setValue(0);
+    rebuild();
+    if (document_.isEmpty()) return;
+    followCurrentState();
+    staleDelay_.start(200);
+}
+
+void TimelinePanel::refresh() {
+    if (document_.isEmpty()) return;
+    const bool outdated = !model_->timeline().isUpToDate();
+    if (outdated) {
+        rebuild();
+        staleDelay_.start(200);
+    }
+    if (outdated || !choosing_) followCurrentState();
+    resizeColumnToContents(TimelineModel::Effect);
+    viewport()->update();
+}
+
+void TimelinePanel::rebuild() {
+    const QScopedValueRollback restoring(restoring_, true);
+    const int scrolled = verticalScrollBar()->value();
+    model_->rebuild();
+    // With a layout pending, `expand` only takes note.
+    scheduleDelayedItemsLayout();
+    const std::vector<TimelineRow>& rows = model_->timeline().rows();
+    for (std::size_t at = 1; at < rows.size(); ++at) {
+        if (!rows[at].hasEffect())
+            setFirstColumnSpanned(static_cast<int>(rows[at].position),
+                                  model_->indexOfRow(rows[at].parent), true);
+        if (rows[at].children.empty()) continue;
+        const auto chosen = unfolded_.find(at);
+        if (chosen == unfolded_.end() ? rows[at].unfolded : chosen->second)
+            expand(model_->indexOfRow(at));
+    }
+    executeDelayedItemsLayout();
+    verticalScrollBar()->setValue(scrolled);
+    marksChanged();
+}
+
+void TimelinePanel::followCurrentState() {
+    const Timeline& timeline = model_->timeline();
+    std::size_t row = timeline.rowOf(document_.history().current());
+    // A firing that changed nothing is not worth unfolding all the others for.
+    if (const std::size_t above = timeline.rows()[row].parent;
+        timeline.rows()[above].kind == Kind::IdleFirings && !isExpanded(model_->indexOfRow(above)))
+        row = above;
+    const QModelIndex index = model_->indexOfRow(row);
+    scrollTo(index);
+    setCurrentIndex(index);
+}
+
+/// Passing over a row with the keys is not firm: it leaves neither the graph, the branch nor the
+/// panel.
+void TimelinePanel::choose(const QModelIndex& index, bool firmly) {
+    if (!index.isValid()) return;
+    const QScopedValueRollback choosing(choosing_, true);
+    // Copies, because going elsewhere may replace the rows.
+    const TimelineRow& shown = model_->rowAt(index);
+    const Kind kind = shown.kind;
+    const StepId state = shown.state;
+    const std::size_t item = shown.index;
+    const bool leaves = kind == Kind::Source || kind == Kind::Derived;
+    if (!firmly && (leaves || kind == Kind::OtherBranch)) return;
+    if (leaves) return follow(document_, GraphLink(model_->timeline().linkOf(shown)));
+    if (kind == Kind::Remark && firmly) emit textChosen(toQt(model_->timeline().detailOf(shown)));
+    if (state == StepId::None) return;
+    Stepper& stepper = document_.shown().stepper;
+    if (kind == Kind::Miss) stepper.replay();
+    document_.goTo(state);
+    if (kind == Kind::Miss) document_.reveal(stepper.recorded()->misses[item].anchor);
+    if (kind == Kind::Miss && firmly) showMiss(item);
+}
+
+void TimelinePanel::showMiss(std::size_t index) {
+    const Stepper& stepper = document_.shown().stepper;
+    const RecordedGraph& recorded = *stepper.recorded();
+    const RecordedMiss& miss = recorded.misses[index];
+    if (miss.pass == kNoPass) return;
+    std::size_t number = 0;
+    for (const Pass* pass : stepper.pipeline()) {
+        for (const Trial& trial : trialsOf({pass})) {
+            if (pass == &recorded.passes[miss.pass].toTry &&
+                trial.rule.pattern == miss.rule->pattern) {
+                emit attemptRequested(number, miss.anchor);
+                return;
+            }
+            ++number;
+        }
+    }
+}
+
+void TimelinePanel::findStaleSteps() {
+    if (document_.isEmpty() || document_.history().size() == 1) return;
+    const History& history = document_.history();
+    std::function<std::unique_ptr<StaleSteps>()> start;
+    if (!staleFinder_) {
+        staleFinder_ = std::make_shared<std::unique_ptr<StaleSteps>>();
+        const auto& recorded = document_.shown().stepper.recorded();
+        statesHandedOver_ = recorded ? recorded->history.size() : 1;
+        start = [recorded] { return std::make_unique<StaleSteps>(recorded->history); };
+        if (!recorded) {
+            const auto now = std::make_shared<std::pair<Graph, Metadata>>(
+                history.graph(), document_.shown().metadata());
+            start = [now, back = history.route(history.current(), StepId::Start)] {
+                return std::make_unique<StaleSteps>(std::move(now->first), std::move(now->second),
+                                                    back);
+            };
+        }
+    }
+    std::vector<std::pair<StepId, Step>> steps;
+    for (; statesHandedOver_ < history.size(); ++statesHandedOver_) {
+        const auto id = static_cast<StepId>(statesHandedOver_);
+        steps.emplace_back(history.parent(id),
+                           Step{history.step(id).cause, history.step(id).edits});
+    }
+    staleJobs_.start([this, finder = staleFinder_, start,
+                      added = std::move(steps)](const std::stop_token& stop) {
+        try {
+            if (start) *finder = start();
+            for (const auto& [parent, step] : added)
+                if (!stop.stop_requested()) (*finder)->add(parent, step);
+            staleJobs_.post([this, finder, found = (*finder)->find({stop})] {
+                if (finder != staleFinder_ || found.empty()) return;
+                for (const auto& [step, text] : found) model_->stale()[step] = toQt(text);
+                marksChanged();
+            });
+        } catch (const Cancelled&) {
+            return;
+        }
+    });
+}
+
+}  // namespace fxlens
