@@ -18,8 +18,8 @@ void listText(const GraphFile& file) {
     for (const GraphEntry& entry : file.graphs)
         std::cout << fmt::format("{}\t{}\t{}\n", index++, wayTo(entry.group, entry.name),
                                  counted(entry.nodes, "node"));
-    for (const GraphGap& gap : file.gaps)
-        if (gap.cause == GraphGap::Cause::CacheHit)
+    for (const MissingGraph& gap : file.gaps)
+        if (gap.cause == MissingGraph::Cause::CacheHit)
             std::cerr << "note: " << wayTo(gap.group, gap.text) << '\n';
 }
 
@@ -35,8 +35,8 @@ void listJson(const GraphFile& file) {
     for (const Diagnostic& problem : file.problems)
         list["problems"].push_back(
             {{"file", problem.file}, {"line", problem.line}, {"cause", problem.cause}});
-    for (const GraphGap& gap : file.gaps)
-        if (gap.cause == GraphGap::Cause::CacheHit)
+    for (const MissingGraph& gap : file.gaps)
+        if (gap.cause == MissingGraph::Cause::CacheHit)
             list["cache_hits"].push_back(Json::object({{"group", gap.group}}));
     std::cout << jsonLine(list) << '\n';
 }

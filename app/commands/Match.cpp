@@ -9,24 +9,24 @@ namespace {
 
 void match(const Options& options) {
     const FilePasses file = openPatterns(options);
-    const std::vector<Trial> trials = trialsOf(file.pipeline());
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(file.pipeline());
     History history(openGraph(options));
     const Graph& graph = history.graph();
     requireRunnable(graph);
-    if (trials.empty())
+    if (guardedRules.empty())
         std::cerr << options.patterns << ": the file has no pattern and registers no rule\n";
 
-    Matches matches = findMatches(graph, SubgraphId::Root, trials);
+    Matches matches = findMatches(graph, SubgraphId::Root, guardedRules);
     if (matches.error) throw errorInPatterns(options, matches.error->line, matches.error->message);
     MatchReport report{std::move(matches.found)};
     if (!options.why.empty()) {
         const NodeId node = graph.find(options.why);
         if (node == NodeId::None)
             throw std::invalid_argument("the graph has no node '" + options.why + "'");
-        report.failures = failuresAt(history, node, trials);
+        report.failures = failuresAt(history, node, guardedRules);
     }
     if (options.misses > 0)
-        report.misses = findNearMisses(history, SubgraphId::Root, trials, options.misses);
+        report.misses = findNearMisses(history, SubgraphId::Root, guardedRules, options.misses);
     std::cout << (options.json ? report.json(graph) : report.text(graph));
 }
 

@@ -33,7 +33,7 @@ Json remarksOf(const GraphFile& file) {
             add(at, indexOf(remark.after),
                 remark.headline() + (remark.source.empty() ? "" : " (" + remark.source + ")"));
     }
-    for (const GraphGap& gap : file.gaps) add({}, {}, gap.text);
+    for (const MissingGraph& gap : file.gaps) add({}, {}, gap.text);
     return remarks;
 }
 

@@ -21,7 +21,7 @@ Flag reproducerFlag() {
 }
 
 void Verdicts::add(History history, Bindings hints) {
-    std::ranges::move(judgeLine(history, hints), std::back_inserter(judgements_));
+    std::ranges::move(judgeLine(history, hints), std::back_inserter(verdicts_));
     for (const StepId id : history.line()) places_.push_back({lines_.size(), id});
     lines_.push_back({std::move(history), std::move(hints)});
 }
@@ -39,32 +39,32 @@ std::string Verdicts::titleOf(std::size_t index) const {
 
 std::string Verdicts::json() const {
     Json steps = Json::array();
-    for (std::size_t i = 0; i < judgements_.size(); ++i) {
+    for (std::size_t i = 0; i < verdicts_.size(); ++i) {
         const Cause& cause = causeOf(i);
-        steps.push_back({{"verdict", nameOf(judgements_[i].kind)},
-                         {"message", judgements_[i].message},
-                         {"by_design", judgements_[i].byDesign},
+        steps.push_back({{"verdict", nameOf(verdicts_[i].kind)},
+                         {"message", verdicts_[i].message},
+                         {"by_design", verdicts_[i].byDesign},
                          {"graph", places_[i].graph},
                          {"step", lines_[places_[i].graph].history.depth(places_[i].step)},
                          {"pass", cause.pass.text()},
                          {"pattern", cause.rule.empty() ? Json() : Json(cause.rule.text())}});
     }
-    const auto first = firstWrong(judgements_, options_.strict);
+    const auto first = firstWrong(verdicts_, options_.strict);
     return jsonLine({{"first_wrong", first ? Json(*first) : Json()}, {"steps", std::move(steps)}});
 }
 
 void Verdicts::print(std::ostream& out) const {
-    for (std::size_t i = 0; i < judgements_.size(); ++i)
-        if (judgements_[i].kind > Judgement::Kind::Rounding)
-            out << fmt::format("{}: {}\n    {}\n", titleOf(i), nameOf(judgements_[i].kind),
-                               judgements_[i].message);
-    out << tallyOf(judgements_) << '\n';
-    if (const auto first = firstWrong(judgements_, options_.strict))
+    for (std::size_t i = 0; i < verdicts_.size(); ++i)
+        if (verdicts_[i].kind > Verdict::Kind::Rounding)
+            out << fmt::format("{}: {}\n    {}\n", titleOf(i), nameOf(verdicts_[i].kind),
+                               verdicts_[i].message);
+    out << tallyOf(verdicts_) << '\n';
+    if (const auto first = firstWrong(verdicts_, options_.strict))
         out << "The first wrong one is " << titleOf(*first) << ".\n";
 }
 
 void Verdicts::finish() const {
-    const auto first = firstWrong(judgements_, options_.strict);
+    const auto first = firstWrong(verdicts_, options_.strict);
     if (!options_.reproducer.empty()) {
         std::shared_ptr<const Counterexample> counterexample;
         if (first) {

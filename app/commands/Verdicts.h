@@ -10,7 +10,7 @@ namespace fxlens {
 Flag strictFlag();
 Flag reproducerFlag();
 
-/// The judgements on the steps of one or more graphs, in the order of `fxlens steps`.
+/// The verdicts on the steps of one or more graphs, in the order of `fxlens steps`.
 class Verdicts {
 public:
     explicit Verdicts(const Options& options) : options_(options) {}
@@ -39,7 +39,7 @@ private:
     const Options& options_;
     std::vector<Line> lines_;
     std::vector<Place> places_;
-    std::vector<Judgement> judgements_;
+    std::vector<Verdict> verdicts_;
 };
 
 }  // namespace fxlens

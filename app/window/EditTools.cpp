@@ -25,9 +25,9 @@ void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
     const Stepper& stepper = bench.document().shown().stepper;
     std::vector<Breakpoint> offered = stepper.breakpoints();
     const std::size_t set = offered.size();
-    for (const Trial& trial : trialsOf(stepper.pipeline()))
-        if (const Breakpoint rule{Kind::Rule, trial.rule.name};
-            trial.rule.rewrite && std::ranges::count(offered, rule) == 0)
+    for (const GuardedRule& guarded : guardedRulesOf(stepper.pipeline()))
+        if (const Breakpoint rule{Kind::Rule, guarded.rule.name};
+            guarded.rule.rewrite && std::ranges::count(offered, rule) == 0)
             offered.push_back(rule);
     for (std::size_t at = 1; stepper.isReplaying() && at <= stepper.recorded()->steps; ++at)
         if (const Breakpoint rule{Kind::Rule,

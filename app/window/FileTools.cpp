@@ -10,7 +10,7 @@
 #include "app/window/FileWatcher.h"
 #include "app/window/RecentFiles.h"
 #include "app/window/Tools.h"
-#include "app/window/WorkspaceKeeper.h"
+#include "app/window/WorkspaceController.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/chrome/MessageBar.h"
 #include "views/chrome/StartPage.h"
@@ -100,11 +100,11 @@ void addReloading(Workbench& bench, QMenu& menu, FileJobs& files) {
     QObject::connect(&files, &FileJobs::reloaded, &bench, &Workbench::announce);
 }
 
-void addSaving(Workbench& bench, QMenu& menu, FileJobs& files, WorkspaceKeeper& keeper) {
+void addSaving(Workbench& bench, QMenu& menu, FileJobs& files, WorkspaceController& workspace) {
     bench.needingGraph(
-        menu.addAction("&Save Workspace", QKeySequence::Save, [&] { keeper.save(); }));
+        menu.addAction("&Save Workspace", QKeySequence::Save, [&] { workspace.save(); }));
     bench.needingGraph(menu.addAction("Save Workspace &As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
-                                      [&] { keeper.saveAs(); }));
+                                      [&] { workspace.saveAs(); }));
     bench.needingGraph(menu.addAction("Export &Graph…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, [&] {
         const QString path = bench.askToSave("Export the graph as it is now", "Text (*.txt)");
         if (!path.isEmpty()) files.saveGraph(path);
@@ -141,11 +141,11 @@ void addFileTools(Workbench& bench, FileJobs& files) {
     menu.addSeparator();
     addReloading(bench, menu, files);
     menu.addSeparator();
-    auto* keeper = new WorkspaceKeeper(bench);
-    addSaving(bench, menu, files, *keeper);
+    auto* workspace = new WorkspaceController(bench);
+    addSaving(bench, menu, files, *workspace);
     menu.addSeparator();
     bench.needingGraph(menu.addAction("&Close File", Qt::CTRL | Qt::Key_W,
-                                      [keeper] { keeper->closeShownFile(); }));
+                                      [workspace] { workspace->closeShownFile(); }));
     menu.addAction("&Quit", Qt::CTRL | Qt::Key_Q, &bench, &QWidget::close);
     auto* graphs = new GraphsPanel(bench.document());
     bench.addPanel("Graphs", graphs, Workbench::Place::TopLeft);

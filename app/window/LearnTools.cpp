@@ -3,7 +3,7 @@
 #include <QMenu>
 
 #include "app/window/ActivityBar.h"
-#include "app/window/LessonStage.h"
+#include "app/window/LessonWindowController.h"
 #include "app/window/Tools.h"
 #include "views/chrome/MessageBar.h"
 #include "views/chrome/StartPage.h"
@@ -34,15 +34,17 @@ void makeRoomFor(Workbench& bench, QDockWidget* dock, bool withRules) {
 }
 
 void connectStage(Workbench& bench, LearnPanel* panel, QDockWidget* dock) {
-    LessonDesk* desk = &panel->desk();
-    auto* stage = new LessonStage(bench, *desk, panel);
-    QObject::connect(panel, &LearnPanel::linkFollowed, stage, &LessonStage::follow);
-    QObject::connect(panel, &LearnPanel::lineRequested, stage, &LessonStage::showLine);
-    QObject::connect(panel, &LearnPanel::solutionRequested, stage, &LessonStage::showSolution);
+    LessonController* controller = &panel->controller();
+    auto* stage = new LessonWindowController(bench, *controller, panel);
+    QObject::connect(panel, &LearnPanel::linkFollowed, stage, &LessonWindowController::follow);
+    QObject::connect(panel, &LearnPanel::lineRequested, stage, &LessonWindowController::showLine);
+    QObject::connect(panel, &LearnPanel::solutionRequested, stage,
+                     &LessonWindowController::showSolution);
     // After the stage's work, as a first graph brings back the panels of before.
-    QObject::connect(desk, &LessonDesk::pageOpened, dock,
-                     [&bench, dock, desk] { makeRoomFor(bench, dock, !desk->rules().isEmpty()); });
-    QObject::connect(desk, &LessonDesk::courseOpened, dock,
+    QObject::connect(controller, &LessonController::pageOpened, dock, [&bench, dock, controller] {
+        makeRoomFor(bench, dock, !controller->rules().isEmpty());
+    });
+    QObject::connect(controller, &LessonController::courseOpened, dock,
                      [&bench, dock] { makeRoomFor(bench, dock, false); });
     QObject::connect(dock->toggleViewAction(), &QAction::toggled, panel,
                      [&bench, left = bench.corner(Qt::BottomLeftCorner),
@@ -52,12 +54,13 @@ void connectStage(Workbench& bench, LearnPanel* panel, QDockWidget* dock) {
                          bench.setCorner(Qt::BottomRightCorner, right);
                      });
 
-    QObject::connect(desk, &LessonDesk::failed, &bench.messages(), &MessageBar::report);
-    QObject::connect(&bench, &Workbench::cancelRequested, desk, &LessonDesk::cancel);
-    QObject::connect(desk, &LessonDesk::busyChanged, panel, [&bench, desk](bool busy) {
-        busy ? bench.activity().progress(desk, "Working on the lesson", -1)
-             : bench.activity().finish(desk);
-    });
+    QObject::connect(controller, &LessonController::failed, &bench.messages(), &MessageBar::report);
+    QObject::connect(&bench, &Workbench::cancelRequested, controller, &LessonController::cancel);
+    QObject::connect(controller, &LessonController::busyChanged, panel,
+                     [&bench, controller](bool busy) {
+                         busy ? bench.activity().progress(controller, "Working on the lesson", -1)
+                              : bench.activity().finish(controller);
+                     });
 }
 
 }  // namespace
@@ -76,13 +79,14 @@ void addLearnTools(Workbench& bench) {
         });
     const QAction* folder = menu.addAction("Open a &Folder of Lessons…", panel, [&bench, panel] {
         const QString path = QFileDialog::getExistingDirectory(&bench, "Open a folder of lessons");
-        if (!path.isEmpty()) panel->desk().openCourse(path);
+        if (!path.isEmpty()) panel->controller().openCourse(path);
     });
     QAction* check = menu.addAction("Check My A&nswer", Qt::CTRL | Qt::SHIFT | Qt::Key_Return,
-                                    &panel->desk(), &LessonDesk::check);
+                                    &panel->controller(), &LessonController::check);
     check->setEnabled(false);
-    QObject::connect(&panel->desk(), &LessonDesk::pageOpened, check,
-                     [check, panel] { check->setEnabled(panel->desk().exercise() != nullptr); });
+    QObject::connect(&panel->controller(), &LessonController::pageOpened, check, [check, panel] {
+        check->setEnabled(panel->controller().exercise() != nullptr);
+    });
     menu.addSeparator();
 
     const auto* startPage = bench.findChild<StartPage*>();

@@ -14,7 +14,7 @@
 #include "views/recording/OutputLog.h"
 #include "views/recording/PythonPanel.h"
 #include "views/recording/RecordDialog.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 #include "views/timeline/TimelinePanel.h"
 
 namespace fxlens {
@@ -118,8 +118,8 @@ void addComparing(Workbench& bench, FileJobs& files) {
 
 void addRecordTools(Workbench& bench, FileJobs& files) {
     const auto* timeline = bench.findChild<TimelinePanel*>();
-    QObject::connect(timeline, &TimelinePanel::attemptRequested, bench.findChild<RuleDesk*>(),
-                     &RuleDesk::showAttempt);
+    QObject::connect(timeline, &TimelinePanel::attemptRequested, bench.findChild<RuleController*>(),
+                     &RuleController::showAttempt);
     makeRoomForRecordings(bench, *timeline);
     addRecording(bench, files);
     addPythonPass(bench, *timeline);

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "app/window/MainWindow.h"
-#include "app/window/WorkspaceKeeper.h"
+#include "app/window/WorkspaceController.h"
 #include "core/base/Files.h"
 #include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
@@ -33,7 +33,7 @@ QString timeOf(const QString& path) {
 
 Recovery::Recovery(MainWindow& window, const QString& folder, std::chrono::milliseconds interval)
     : window_(window),
-      keeper_(*window.findChild<WorkspaceKeeper*>()),
+      workspace_(*window.findChild<WorkspaceController*>()),
       folder_(folder),
       own_(folder_.filePath(QUuid::createUuid().toString(QUuid::Id128) + ".fxlens")) {
     offerOrphans();
@@ -91,18 +91,18 @@ void Recovery::noticeRecovered() {
         const OpenFile* file = window_.document().fileAt(orphan.openedAs);
         if (!file || orphan.recovered) continue;
         orphan.recovered = true;
-        keeper_.unsaved().noteRecovered(*file);
+        workspace_.unsaved().noteRecovered(*file);
     }
 }
 
 void Recovery::keepCopy() {
     LiveDocument& document = window_.document();
     if (jobs_->isBusy()) return;
-    if (!keeper_.hasUnsavedWork()) {
+    if (!workspace_.hasUnsavedWork()) {
         if (std::exchange(keptMark_, 0) != 0) QFile::remove(own_.path);
         return dropRecovered();
     }
-    std::size_t mark = keeper_.settingsMark();
+    std::size_t mark = workspace_.settingsMark();
     for (const auto& [graph, part] : UnsavedWork::marksOf(document)) mark = 31 * mark + part;
     if (std::exchange(keptMark_, mark) == mark) return;
     if (!own_.lock.isLocked() && folder_.mkpath(".")) take(own_.lock);

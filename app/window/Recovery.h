@@ -12,7 +12,7 @@ class QToolBar;
 namespace fxlens {
 
 class MainWindow;
-class WorkspaceKeeper;
+class WorkspaceController;
 
 /// Keeps a copy of unsaved work in a folder for as long as this lives, and offers the copies that
 /// crashed sessions have left there.
@@ -42,7 +42,7 @@ private:
     void dropRecovered();
 
     MainWindow& window_;
-    WorkspaceKeeper& keeper_;
+    WorkspaceController& workspace_;
     QDir folder_;
     Copy own_;
     std::list<Copy> orphans_;

@@ -17,7 +17,7 @@
 namespace fxlens {
 namespace {
 
-void askWhyNot(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
+void askWhyNot(Workbench& bench, RuleController& controller, MatchPanel& matchPanel) {
     LiveDocument& document = bench.document();
     const NodeId node = document.selection();
     if (!document.graph().contains(node)) return bench.announce("Select a node first.");
@@ -29,7 +29,7 @@ void askWhyNot(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
         std::ranges::find_if(answers, [](const Answer& answer) { return answer.near.has_value(); });
     const Answer& answer = missed == answers.end() ? answers[0] : *missed;
     present(bench, &matchPanel);
-    desk.showAttempt(answer.rule, node);
+    controller.showAttempt(answer.rule, node);
     if (answer.near && !answer.near->miss.culprits.empty())
         document.reveal(answer.near->miss.culprits[0]);
     matchPanel.explain(node, answer.rule);
@@ -62,24 +62,25 @@ void present(Workbench& bench, QWidget* panel) {
     panel->setFocus();
 }
 
-void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
+void addRuleTools(Workbench& bench, RuleController& controller, MatchPanel& matchPanel) {
     LiveDocument& document = bench.document();
-    auto* editor = new RuleEditor(document, desk);
-    auto* misses = new NearMissPanel(document, desk);
+    auto* editor = new RuleEditor(document, controller);
+    auto* misses = new NearMissPanel(document, controller);
     auto* attempt = new AttemptView(document);
     bench.addPanel("Rules", editor, Workbench::Place::Bottom);
     bench.addPanel("Near misses", misses, Workbench::Place::Bottom);
     bench.addPanel("Attempt", attempt, Workbench::Place::Bottom);
 
     QObject::connect(editor, &RuleEditor::failed, &bench.messages(), &MessageBar::report);
-    QObject::connect(&bench, &Workbench::cancelRequested, &desk, &RuleDesk::cancel);
-    QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &desk, &RuleDesk::showAttempt);
+    QObject::connect(&bench, &Workbench::cancelRequested, &controller, &RuleController::cancel);
+    QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &controller,
+                     &RuleController::showAttempt);
     QObject::connect(&matchPanel, &MatchPanel::blamed, &bench.canvas(), &GraphCanvas::blame);
     QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
         present(bench, editor);
         editor->edit().goToLine(line);
     });
-    QObject::connect(&desk, &RuleDesk::attemptRequested, attempt,
+    QObject::connect(&controller, &RuleController::attemptRequested, attempt,
                      [&bench, &matchPanel, attempt](std::size_t rule, NodeId anchor) {
                          present(bench, attempt);
                          attempt->open(rule, anchor);
@@ -90,7 +91,7 @@ void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel) {
     const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
         bench.needingGraph(menu.addAction(text, key, editor, act));
     };
-    add("&Why Not Here?", Qt::Key_F2, [&] { askWhyNot(bench, desk, matchPanel); });
+    add("&Why Not Here?", Qt::Key_F2, [&] { askWhyNot(bench, controller, matchPanel); });
     add("Near &Misses", Qt::SHIFT | Qt::Key_F2, [&bench, misses] { present(bench, misses); });
     menu.addSeparator();
     add("&Edit Rules", Qt::CTRL | Qt::Key_L, [&bench, editor] { present(bench, editor); });

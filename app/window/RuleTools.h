@@ -5,10 +5,10 @@
 namespace fxlens {
 
 class MatchPanel;
-class RuleDesk;
+class RuleController;
 
 /// The rule editor, near misses and the match view, with "Why not here?" and patterns from nodes.
-void addRuleTools(Workbench& bench, RuleDesk& desk, MatchPanel& matchPanel);
+void addRuleTools(Workbench& bench, RuleController& controller, MatchPanel& matchPanel);
 
 /// Breakpoints and edits by hand.
 void addEditTools(Workbench& bench);

@@ -37,7 +37,8 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
     keepLayoutOf(window);
     if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
     if (!lessons.empty())
-        window.findChild<LearnPanel*>()->desk().openCourse(QFile::decodeName(lessons.c_str()));
+        window.findChild<LearnPanel*>()->controller().openCourse(
+            QFile::decodeName(lessons.c_str()));
     window.show();
     return QApplication::exec();
 }

@@ -7,7 +7,7 @@
 #include "core/base/Strings.h"
 #include "core/rewrite/passes/Passes.h"
 #include "views/common/Text.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 
 namespace fxlens {
 namespace {
@@ -22,8 +22,9 @@ constexpr auto kOwn = "Your own pipeline…";
 
 }  // namespace
 
-StepControls::StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar)
-    : QObject(&toolBar), document_(document), desk_(desk), choice_(new QComboBox) {
+StepControls::StepControls(LiveDocument& document, RuleController& controller, QMenu& menu,
+                           QToolBar& toolBar)
+    : QObject(&toolBar), document_(document), controller_(controller), choice_(new QComboBox) {
     offerChoices();
     toolBar.addWidget(choice_);
     addActions(menu, toolBar);
@@ -57,15 +58,15 @@ void StepControls::choose(int index) {
     if (title == kOwn) {
         emit editorRequested();
     } else if (title == kRules) {
-        desk_.useRulesBetween({}, {});
+        controller_.useRulesBetween({}, {});
         document_.revealPending();
     } else if (title == kRecorded) {
-        desk_.stopUsingRules();
+        controller_.stopUsingRules();
         document_.shown().stepper.replay();
         emit document_.changed(Document::Event::State);
         document_.revealPending();
     } else {
-        desk_.stopUsingRules();
+        controller_.stopUsingRules();
         document_.setPipeline(parsePipeline(choice_->itemData(index).toString().toStdString()));
     }
     refresh();
@@ -177,13 +178,13 @@ void StepControls::refresh() {
     if (stepper.canReplay() && recorded < 0) choice_->insertItem(0, kRecorded);
     if (!stepper.canReplay() && recorded >= 0) choice_->removeItem(recorded);
     // Rules that are neither replayed nor the editor's have come from Python, and are no choice.
-    if (stepper.pipelineOwner() && !stepper.isReplaying() && !desk_.isInUse())
+    if (stepper.pipelineOwner() && !stepper.isReplaying() && !controller_.isInUse())
         return choice_->setCurrentIndex(-1);
     int chosen = -1;
     if (stepper.isReplaying())
         chosen = choice_->findText(kRecorded);
     else if (stepper.pipelineOwner())
-        chosen = desk_.hasPassesAround() ? -1 : choice_->findText(kRules);
+        chosen = controller_.hasPassesAround() ? -1 : choice_->findText(kRules);
     else if (!stepper.pipeline().empty())
         chosen = choice_->findData(toQt(pipelineText(stepper.pipeline())));
     choice_->setCurrentIndex(chosen < 0 ? choice_->findText(kOwn) : chosen);

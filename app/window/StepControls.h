@@ -11,7 +11,7 @@ class QToolBar;
 
 namespace fxlens {
 
-class RuleDesk;
+class RuleController;
 
 /// The choice of passes and the debugger's actions. A run, and a long search for the next firing,
 /// go in slices, so that they can be stopped.
@@ -19,7 +19,8 @@ class StepControls : public QObject {
     Q_OBJECT
 
 public:
-    StepControls(LiveDocument& document, RuleDesk& desk, QMenu& menu, QToolBar& toolBar);
+    StepControls(LiveDocument& document, RuleController& controller, QMenu& menu,
+                 QToolBar& toolBar);
 
     bool isRunning() const { return slices_.isActive(); }
     /// Ends a run, or leaves a search paused.
@@ -43,7 +44,7 @@ private:
     void refresh();
 
     LiveDocument& document_;
-    RuleDesk& desk_;
+    RuleController& controller_;
     QComboBox* choice_;
     QAction* back_ = nullptr;
     QAction* redo_ = nullptr;

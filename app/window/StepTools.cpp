@@ -5,7 +5,7 @@
 #include "app/window/RuleTools.h"
 #include "app/window/StepControls.h"
 #include "app/window/Tools.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 #include "views/timeline/MatchPanel.h"
 #include "views/timeline/PipelinePanel.h"
 #include "views/timeline/TimelinePanel.h"
@@ -13,8 +13,8 @@
 namespace fxlens {
 namespace {
 
-void addPipelineEditor(Workbench& bench, RuleDesk& desk, StepControls& steps) {
-    auto* panel = new PipelinePanel(bench.document(), desk);
+void addPipelineEditor(Workbench& bench, RuleController& controller, StepControls& steps) {
+    auto* panel = new PipelinePanel(bench.document(), controller);
     bench.addPanel("Pipeline", panel, Workbench::Place::Bottom);
     const auto open = [&bench, panel] { present(bench, panel); };
     QObject::connect(&steps, &StepControls::editorRequested, panel, open);
@@ -28,13 +28,13 @@ void addPipelineEditor(Workbench& bench, RuleDesk& desk, StepControls& steps) {
 void addStepTools(Workbench& bench) {
     LiveDocument& document = bench.document();
     bench.addPanel("Timeline", new TimelinePanel(document), Workbench::Place::BottomLeft);
-    auto* desk = new RuleDesk(document, &bench);
+    auto* controller = new RuleController(document, &bench);
     auto* matchPanel = new MatchPanel(document);
     bench.addPanel("Match", matchPanel, Workbench::Place::BottomRight);
 
     bench.toolBar().addSeparator();
-    auto* steps =
-        new StepControls(document, *desk, bench.menu(Workbench::Menu::Debug), bench.toolBar());
+    auto* steps = new StepControls(document, *controller, bench.menu(Workbench::Menu::Debug),
+                                   bench.toolBar());
     QObject::connect(steps, &StepControls::running, &bench,
                      [&bench, steps](const QString& doing, double fraction) {
                          bench.activity().progress(steps, doing, fraction);
@@ -45,8 +45,8 @@ void addStepTools(Workbench& bench) {
                          bench.announce(summary);
                      });
     QObject::connect(&bench, &Workbench::cancelRequested, steps, &StepControls::stop);
-    addRuleTools(bench, *desk, *matchPanel);
-    addPipelineEditor(bench, *desk, *steps);
+    addRuleTools(bench, *controller, *matchPanel);
+    addPipelineEditor(bench, *controller, *steps);
     addEditTools(bench);
 }
 

@@ -15,14 +15,14 @@
 namespace fxlens {
 namespace {
 
-StepMark markOf(const Judgement* judgement) {
+StepMark markOf(const Verdict* verdict) {
     using Weight = StepMark::Weight;
-    if (!judgement) return {};
-    const Weight weight = judgement->fails() && !judgement->byDesign    ? Weight::Wrong
-                          : judgement->kind > Judgement::Kind::Rounding ? Weight::Warning
-                                                                        : Weight::Fine;
-    return {weight, judgement->byDesign ? "by design" : verdictWords(*judgement),
-            toQt(judgement->message)};
+    if (!verdict) return {};
+    const Weight weight = verdict->fails() && !verdict->byDesign    ? Weight::Wrong
+                          : verdict->kind > Verdict::Kind::Rounding ? Weight::Warning
+                                                                    : Weight::Fine;
+    return {weight, verdict->byDesign ? "by design" : verdictWords(*verdict),
+            toQt(verdict->message)};
 }
 
 void exportReproducer(Workbench& bench, const Counterexample& counterexample) {
@@ -40,13 +40,13 @@ void exportReproducer(Workbench& bench, const Counterexample& counterexample) {
 }  // namespace
 
 void addVerifyTools(Workbench& bench) {
-    auto* desk = new VerdictDesk(bench.document(), &bench);
+    auto* controller = new VerdictController(bench.document(), &bench);
     QMenu& menu = bench.menu(Workbench::Menu::Debug);
     menu.addSeparator();
-    QAction* first = bench.needingGraph(
-        menu.addAction("Go to First &Wrong Step", Qt::Key_F12, desk, &VerdictDesk::goToFirstWrong));
-    QAction* reproduce = menu.addAction("E&xport Reproducer…", desk, [&bench, desk] {
-        if (const auto counterexample = desk->counterexample())
+    QAction* first = bench.needingGraph(menu.addAction(
+        "Go to First &Wrong Step", Qt::Key_F12, controller, &VerdictController::goToFirstWrong));
+    QAction* reproduce = menu.addAction("E&xport Reproducer…", controller, [&bench, controller] {
+        if (const auto counterexample = controller->counterexample())
             exportReproducer(bench, *counterexample);
     });
     reproduce->setEnabled(false);
@@ -56,29 +56,33 @@ void addVerifyTools(Workbench& bench) {
     first->setToolTip("Go to the first step that changes the results (F12)");
     bench.toolBar().addAction(first);
 
-    QDockWidget* dock =
-        bench.addPanel("Verifier", new VerifierPanel(bench.document(), *desk, {first, reproduce}),
-                       Workbench::Place::Bottom);
+    QDockWidget* dock = bench.addPanel(
+        "Verifier", new VerifierPanel(bench.document(), *controller, {first, reproduce}),
+        Workbench::Place::Bottom);
     auto* timeline = bench.findChild<TimelinePanel*>();
-    timeline->setMarks([desk](StepId step) { return markOf(desk->judgementOf(step)); });
-    QObject::connect(desk, &VerdictDesk::verdictsChanged, timeline, &TimelinePanel::marksChanged);
-    QObject::connect(desk, &VerdictDesk::counterexampleChanged, reproduce, [desk, reproduce] {
-        reproduce->setEnabled(desk->counterexample() != nullptr);
-    });
-    QObject::connect(desk, &VerdictDesk::progressed, &bench, [&bench, desk](double fraction) {
-        bench.activity().progress(desk, "Verifying", fraction);
-    });
-    QObject::connect(desk, &VerdictDesk::rested, &bench,
-                     [&bench, desk] { bench.activity().finish(desk); });
-    QObject::connect(
-        desk, &VerdictDesk::answered, &bench, [&bench, dock](const QString& sentence, bool found) {
-            bench.announce(sentence);
-            if (!found) return;
-            dock->show();
-            dock->raise();
-            bench.resizeDocks({dock}, {std::max(dock->height(), bench.height() / 3)}, Qt::Vertical);
-        });
-    QObject::connect(&bench, &Workbench::cancelRequested, desk, &VerdictDesk::cancel);
+    timeline->setMarks([controller](StepId step) { return markOf(controller->verdictOf(step)); });
+    QObject::connect(controller, &VerdictController::verdictsChanged, timeline,
+                     &TimelinePanel::marksChanged);
+    QObject::connect(controller, &VerdictController::counterexampleChanged, reproduce,
+                     [controller, reproduce] {
+                         reproduce->setEnabled(controller->counterexample() != nullptr);
+                     });
+    QObject::connect(controller, &VerdictController::progressed, &bench,
+                     [&bench, controller](double fraction) {
+                         bench.activity().progress(controller, "Verifying", fraction);
+                     });
+    QObject::connect(controller, &VerdictController::rested, &bench,
+                     [&bench, controller] { bench.activity().finish(controller); });
+    QObject::connect(controller, &VerdictController::answered, &bench,
+                     [&bench, dock](const QString& sentence, bool found) {
+                         bench.announce(sentence);
+                         if (!found) return;
+                         dock->show();
+                         dock->raise();
+                         bench.resizeDocks({dock}, {std::max(dock->height(), bench.height() / 3)},
+                                           Qt::Vertical);
+                     });
+    QObject::connect(&bench, &Workbench::cancelRequested, controller, &VerdictController::cancel);
 }
 
 }  // namespace fxlens

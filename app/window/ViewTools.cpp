@@ -6,7 +6,7 @@
 
 #include "app/window/Appearance.h"
 #include "app/window/Tools.h"
-#include "core/document/Trail.h"
+#include "core/document/NavigationHistory.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/canvas/Minimap.h"
 
@@ -24,17 +24,17 @@ void showInBar(Workbench& bench, QAction* action, const QString& icon) {
 }
 
 void addTravel(Workbench& bench, QMenu& menu) {
-    const auto trail = std::make_shared<Trail>(bench.document());
+    const auto navigation = std::make_shared<NavigationHistory>(bench.document());
     QAction* back = menu.addAction("Go Bac&k", Qt::ALT | Qt::Key_Left);
     QAction* forward = menu.addAction("Go For&ward", Qt::ALT | Qt::Key_Right);
     const auto note = [=] {
-        trail->note();
-        back->setEnabled(trail->canGo(false));
-        forward->setEnabled(trail->canGo(true));
+        navigation->note();
+        back->setEnabled(navigation->canGo(false));
+        forward->setEnabled(navigation->canGo(true));
     };
     const auto go = [=](bool onward) {
         note();
-        trail->go(onward);
+        navigation->go(onward);
         note();
     };
     // Later, since one move of the user is several events.

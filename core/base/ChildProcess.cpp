@@ -50,8 +50,8 @@ void readAvailable(Descriptor& from, std::string& into) {
 }
 
 /// How the child ended, if it does so in time. It stays unreaped, so its id cannot be reused.
-std::optional<siginfo_t> awaitEnd(pid_t pid, std::chrono::milliseconds patience) {
-    const auto deadline = Clock::now() + patience;
+std::optional<siginfo_t> awaitEnd(pid_t pid, std::chrono::milliseconds timeout) {
+    const auto deadline = Clock::now() + timeout;
     do {
         siginfo_t end{};
         if (waitid(P_PID, static_cast<id_t>(pid), &end, WEXITED | WNOHANG | WNOWAIT) != 0) break;
@@ -109,8 +109,8 @@ void ChildProcess::send(std::string_view line) {
     unsent_ += '\n';
 }
 
-std::string ChildProcess::receive(std::chrono::milliseconds patience, const std::stop_token& stop) {
-    const auto deadline = Clock::now() + patience;
+std::string ChildProcess::receive(std::chrono::milliseconds timeout, const std::stop_token& stop) {
+    const auto deadline = Clock::now() + timeout;
     for (std::size_t searched = 0;;) {
         if (const auto end = received_.find('\n', searched); end != std::string::npos) {
             std::string line = received_.substr(0, end);
@@ -123,7 +123,7 @@ std::string ChildProcess::receive(std::chrono::milliseconds patience, const std:
         if (searched > kMaxLineBytes) throw ProcessError(role_ + " sent a line of over 64 MiB");
         if (Clock::now() >= deadline)
             throw ProcessError(fmt::format("{} gave no answer for {:g} s and was stopped", role_,
-                                           std::chrono::duration<double>(patience).count()));
+                                           std::chrono::duration<double>(timeout).count()));
         exchange(10);
     }
 }

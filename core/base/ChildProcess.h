@@ -34,9 +34,9 @@ public:
     /// block.
     void send(std::string_view line);
 
-    /// The child's next line. Throws ProcessError if the child ends or `patience` runs out first,
+    /// The child's next line. Throws ProcessError if the child ends or `timeout` runs out first,
     /// and Cancelled on `stop`.
-    std::string receive(std::chrono::milliseconds patience, const std::stop_token& stop = {});
+    std::string receive(std::chrono::milliseconds timeout, const std::stop_token& stop = {});
 
 private:
     void exchange(int waitMs);

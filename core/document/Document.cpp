@@ -102,8 +102,8 @@ const GraphEntry& Document::shownEntry() const {
 
 std::string Document::shownCaveat() const {
     const GraphEntry& entry = shownEntry();
-    for (const GraphGap& gap : shownFile().gaps)
-        if (entry.caveat.empty() && gap.cause == GraphGap::Cause::CacheHit &&
+    for (const MissingGraph& gap : shownFile().gaps)
+        if (entry.caveat.empty() && gap.cause == MissingGraph::Cause::CacheHit &&
             gap.group == entry.group)
             return gap.text;
     return entry.caveat;

@@ -10,7 +10,7 @@ namespace fxlens {
 struct OpenFile {
     std::string path;
     std::vector<Diagnostic> problems;
-    std::vector<GraphGap> gaps;
+    std::vector<MissingGraph> gaps;
     std::vector<GraphEntry> entries;
     /// One for each entry; null while that is packed, which `first` never is.
     std::vector<std::shared_ptr<OpenGraph>> graphs;

@@ -119,23 +119,23 @@ void Stepper::goTo(StepId state) {
     startAfreshIfNew();
 }
 
-std::vector<Verdict> Stepper::verdictsAt(NodeId node) {
+std::vector<RuleResult> Stepper::verdictsAt(NodeId node) {
     return fxlens::verdictsAt(history_, pipeline_, node);
 }
 
 std::vector<Answer> Stepper::answersAt(NodeId node, std::size_t misses) {
-    const std::vector<Trial> trials = trialsOf(pipeline_);
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(pipeline_);
     std::vector<Answer> answers;
     std::unordered_map<const Rule*, Answer> plain;
-    for (std::size_t i = 0; i < trials.size(); ++i) {
-        const Rule& rule = trials[i].rule;
+    for (std::size_t i = 0; i < guardedRules.size(); ++i) {
+        const Rule& rule = guardedRules[i].rule;
         plain[&rule] = {i, rule.name, rule.rewrite != nullptr || replaying_};
         if (!rule.pattern->accepts(graph()[node].call)) continue;
-        Rewriter trial = rewriter();
-        if (std::holds_alternative<Match>(dryRun(trial, trials[i], node)))
+        Rewriter guarded = rewriter();
+        if (std::holds_alternative<Match>(dryRun(guarded, guardedRules[i], node)))
             answers.push_back(plain[&rule]);
     }
-    for (NearMiss& near : missesAt(history_, node, trials, misses)) {
+    for (NearMiss& near : missesAt(history_, node, guardedRules, misses)) {
         answers.push_back(plain[near.rule]);
         answers.back().near = std::move(near);
     }

@@ -25,7 +25,7 @@ struct Breakpoint {
 
 /// What a rule makes of a node.
 struct Answer {
-    std::size_t rule;  ///< Its place in `trialsOf(pipeline)`.
+    std::size_t rule;  ///< Its place in `guardedRulesOf(pipeline)`.
     Name name;
     bool rewrites;                 ///< Else it is a bare pattern.
     std::optional<NearMiss> near;  ///< Empty if it matches.
@@ -79,10 +79,12 @@ public:
     void commit(Step step);
     void goTo(StepId state);
 
-    std::vector<Verdict> verdictsAt(NodeId node);
+    std::vector<RuleResult> verdictsAt(NodeId node);
     /// The rules that match at the node, then up to `misses` that do not, closest first.
     std::vector<Answer> answersAt(NodeId node, std::size_t misses);
-    AttemptLog attempt(const Trial& trial, NodeId anchor) { return {history_, trial, anchor}; }
+    AttemptLog attempt(const GuardedRule& guarded, NodeId anchor) {
+        return {history_, guarded, anchor};
+    }
 
     const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
     /// Returns whether it is set now.

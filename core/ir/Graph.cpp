@@ -265,13 +265,14 @@ void Graph::disconnectInputs(NodeId id) {
     }
 }
 
-std::string Graph::freshName(SubgraphId subgraph, std::string_view wish) {
+std::string Graph::freshName(SubgraphId subgraph, std::string_view preferredX) {
     Body& owner = body(subgraph);
-    std::string name(wish);
+    std::string name(preferredX);
     if (owner.lastNamed(name) == NodeId::None) return name;
-    const auto underscore = wish.rfind('_');
-    const bool numbered = underscore != std::string::npos && toInteger(wish.substr(underscore + 1));
-    const std::string stem(numbered ? wish.substr(0, underscore) : wish);
+    const auto underscore = preferredX.rfind('_');
+    const bool numbered =
+        underscore != std::string::npos && toInteger(preferredX.substr(underscore + 1));
+    const std::string stem(numbered ? preferredX.substr(0, underscore) : preferredX);
     int& suffix = owner.nextSuffix[stem];
     while (owner.lastNamed(name) != NodeId::None) name = fmt::format("{}_{}", stem, ++suffix);
     return name;

@@ -121,7 +121,7 @@ private:
     void assignPosition(NodeId id);
     void connectInputs(NodeId id);
     void disconnectInputs(NodeId id);
-    std::string freshName(SubgraphId subgraph, std::string_view wish);
+    std::string freshName(SubgraphId subgraph, std::string_view preferredX);
 
     std::vector<Slot> slots_;
     std::vector<Body> bodies_;

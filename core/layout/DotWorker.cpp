@@ -29,8 +29,8 @@ private:
 };
 
 // Before version 3, cgraph takes its strings as `char*`; hence the copies.
-Agsym_t* declare(Agraph_t* graph, int kind, std::string name, std::string fallback) {
-    return agattr(graph, kind, name.data(), fallback.data());
+Agsym_t* declare(Agraph_t* graph, int kind, std::string name, std::string defaultValue) {
+    return agattr(graph, kind, name.data(), defaultValue.data());
 }
 
 void set(void* object, Agsym_t* attribute, std::string value) {
@@ -81,11 +81,11 @@ std::string dotRequest(const Rows& rows) {
     return line;
 }
 
-Wishes readDotAnswer(const std::string& line, const Rows& rows) {
+PreferredX readDotAnswer(const std::string& line, const Rows& rows) {
     NumberReader reader(line);
-    Wishes wishes(rows.vertices.size());
-    for (std::optional<int>& wish : wishes) wish = static_cast<int>(reader.below());
-    return wishes;
+    PreferredX preferred(rows.vertices.size());
+    for (std::optional<int>& preferredX : preferred) preferredX = static_cast<int>(reader.below());
+    return preferred;
 }
 
 void serveLayouts(std::istream& requests, std::ostream& answers) {

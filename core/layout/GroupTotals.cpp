@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "core/base/Strings.h"
-#include "core/ir/print/Amounts.h"
+#include "core/ir/print/UnitsText.h"
 #include "core/layout/ModuleTree.h"
 
 namespace fxlens {

@@ -12,8 +12,8 @@ class LayoutEngine {
 public:
     /// `worker` is a command that runs `serveLayouts`.
     explicit LayoutEngine(Command worker,
-                          std::chrono::milliseconds patience = std::chrono::seconds(5))
-        : placer_(std::move(worker), patience) {}
+                          std::chrono::milliseconds timeout = std::chrono::seconds(5))
+        : placer_(std::move(worker), timeout) {}
 
     /// In a `hurry` it does without dot. Throws Cancelled.
     Drawing layOut(const Graph& graph, const Metadata& metadata, const View& view = {},

@@ -5,7 +5,7 @@
 #include <map>
 #include <ranges>
 
-#include "core/layout/Spacing.h"
+#include "core/layout/NetworkSimplex.h"
 
 namespace fxlens {
 namespace {
@@ -17,14 +17,14 @@ constexpr int kMiddlePull = 24, kLinkPull = 400, kLanePull = 3200, kItemAnchor =
               kLaneAnchor = 300;
 
 std::vector<int> axesOf(const Level& level, const Rows& rows, const RowOrder& order,
-                        const Wishes& anchors) {
+                        const PreferredX& anchors) {
     const auto isBox = [&](std::size_t vertex) {
         return vertex < level.items.size() && level.items[vertex].height > 0;
     };
     const auto isFrame = [&](std::size_t vertex) {
         return isBox(vertex) && level.items[vertex].isFrame();
     };
-    Spacing spacing(rows.vertices.size());
+    NetworkSimplex spacing(rows.vertices.size());
     for (const auto& row : order)
         for (std::size_t i = 1; i < row.size(); ++i)
             spacing.separate(row[i - 1], row[i],
@@ -72,8 +72,8 @@ std::vector<int> arrivalsOf(const Level& level, const Rows& rows, const std::vec
         int least = axis - reach, most = axis + reach;
         for (const std::uint32_t segment : above) {
             const int off = startOf(segment) - axis;
-            const int wish = axis + (std::abs(off) <= reach ? off : off < 0 ? -aside : aside);
-            least = (arrivals[segment] = std::max(wish, least)) + gap;
+            const int preferredX = axis + (std::abs(off) <= reach ? off : off < 0 ? -aside : aside);
+            least = (arrivals[segment] = std::max(preferredX, least)) + gap;
         }
         for (const std::uint32_t segment : std::views::reverse(above))
             most = (arrivals[segment] = std::min(arrivals[segment], most)) - gap;
@@ -116,7 +116,7 @@ Rows::Rows(const Level& level) {
 }
 
 LevelLayout placeLevel(const Level& level, const Rows& rows, const RowOrder& order,
-                       const Wishes& anchors) {
+                       const PreferredX& anchors) {
     LevelLayout layout{.x = axesOf(level, rows, order, anchors)};
     if (layout.x.empty()) return layout;
     layout.left = layout.right = layout.x[0];

@@ -53,7 +53,7 @@ struct Rows {
 /// The vertices of each row, from left to right.
 using RowOrder = std::vector<std::vector<std::uint32_t>>;
 /// For each vertex, the x that it should have, if any.
-using Wishes = std::vector<std::optional<int>>;
+using PreferredX = std::vector<std::optional<int>>;
 
 struct LevelLayout {
     std::vector<int> x;         ///< The axis of each vertex.
@@ -65,6 +65,6 @@ struct LevelLayout {
 /// Makes the links as straight as the order allows. What has an anchor moves only if it must.
 /// Links bend only between rows, so they cross no item.
 LevelLayout placeLevel(const Level& level, const Rows& rows, const RowOrder& order,
-                       const Wishes& anchors = {});
+                       const PreferredX& anchors = {});
 
 }  // namespace fxlens

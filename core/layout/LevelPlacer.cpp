@@ -76,15 +76,15 @@ LevelLayout LevelPlacer::placeAnew(const Level& level, const Rows& rows,
         for (std::size_t i = 0; i < placed->lanes.size(); ++i)
             vertexOf[{former.links[placed->lanes[i].first], placed->lanes[i].second}] =
                 formerCount + i;
-        Wishes wishes(rows.vertices.size());
+        PreferredX preferred(rows.vertices.size());
         std::size_t kept = 0;
         bool resized = false;
-        for (std::size_t i = 0; i < wishes.size(); ++i) {
+        for (std::size_t i = 0; i < preferred.size(); ++i) {
             const Rows::Vertex& vertex = rows.vertices[i];
             const auto found = vertexOf.find(
                 {i < count ? identities.items[i] : identities.links[vertex.link], vertex.step});
             if (found == vertexOf.end()) continue;
-            wishes[i] = placed->layout.x[found->second];
+            preferred[i] = placed->layout.x[found->second];
             if (i >= count) continue;
             ++kept;
             const int growth = vertex.left + vertex.right - placed->widths[found->second];
@@ -92,13 +92,13 @@ LevelLayout LevelPlacer::placeAnew(const Level& level, const Rows& rows,
         }
         if (2 * kept >= count &&
             count + formerCount - 2 * kept <= std::max(kFewChanges, count / 6)) {
-            RowOrder order = orderByWishes(rows, wishes);
-            if (!resized) return placeLevel(level, rows, order, wishes);
+            RowOrder order = orderByPreferredX(rows, preferred);
+            if (!resized) return placeLevel(level, rows, order, preferred);
             untangle(rows, order);
             return placeLevel(level, rows, order);
         }
     }
-    RowOrder order = orderByWishes(rows);
+    RowOrder order = orderByPreferredX(rows);
     if (const std::size_t crossings = untangle(rows, order); crossings > 0)
         if (auto ofDot = askDot(rows, stop); ofDot && untangle(rows, *ofDot) <= crossings)
             order = std::move(*ofDot);
@@ -113,9 +113,9 @@ std::optional<RowOrder> LevelPlacer::askDot(const Rows& rows, const std::stop_to
         auto child =
             child_ ? std::move(child_) : std::make_unique<ChildProcess>(worker_, kWorkerName);
         child->send(dotRequest(rows));
-        Wishes wishes = readDotAnswer(child->receive(patience_, stop), rows);
+        PreferredX preferred = readDotAnswer(child->receive(timeout_, stop), rows);
         child_ = std::move(child);
-        return orderByWishes(rows, std::move(wishes));
+        return orderByPreferredX(rows, std::move(preferred));
     } catch (const std::runtime_error& error) {
         problem_ = std::string("Laid out without dot, because ") + error.what();
         dotBudget_ = 0;

@@ -23,8 +23,8 @@ public:
     };
 
     /// `worker` is a command that runs `serveLayouts`.
-    LevelPlacer(Command worker, std::chrono::milliseconds patience)
-        : worker_(std::move(worker)), patience_(patience) {}
+    LevelPlacer(Command worker, std::chrono::milliseconds timeout)
+        : worker_(std::move(worker)), timeout_(timeout) {}
 
     /// Call it before the levels of each drawing.
     void begin(bool withDot);
@@ -53,7 +53,7 @@ private:
     std::optional<RowOrder> askDot(const Rows& rows, const std::stop_token& stop);
 
     Command worker_;
-    std::chrono::milliseconds patience_;
+    std::chrono::milliseconds timeout_;
     std::unique_ptr<ChildProcess> child_;
     std::size_t dotBudget_ = 0;
     std::string problem_;

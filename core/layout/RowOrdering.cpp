@@ -99,30 +99,32 @@ private:
 
 }  // namespace
 
-RowOrder orderByWishes(const Rows& rows, Wishes wishes) {
+RowOrder orderByPreferredX(const Rows& rows, PreferredX preferred) {
     RowOrder order(rows.count);
     for (std::uint32_t vertex = 0; vertex < rows.vertices.size(); ++vertex)
         order[static_cast<std::size_t>(rows.vertices[vertex].row)].push_back(vertex);
-    if (wishes.empty()) return order;
+    if (preferred.empty()) return order;
     const auto follow = [&](const std::vector<std::uint32_t>& row, bool above) {
         for (const std::uint32_t vertex : row) {
-            if (wishes[vertex]) continue;
+            if (preferred[vertex]) continue;
             int sum = 0, count = 0;
             const Rows::Vertex& own = rows.vertices[vertex];
             for (const std::uint32_t index : above ? own.above : own.below) {
                 const Rows::Segment& segment = rows.segments[index];
-                const std::optional<int> wish = wishes[above ? segment.upper : segment.lower];
-                if (!wish) continue;
-                sum += *wish + (above ? segment.upperPort : segment.lowerPort);
+                const std::optional<int> preferredX =
+                    preferred[above ? segment.upper : segment.lower];
+                if (!preferredX) continue;
+                sum += *preferredX + (above ? segment.upperPort : segment.lowerPort);
                 ++count;
             }
-            if (count > 0) wishes[vertex] = sum / count;
+            if (count > 0) preferred[vertex] = sum / count;
         }
     };
     for (const auto& row : order) follow(row, true);
     for (const auto& row : std::views::reverse(order)) follow(row, false);
     for (auto& row : order)
-        std::ranges::stable_sort(row, {}, [&](std::uint32_t v) { return wishes[v].value_or(0); });
+        std::ranges::stable_sort(row, {},
+                                 [&](std::uint32_t v) { return preferred[v].value_or(0); });
     return order;
 }
 

@@ -5,7 +5,7 @@
 namespace fxlens {
 
 /// By the wishes. A vertex without one goes where its neighbours are, or else stays in its turn.
-RowOrder orderByWishes(const Rows& rows, Wishes wishes = {});
+RowOrder orderByPreferredX(const Rows& rows, PreferredX preferred = {});
 
 /// Sweeps down and up, and keeps the order with the fewest crossings. Returns their number.
 std::size_t untangle(const Rows& rows, RowOrder& order);

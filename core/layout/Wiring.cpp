@@ -6,7 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/layout/BoxText.h"
-#include "core/layout/Spacing.h"
+#include "core/layout/NetworkSimplex.h"
 
 namespace fxlens {
 namespace {
@@ -152,7 +152,7 @@ private:
     /// Links are as short as can be, and then everything is as high as can be.
     static std::vector<int> rowsOf(std::size_t count,
                                    const std::vector<std::array<std::uint32_t, 3>>& links) {
-        Spacing spacing(count);
+        NetworkSimplex spacing(count);
         std::vector<bool> linked(count);
         for (const auto& [upper, lower, pulls] : links) {
             spacing.separate(upper, lower, 1);

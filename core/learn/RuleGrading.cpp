@@ -7,8 +7,8 @@
 #include "core/base/Strings.h"
 #include "core/learn/Grading.h"
 #include "core/rewrite/driver/FilePasses.h"
-#include "core/rewrite/driver/Loops.h"
 #include "core/rewrite/driver/PassRun.h"
+#include "core/rewrite/driver/RuleCycles.h"
 #include "core/rewrite/explain/NearMiss.h"
 #include "core/verify/Verifier.h"
 
@@ -58,8 +58,8 @@ private:
     }
 
     void match(const Progress& progress) {
-        const Matches matches =
-            findMatches(history.graph(), SubgraphId::Root, trialsOf(file.pipeline()), progress);
+        const Matches matches = findMatches(history.graph(), SubgraphId::Root,
+                                            guardedRulesOf(file.pipeline()), progress);
         if (matches.error) throw InputError(matches.error->line, matches.error->message);
         for (const Found& found : matches.found) sites.insert(found.match.anchor);
     }
@@ -105,12 +105,12 @@ public:
             if (rewrites() && !run.file.hasRules())
                 return {false, {{"The file registers no rule. A bare pattern changes nothing."}}};
             if (!run.loop.empty()) return {false, {{run.loop}}};
-            const std::vector<Judgement> judgements = judgeLine(run.history, {}, progress_);
-            compareSteps(run, judgements);
+            const std::vector<Verdict> verdicts = judgeLine(run.history, {}, progress_);
+            compareSteps(run, verdicts);
             if (!exercise_.anySites) compareSites(run);
             if (findings_.empty() && rewrites()) compareResults(run);
             if (!findings_.empty()) return {false, std::move(findings_)};
-            return {true, {{praiseOf(run, judgements)}}};
+            return {true, {{praiseOf(run, verdicts)}}};
         } catch (const InputError& error) {
             const std::string text = fmt::format("Line {}: {}.", error.line(), error.what());
             return {false, {{.text = text, .line = error.line()}}};
@@ -125,28 +125,28 @@ private:
         if (!solution_->loop.empty()) throw InputError(1, solution_->loop);
         if (solution_->sites.empty())
             throw InputError(1, fmt::format("the solution does not {} anywhere", verb()));
-        for (const Judgement& judgement : judgeLine(solution_->history, {}, progress_)) {
-            if (judgement.kind == Judgement::Kind::Caveat) caveatsPass_ = true;
-            if (!passes(judgement))
+        for (const Verdict& verdict : judgeLine(solution_->history, {}, progress_)) {
+            if (verdict.kind == Verdict::Kind::Caveat) caveatsPass_ = true;
+            if (!passes(verdict))
                 throw InputError(
-                    1, "the verifier does not agree with the solution. " + judgement.message);
+                    1, "the verifier does not agree with the solution. " + verdict.message);
         }
     }
 
     /// What could not be evaluated does not pass, and a caveat only if the solution has one too.
-    bool passes(const Judgement& judgement) const {
-        return judgement.kind <= Judgement::Kind::Rounding || judgement.byDesign ||
-               (judgement.kind == Judgement::Kind::Caveat && caveatsPass_);
+    bool passes(const Verdict& verdict) const {
+        return verdict.kind <= Verdict::Kind::Rounding || verdict.byDesign ||
+               (verdict.kind == Verdict::Kind::Caveat && caveatsPass_);
     }
 
-    void compareSteps(const Run& run, const std::vector<Judgement>& judgements) {
+    void compareSteps(const Run& run, const std::vector<Verdict>& verdicts) {
         const std::vector<StepId> line = run.history.line();
         for (std::size_t i = 0; i < line.size(); ++i) {
-            if (passes(judgements[i])) continue;
+            if (passes(verdicts[i])) continue;
             const NodeId anchor = run.history.step(line[i]).cause.anchor;
             const std::string& name = run.history.graph()[anchor].name;
-            const char* verdict = judgements[i].fails() ? "changes the results"
-                                  : judgements[i].kind == Judgement::Kind::Caveat
+            const char* verdict = verdicts[i].fails() ? "changes the results"
+                                  : verdicts[i].kind == Verdict::Kind::Caveat
                                       ? "is not safe"
                                       : "cannot be verified";
             const std::string text = fmt::format("The step at {} {}.", name, verdict);
@@ -154,7 +154,7 @@ private:
             findings_.push_back(solution_->sites.contains(anchor)
                                     ? Finding{text, name}
                                     : findingAt(exercise_, name, text));
-            findings_.back().evidence = judgements[i].message;
+            findings_.back().evidence = verdicts[i].message;
             if (!start_.contains(anchor)) findings_.back().node.clear();
             refuted_.insert(anchor);
         }
@@ -177,7 +177,7 @@ private:
 
     static std::string whyNot(Run& run, NodeId id) {
         if (!run.history.graph().contains(id)) return "Another firing has removed that node.";
-        const auto misses = missesAt(run.history, id, trialsOf(run.file.pipeline()), 1);
+        const auto misses = missesAt(run.history, id, guardedRulesOf(run.file.pipeline()), 1);
         return misses.empty() ? "" : misses[0].miss.message;
     }
 
@@ -193,7 +193,7 @@ private:
                 {start_[id].name + " has no user left, but was not erased.", start_[id].name});
     }
 
-    std::string praiseOf(const Run& run, const std::vector<Judgement>& judgements) const {
+    std::string praiseOf(const Run& run, const std::vector<Verdict>& verdicts) const {
         const std::string sites =
             joined(run.sites, ", ", [this](NodeId id) { return start_[id].name; });
         if (!rewrites()) return fmt::format("It matches at {}, and nowhere else.", sites);
@@ -201,7 +201,7 @@ private:
             exercise_.anySites
                 ? fmt::format("It ends with {}.", counted(run.operations(), "operation"))
                 : fmt::format("It fires at {}, and nowhere else.", sites);
-        return done + " The verifier agrees with its " + tallyOf(judgements);
+        return done + " The verifier agrees with its " + tallyOf(verdicts);
     }
 
     const Exercise& exercise_;

@@ -30,14 +30,14 @@ std::vector<std::string_view> itemsOf(std::string_view text) {
     return items;
 }
 
-Argument defaultValue(std::string_view text) {
+Argument parseDefault(std::string_view text) {
     if (text == "None") return {};
     if (text == "True" || text == "False") return Argument::boolean(text == "True");
     if (text.starts_with('"')) return Argument::string(text.substr(1, text.size() - 2));
     if (const auto integer = toInteger(text)) return Argument::integer(*integer);
     if (text.starts_with('[')) {
         std::vector<Argument> items;
-        for (const std::string_view item : itemsOf(text)) items.push_back(defaultValue(item));
+        for (const std::string_view item : itemsOf(text)) items.push_back(parseDefault(item));
         return Argument::list(std::move(items));
     }
     double real = 0;
@@ -50,7 +50,7 @@ Argument defaultValue(std::string_view text) {
 Schema::Parameter parseParameter(std::string_view text) {
     Schema::Parameter parameter;
     if (const auto equals = text.find('='); equals != std::string_view::npos) {
-        parameter.fallback = defaultValue(text.substr(equals + 1));
+        parameter.defaultValue = parseDefault(text.substr(equals + 1));
         text = text.substr(0, equals);
     }
     const auto space = text.rfind(' ');
@@ -91,8 +91,8 @@ std::optional<BoundArguments> BoundArguments::bind(const Schema& schema, const C
                                     : call.kwarg(parameter.name);
         if (value)
             ++used;
-        else if (parameter.fallback)
-            value = &*parameter.fallback;
+        else if (parameter.defaultValue)
+            value = &*parameter.defaultValue;
         else
             return std::nullopt;
         bound.values_.push_back(value);

@@ -9,7 +9,7 @@ struct Schema {
     struct Parameter {
         Name name;
         std::string type;  ///< Without its alias mark: "Tensor?", "SymInt[]".
-        std::optional<Argument> fallback;
+        std::optional<Argument> defaultValue;
         bool keywordOnly = false;
         bool aliased = false;  ///< The result may share its storage.
         bool written = false;  ///< The operator changes it in place.

@@ -143,8 +143,8 @@ PatternExpr partOf(const Record& json, const std::vector<Pattern>& earlier) {
 
 }  // namespace
 
-Record parseRecord(std::string_view line, const Allowance& allowance) {
-    allowance.requireRoom(memoryOfJson(line));
+Record parseRecord(std::string_view line, const MemoryBudget& memory) {
+    memory.requireRoom(memoryOfJson(line));
     Record record = Record::parse(line, nullptr, false);
     if (!record.is_object()) refuse("the line is not a JSON object");
     return record;
@@ -198,8 +198,7 @@ Pattern patternOf(const Record& parts) {
 
 void Decoder::addShared(const Record& record) {
     for (const char* table : {"texts", "tensors", "origins"})
-        if (const Record* list = optionalAt(record, table))
-            allowance_.take(kNodeBytes * list->size());
+        if (const Record* list = optionalAt(record, table)) memory_.take(kNodeBytes * list->size());
     if (const Record* list = optionalAt(record, "texts"))
         for (const Record& item : listOf(*list)) texts_.push_back(text(item));
     if (const Record* list = optionalAt(record, "tensors"))
@@ -219,14 +218,14 @@ Name Decoder::textAt(const Record& object, const char* key) const {
 
 Node Decoder::node(const Record& node) {
     if (listOf(node).size() < 8) refuse("a node has fewer than 8 items");
-    allowance_.take(kNodeBytes + sizeof(Edit));
+    memory_.take(kNodeBytes + sizeof(Edit));
     return {stringOf(node[1]), call(node, 2), value(node[6]), origin(node[7])};
 }
 
 Edit Decoder::edit(const Record& edit) {
     const std::string& verb = stringOf(edit.at(0));
     const Record& subject = edit.at(1);
-    allowance_.take(2 * sizeof(Edit));
+    memory_.take(2 * sizeof(Edit));
     if (verb == "insert")
         return edit::InsertNode{idOf<NodeId>(edit.at(3).at(0)), idOf<SubgraphId>(subject),
                                 placeOf(edit[2]), node(edit[3])};
@@ -257,14 +256,14 @@ Sym Decoder::size(const Record& size) {
     } catch (const InputError&) {
         known->second = Sym::opaque(known->first);
     }
-    allowance_.take(memoryOf(known->second));
+    memory_.take(memoryOf(known->second));
     return known->second;
 }
 
 Sizes Decoder::sizes(const Record& list) {
     if (listOf(list).size() > kMaxRank)
         refuse(fmt::format("a tensor has over {} dimensions, the limit", kMaxRank));
-    allowance_.take(sizeof(Sym) * list.size());
+    memory_.take(sizeof(Sym) * list.size());
     Sizes all;
     all.reserve(list.size());
     for (const Record& item : listOf(list)) all.push_back(size(item));
@@ -274,7 +273,7 @@ Sizes Decoder::sizes(const Record& list) {
 std::optional<TensorMeta> Decoder::tensor(const Record& tensor) {
     if (tensor.is_number()) {
         const std::optional<TensorMeta>& shared = lookUp(tensors_, tensor, "shared tensor");
-        if (shared) allowance_.take(2 * sizeof(Sym) * shared->shape.size());
+        if (shared) memory_.take(2 * sizeof(Sym) * shared->shape.size());
         return shared;
     }
     const auto dtype = dtypeNamed(stringAt(tensor, "dtype"));
@@ -289,7 +288,7 @@ std::optional<TensorMeta> Decoder::tensor(const Record& tensor) {
 
 Value Decoder::value(const Record& value) {
     if (value.is_null()) return {};
-    allowance_.take(kValueBytes);
+    memory_.take(kValueBytes);
     Value result;
     if (const Record* items = value.is_array() ? &value : optionalAt(value, "items")) {
         Value::List list;
@@ -327,7 +326,7 @@ Call Decoder::call(const Record& list, std::size_t first) const {
               argumentsOf(listOf(list.at(first + 2)))};
     appendKeywords(list.at(first + 3), made.kwargs);
     if (made.op == Op::CallMethod && made.args.empty()) refuse("a method is called on nothing");
-    allowance_.take(2 * memoryOf(made));
+    memory_.take(2 * memoryOf(made));
     return made;
 }
 

@@ -3,8 +3,8 @@
 #include <nlohmann/json_fwd.hpp>
 #include <unordered_map>
 
-#include "core/ir/Allowance.h"
 #include "core/ir/Edit.h"
+#include "core/ir/MemoryBudget.h"
 #include "core/rewrite/pattern/Pattern.h"
 
 /// The parts of records. All of these throw std::invalid_argument, or an exception of the JSON
@@ -13,8 +13,8 @@ namespace fxlens::records {
 
 using Record = nlohmann::json;
 
-/// Refuses nesting that later recursion could not bear. Throws InputError past the allowance.
-Record parseRecord(std::string_view line, const Allowance& allowance);
+/// Refuses nesting that later recursion could not bear. Throws InputError past the memory budget.
+Record parseRecord(std::string_view line, const MemoryBudget& memory);
 
 /// Null if the key is absent or `null`.
 const Record* optionalAt(const Record& object, const char* key);
@@ -34,7 +34,7 @@ Pattern patternOf(const Record& parts);
 /// Holds a section's shared tables.
 class Decoder {
 public:
-    explicit Decoder(Allowance& allowance) : allowance_(allowance) {}
+    explicit Decoder(MemoryBudget& memory) : memory_(memory) {}
 
     void addShared(const Record& record);
 
@@ -54,7 +54,7 @@ private:
     /// Of the four items from `first` on.
     Call call(const Record& list, std::size_t first) const;
 
-    Allowance& allowance_;
+    MemoryBudget& memory_;
     std::vector<Name> texts_;
     std::vector<std::optional<TensorMeta>> tensors_;
     std::vector<Origin> origins_;

@@ -15,7 +15,7 @@ namespace fxlens {
 namespace {
 
 /// A queue or a pass may take any time; the user cancels.
-constexpr std::chrono::hours kPatience{24 * 365};
+constexpr std::chrono::hours kTimeout{24 * 365};
 constexpr std::size_t kMaxAnswerBytes = std::size_t{1} << 30;
 constexpr const char* kBoot =
     "import json,sys;files=json.loads(sys.stdin.buffer.readline());exec(files['_serve/boot.py'])";
@@ -48,7 +48,7 @@ std::unique_ptr<ChildProcess> startServer(Command python, const OutputListener& 
     Json files;
     for (const auto& [name, text] : embedded::pythonPackage()) files[std::string(name)] = text;
     child->send(jsonLine(files));
-    for (std::string line; !isOfType(line = child->receive(kPatience, stop), "ready");)
+    for (std::string line; !isOfType(line = child->receive(kTimeout, stop), "ready");)
         if (!line.empty()) listener(line + '\n');
     return child;
 }
@@ -105,12 +105,12 @@ std::string recordRun(const RecordRequest& request, const OutputListener& listen
     bool finishing = false;
     const auto nextLine = [&] {
         try {
-            return child->receive(kPatience, finishing ? stop : either.get_token());
+            return child->receive(kTimeout, finishing ? stop : either.get_token());
         } catch (const Cancelled&) {
             if (stop.stop_requested()) throw;
             finishing = true;
             child->send(R"({"type":"stop"})");
-            return child->receive(kPatience, stop);
+            return child->receive(kTimeout, stop);
         }
     };
     const std::vector<std::string> lines = answerOf(nextLine, listener);
@@ -140,7 +140,7 @@ RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
                           {"subgraph", indexOf(request.subgraph)},
                           {"next_node", graph.idLimit()},
                           {"next_subgraph", nextSubgraph}}));
-    const auto lines = answerOf([&] { return child->receive(kPatience, stop); }, listener);
+    const auto lines = answerOf([&] { return child->receive(kTimeout, stop); }, listener);
     child_ = std::move(child);
     try {
         return readAnswer(std::move(graph), lines);

@@ -45,7 +45,7 @@ private:
 
     const InputFile& input_;
     IdBudget budget_;
-    Allowance allowance_;
+    MemoryBudget memory_;
     std::list<SectionReader> sections_;
     std::map<std::string, std::size_t> processesOfRank_;
     int number_ = 0;
@@ -54,18 +54,18 @@ private:
     bool skipping_ = false, isWorkspace_ = false;
     std::shared_ptr<const std::string> workspace_;
     std::vector<Diagnostic> problems_;
-    std::vector<GraphGap> gaps_;
+    std::vector<MissingGraph> gaps_;
 };
 
 void Reader::add(std::string_view line) {
     ++number_;
     line = trimmed(withoutPrefix(line, "\xEF\xBB\xBF"));
     // The section keeps the line, and the record's strings copy it.
-    allowance_.at(number_).take(line.empty() ? 1 : 2 * line.size() + kRecordBytes);
+    memory_.at(number_).take(line.empty() ? 1 : 2 * line.size() + kRecordBytes);
     if (line.empty() || (skipping_ && !contains(line, kHeaderStart))) return;
     Record record;
     try {
-        record = parseRecord(line, allowance_);
+        record = parseRecord(line, memory_);
     } catch (const std::invalid_argument& error) {
         // `cat` puts the next file's header right after a torn tail.
         const std::size_t header = line.rfind(kHeaderStart);
@@ -89,7 +89,7 @@ void Reader::add(std::string_view line) {
     torn_.reset();
     if (!isHeader) return skipping_ ? void() : take(record, line);
     try {
-        sections_.emplace_back(record, line, budget_, allowance_);
+        sections_.emplace_back(record, line, budget_, memory_);
         isWorkspace_ = isWorkspace_ || stringAt(record, "kind") == "workspace";
         skipping_ = false;
     } catch (const std::invalid_argument& error) {
@@ -119,8 +119,8 @@ void Reader::take(const Record& record, std::string_view line) {
 void Reader::report(int line, const std::string& cause) {
     if (problems_.size() > kMaxProblems) return;
     problems_.push_back({input_.name, line, cause});
-    gaps_.push_back({input_.group, GraphGap::Cause::Broken, fmt::format("Damaged at line {}", line),
-                     problems_.back().text()});
+    gaps_.push_back({input_.group, MissingGraph::Cause::Broken,
+                     fmt::format("Damaged at line {}", line), problems_.back().text()});
 }
 
 void Reader::finish(Catalog& catalog, const std::string& cause) {
@@ -130,7 +130,7 @@ void Reader::finish(Catalog& catalog, const std::string& cause) {
         report(number_, "the workspace is cut off; this is all that is left of it");
         workspace_ = std::make_shared<const std::string>("{}");
     } else if (torn_) {
-        gaps_.push_back({input_.group, GraphGap::Cause::Broken, "Cut off",
+        gaps_.push_back({input_.group, MissingGraph::Cause::Broken, "Cut off",
                          fmt::format("The recording is cut off in line {}.", torn_->line)});
     }
     for (const SectionReader& section : sections_)
@@ -140,14 +140,15 @@ void Reader::finish(Catalog& catalog, const std::string& cause) {
         addGraphs(section, catalog);
         for (const Remark& remark : section.remarks)
             gaps_.push_back({groupOf(section, remark.compile),
-                             remark.kind.text() == "cache_hit" ? GraphGap::Cause::CacheHit
-                                                               : GraphGap::Cause::Broken,
+                             remark.kind.text() == "cache_hit" ? MissingGraph::Cause::CacheHit
+                                                               : MissingGraph::Cause::Broken,
                              titleOf(remark),
                              remark.traceback.empty() ? remark.headline() : remark.traceback});
     }
     GraphFile& file = catalog.file();
     if (processesOfRank_.empty() && gaps_.empty())
-        gaps_.push_back({input_.group, GraphGap::Cause::Broken, "Empty", "Nothing was recorded."});
+        gaps_.push_back(
+            {input_.group, MissingGraph::Cause::Broken, "Empty", "Nothing was recorded."});
     std::ranges::move(problems_, std::back_inserter(file.problems));
     std::ranges::move(gaps_, std::back_inserter(file.gaps));
 }
@@ -216,13 +217,12 @@ void readRecording(const InputFile& input, ByteStream& text, Catalog& catalog,
 
 RecordedGraph readAnswer(Graph graph, const std::vector<std::string>& lines) {
     IdBudget budget;
-    Allowance allowance;
-    SectionReader section({{"version", unsigned{kFormatVersion}}}, {}, budget, allowance);
+    MemoryBudget memory;
+    SectionReader section({{"version", unsigned{kFormatVersion}}}, {}, budget, memory);
     section.assume(std::move(graph));
     int number = 0;
     try {
-        for (const std::string& line : lines)
-            section.add(parseRecord(line, allowance), {}, ++number);
+        for (const std::string& line : lines) section.add(parseRecord(line, memory), {}, ++number);
     } catch (const std::invalid_argument& error) {
         throw InputError(number, error.what());
     }

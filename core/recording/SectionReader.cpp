@@ -66,8 +66,8 @@ void nameMisses(RecordedGraph& graph) {
 }  // namespace
 
 SectionReader::SectionReader(const Record& header, std::string_view line, IdBudget& budget,
-                             Allowance& allowance)
-    : budget_(budget), decoder_(allowance) {
+                             MemoryBudget& memory)
+    : budget_(budget), decoder_(memory) {
     const std::size_t version = countAt(header, "version");
     if (version == 0) refuse("the header has no version");
     if (version > kFormatVersion)

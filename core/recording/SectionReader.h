@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/recording/Assembly.h"
 #include "core/recording/Decoder.h"
+#include "core/recording/HistoryFromEdits.h"
 #include "core/recording/Recording.h"
 
 namespace fxlens::records {
@@ -26,7 +26,7 @@ class SectionReader {
 public:
     /// Throws std::invalid_argument for a newer version.
     SectionReader(const Record& header, std::string_view line, IdBudget& budget,
-                  Allowance& allowance);
+                  MemoryBudget& memory);
 
     /// Makes the section one about this graph, as its graph 0.
     void assume(Graph graph);

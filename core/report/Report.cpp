@@ -30,18 +30,18 @@ std::string paragraph(std::string_view text, std::string_view classes = "") {
 }
 
 /// The class of a verdict: "wrong", "doubtful" or "fine".
-std::string_view weightOf(const Judgement& judgement) {
-    if (judgement.fails() && !judgement.byDesign) return "wrong";
-    return judgement.kind > Judgement::Kind::Rounding ? "doubtful" : "fine";
+std::string_view weightOf(const Verdict& verdict) {
+    if (verdict.fails() && !verdict.byDesign) return "wrong";
+    return verdict.kind > Verdict::Kind::Rounding ? "doubtful" : "fine";
 }
 
 std::string badgeOf(const Slide& slide) {
-    const Judgement& judgement = slide.judgement;
-    std::string words(slide.cause.skipped  ? "skipped"
-                      : judgement.byDesign ? "by design"
-                                           : nameOf(judgement.kind));
+    const Verdict& verdict = slide.verdict;
+    std::string words(slide.cause.skipped ? "skipped"
+                      : verdict.byDesign  ? "by design"
+                                          : nameOf(verdict.kind));
     std::ranges::replace(words, '_', ' ');
-    return fmt::format(R"(<span class="badge {}">{}</span>)", weightOf(judgement), words);
+    return fmt::format(R"(<span class="badge {}">{}</span>)", weightOf(verdict), words);
 }
 
 std::string headingOf(const Slide& slide) {
@@ -100,7 +100,7 @@ private:
                 return passOf(slide.cause) != passOf(first->cause);
             });
             const auto worst = std::max_element(first, end, [](const Slide& a, const Slide& b) {
-                return a.judgement.kind < b.judgement.kind;
+                return a.verdict.kind < b.verdict.kind;
             });
             rows += fmt::format(R"(<tr><td><a href="#{}">{}</a><td>{}<td><a href="#{}">{}</a>)",
                                 idOf(chapter, *first), passOf(first->cause), end - first,
@@ -111,9 +111,9 @@ private:
     }
 
     void writeOverview(const Chapter& chapter) {
-        std::vector<Judgement> judgements;
-        std::ranges::transform(chapter.slides, std::back_inserter(judgements), &Slide::judgement);
-        std::string summary = fmt::format("{} The graph goes from {} to {}.", tallyOf(judgements),
+        std::vector<Verdict> verdicts;
+        std::ranges::transform(chapter.slides, std::back_inserter(verdicts), &Slide::verdict);
+        std::string summary = fmt::format("{} The graph goes from {} to {}.", tallyOf(verdicts),
                                           chapter.nodesBefore, counted(chapter.nodesAfter, "node"));
         if (chapter.idle > 0)
             summary +=
@@ -123,7 +123,7 @@ private:
         pass_.clear();
         slides_ += fmt::format(R"(<section id="{}"><h1>{}</h1>{})", idOf(chapter),
                                name(chapter.name), paragraph(summary));
-        if (const auto first = firstWrong(judgements); first && !judgements[*first].byDesign) {
+        if (const auto first = firstWrong(verdicts); first && !verdicts[*first].byDesign) {
             const Slide& slide = chapter.slides[*first];
             slides_ += fmt::format(
                 R"(<p class="verdict wrong">The first wrong one is <a href="#{}">step {}, {}</a>.</p>)",
@@ -140,7 +140,7 @@ private:
     void writeSlide(const Chapter& chapter, const Slide& slide) {
         const Cause& cause = slide.cause;
         const std::string id = idOf(chapter, slide), pass = passOf(cause);
-        const std::string_view weight = weightOf(slide.judgement);
+        const std::string_view weight = weightOf(slide.verdict);
         if (std::exchange(pass_, pass) != pass) contents_ += "<p>" + pass + "</p>";
         contents_ +=
             fmt::format(R"(<a href="#{}"><i>{}</i><span>{}</span>{}</a>)", id, slide.number,
@@ -151,7 +151,7 @@ private:
             headingOf(slide));
         slides_ += paragraph(cause.reason);
         slides_ += fmt::format(R"(<p class="verdict {}">{} {}</p>)", weight, badgeOf(slide),
-                               asMarkup(abbreviated(slide.judgement.message, kMostProseBytes)));
+                               asMarkup(abbreviated(slide.verdict.message, kMostProseBytes)));
         slides_ += R"(<div class="figures">)" + slide.figures + "</div>";
         slides_ += paragraph(slide.omission, "faint");
         writeCode(slide.code);

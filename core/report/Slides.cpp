@@ -194,11 +194,11 @@ Chapter chapterOf(const Run& run, StepRange range, const Command& layoutWorker, 
             continue;
         }
         maker.take(step);
-        Judgement judgement = verifier.judge(step, {progress.stop});
-        Slide slide = maker.slideOf(step, room > 0 || judgement.kind >= Judgement::Kind::Caveat);
+        Verdict verdict = verifier.judge(step, {progress.stop});
+        Slide slide = maker.slideOf(step, room > 0 || verdict.kind >= Verdict::Kind::Caveat);
         if (room > 0) --room;
         slide.number = done + 1;
-        slide.judgement = std::move(judgement);
+        slide.verdict = std::move(verdict);
         chapter.slides.push_back(std::move(slide));
     }
     chapter.nodesAfter = maker.graph().size();

@@ -33,7 +33,7 @@ struct Slide {
     std::string anchor;
     std::string modelLine;  ///< "model.py:12: y = x + 1"
     std::size_t added = 0, removed = 0, changed = 0;
-    Judgement judgement;
+    Verdict verdict;
     std::vector<DiffLine> code;
     std::string figures;
     std::string omission;  ///< A sentence on what the figures and the code leave out.

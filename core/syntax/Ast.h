@@ -66,7 +66,7 @@ struct Parameter {
     std::string_view stars;  ///< "", "*" or "**"
     std::string_view name;
     int line = 1;
-    std::optional<Expr> annotation, fallback;
+    std::optional<Expr> annotation, defaultValue;
 };
 
 /// The `def` line of a function.

@@ -108,7 +108,7 @@ Parameter Parser::parameter() {
     if (inModule_ && result.stars == "*" && at(",")) return result;
     result.name = name();
     if (accept(":")) result.annotation = expression();
-    if (accept("=")) result.fallback = expression();
+    if (accept("=")) result.defaultValue = expression();
     return result;
 }
 

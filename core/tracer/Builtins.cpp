@@ -9,8 +9,8 @@
 #include "core/base/Strings.h"
 #include "core/ir/print/PythonOperators.h"
 #include "core/tracer/Classes.h"
-#include "core/tracer/Library.h"
 #include "core/tracer/Overloads.h"
+#include "core/tracer/PythonLibrary.h"
 
 namespace fxlens::python {
 namespace {

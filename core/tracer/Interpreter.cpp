@@ -7,7 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/syntax/Literals.h"
-#include "core/tracer/Library.h"
+#include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
 namespace fxlens::python {

@@ -27,7 +27,7 @@ class Function : public Native {
 public:
     struct Parameter {
         std::string_view name, stars;
-        std::optional<Object> fallback;
+        std::optional<Object> defaultValue;
     };
 
     std::string_view name;

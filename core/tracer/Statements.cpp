@@ -7,7 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/tracer/Classes.h"
-#include "core/tracer/Library.h"
+#include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
 namespace fxlens::python {
@@ -43,9 +43,9 @@ Object Interpreter::invoke(const Function& function, Arguments arguments) {
         } else {
             value = next != end ? *next++ : arguments.take(parameter.name);
         }
-        if (!value && !parameter.fallback)
+        if (!value && !parameter.defaultValue)
             fail(fmt::format("{}() needs the argument '{}'", name, parameter.name));
-        scope->names[parameter.name] = value ? *value : *parameter.fallback;
+        scope->names[parameter.name] = value ? *value : *parameter.defaultValue;
     }
     if (next != end) fail(fmt::format("{}() is given too many arguments", name));
     if (!arguments.keywords.empty())
@@ -134,10 +134,10 @@ void Interpreter::define(const Clause& clause, const ScopePtr& scope) {
     function->name = clause.signature.name;
     function->body = &clause.body;
     for (const Parameter& parameter : clause.signature.parameters)
-        function->parameters.push_back({parameter.name, parameter.stars,
-                                        parameter.fallback
-                                            ? std::optional(evaluate(*parameter.fallback, scope))
-                                            : std::nullopt});
+        function->parameters.push_back(
+            {parameter.name, parameter.stars,
+             parameter.defaultValue ? std::optional(evaluate(*parameter.defaultValue, scope))
+                                    : std::nullopt});
     Object value = makeFunction(std::move(function), scope);
     for (std::size_t i = decorators.size(); i-- > 0;) {
         at(clause.parts[std::min(i, clause.parts.size() - 1)].line, *scope);

@@ -7,8 +7,8 @@
 #include <array>
 
 #include "core/base/Strings.h"
-#include "core/tracer/Library.h"
 #include "core/tracer/Overloads.h"
+#include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
 namespace fxlens {
@@ -101,11 +101,12 @@ std::optional<Call> bind(Interpreter& python, const Operator& op, Arguments give
         if (!value && i == 0) value = given.take("input");
         const bool isGiven = value.has_value();
         if (isGiven) value = coerce(*value, parameter.type, loose);
-        if (!value && (isGiven || !parameter.fallback)) return std::nullopt;
-        Argument argument = value ? python.trace().argumentOf(python, *value) : *parameter.fallback;
+        if (!value && (isGiven || !parameter.defaultValue)) return std::nullopt;
+        Argument argument =
+            value ? python.trace().argumentOf(python, *value) : *parameter.defaultValue;
         const bool usual =
-            parameter.fallback && equalInPython(argument, *parameter.fallback) &&
-            (parameter.type != "Scalar" || argument.kind() == parameter.fallback->kind());
+            parameter.defaultValue && equalInPython(argument, *parameter.defaultValue) &&
+            (parameter.type != "Scalar" || argument.kind() == parameter.defaultValue->kind());
         if (!parameter.keywordOnly) {
             call.args.push_back(std::move(argument));
             if (!usual) needed = call.args.size();

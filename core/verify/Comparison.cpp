@@ -7,13 +7,13 @@
 
 #include "core/ir/print/Annotation.h"
 #include "core/ops/meta/Tensors.h"
-#include "core/verify/Gap.h"
+#include "core/verify/ErrorStats.h"
 #include "core/verify/Inputs.h"
 
 namespace fxlens::eval {
 namespace {
 
-using Kind = Judgement::Kind;
+using Kind = Verdict::Kind;
 
 /// In the units of SizedRegion::work: what to shrink to, and the most that is evaluated.
 constexpr double kBudget = 40'000, kLimit = 12'000'000;
@@ -52,7 +52,7 @@ std::string changeOfKind(const std::string& before, const std::string& after) {
     return before == after ? "" : fmt::format("is {}, where it was {}", after, before);
 }
 
-std::string errorText(const Gap& gap, DType dtype) {
+std::string errorText(const ErrorStats& gap, DType dtype) {
     if (epsilonOf(dtype) == 0)
         return fmt::format("differs in {} of {} elements", gap.unequal, gap.count);
     const double epsilons = gap.relative / epsilonOf(dtype);
@@ -65,7 +65,7 @@ std::string errorText(const Gap& gap, DType dtype) {
                        infoOf(dtype).name);
 }
 
-std::string specialText(const Gap& gap) {
+std::string specialText(const ErrorStats& gap) {
     return fmt::format(
         "{} in {} of {} elements",
         gap.lost > gap.spoilt + gap.blurred ? "loses NaN or infinity" : "gains NaN or infinity",
@@ -183,7 +183,7 @@ private:
     }
 
     /// Over all runs, so that a result of one element has a scale too.
-    Gap gapOf(Scenario scenario, std::size_t part, double exactUpTo = 0) {
+    ErrorStats gapOf(Scenario scenario, std::size_t part, double exactUpTo = 0) {
         std::vector<double> expected, actual;
         for (const Run& run : runs(scenario, exactUpTo)) {
             if (const auto& tensor = run.before.parts.at(part).second)
@@ -198,21 +198,21 @@ private:
     }
 
     /// Rounding to the result's dtype and to finer ones is left out. A narrower cast still counts.
-    Gap exactGapOf(Scenario scenario, std::size_t part) {
+    ErrorStats exactGapOf(Scenario scenario, std::size_t part) {
         const double epsilon = epsilonOf(dtypeOf(part)), coarsest = epsilonOf(DType::BFloat16);
         return gapOf(scenario, part, epsilon > 0 ? std::min(epsilon, coarsest) : coarsest);
     }
 
-    bool isSystematic(const Gap& gap, const Gap& exact, std::size_t part) {
+    bool isSystematic(const ErrorStats& gap, const ErrorStats& exact, std::size_t part) {
         return exact.relative > toleranceOf(dtypeOf(part)) && exact.absolute > 1e-6 * gap.absolute;
     }
 
     Comparison compareOrdinary(std::size_t part) {
-        const Gap gap = gapOf(Scenario::Ordinary, part);
+        const ErrorStats gap = gapOf(Scenario::Ordinary, part);
         Comparison result = compareOn(Scenario::Ordinary, part, gap);
         if (result.kind == Kind::Differs || 2 * gap.finite >= gap.count) return result;
         // Mostly NaN, as after the root of a variance that was drawn at random.
-        const Gap positive = gapOf(Scenario::Positive, part);
+        const ErrorStats positive = gapOf(Scenario::Positive, part);
         const Array values = runs(Scenario::Positive, 0)[0].before.parts[part].second->read();
         if (std::ranges::all_of(values.values, [](double x) { return std::isnan(x); }) &&
             positive.finite + gap.finite == 0 && !runs(Scenario::Positive, 0)[0].inputs.empty())
@@ -221,10 +221,10 @@ private:
         return second.kind > result.kind ? second : result;
     }
 
-    Comparison compareOn(Scenario scenario, std::size_t part, const Gap& gap) {
+    Comparison compareOn(Scenario scenario, std::size_t part, const ErrorStats& gap) {
         if (gap.unequal == 0) return {};
         const DType dtype = dtypeOf(part);
-        const Gap exact = exactGapOf(scenario, part);
+        const ErrorStats exact = exactGapOf(scenario, part);
         const auto verdict = [&](Kind kind, const std::string& what) {
             Comparison result = found(kind, what, scenario, part, gap);
             result.agrees = kind != Kind::Differs &&
@@ -261,7 +261,7 @@ private:
 
     std::optional<Comparison> probe(Scenario scenario, std::size_t part) {
         try {
-            const Gap gap = gapOf(scenario, part);
+            const ErrorStats gap = gapOf(scenario, part);
             const bool special = gap.lost + gap.spoilt > 0;
             // An integer that passes through a float and loses digits is wrong, not rounded.
             const bool losesDigits = scenario >= Scenario::LargeIntegers && gap.unequal > 0 &&
@@ -281,7 +281,7 @@ private:
     }
 
     Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t part,
-                     const Gap& gap) {
+                     const ErrorStats& gap) {
         const std::vector<Run>& all = runs(scenario, 0);
         return found(kind, what, all[gap.worst * all.size() / gap.count], part);
     }

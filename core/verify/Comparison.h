@@ -8,7 +8,7 @@ namespace fxlens::eval {
 /// What came of running both programs of a region. It names no node, so it holds for every region
 /// of the same structure.
 struct Comparison {
-    Judgement::Kind kind = Judgement::Kind::Equal;
+    Verdict::Kind kind = Verdict::Kind::Equal;
     std::size_t result = 0;  ///< The one that `what` is about.
     /// "differs by ...", to follow the result's name. For NotChecked, the reason.
     std::string what;

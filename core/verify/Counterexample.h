@@ -12,7 +12,7 @@ struct Counterexample {
     eval::Datum::List inputs;  ///< Tensors.
     std::size_t result;        ///< Which of those values differs.
     eval::Tensor expected, actual;
-    std::string message;  ///< The judgement's.
+    std::string message;  ///< The verdict's.
 
     const std::string& inputName(std::size_t input) const { return before.nodes[input].name; }
 };

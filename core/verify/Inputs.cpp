@@ -10,7 +10,7 @@ namespace fxlens::eval {
 namespace {
 
 /// Few, so that a sum or a product does not carry them into every element of its result.
-void sprinkle(Array& values, Draws& draws, double special) {
+void sprinkle(Array& values, Rng& draws, double special) {
     if (values.size() == 0) return;
     const std::size_t count =
         values.size() < 4 && draws.uniform({})[0] < 0.5 ? 0 : 1 + values.size() / 256;
@@ -22,7 +22,7 @@ void sprinkle(Array& values, Draws& draws, double special) {
 
 bool hasWideRange(DType dtype) { return epsilonOf(dtype) > 0 && largestOf(dtype) > 1e30; }
 
-Array drawFloats(const Shape& shape, DType dtype, Scenario scenario, Draws& draws) {
+Array drawFloats(const Shape& shape, DType dtype, Scenario scenario, Rng& draws) {
     Array values = draws.normal(shape);
     switch (scenario) {
         case Scenario::Ordinary:
@@ -43,7 +43,7 @@ Array drawFloats(const Shape& shape, DType dtype, Scenario scenario, Draws& draw
     return values;
 }
 
-Array drawIntegers(const Shape& shape, IntegerRange range, Draws& draws) {
+Array drawIntegers(const Shape& shape, IntegerRange range, Rng& draws) {
     return map(draws.uniform(shape), [&](double u) {
         return range.least + std::floor(u * (range.most - range.least + 1));
     });
@@ -64,7 +64,7 @@ std::vector<double> thresholdsIn(const SizedRegion& region) {
 }
 
 /// Three elements in four become a threshold, or one less or more.
-Array movedTo(const std::vector<double>& thresholds, const Array& values, Draws& draws) {
+Array movedTo(const std::vector<double>& thresholds, const Array& values, Rng& draws) {
     return zip(values, draws.uniform(values.shape), [&](double value, double u) {
         const auto pick = static_cast<std::size_t>(u * real(4 * thresholds.size()));
         return pick % 4 == 3 ? value : thresholds[pick / 4] + real(pick % 4) - 1;
@@ -113,7 +113,7 @@ Datum::List drawInputs(const SizedRegion& region, Scenario scenario, IntegerRang
     if (scenario == Scenario::LargeIntegers) integers = {-1e5, 1e5};
     if (scenario == Scenario::HugeIntegers) integers = {-1e10, 1e10};
     // Each scenario has its NaN or infinity elsewhere, as one may hide another.
-    Draws draws(~seed - (indexOf(scenario) << 32U));
+    Rng draws(~seed - (indexOf(scenario) << 32U));
     Datum::List inputs;
     for (const Node& node : region.before.nodes) {
         if (node.call.op != Op::Placeholder) continue;

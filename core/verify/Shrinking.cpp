@@ -74,7 +74,7 @@ Sizes stridesLike(const TensorMeta& real, const Sizes& shape) {
 }
 
 /// A node of either program.
-struct Turn {
+struct ProgramNode {
     std::size_t side, node;
     std::vector<Role> roles;  ///< Of its args, and then of its kwargs.
     std::vector<Size> sizes;  ///< The real sizes that it spells out.
@@ -124,7 +124,7 @@ public:
     }
 
     bool readsByStrides() const {
-        return std::ranges::any_of(turns_, [&](const Turn& turn) {
+        return std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
             return contains(nodeOf(turn).call.target.text(), "as_strided");
         });
     }
@@ -134,12 +134,12 @@ public:
         std::array<std::set<double>, 2> numbers, offsets;
         std::set<std::vector<Size>> shapes;
         bool attends = false, fills = false;
-        for (const Turn& turn : turns_) {
+        for (const ProgramNode& turn : turns_) {
             attends = attends || isAttention(nodeOf(turn).call);
             fills = fills || familyOf(nodeOf(turn).call) == Family::Factory ||
                     contains(nodeOf(turn).call.target.text(), "full");
         }
-        for (const Turn& turn : turns_) {
+        for (const ProgramNode& turn : turns_) {
             shapes.insert(countedBy(turn, fills));
             collectConstants(turn, numbers.at(turn.side), offsets.at(turn.side));
         }
@@ -160,7 +160,9 @@ private:
         return side == 0 ? region.before : region.after;
     }
 
-    const Node& nodeOf(const Turn& turn) const { return of(real_, turn.side).nodes[turn.node]; }
+    const Node& nodeOf(const ProgramNode& turn) const {
+        return of(real_, turn.side).nodes[turn.node];
+    }
 
     template <class AnyCall>
     static auto& argumentAt(AnyCall& call, std::size_t i) {
@@ -174,14 +176,14 @@ private:
         return sizes;
     }
 
-    const TensorMeta* firstOperandOf(const Turn& turn) const {
+    const TensorMeta* firstOperandOf(const ProgramNode& turn) const {
         const Call& call = nodeOf(turn).call;
         const NodeId first = call.args.empty() ? NodeId::None : call.args[0].node();
         return first == NodeId::None ? nullptr : of(real_, turn.side)[first].stated.tensor();
     }
 
     /// The sizes on which the values of a node depend. A product counts only over constants.
-    std::vector<Size> countedBy(const Turn& turn, bool fills) const {
+    std::vector<Size> countedBy(const ProgramNode& turn, bool fills) const {
         const Node& node = nodeOf(turn);
         const Family family = familyOf(node.call);
         const Value::List* items = node.stated.list();
@@ -220,7 +222,7 @@ private:
         }
     }
 
-    void collectConstants(const Turn& turn, std::set<double>& numbers,
+    void collectConstants(const ProgramNode& turn, std::set<double>& numbers,
                           std::set<double>& offsets) const {
         const Call& call = nodeOf(turn).call;
         const TensorMeta* self = firstOperandOf(turn);
@@ -240,11 +242,12 @@ private:
         }
     }
 
-    Turn turnOf(std::size_t side, std::size_t index) const {
+    ProgramNode turnOf(std::size_t side, std::size_t index) const {
         const Program& program = of(real_, side);
         const Node& node = program.nodes[index];
         const Call& call = node.call;
-        Turn turn{side, index, std::vector(call.args.size() + call.kwargs.size(), Role::Number)};
+        ProgramNode turn{side, index,
+                         std::vector(call.args.size() + call.kwargs.size(), Role::Number)};
         const auto note = [&](Size size) { return turn.sizes.emplace_back(size); };
         if (call.op == Op::Placeholder)
             std::ranges::for_each(largeSizesOf(*node.stated.tensor()), note);
@@ -269,7 +272,7 @@ private:
 
     bool isOpen(Size size) const { return !isFixed(size) && !chosen_.contains(size); }
 
-    std::vector<Size> candidatesFor(Size real, const Turn& turn) const {
+    std::vector<Size> candidatesFor(Size real, const ProgramNode& turn) const {
         const Size now = current_.contains(real) ? current_.at(real) : real;
         std::vector<Size> candidates;
         if (turn.infers &&
@@ -289,7 +292,7 @@ private:
     bool solve(std::size_t index) {
         if (index == turns_.size()) return true;
         if (++attempts_ > kMaxAttempts) return false;
-        const Turn& turn = turns_[index];
+        const ProgramNode& turn = turns_[index];
         const auto open = std::ranges::find_if(turn.sizes, [&](Size size) { return isOpen(size); });
         if (open != turn.sizes.end()) {
             for (const Size candidate : candidatesFor(*open, turn)) {
@@ -315,7 +318,7 @@ private:
         return result;
     }
 
-    bool accepts(const Turn& turn, std::vector<Size>& learnt) {
+    bool accepts(const ProgramNode& turn, std::vector<Size>& learnt) {
         const Node& real = nodeOf(turn);
         Program& program = of(trial_, turn.side);
         Node& node = program.nodes[turn.node];
@@ -370,7 +373,7 @@ private:
 
     const SizedRegion& real_;
     SizedRegion trial_;
-    std::vector<Turn> turns_;
+    std::vector<ProgramNode> turns_;
     SizeMap least_, current_, chosen_;
     std::size_t attempts_ = 0;
 };

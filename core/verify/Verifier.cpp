@@ -15,7 +15,7 @@ namespace fxlens {
 namespace {
 
 using namespace eval;
-using Kind = Judgement::Kind;
+using Kind = Verdict::Kind;
 using Cache = std::unordered_map<std::string, Comparison>;
 
 /// A site that agrees on arbitrary inputs agrees on any. One that does not is tried again with more
@@ -25,7 +25,7 @@ constexpr auto kReaches = std::to_array<Reach>({{12, 0}, {60, 0}, {160, 2}});
 /// A product makes large values of ordinary ones, so what fails only on those may fail after it.
 constexpr Reach kBehindProducts{12, 1};
 
-struct Finding {
+struct SiteVerdict {
     Comparison comparison;
     std::string name;  ///< Of the value that it is about.
     std::string note;  ///< A further sentence.
@@ -38,7 +38,7 @@ std::string sentences(std::vector<std::string> parts) {
     return joined(parts, " ");
 }
 
-std::string messageOf(const Finding& finding) {
+std::string messageOf(const SiteVerdict& finding) {
     const Comparison& comparison = finding.comparison;
     const std::string head = comparison.kind == Kind::Equal ? "The values are the same."
                              : comparison.kind == Kind::NotChecked
@@ -54,7 +54,7 @@ public:
         : sides_(sides), step_(step), cache_(cache), options_(std::move(options)) {}
 
     /// A recording may hold any graph, and one that breaks an assumption must not end the rest.
-    Judgement judge() {
+    Verdict judge() {
         try {
             return judgeSites();
         } catch (const Cancelled&) {
@@ -68,32 +68,32 @@ public:
     std::shared_ptr<Counterexample> counterexample;
 
 private:
-    Judgement judgeSites() {
+    Verdict judgeSites() {
         const StepSites found = sitesOf(sides_, step_);
-        Judgement judgement = judgeValues(found);
-        if (!found.fault.empty()) judgement = {Kind::Differs, found.fault};
-        if (judgement.kind < Kind::NotChecked && !found.doubt.empty())
-            judgement = {Kind::NotChecked, found.doubt};
-        if (judgement.kind != Kind::Differs) addCaveats(found, judgement);
-        if (!step_.cause.byDesign.empty() && judgement.kind != Kind::Equal) {
-            if (drawsOtherwise_) judgement.kind = Kind::Differs;
-            judgement.byDesign = true;
-            judgement.message = sentences(
-                {"It changes results by design.", step_.cause.byDesign.text(), judgement.message});
+        Verdict verdict = judgeValues(found);
+        if (!found.fault.empty()) verdict = {Kind::Differs, found.fault};
+        if (verdict.kind < Kind::NotChecked && !found.doubt.empty())
+            verdict = {Kind::NotChecked, found.doubt};
+        if (verdict.kind != Kind::Differs) addCaveats(found, verdict);
+        if (!step_.cause.byDesign.empty() && verdict.kind != Kind::Equal) {
+            if (drawsOtherwise_) verdict.kind = Kind::Differs;
+            verdict.byDesign = true;
+            verdict.message = sentences(
+                {"It changes results by design.", step_.cause.byDesign.text(), verdict.message});
         }
-        if (counterexample) counterexample->message = judgement.message;
-        return judgement;
+        if (counterexample) counterexample->message = verdict.message;
+        return verdict;
     }
 
-    Judgement judgeValues(const StepSites& found) {
+    Verdict judgeValues(const StepSites& found) {
         if (found.sites.empty())
             return {Kind::Equal, step_.edits.empty()
                                      ? "It changes nothing."
                                      : "No value that is used comes from other nodes."};
-        Finding worst, worstRight;
+        SiteVerdict worst, worstRight;
         std::vector<const Site*> failed;
         for (const Site& site : found.sites) {
-            Finding finding = judgeSite(site);
+            SiteVerdict finding = judgeSite(site);
             if (finding.kind() == Kind::Differs) failed.push_back(&site);
             if (finding.kind() != Kind::Differs && finding.kind() >= worstRight.kind())
                 worstRight = finding;
@@ -114,15 +114,15 @@ private:
     }
 
     /// The users of a value may not show its difference, or the step may make up for it later.
-    std::optional<Finding> judgeFurtherOn(const StepSites& found,
-                                          const std::vector<const Site*>& failed) {
+    std::optional<SiteVerdict> judgeFurtherOn(const StepSites& found,
+                                              const std::vector<const Site*>& failed) {
         std::size_t tried = 0;
         for (const std::size_t distance : {0U, 16U, 200U}) {
             const std::vector<const Site*> sites =
                 withFollowers(sides_, found.sites, failed, distance);
             if (std::exchange(tried, sites.size()) == sites.size()) continue;
             if (const auto further = siteAfter(sides_, sites))
-                if (Finding finding = judgeSite(*further); finding.comparison.agrees)
+                if (SiteVerdict finding = judgeSite(*further); finding.comparison.agrees)
                     return finding;
         }
         return std::nullopt;
@@ -130,7 +130,7 @@ private:
 
     /// A node that is changed in place and given other users is meant to have another value. The
     /// difference to show is then in what those users compute.
-    std::optional<Finding> judgeAtNewUsers(const std::vector<const Site*>& failed) {
+    std::optional<SiteVerdict> judgeAtNewUsers(const std::vector<const Site*>& failed) {
         const std::vector<Observation>& first = failed.front()->observations;
         const auto repurposed = std::ranges::find_if(first, [&](const Observation& each) {
             const NodeId id = each.after.node();
@@ -144,19 +144,19 @@ private:
                 if (each.after == repurposed->after) narrow.observations.push_back(each);
         const auto further = siteAfter(sides_, {&narrow});
         if (!further) return std::nullopt;
-        Finding finding = judgeSite(*further);
+        SiteVerdict finding = judgeSite(*further);
         return finding.kind() == Kind::Differs ? std::optional(std::move(finding)) : std::nullopt;
     }
 
-    Finding judgeSite(const Site& site) {
+    SiteVerdict judgeSite(const Site& site) {
         bool isCut = true;
-        Finding finding = judgeAt(site, {}, isCut);
+        SiteVerdict finding = judgeAt(site, {}, isCut);
         const bool constrained = finding.kind() == Kind::Differs;
         for (const Reach reach : kReaches) {
             if (finding.kind() <= Kind::Rounding || !isCut) break;
             // Only a difference is worth the longer reaches.
             if (finding.kind() != Kind::Differs && reach.nodes > kReaches[0].nodes) break;
-            Finding wider = judgeAt(site, reach, isCut);
+            SiteVerdict wider = judgeAt(site, reach, isCut);
             const bool excused =
                 wider.comparison.agrees || (wider.kind() == Kind::NotChecked && doubted_);
             if (finding.kind() == Kind::Differs ? !excused && wider.kind() != Kind::Differs
@@ -170,16 +170,16 @@ private:
                 finding.note = "That holds for what feeds it here, and not for any input.";
         }
         if (finding.kind() == Kind::Caveat && isCut)
-            if (Finding wider = judgeAt(site, kBehindProducts, isCut);
+            if (SiteVerdict wider = judgeAt(site, kBehindProducts, isCut);
                 wider.kind() == Kind::Differs)
                 finding = std::move(wider);
         drawsOtherwise_ = drawsOtherwise_ || finding.comparison.drawsOtherwise;
         return finding;
     }
 
-    Finding judgeAt(const Site& site, Reach reach, bool& isCut) {
+    SiteVerdict judgeAt(const Site& site, Reach reach, bool& isCut) {
         const auto unchecked = [](std::string why) {
-            return Finding{{.kind = Kind::NotChecked, .what = std::move(why), .agrees = false}};
+            return SiteVerdict{{.kind = Kind::NotChecked, .what = std::move(why), .agrees = false}};
         };
         if (options_.stop.stop_requested()) throw Cancelled();
         doubted_ = false;
@@ -198,7 +198,7 @@ private:
         }
     }
 
-    void addCaveats(const StepSites& found, Judgement& judgement) {
+    void addCaveats(const StepSites& found, Verdict& verdict) {
         std::vector<std::string> caveats;
         if (drawsOtherwise_)
             caveats.emplace_back(
@@ -211,9 +211,9 @@ private:
         }
         if (caveats.empty()) return;
         // What was not evaluated must not pass for right on ordinary inputs.
-        if (judgement.kind != Kind::NotChecked) judgement.kind = Kind::Caveat;
-        caveats.push_back(judgement.message);
-        judgement.message = sentences(std::move(caveats));
+        if (verdict.kind != Kind::NotChecked) verdict.kind = Kind::Caveat;
+        caveats.push_back(verdict.message);
+        verdict.message = sentences(std::move(caveats));
     }
 
     /// The elements are the same, but a script can show the strides and the aliasing.
@@ -258,7 +258,7 @@ struct Verifier::State {
     }
 };
 
-std::string_view nameOf(Judgement::Kind kind) {
+std::string_view nameOf(Verdict::Kind kind) {
     static constexpr std::array<std::string_view, 5> names{"equal", "rounding", "not_checked",
                                                            "caveat", "differs"};
     return names.at(indexOf(kind));
@@ -276,7 +276,7 @@ void Verifier::moveBy(const Edits& edits) {
     state_->after.apply(edits);
 }
 
-Judgement Verifier::judge(const Step& step, const Progress& progress) {
+Verdict Verifier::judge(const Step& step, const Progress& progress) {
     return state_->across(step, [&](Sides sides) {
         return Judge(sides, step, state_->cache, {state_->hints, false, progress.stop}).judge();
     });
@@ -302,35 +302,35 @@ std::string titleOf(const History& history, StepId step) {
     return title;
 }
 
-std::string tallyOf(const std::vector<Judgement>& judgements) {
+std::string tallyOf(const std::vector<Verdict>& verdicts) {
     std::vector<std::string> counts;
     for (const Kind kind :
          {Kind::Equal, Kind::Rounding, Kind::Caveat, Kind::Differs, Kind::NotChecked})
-        if (const auto count = std::ranges::count(judgements, kind, &Judgement::kind); count > 0)
+        if (const auto count = std::ranges::count(verdicts, kind, &Verdict::kind); count > 0)
             counts.push_back(fmt::format("{} {}", count, nameOf(kind)));
-    return fmt::format("{}{}{}.", counted(judgements.size(), "step"), counts.empty() ? "" : ": ",
+    return fmt::format("{}{}{}.", counted(verdicts.size(), "step"), counts.empty() ? "" : ": ",
                        joined(counts, ", "));
 }
 
-std::vector<Judgement> judgeLine(const History& history, const Bindings& hints,
-                                 const Progress& progress) {
+std::vector<Verdict> judgeLine(const History& history, const Bindings& hints,
+                               const Progress& progress) {
     const std::vector<StepId> line = history.line();
-    std::vector<Judgement> judgements;
-    if (line.empty()) return judgements;
-    judgements.reserve(line.size());
+    std::vector<Verdict> verdicts;
+    if (line.empty()) return verdicts;
+    verdicts.reserve(line.size());
     Verifier verifier(graphAt(history, StepId::Start), hints);
     for (const StepId id : line) {
-        progress.report(judgements.size(), line.size());
-        judgements.push_back(verifier.judge(history.step(id), progress));
+        progress.report(verdicts.size(), line.size());
+        verdicts.push_back(verifier.judge(history.step(id), progress));
     }
-    return judgements;
+    return verdicts;
 }
 
-std::optional<std::size_t> firstWrong(const std::vector<Judgement>& judgements, bool strict) {
+std::optional<std::size_t> firstWrong(const std::vector<Verdict>& verdicts, bool strict) {
     std::optional<std::size_t> meant;
-    for (std::size_t i = 0; i < judgements.size(); ++i) {
-        if (!judgements[i].fails(strict)) continue;
-        if (!judgements[i].byDesign) return i;
+    for (std::size_t i = 0; i < verdicts.size(); ++i) {
+        if (!verdicts[i].fails(strict)) continue;
+        if (!verdicts[i].byDesign) return i;
         if (!meant) meant = i;
     }
     return meant;

@@ -6,7 +6,7 @@
 namespace fxlens {
 
 /// What a step does to the graph's results.
-struct Judgement {
+struct Verdict {
     /// From the least to the most alarming.
     enum class Kind : std::uint8_t { Equal, Rounding, NotChecked, Caveat, Differs };
 
@@ -20,12 +20,12 @@ struct Judgement {
 };
 
 /// "equal", "rounding", "not_checked", "caveat" or "differs".
-std::string_view nameOf(Judgement::Kind kind);
+std::string_view nameOf(Verdict::Kind kind);
 
 struct Counterexample;
 
 /// Judges steps by evaluating what they change. It has replicas of the graph, so it can work on
-/// any one thread. The same step always gets the same judgement.
+/// any one thread. The same step always gets the same verdict.
 class Verifier {
 public:
     /// `hints` are the sizes that symbols had in a recorded run.
@@ -36,7 +36,7 @@ public:
     void moveBy(const Edits& edits);
     /// Judges a step made at the current state, and moves past it. Throws Cancelled, and has then
     /// moved all the same.
-    Judgement judge(const Step& step, const Progress& progress = {});
+    Verdict judge(const Step& step, const Progress& progress = {});
     /// Like `judge`, but gives the inputs that show a difference or a caveat; null if none do.
     std::shared_ptr<const Counterexample> refute(const Step& step, const Progress& progress = {});
 
@@ -49,14 +49,13 @@ private:
 std::string titleOf(const History& history, StepId step);
 
 /// "12 steps: 3 equal, 8 rounding, 1 differs."
-std::string tallyOf(const std::vector<Judgement>& judgements);
+std::string tallyOf(const std::vector<Verdict>& verdicts);
 
-/// A judgement for each step of `history.line()`.
-std::vector<Judgement> judgeLine(const History& history, const Bindings& hints = {},
-                                 const Progress& progress = {});
+/// A verdict for each step of `history.line()`.
+std::vector<Verdict> judgeLine(const History& history, const Bindings& hints = {},
+                               const Progress& progress = {});
 
 /// The first that fails and is not meant to; else the first that fails.
-std::optional<std::size_t> firstWrong(const std::vector<Judgement>& judgements,
-                                      bool strict = false);
+std::optional<std::size_t> firstWrong(const std::vector<Verdict>& verdicts, bool strict = false);
 
 }  // namespace fxlens

@@ -38,7 +38,7 @@ std::size_t nextCompiled(const Compiling& kernels, std::vector<std::size_t>& lef
 
 /// Times each kernel briefly, as soon as it is compiled, and returns the fastest.
 const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch, const Compiling& kernels,
-                           const ProfileOptions& options, std::vector<gpu::Trial>& trials) {
+                           const ProfileOptions& options, std::vector<gpu::TuningResult>& trials) {
     std::vector<std::size_t> left(kernels.size());
     std::iota(left.begin(), left.end(), 0);
     trials.resize(kernels.size());
@@ -47,12 +47,12 @@ const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch, const Compi
         const CompiledKernel& kernel = kernels[index].get();
         options.listener(gpu::Stage{"Trying " + kernel.config.text()});
         const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
-        gpu::Trial& trial = trials[index];
+        gpu::TuningResult& trial = trials[index];
         trial = {kernel.config.text(), 0, workload.check(fused.call).fault};
         if (trial.rejected.empty())
             trial.microseconds = stopwatch.time(fused.call, Stopwatch::kComparing).median;
     }
-    const auto best = std::ranges::min_element(trials, {}, [](const gpu::Trial& trial) {
+    const auto best = std::ranges::min_element(trials, {}, [](const gpu::TuningResult& trial) {
         return std::pair(!trial.rejected.empty(), trial.microseconds);
     });
     return kernels[static_cast<std::size_t>(best - trials.begin())].get();

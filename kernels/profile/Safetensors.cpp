@@ -6,7 +6,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Json.h"
-#include "core/ir/Allowance.h"
+#include "core/ir/MemoryBudget.h"
 
 namespace fxlens {
 namespace {
@@ -45,7 +45,7 @@ HostTensors parseSafetensors(std::string_view file) {
     HostTensors tensors;
     try {
         const std::string_view text = file.substr(kLengthBytes, length);
-        Allowance().take(memoryOfJson(text));
+        MemoryBudget().take(memoryOfJson(text));
         // Not `Json`, which looks through all its keys for each new one.
         const auto header = nlohmann::json::parse(text);
         for (const auto& [name, entry] : header.items())

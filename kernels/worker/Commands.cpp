@@ -88,7 +88,7 @@ std::string reportText(const gpu::Report& report) {
                             timing.fastest, timing.slowest);
     const std::string details = report.details();
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
-    for (const gpu::Trial& trial : report.trials)
+    for (const gpu::TuningResult& trial : report.trials)
         text += fmt::format(
             "    {:<68} {}\n", trial.config,
             trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected);

@@ -6,7 +6,7 @@
 #include "core/base/Files.h"
 #include "core/readers/files/GraphFile.h"
 #include "core/rewrite/driver/FilePasses.h"
-#include "core/rewrite/driver/Survey.h"
+#include "core/rewrite/driver/FindMatches.h"
 
 namespace fxlens::test {
 namespace {
@@ -24,13 +24,13 @@ void matchAttention(benchmark::State& state) {
                 readPatternFile(readFile(entry.path(), kMaxPatternFileBytes)).patterns,
                 std::back_inserter(all.patterns));
     const FilePasses passes(std::move(all));
-    const std::vector<Trial> trials = trialsOf(passes.pipeline());
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(passes.pipeline());
     GraphFile file = openGraphFile(path);
     const Graph graph = takeGraph(file, 0);
     std::size_t matches = 0;
     for ([[maybe_unused]] auto round : state)
-        matches = findMatches(graph, SubgraphId::Root, trials).found.size();
-    state.counters["patterns"] = static_cast<double>(trials.size());
+        matches = findMatches(graph, SubgraphId::Root, guardedRules).found.size();
+    state.counters["patterns"] = static_cast<double>(guardedRules.size());
     state.counters["matches"] = static_cast<double>(matches);
 }
 

@@ -1,6 +1,6 @@
 // A lesson's text, the expressions in its exercises, and what a student types or has kept.
 #include "core/base/Strings.h"
-#include "core/learn/Notebook.h"
+#include "core/learn/LessonProgress.h"
 #include "core/learn/Questions.h"
 #include "tests/fuzz/Fuzzing.h"
 
@@ -19,7 +19,7 @@ void tryExpression(const std::string& text) {
 
 void tryInput(std::string_view bytes) {
     const std::string text(bytes);
-    learn::Notebook::fromJson(text).toJson();
+    learn::LessonProgress::fromJson(text).toJson();
     learn::Script script;
     if (!isAccepted([&] { script = learn::parseLesson(text); })) return tryExpression(text);
     for (const learn::Page& page : script.pages) {

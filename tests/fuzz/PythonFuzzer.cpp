@@ -29,7 +29,7 @@ void tryRules(std::string_view text) {
     if (!isAccepted([&] { file = readPatternFile(std::string(text)); })) return;
     const FilePasses passes(std::move(file));
     History history(graph);
-    findMatches(graph, SubgraphId::Root, trialsOf(passes.pipeline()));
+    findMatches(graph, SubgraphId::Root, guardedRulesOf(passes.pipeline()));
     PassRun run(passes.pipeline());
     for (int i = 0; i < kMaxFirings; ++i)
         if (auto step = run.next(history)) history.commit(std::move(*step));

@@ -76,10 +76,10 @@ Picture GraphCanvas::picture() const {
 }
 
 void GraphCanvas::cancelLayout() {
-    if (layingOut_) requestLayout(DrawingService::Manner::Hurried);
+    if (layingOut_) requestLayout(DrawingService::LayoutMode::Hurried);
 }
 
-void GraphCanvas::tidyUp() { requestLayout(DrawingService::Manner::Afresh); }
+void GraphCanvas::tidyUp() { requestLayout(DrawingService::LayoutMode::Afresh); }
 
 void GraphCanvas::colorBy(ColorBy by) {
     coloring_.by = by;
@@ -184,13 +184,13 @@ bool GraphCanvas::filter(Filter::Kind kind) {
 
 void GraphCanvas::setParametersInlined(bool inlined) {
     view_.inlineParameters = inlined;
-    if (!document_.isEmpty()) requestLayout(DrawingService::Manner::Afresh);
+    if (!document_.isEmpty()) requestLayout(DrawingService::LayoutMode::Afresh);
 }
 
 void GraphCanvas::setBookkeepingHidden(bool hidden) {
     view_.hideBookkeeping = hidden;
     view_.kept.clear();
-    if (!document_.isEmpty()) requestLayout(DrawingService::Manner::Afresh);
+    if (!document_.isEmpty()) requestLayout(DrawingService::LayoutMode::Afresh);
 }
 
 void GraphCanvas::setSideBySide(bool on) {
@@ -278,7 +278,7 @@ bool GraphCanvas::uncover(const std::vector<NodeId>& nodes) {
     return covered;
 }
 
-void GraphCanvas::requestLayout(DrawingService::Manner manner) {
+void GraphCanvas::requestLayout(DrawingService::LayoutMode mode) {
     layingOut_ = !document_.isEmpty();
     if (!layingOut_) {
         ticket_ = 0;
@@ -288,7 +288,7 @@ void GraphCanvas::requestLayout(DrawingService::Manner manner) {
     const Stepper& stepper = document_.shown().stepper;
     std::optional<DrawingService::Rules> rules;
     if (!matchesKnown_) rules = {stepper.pipeline(), stepper.pipelineOwner()};
-    ticket_ = service_.request(document_.history(), document_.shown().metadata(), view_, manner,
+    ticket_ = service_.request(document_.history(), document_.shown().metadata(), view_, mode,
                                std::move(rules));
 }
 

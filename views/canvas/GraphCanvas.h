@@ -85,7 +85,7 @@ private:
     void followFocus();
     /// Asks for these nodes to be drawn. Returns whether that takes a new layout.
     bool uncover(const std::vector<NodeId>& nodes);
-    void requestLayout(DrawingService::Manner manner = DrawingService::Manner::Usual);
+    void requestLayout(DrawingService::LayoutMode mode = DrawingService::LayoutMode::Usual);
     void adopt(std::shared_ptr<const DrawingIndex> drawing);
     void saveFolding();
     void markMatches(std::vector<NodeId> anchors);

@@ -44,10 +44,11 @@ void Minimap::place() {
     const QRectF bounds = toQt(canvas_.drawing()->drawing().bounds);
     const double scale = std::min(kMaxScale, (wide - 2 * kPadding) / bounds.width());
     const double most = std::min(kMaxHeight, room.height() / 3);
-    const QSize wish(wide, qRound(std::min(most, 3 * kPadding + bounds.height() * scale)));
-    if (wish != size()) drawing_ = marked_ = {};
+    const QSize preferredX(wide, qRound(std::min(most, 3 * kPadding + bounds.height() * scale)));
+    if (preferredX != size()) drawing_ = marked_ = {};
     setGeometry(
-        {QPoint(room.width() - wide - kMargin, room.height() - wish.height() - kMargin), wish});
+        {QPoint(room.width() - wide - kMargin, room.height() - preferredX.height() - kMargin),
+         preferredX});
     setVisible(!canvas_.visibleScene().contains(bounds.adjusted(24, 24, -24, -24)));
     update();
 }

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/base/Strings.h"
-#include "core/ir/print/Amounts.h"
+#include "core/ir/print/UnitsText.h"
 #include "core/layout/BoxText.h"
 #include "core/layout/ModuleTree.h"
 #include "views/common/Text.h"

@@ -43,9 +43,9 @@ LearnPanel::LearnPanel(LiveDocument& document)
       answer_(new QLineEdit) {
     views_->addWidget(makeContents());
     views_->addWidget(makeLesson());
-    connect(&desk_, &LessonDesk::courseOpened, this, &LearnPanel::showContents);
-    connect(&desk_, &LessonDesk::pageOpened, this, &LearnPanel::openPage);
-    connect(&desk_, &LessonDesk::answered, this, [this] {
+    connect(&controller_, &LessonController::courseOpened, this, &LearnPanel::showContents);
+    connect(&controller_, &LessonController::pageOpened, this, &LearnPanel::openPage);
+    connect(&controller_, &LessonController::answered, this, [this] {
         writePage();
         page_->moveCursor(QTextCursor::End);
     });
@@ -63,9 +63,10 @@ QPushButton* LearnPanel::button(const QString& text, const QString& tip,
 QWidget* LearnPanel::makeContents() {
     contents_->setObjectName("contents");
     connect(contents_, &ProseView::linkChosen, this, [this](const QString& destination) {
-        desk_.openLesson(desk_.course().lessons.at(destination.section(':', 1).toUInt()));
+        controller_.openLesson(
+            controller_.course().lessons.at(destination.section(':', 1).toUInt()));
     });
-    builtIn_ = button("Built-in Lessons", {}, [this] { desk_.openCourse({}); });
+    builtIn_ = button("Built-in Lessons", {}, [this] { controller_.openCourse({}); });
     auto* widget = new QWidget;
     QVBoxLayout* column = columnIn(widget);
     column->addWidget(contents_);
@@ -79,23 +80,24 @@ QWidget* LearnPanel::makeLesson() {
     page_->setObjectName("page");
     connect(page_, &ProseView::linkChosen, this, &LearnPanel::follow);
     answer_->setMaxLength(1000);
-    connect(answer_, &QLineEdit::textEdited, &desk_, &LessonDesk::setAnswer);
-    connect(answer_, &QLineEdit::returnPressed, &desk_, &LessonDesk::check);
+    connect(answer_, &QLineEdit::textEdited, &controller_, &LessonController::setAnswer);
+    connect(answer_, &QLineEdit::returnPressed, &controller_, &LessonController::check);
     selected_ = button("Add Selected", "Add the selected node to the answer",
                        [this] { addSelectedNode(); });
-    check_ = button("Check", "Check the answer (Ctrl+Shift+Return)", [this] { desk_.check(); });
+    check_ =
+        button("Check", "Check the answer (Ctrl+Shift+Return)", [this] { controller_.check(); });
     hint_ = button("Hint", {}, [this] { help(); });
-    back_ = button("‹", "The page before", [this] { desk_.turnTo(desk_.page() - 1); });
+    back_ = button("‹", "The page before", [this] { controller_.turnTo(controller_.page() - 1); });
     next_ = button("Next ›", {}, [this] { goOn(); });
     reload_ = button("Reload", "Read the folder again", [this] {
-        desk_.openCourse(QFile::decodeName(desk_.course().folder.c_str()));
+        controller_.openCourse(QFile::decodeName(controller_.course().folder.c_str()));
     });
     auto* widget = new QWidget;
     QVBoxLayout* column = columnIn(widget);
     column->addLayout(
         rowOf({button("Lessons", "All lessons", [this] { showContents(); }),
                button("Start Over", "Bring back this page's graph and rules as they were",
-                      [this] { desk_.startOver(); }),
+                      [this] { controller_.startOver(); }),
                reload_, nullptr, place_}));
     column->addWidget(page_);
     column->addLayout(rowOf({answer_, selected_}));
@@ -105,7 +107,7 @@ QWidget* LearnPanel::makeLesson() {
 
 void LearnPanel::showEvent(QShowEvent* event) {
     QWidget::showEvent(event);
-    desk_.openLastCourse();
+    controller_.openLastCourse();
 }
 
 // The pages have their colours in their text.
@@ -124,12 +126,12 @@ void LearnPanel::showContents() {
 
 void LearnPanel::writeContents() {
     const Theme theme = Theme::of(palette());
-    const learn::Course& course = desk_.course();
+    const learn::Course& course = controller_.course();
     builtIn_->setVisible(!course.folder.empty());
     contents_->begin("## Lessons");
     int number = 0;
     for (const auto& lesson : course.lessons) {
-        const std::size_t solved = desk_.solvedIn(*lesson), all = lesson->exercises().size();
+        const std::size_t solved = controller_.solvedIn(*lesson), all = lesson->exercises().size();
         const bool done = all > 0 && solved == all;
         contents_->addBox(QString::number(number + 1), done ? theme.added : theme.wire);
         contents_->addText(toQt(lesson->title), QString("lesson:%1").arg(number++));
@@ -148,27 +150,27 @@ void LearnPanel::writeContents() {
 }
 
 void LearnPanel::openPage() {
-    const Exercise* exercise = desk_.exercise();
+    const Exercise* exercise = controller_.exercise();
     const bool ofNodes = exercise && exercise->kind == Exercise::Kind::Nodes;
     answer_->setVisible(exercise && exercise->kind != Exercise::Kind::Rules);
     answer_->setPlaceholderText(ofNodes ? "Names of nodes" : "A number, or arithmetic");
-    answer_->setText(exercise ? toQt(desk_.work().answer) : QString());
+    answer_->setText(exercise ? toQt(controller_.work().answer) : QString());
     selected_->setVisible(ofNodes);
     check_->setVisible(exercise != nullptr);
     hint_->setVisible(exercise != nullptr);
-    reload_->setVisible(!desk_.course().folder.empty());
-    back_->setEnabled(desk_.page() > 0);
-    const bool last = desk_.page() + 1 == desk_.lesson()->pages.size();
-    next_->setText(!last ? "Next ›" : desk_.nextLesson() ? "Next Lesson ›" : "Finish");
+    reload_->setVisible(!controller_.course().folder.empty());
+    back_->setEnabled(controller_.page() > 0);
+    const bool last = controller_.page() + 1 == controller_.lesson()->pages.size();
+    next_->setText(!last ? "Next ›" : controller_.nextLesson() ? "Next Lesson ›" : "Finish");
     writePage();
     page_->moveCursor(QTextCursor::Start);
     views_->setCurrentIndex(1);
 }
 
 void LearnPanel::writePage() {
-    const learn::Lesson& lesson = *desk_.lesson();
-    const learn::Page& page = lesson.pages[desk_.page()];
-    place_->setText(QString("Page %1 of %2").arg(desk_.page() + 1).arg(lesson.pages.size()));
+    const learn::Lesson& lesson = *controller_.lesson();
+    const learn::Page& page = lesson.pages[controller_.page()];
+    place_->setText(QString("Page %1 of %2").arg(controller_.page() + 1).arg(lesson.pages.size()));
     std::map<std::string, std::string> images;
     for (const learn::Link& link : page.links)
         if (link.kind == learn::Link::Kind::Image)
@@ -180,7 +182,7 @@ void LearnPanel::writePage() {
 
 void LearnPanel::writeExercise(const Exercise& exercise) {
     const Theme theme = Theme::of(palette());
-    const learn::Notebook::Work& work = desk_.work();
+    const learn::LessonProgress::Work& work = controller_.work();
     hint_->setText(work.hints < exercise.hints.size() ? "Hint" : "Show Answer");
     page_->addBox(work.solved ? "Exercise, solved." : "Exercise.", theme.selection);
     page_->addMarkdown(exercise.question);
@@ -188,7 +190,7 @@ void LearnPanel::writeExercise(const Exercise& exercise) {
         page_->addBox(QString("Hint %1.").arg(i + 1), theme.wire);
         page_->addMarkdown(exercise.hints[i]);
     }
-    const auto& grade = desk_.grade();
+    const auto& grade = controller_.grade();
     if (!grade) return;
     page_->addBox(grade->right ? "Right." : "Not yet.", grade->right ? theme.added : theme.removed);
     for (const learn::Finding& finding : grade->findings) {
@@ -210,33 +212,33 @@ void LearnPanel::follow(const QString& destination) {
     try {
         emit linkFollowed(learn::parseLink(destination.toStdString()));
     } catch (const InputError& error) {
-        emit desk_.failed(toQt(error.what()));
+        emit controller_.failed(toQt(error.what()));
     }
 }
 
 void LearnPanel::addSelectedNode() {
     if (document_.isEmpty() || document_.selection() == NodeId::None)
-        return emit desk_.failed("Select a node on the canvas first.");
+        return emit controller_.failed("Select a node on the canvas first.");
     const QString before = answer_->text().trimmed();
     answer_->setText(before + (before.isEmpty() ? "" : ", ") +
                      toQt(document_.graph()[document_.selection()].name));
-    desk_.setAnswer(answer_->text());
+    controller_.setAnswer(answer_->text());
 }
 
 void LearnPanel::help() {
-    const Exercise& exercise = *desk_.exercise();
-    if (desk_.work().hints < exercise.hints.size()) return desk_.takeHint();
-    const QString solution = toQt(learn::solutionOf(*desk_.lesson(), desk_.page()));
+    const Exercise& exercise = *controller_.exercise();
+    if (controller_.work().hints < exercise.hints.size()) return controller_.takeHint();
+    const QString solution = toQt(learn::solutionOf(*controller_.lesson(), controller_.page()));
     if (exercise.kind == Exercise::Kind::Rules) return emit solutionRequested(solution);
     answer_->setText(solution);
-    desk_.setAnswer(solution);
+    controller_.setAnswer(solution);
 }
 
 void LearnPanel::goOn() {
-    if (desk_.page() + 1 < desk_.lesson()->pages.size())
-        desk_.turnTo(desk_.page() + 1);
-    else if (const auto next = desk_.nextLesson())
-        desk_.openLesson(next);
+    if (controller_.page() + 1 < controller_.lesson()->pages.size())
+        controller_.turnTo(controller_.page() + 1);
+    else if (const auto next = controller_.nextLesson())
+        controller_.openLesson(next);
     else
         showContents();
 }

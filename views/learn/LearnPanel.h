@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "views/common/LiveDocument.h"
-#include "views/learn/LessonDesk.h"
+#include "views/learn/LessonController.h"
 
 class QLabel;
 class QLineEdit;
@@ -21,7 +21,7 @@ class LearnPanel : public QWidget {
 public:
     explicit LearnPanel(LiveDocument& document);
 
-    LessonDesk& desk() { return desk_; }
+    LessonController& controller() { return controller_; }
     void showContents();
 
 signals:
@@ -49,7 +49,7 @@ private:
     void goOn();
 
     LiveDocument& document_;
-    LessonDesk desk_;
+    LessonController controller_;
     QStackedLayout* views_;
     ProseView *contents_, *page_;
     QLabel* place_;

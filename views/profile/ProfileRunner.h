@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "core/document/services/Gemms.h"
+#include "core/document/services/ProfilableGemms.h"
 #include "core/gemm/fusion/Experiment.h"
 #include "views/common/BackgroundJobs.h"
 

@@ -1,6 +1,6 @@
 #include "views/profile/RankingTable.h"
 
-#include "core/document/services/Gemms.h"
+#include "core/document/services/ProfilableGemms.h"
 #include "views/common/Text.h"
 
 namespace fxlens {

@@ -78,7 +78,7 @@ void TimesPage::refresh() {
     details_->setText(toQt(report_->details()));
     roofline_->setSeries(rooflineOf(*report_));
     std::string trials = report_->trials.empty() ? "" : "The tuner tried:";
-    for (const gpu::Trial& trial : report_->trials)
+    for (const gpu::TuningResult& trial : report_->trials)
         trials += trial.rejected.empty()
                       ? fmt::format("\n{:.1f} µs\t{}", trial.microseconds, trial.config)
                       : fmt::format("\nwrong\t{}: {}", trial.config, trial.rejected);

@@ -8,14 +8,15 @@
 
 namespace fxlens {
 
-AnalysisPanel::AnalysisPanel(const QStringList& headers, LiveDocument& document, RuleDesk& desk)
-    : TreePanel(headers), document_(document), desk_(desk) {
+AnalysisPanel::AnalysisPanel(const QStringList& headers, LiveDocument& document,
+                             RuleController& controller)
+    : TreePanel(headers), document_(document), controller_(controller) {
     header()->setSectionResizeMode(QHeaderView::ResizeToContents);
     header()->setStretchLastSection(true);
-    connect(&desk, &RuleDesk::changed, this, [this] {
-        if (desk_.isBusy() && !desk_.analysis().rules.empty()) return;
+    connect(&controller, &RuleController::changed, this, [this] {
+        if (controller_.isBusy() && !controller_.analysis().rules.empty()) return;
         chosen_.reset();
-        setRows(rowsOf(desk_.analysis()));
+        setRows(rowsOf(controller_.analysis()));
         for (int row = 0; row < model()->rowCount(); ++row) setFirstColumnSpanned(row, {}, true);
     });
     connect(this, &QTreeView::doubleClicked, this, &AnalysisPanel::openAttempt);
@@ -30,12 +31,12 @@ std::function<void()> AnalysisPanel::choosing(std::size_t rule, NodeId anchor) {
 }
 
 void AnalysisPanel::showEvent(QShowEvent* event) {
-    desk_.setWatched(this, true);
+    controller_.setWatched(this, true);
     TreePanel::showEvent(event);
 }
 
 void AnalysisPanel::hideEvent(QHideEvent* event) {
-    desk_.setWatched(this, false);
+    controller_.setWatched(this, false);
     TreePanel::hideEvent(event);
 }
 
@@ -46,11 +47,11 @@ void AnalysisPanel::keyPressEvent(QKeyEvent* event) {
 
 void AnalysisPanel::openAttempt() {
     if (chosen_ && currentIndex().parent().isValid())
-        desk_.showAttempt(chosen_->first, chosen_->second);
+        controller_.showAttempt(chosen_->first, chosen_->second);
 }
 
-MatchesPanel::MatchesPanel(LiveDocument& document, RuleDesk& desk)
-    : AnalysisPanel({"Matches", "Captures"}, document, desk) {}
+MatchesPanel::MatchesPanel(LiveDocument& document, RuleController& controller)
+    : AnalysisPanel({"Matches", "Captures"}, document, controller) {}
 
 std::vector<TreeRow> MatchesPanel::rowsOf(const RuleAnalysis& analysis) {
     std::vector<TreeRow> rows;
@@ -70,8 +71,8 @@ std::vector<TreeRow> MatchesPanel::rowsOf(const RuleAnalysis& analysis) {
     return rows;
 }
 
-NearMissPanel::NearMissPanel(LiveDocument& document, RuleDesk& desk)
-    : AnalysisPanel({"Rule", "At", "Fits", "Why not"}, document, desk) {}
+NearMissPanel::NearMissPanel(LiveDocument& document, RuleController& controller)
+    : AnalysisPanel({"Rule", "At", "Fits", "Why not"}, document, controller) {}
 
 std::vector<TreeRow> NearMissPanel::rowsOf(const RuleAnalysis& analysis) {
     std::vector<TreeRow> rows;

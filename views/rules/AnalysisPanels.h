@@ -1,16 +1,16 @@
 #pragma once
 
 #include "views/common/TreePanel.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 
 namespace fxlens {
 
-/// A tree over the desk's analysis. A click shows a row's node; a double click, its attempt.
+/// A tree over the controller's analysis. A click shows a row's node; a double click, its attempt.
 class AnalysisPanel : public TreePanel {
     Q_OBJECT
 
 public:
-    AnalysisPanel(const QStringList& headers, LiveDocument& document, RuleDesk& desk);
+    AnalysisPanel(const QStringList& headers, LiveDocument& document, RuleController& controller);
 
 protected:
     virtual std::vector<TreeRow> rowsOf(const RuleAnalysis& analysis) = 0;
@@ -23,7 +23,7 @@ private:
     void openAttempt();
 
     LiveDocument& document_;
-    RuleDesk& desk_;
+    RuleController& controller_;
     std::optional<std::pair<std::size_t, NodeId>> chosen_;
 };
 
@@ -32,7 +32,7 @@ class MatchesPanel : public AnalysisPanel {
     Q_OBJECT
 
 public:
-    MatchesPanel(LiveDocument& document, RuleDesk& desk);
+    MatchesPanel(LiveDocument& document, RuleController& controller);
 
 protected:
     std::vector<TreeRow> rowsOf(const RuleAnalysis& analysis) override;
@@ -43,7 +43,7 @@ class NearMissPanel : public AnalysisPanel {
     Q_OBJECT
 
 public:
-    NearMissPanel(LiveDocument& document, RuleDesk& desk);
+    NearMissPanel(LiveDocument& document, RuleController& controller);
 
 protected:
     std::vector<TreeRow> rowsOf(const RuleAnalysis& analysis) override;

@@ -68,10 +68,11 @@ AttemptView::AttemptView(LiveDocument& document)
 
 void AttemptView::open(std::size_t rule, NodeId anchor) {
     if (document_.isEmpty()) return;
-    const std::vector<Trial> trials = trialsOf(document_.shown().stepper.pipeline());
-    if (rule >= trials.size()) return;
+    const std::vector<GuardedRule> guardedRules =
+        guardedRulesOf(document_.shown().stepper.pipeline());
+    if (rule >= guardedRules.size()) return;
     rule_ = rule;
-    ruleName_ = trials[rule].rule.name;
+    ruleName_ = guardedRules[rule].rule.name;
     anchor_ = anchor;
     attempt();
     revealCurrent();
@@ -79,17 +80,19 @@ void AttemptView::open(std::size_t rule, NodeId anchor) {
 
 QString AttemptView::explanation() const { return words_->toPlainText(); }
 
-std::optional<Trial> AttemptView::trial() const {
+std::optional<GuardedRule> AttemptView::guarded() const {
     if (document_.isEmpty() || !document_.graph().contains(anchor_)) return std::nullopt;
-    const std::vector<Trial> trials = trialsOf(document_.shown().stepper.pipeline());
-    if (rule_ < trials.size() && trials[rule_].rule.name == ruleName_) return trials[rule_];
-    for (const Trial& other : trials)
+    const std::vector<GuardedRule> guardedRules =
+        guardedRulesOf(document_.shown().stepper.pipeline());
+    if (rule_ < guardedRules.size() && guardedRules[rule_].rule.name == ruleName_)
+        return guardedRules[rule_];
+    for (const GuardedRule& other : guardedRules)
         if (other.rule.name == ruleName_) return other;
     return std::nullopt;
 }
 
 void AttemptView::attempt() {
-    const auto chosen = trial();
+    const auto chosen = guarded();
     log_ = chosen ? document_.shown().stepper.attempt(*chosen, anchor_) : AttemptLog();
     const QSignalBlocker quiet(slider_);
     slider_->setRange(0, static_cast<int>(log_.decisive));
@@ -121,7 +124,7 @@ void AttemptView::revealCurrent() {
 }
 
 void AttemptView::copyAsPython() {
-    if (const auto chosen = trial())
+    if (const auto chosen = guarded())
         QGuiApplication::clipboard()->setText(
             toQt(patternAsPython(*chosen->rule.pattern, ruleName_.text())));
 }

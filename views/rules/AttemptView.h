@@ -21,7 +21,7 @@ class AttemptView : public QWidget {
 public:
     explicit AttemptView(LiveDocument& document);
 
-    /// Starts at the comparison that decided it. `rule` counts as `trialsOf` does.
+    /// Starts at the comparison that decided it. `rule` counts as `guardedRulesOf` does.
     void open(std::size_t rule, NodeId anchor);
     /// The current comparison in words, and the captures so far.
     QString explanation() const;
@@ -31,7 +31,7 @@ private:
     void refresh();
     void revealCurrent();
     void copyAsPython();
-    std::optional<Trial> trial() const;
+    std::optional<GuardedRule> guarded() const;
 
     LiveDocument& document_;
     std::size_t rule_ = 0;

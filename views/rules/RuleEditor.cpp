@@ -37,8 +37,8 @@ Pipeline passesIn(const QJsonValue& text) {
 
 }  // namespace
 
-RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
-    : desk_(desk), edit_(new PythonEdit), status_(new QLabel) {
+RuleEditor::RuleEditor(LiveDocument& document, RuleController& controller)
+    : controller_(controller), edit_(new PythonEdit), status_(new QLabel) {
     edit_->setPlaceholderText("p = CallFunction(aten.relu.default, KeywordArg('x'))");
     status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     status_->setTextFormat(Qt::RichText);
@@ -56,7 +56,7 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
     top->addWidget(status_, 1);
     auto* halves = new QSplitter;
     halves->addWidget(edit_);
-    halves->addWidget(new MatchesPanel(document, desk));
+    halves->addWidget(new MatchesPanel(document, controller));
     halves->setSizes({3000, 2000});
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
@@ -67,12 +67,12 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
 
     connect(edit_->document(), &QTextDocument::contentsChange, this,
             [this](int, int removed, int added) {
-                if (removed + added > 0) desk_.setText(edit_->toPlainText());
+                if (removed + added > 0) controller_.setText(edit_->toPlainText());
             });
     connect(edit_, &PythonEdit::fileDropped, this, &RuleEditor::openFile);
     connect(status_, &QLabel::linkActivated, this,
-            [this] { edit_->goToLine(desk_.problem().line); });
-    connect(&desk, &RuleDesk::changed, this, &RuleEditor::refreshStatus);
+            [this] { edit_->goToLine(controller_.problem().line); });
+    connect(&controller, &RuleController::changed, this, &RuleEditor::refreshStatus);
     connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
         // Editors save by replacing the file, so it may be missing for a moment.
         QTimer::singleShot(100, this, [this] {
@@ -94,9 +94,9 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleDesk& desk)
 void RuleEditor::keepIn(LiveDocument& document) {
     connect(&document, &LiveDocument::saving, this, [this, &document] {
         const QJsonObject state{{"text", edit_->toPlainText()},
-                                {"in_use", desk_.isFollowing()},
-                                {"before", toQt(pipelineText(desk_.passesBefore()))},
-                                {"after", toQt(pipelineText(desk_.passesAfter()))}};
+                                {"in_use", controller_.isFollowing()},
+                                {"before", toQt(pipelineText(controller_.passesBefore()))},
+                                {"after", toQt(pipelineText(controller_.passesAfter()))}};
         document.toolState()["rules"] = QJsonDocument(state).toJson().toStdString();
     });
     connect(&document, &LiveDocument::restored, this, [this, &document] {
@@ -105,8 +105,8 @@ void RuleEditor::keepIn(LiveDocument& document) {
         const QString text = state["text"].toString();
         if (text.isEmpty() || static_cast<std::size_t>(text.size()) > kMaxPatternFileBytes) return;
         setSource({}, text);
-        desk_.restoreUse(state["in_use"].toBool(), passesIn(state["before"]),
-                         passesIn(state["after"]));
+        controller_.restoreUse(state["in_use"].toBool(), passesIn(state["before"]),
+                               passesIn(state["after"]));
     });
 }
 
@@ -159,19 +159,20 @@ void RuleEditor::setSource(const QString& path, const QString& text) {
 }
 
 void RuleEditor::refreshStatus() {
-    const auto& [line, cause] = desk_.problem();
+    const auto& [line, cause] = controller_.problem();
     edit_->showError(line, cause);
     status_->setToolTip(plainTip(cause));
     if (line > 0)
         return status_->setText(QString("<a href='line' style='color:%1'>Line %2</a>: %3")
                                     .arg(Theme::of(palette()).removed.name(), QString::number(line),
                                          cause.toHtmlEscaped()));
-    if (desk_.isBusy()) return status_->setText("Matching… (Esc stops)");
-    if (!desk_.isInUse())
+    if (controller_.isBusy()) return status_->setText("Matching… (Esc stops)");
+    if (!controller_.isInUse())
         return status_->setText(
-            desk_.hasRules() ? "The matches are those of the passes chosen in the tool bar."
-                             : "Type or open Inductor patterns. They are read, never executed.");
-    const RuleAnalysis& analysis = desk_.analysis();
+            controller_.hasRules()
+                ? "The matches are those of the passes chosen in the tool bar."
+                : "Type or open Inductor patterns. They are read, never executed.");
+    const RuleAnalysis& analysis = controller_.analysis();
     std::size_t hits = 0;
     for (const auto& rule : analysis.rules) hits += rule.hits.size();
     status_->setText(QString("%1 · matches: %2 · near misses: %3")

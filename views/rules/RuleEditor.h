@@ -3,7 +3,7 @@
 #include <QFileSystemWatcher>
 #include <QWidget>
 
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 
 class QLabel;
 
@@ -16,7 +16,7 @@ class RuleEditor : public QWidget {
     Q_OBJECT
 
 public:
-    RuleEditor(LiveDocument& document, RuleDesk& desk);
+    RuleEditor(LiveDocument& document, RuleController& controller);
 
     PythonEdit& edit() { return *edit_; }
     /// It is read again when another program changes it, unless it has been edited here.
@@ -36,7 +36,7 @@ private:
     void save();
     void refreshStatus();
 
-    RuleDesk& desk_;
+    RuleController& controller_;
     PythonEdit* edit_;
     QLabel* status_;
     QString path_;

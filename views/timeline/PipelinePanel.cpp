@@ -16,7 +16,7 @@
 
 #include "core/rewrite/passes/Passes.h"
 #include "views/common/Text.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 
 namespace fxlens {
 namespace {
@@ -80,9 +80,9 @@ QStandardItem& describe(QStandardItem& parent, int row, const QStringList& cells
 
 }  // namespace
 
-PipelinePanel::PipelinePanel(LiveDocument& document, RuleDesk& desk)
+PipelinePanel::PipelinePanel(LiveDocument& document, RuleController& controller)
     : document_(document),
-      desk_(desk),
+      controller_(controller),
       rows_(emptyRows(this)),
       list_(new PassList(rows_, [this](int to) { movePass(currentPass(), to); })),
       repeat_(new QCheckBox("Repeat until nothing changes")),
@@ -211,10 +211,10 @@ void PipelinePanel::readText() {
 void PipelinePanel::use() {
     const QScopedValueRollback changing(busy_, true);
     if (plan_.usesRules())
-        desk_.useRulesBetween(plan_.beforeRules(), plan_.afterRules());
+        controller_.useRulesBetween(plan_.beforeRules(), plan_.afterRules());
     else
-        desk_.stopUsingRules();
-    if (!plan_.usesRules() || !desk_.hasRules()) document_.setPipeline(plan_.builtInPasses());
+        controller_.stopUsingRules();
+    if (!plan_.usesRules() || !controller_.hasRules()) document_.setPipeline(plan_.builtInPasses());
     planned_ = document_.shown().stepper.pipeline();
     fill();
 }

@@ -14,7 +14,7 @@ class QTreeView;
 
 namespace fxlens {
 
-class RuleDesk;
+class RuleController;
 
 /// Edits the shown graph's pipeline: which passes run, in what order, with what options, and
 /// whether they repeat. Each change starts the passes at the current state.
@@ -22,7 +22,7 @@ class PipelinePanel : public QWidget {
     Q_OBJECT
 
 public:
-    PipelinePanel(LiveDocument& document, RuleDesk& desk);
+    PipelinePanel(LiveDocument& document, RuleController& controller);
 
 private:
     void follow();
@@ -34,7 +34,7 @@ private:
     void use();
 
     LiveDocument& document_;
-    RuleDesk& desk_;
+    RuleController& controller_;
     PipelinePlan plan_;
     Pipeline planned_;  ///< What the stepper was running when the plan last agreed with it.
     bool busy_ = false;

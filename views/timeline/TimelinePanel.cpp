@@ -145,9 +145,9 @@ void TimelinePanel::showMiss(std::size_t index) {
     if (miss.pass == kNoPass) return;
     std::size_t number = 0;
     for (const Pass* pass : stepper.pipeline()) {
-        for (const Trial& trial : trialsOf({pass})) {
+        for (const GuardedRule& guarded : guardedRulesOf({pass})) {
             if (pass == &recorded.passes[miss.pass].toTry &&
-                trial.rule.pattern == miss.rule->pattern) {
+                guarded.rule.pattern == miss.rule->pattern) {
                 emit attemptRequested(number, miss.anchor);
                 return;
             }

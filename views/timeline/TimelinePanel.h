@@ -33,7 +33,8 @@ public:
     void marksChanged();
 
 signals:
-    /// A recorded miss was chosen. `rule` counts as `trialsOf` does for the shown graph's passes.
+    /// A recorded miss was chosen. `rule` counts as `guardedRulesOf` does for the shown graph's
+    /// passes.
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
     /// An exception, a note or a rule was chosen for reading.
     void textChosen(const QString& text);

@@ -29,15 +29,14 @@ QString codeHtml(const QString& title, const eval::Program& program) {
 
 }  // namespace
 
-QString verdictWords(const Judgement& judgement) {
-    return toQt(nameOf(judgement.kind)).replace('_', ' ') +
-           (judgement.byDesign ? " by design" : "");
+QString verdictWords(const Verdict& verdict) {
+    return toQt(nameOf(verdict.kind)).replace('_', ' ') + (verdict.byDesign ? " by design" : "");
 }
 
-VerifierPanel::VerifierPanel(LiveDocument& document, VerdictDesk& desk,
+VerifierPanel::VerifierPanel(LiveDocument& document, VerdictController& controller,
                              const QList<QAction*>& actions)
     : document_(document),
-      desk_(desk),
+      controller_(controller),
       text_(new QTextBrowser),
       heatMap_(new HeatMap),
       tensors_(new QComboBox),
@@ -66,9 +65,10 @@ VerifierPanel::VerifierPanel(LiveDocument& document, VerdictDesk& desk,
     setSizes({1000, 1200});
 
     document.watch(this, {Document::Event::State}, [this] { refreshText(); });
-    connect(&desk, &VerdictDesk::verdictsChanged, this, &VerifierPanel::refreshText);
-    connect(&desk, &VerdictDesk::rested, this, &VerifierPanel::refreshText);
-    connect(&desk, &VerdictDesk::counterexampleChanged, this, &VerifierPanel::showCounterexample);
+    connect(&controller, &VerdictController::verdictsChanged, this, &VerifierPanel::refreshText);
+    connect(&controller, &VerdictController::rested, this, &VerifierPanel::refreshText);
+    connect(&controller, &VerdictController::counterexampleChanged, this,
+            &VerifierPanel::showCounterexample);
     showCounterexample();
 }
 
@@ -114,16 +114,15 @@ QString VerifierPanel::stepHtml() const {
         return history.size() > 1 ? "<p>Choose a step in the timeline to see its verdict.</p>"
                                   : "<p>Each step that you take is verified here.</p>";
     const QString title = escaped(titleOf(history, history.current()));
-    const Judgement* judgement = desk_.judgementOf(history.current());
-    if (!judgement) return "<p>" + title + " has not been verified yet.</p>";
+    const Verdict* verdict = controller_.verdictOf(history.current());
+    if (!verdict) return "<p>" + title + " has not been verified yet.</p>";
     const Theme theme = Theme::of(palette());
-    const QColor color = judgement->fails()       ? theme.removed
-                         : judgement->fails(true) ? theme.changed
-                                                  : theme.text;
-    QString html =
-        QString("<p><b style='color:%1'>%2</b> &nbsp; %3<br>%4</p>")
-            .arg(color.name(), verdictWords(*judgement), title, escaped(judgement->message));
-    if (const auto& counterexample = desk_.counterexample())
+    const QColor color = verdict->fails()       ? theme.removed
+                         : verdict->fails(true) ? theme.changed
+                                                : theme.text;
+    QString html = QString("<p><b style='color:%1'>%2</b> &nbsp; %3<br>%4</p>")
+                       .arg(color.name(), verdictWords(*verdict), title, escaped(verdict->message));
+    if (const auto& counterexample = controller_.counterexample())
         html +=
             codeHtml("Before", counterexample->before) + codeHtml("After", counterexample->after);
     return html;
@@ -134,14 +133,14 @@ void VerifierPanel::refreshText() {
     if (!document_.isEmpty()) {
         html = stepHtml();
         if (document_.history().size() > 1)
-            html += "<p>Verified so far: " + escaped(desk_.tally()) + "</p>";
+            html += "<p>Verified so far: " + escaped(controller_.tally()) + "</p>";
     }
     if (std::exchange(html_, html) != html) text_->setHtml(html);
 }
 
 void VerifierPanel::showCounterexample() {
     refreshText();
-    const auto& counterexample = desk_.counterexample();
+    const auto& counterexample = controller_.counterexample();
     evidence_->setVisible(counterexample != nullptr);
     tensors_->clear();
     if (!counterexample) return;
@@ -167,10 +166,10 @@ void VerifierPanel::showCounterexample() {
 void VerifierPanel::showTensor() {
     const int row = tensors_->currentIndex();
     if (row < 0) return model_->show({{0}, 0}, {});
-    eval::Array values = row == Before ? expected_
-                         : row == After
-                             ? actual_
-                             : desk_.counterexample()->inputs[row - FirstInput].tensor()->read();
+    eval::Array values =
+        row == Before  ? expected_
+        : row == After ? actual_
+                       : controller_.counterexample()->inputs[row - FirstInput].tensor()->read();
     // An input of the result's shape mostly lines up with it.
     const bool aligned = values.shape == expected_.shape;
     model_->show(std::move(values), difference_);

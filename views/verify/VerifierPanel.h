@@ -3,7 +3,7 @@
 #include <QSplitter>
 
 #include "views/verify/ElementViews.h"
-#include "views/verify/VerdictDesk.h"
+#include "views/verify/VerdictController.h"
 
 class QComboBox;
 class QLabel;
@@ -13,7 +13,7 @@ class QTextBrowser;
 namespace fxlens {
 
 /// "not checked", "differs by design"
-QString verdictWords(const Judgement& judgement);
+QString verdictWords(const Verdict& verdict);
 
 /// The verdict on the step that was taken last, and its counterexample: the code before and after,
 /// the inputs, both results and a heat map of their difference.
@@ -22,7 +22,8 @@ class VerifierPanel : public QSplitter {
 
 public:
     /// Each of `actions` gets a button.
-    VerifierPanel(LiveDocument& document, VerdictDesk& desk, const QList<QAction*>& actions);
+    VerifierPanel(LiveDocument& document, VerdictController& controller,
+                  const QList<QAction*>& actions);
 
 private:
     QWidget* makeEvidence();
@@ -33,7 +34,7 @@ private:
     void choose(std::size_t element);
 
     LiveDocument& document_;
-    VerdictDesk& desk_;
+    VerdictController& controller_;
     QTextBrowser* text_;
     QString html_;
     QWidget* evidence_ = nullptr;

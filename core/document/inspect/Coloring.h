@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/ir/print/Amounts.h"
+#include "core/ir/print/UnitsText.h"
 #include "core/ops/meta/Metadata.h"
 
 namespace fxlens {

@@ -17,7 +17,7 @@ using Kind = OutlineRow::Kind;
 /// A graph or a gap, on its way into the tree.
 struct Leaf {
     std::span<const std::string> group;
-    const GraphGap* gap = nullptr;
+    const MissingGraph* gap = nullptr;
     std::size_t entry = 0;
 };
 
@@ -28,7 +28,7 @@ public:
         fileIndex_ = index;
         std::vector<Leaf> leaves;
         leaves.reserve(file.gaps.size() + file.entries.size());
-        for (const GraphGap& gap : file.gaps) leaves.push_back({gap.group, &gap});
+        for (const MissingGraph& gap : file.gaps) leaves.push_back({gap.group, &gap});
         for (std::size_t at = 0; at < file.entries.size(); ++at)
             leaves.push_back({file.entries[at].group, nullptr, at});
         addLeaves(

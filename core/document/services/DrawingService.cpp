@@ -15,9 +15,9 @@ constexpr std::chrono::seconds kMaxTimeToMatch{3};
 std::vector<NodeId> firingsIn(Graph& graph, SubgraphId subgraph, const Pipeline& pipeline,
                               const std::stop_token& stop) {
     const auto deadline = std::chrono::steady_clock::now() + kMaxTimeToMatch;
-    const std::vector<Trial> trials = trialsOf(pipeline);
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(pipeline);
     PatternIndex index;
-    for (const Trial& trial : trials) index.add(trial.rule.pattern);
+    for (const GuardedRule& guarded : guardedRules) index.add(guarded.rule.pattern);
     std::vector<NodeId> anchors;
     std::vector<std::size_t> candidates;
     for (const NodeId id : graph.nodes(subgraph)) {
@@ -26,7 +26,7 @@ std::vector<NodeId> firingsIn(Graph& graph, SubgraphId subgraph, const Pipeline&
         const auto fires = [&](std::size_t number) {
             Rewriter rewriter(graph);
             try {
-                return std::holds_alternative<Match>(dryRun(rewriter, trials[number], id));
+                return std::holds_alternative<Match>(dryRun(rewriter, guardedRules[number], id));
             } catch (const std::exception&) {
                 return false;  // stepping reports a rule's errors
             }
@@ -50,7 +50,7 @@ DrawingService::~DrawingService() {
 }
 
 DrawingService::Ticket DrawingService::request(const History& history, const Metadata& metadata,
-                                               View view, Manner manner,
+                                               View view, LayoutMode mode,
                                                std::optional<Rules> rules) {
     const std::lock_guard lock(mutex_);
     // The edits of a job that never started are still owed to the replica.
@@ -68,8 +68,8 @@ DrawingService::Ticket DrawingService::request(const History& history, const Met
     job.view = std::move(view);
     job.last = LastStep(history.step(history.current()));
     job.rules = std::move(rules);
-    job.hurry = manner == Manner::Hurried;
-    job.afresh = job.afresh || manner == Manner::Afresh;
+    job.hurry = mode == LayoutMode::Hurried;
+    job.afresh = job.afresh || mode == LayoutMode::Afresh;
     currentJob_.request_stop();
     wakeUp_.notify_one();
     return job.ticket;

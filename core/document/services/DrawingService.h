@@ -19,7 +19,7 @@ class DrawingService {
 public:
     /// Counts requests, so that a listener can drop what is out of date.
     using Ticket = std::uint64_t;
-    enum class Manner : std::uint8_t {
+    enum class LayoutMode : std::uint8_t {
         Usual,
         Hurried,  ///< Without dot.
         Afresh,   ///< With no regard for where things stood.
@@ -44,7 +44,7 @@ public:
     void forgetGraph() { replicaState_ = StepId::None; }
     /// Draws the current state, which `metadata` is of, with its last change.
     Ticket request(const History& history, const Metadata& metadata, View view,
-                   Manner manner = Manner::Usual, std::optional<Rules> rules = {});
+                   LayoutMode mode = LayoutMode::Usual, std::optional<Rules> rules = {});
 
 private:
     struct Job {

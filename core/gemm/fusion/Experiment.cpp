@@ -211,12 +211,12 @@ Graph graphOf(const Experiment& experiment) {
             operand("_b", experiment, experiment.k, experiment.n, !experiment.bKMajor)};
         for (auto given = function->parameters.begin() + 1; given != function->parameters.end();
              ++given) {
-            if (!given->fallback)
+            if (!given->defaultValue)
                 throw InputError(1,
                                  fmt::format("'{0}' needs a default that gives its shape, such as "
                                              "{0}=torch.randn(N, dtype=dtype)",
                                              given->name));
-            examples.emplace_back(given->name, *given->fallback);
+            examples.emplace_back(given->name, *given->defaultValue);
         }
         Graph graph = flexGemmAround(traceFunction(python, scope->names.at("_body"), examples,
                                                    python::Trace::Purpose::Replacement),

@@ -106,15 +106,15 @@ void close(const Graph& graph, GemmRegion& region) {
 /// The node that keeps the region from being one kernel, and why.
 std::optional<std::pair<NodeId, std::string>> obstacleIn(const Graph& graph,
                                                          const GemmRegion& region) {
-    Graph trial = isolatedRegion(graph, region);
-    const NodeId call = flexGemmNodes(trial).front();
-    for (const std::string& symbol : freeSymbolsOf(trial, call))
-        replay(trial, {edit::BindSymbol{symbol, kTrialSize}});
+    Graph guarded = isolatedRegion(graph, region);
+    const NodeId call = flexGemmNodes(guarded).front();
+    for (const std::string& symbol : freeSymbolsOf(guarded, call))
+        replay(guarded, {edit::BindSymbol{symbol, kTrialSize}});
     try {
-        readFlexGemm(trial, call);
+        readFlexGemm(guarded, call);
         return std::nullopt;
     } catch (const FusionRefused& refusal) {
-        const auto named = std::ranges::find(region.nodes, trial[refusal.node].name,
+        const auto named = std::ranges::find(region.nodes, guarded[refusal.node].name,
                                              [&](NodeId id) { return graph[id].name; });
         return std::pair{named != region.nodes.end() ? *named : region.nodes.back(), refusal.why};
     } catch (const InputError& error) {

@@ -87,7 +87,7 @@ void EpilogueReader::addOutput(NodeId id) {
     while (isPlainView(graph_, root)) root = graph_.inputs(root)[0];
     if (operands_.contains(root)) refuseToFuse(graph_, id, "a result may not alias an input");
 
-    Spread value = spreadOf(id);
+    ColumnGroup value = spreadOf(id);
     // The store rounds anyway.
     const std::string rounding = fmt::format("round_{}", infoOf(stated.dtype).abbreviation);
     for (Id& side : value.sides)
@@ -97,13 +97,13 @@ void EpilogueReader::addOutput(NodeId id) {
     problem_.outputs.push_back({value, stated.dtype, stated.shape});
 }
 
-EpilogueReader::Spread EpilogueReader::spreadOf(NodeId id) {
+EpilogueReader::ColumnGroup EpilogueReader::spreadOf(NodeId id) {
     if (const auto known = spreads_.find(id); known != spreads_.end()) return known->second;
-    const Spread value = lowerSpread(id);
+    const ColumnGroup value = lowerSpread(id);
     return spreads_[id] = value;
 }
 
-EpilogueReader::Spread EpilogueReader::lowerSpread(NodeId id) {
+EpilogueReader::ColumnGroup EpilogueReader::lowerSpread(NodeId id) {
     const Call& call = graph_[id].call;
     if (id == gemm_) return product();
     if (!fromProduct_.contains(id))
@@ -128,7 +128,7 @@ EpilogueReader::Spread EpilogueReader::lowerSpread(NodeId id) {
     return elementwise(id, [&](const Place& place) { return pointwise(place, id, {}); });
 }
 
-EpilogueReader::Spread EpilogueReader::product() {
+EpilogueReader::ColumnGroup EpilogueReader::product() {
     const BoundArguments arguments = argumentsOf(graph_, gemm_);
     return elementwise(gemm_, [&](const Place& place) {
         const Id sum = input({EpilogueInput::Kind::Product, 0, place.side});
@@ -142,8 +142,8 @@ EpilogueReader::Spread EpilogueReader::product() {
     });
 }
 
-EpilogueReader::Spread EpilogueReader::elementwise(NodeId id,
-                                                   const std::function<Id(const Place&)>& lower) {
+EpilogueReader::ColumnGroup EpilogueReader::elementwise(
+    NodeId id, const std::function<Id(const Place&)>& lower) {
     const StridedView result = positionsOf(graph_, id);
     if (result.elements() == 0 || problem_.elements() % result.elements() != 0)
         refuseToFuse(graph_, id, "its shape is not that of the product, or of its groups");
@@ -154,8 +154,8 @@ EpilogueReader::Spread EpilogueReader::elementwise(NodeId id,
 }
 
 /// `view` must take every element of `base` in order, or the same one from each group of them.
-EpilogueReader::Spread EpilogueReader::selection(NodeId id, NodeId base,
-                                                 const std::optional<StridedView>& view) {
+EpilogueReader::ColumnGroup EpilogueReader::selection(NodeId id, NodeId base,
+                                                      const std::optional<StridedView>& view) {
     const auto flat = view ? reshaped(*view, {view->elements()}) : std::nullopt;
     const std::int64_t all = positionsOf(graph_, base).elements();
     const std::int64_t group = flat && flat->elements() == 1 ? all : flat ? flat->stride[0] : 0;
@@ -163,7 +163,7 @@ EpilogueReader::Spread EpilogueReader::selection(NodeId id, NodeId base,
         refuseToFuse(graph_, id,
                      "it rearranges the product, and only neighbouring columns can meet in an "
                      "epilogue; interleave a gate with its values, as in view(m, -1, 2)");
-    const Spread value = spreadOf(base);
+    const ColumnGroup value = spreadOf(base);
     if (group == 1) return value;
     const std::int64_t width = widened(id, value.width, group), column = flat->offset * value.width;
     Id chosen = value.sides.at(column % 2);
@@ -176,7 +176,7 @@ EpilogueReader::Spread EpilogueReader::selection(NodeId id, NodeId base,
     return reduced(id, Reduction::Kind::Sum, {{chosen, chosen}, 2}, width / 2);
 }
 
-EpilogueReader::Spread EpilogueReader::item(NodeId id) {
+EpilogueReader::ColumnGroup EpilogueReader::item(NodeId id) {
     const NodeId parts = graph_.inputs(id)[0];
     const Call& call = graph_[parts].call;
     const auto& args = graph_[id].call.args;
@@ -197,34 +197,34 @@ EpilogueReader::Spread EpilogueReader::item(NodeId id) {
     return selection(id, base, view);
 }
 
-EpilogueReader::Spread EpilogueReader::reduction(NodeId id, NodeId call) {
+EpilogueReader::ColumnGroup EpilogueReader::reduction(NodeId id, NodeId call) {
     using enum Reduction::Kind;
     const std::string_view name = packetOf(graph_[call].call);
     const Reduction::Kind kind = name.ends_with("max") ? Max : name.ends_with("min") ? Min : Sum;
     const std::int64_t group = groupOf(call, argumentsOf(graph_, call)["dim"]);
     if (!isFloatType(wholeOf(graph_, id).dtype))
         refuseToFuse(graph_, call, "only floats can be reduced");
-    Spread total = reduced(call, kind, spreadOf(graph_.inputs(call)[0]), group);
+    ColumnGroup total = reduced(call, kind, spreadOf(graph_.inputs(call)[0]), group);
     if (name == "mean")
         for (Id& side : total.sides)
             side = program_.apply("div", {side, program_.constant(static_cast<double>(group))});
     return total;
 }
 
-EpilogueReader::Spread EpilogueReader::softmax(NodeId id) {
+EpilogueReader::ColumnGroup EpilogueReader::softmax(NodeId id) {
     const std::int64_t group = groupOf(id, argumentsOf(graph_, id)["dim"]);
-    Spread value = spreadOf(graph_.inputs(id)[0]);
-    const Spread largest = reduced(id, Reduction::Kind::Max, value, group);
+    ColumnGroup value = spreadOf(graph_.inputs(id)[0]);
+    const ColumnGroup largest = reduced(id, Reduction::Kind::Max, value, group);
     for (const std::size_t side : {0, 1})
         value.sides.at(side) = program_.apply(
             "exp", {program_.apply("sub", {value.sides.at(side), largest.sides.at(side)})});
-    const Spread sum = reduced(id, Reduction::Kind::Sum, value, group);
+    const ColumnGroup sum = reduced(id, Reduction::Kind::Sum, value, group);
     for (const std::size_t side : {0, 1})
         value.sides.at(side) = program_.apply("div", {value.sides.at(side), sum.sides.at(side)});
     return value;
 }
 
-EpilogueReader::Spread EpilogueReader::packedFloat4(NodeId id) {
+EpilogueReader::ColumnGroup EpilogueReader::packedFloat4(NodeId id) {
     const Call& call = graph_[id].call;
     std::string assembly = call.kwarg("asm_str") ? call.kwarg("asm_str")->name().text() : "";
     std::erase(assembly, ' ');
@@ -251,8 +251,8 @@ std::int64_t EpilogueReader::groupOf(NodeId id, const Argument& dimensions) {
                            std::multiplies());
 }
 
-EpilogueReader::Spread EpilogueReader::reduced(NodeId id, Reduction::Kind kind, const Spread& value,
-                                               std::int64_t group) {
+EpilogueReader::ColumnGroup EpilogueReader::reduced(NodeId id, Reduction::Kind kind,
+                                                    const ColumnGroup& value, std::int64_t group) {
     if (group == 1) return value;
     const std::int64_t width = widened(id, value.width, group);
     const bool sum = kind == Reduction::Kind::Sum;
@@ -292,7 +292,7 @@ EpilogueReader::Id EpilogueReader::valueAt(const Place& place, const Argument& a
     const NodeId id = argument.node();
     if (id == NodeId::None) refuseToFuse(graph_, user, "an argument is not a number or a tensor");
     if (fromProduct_.contains(id)) {
-        const Spread value = spreadOf(id);
+        const ColumnGroup value = spreadOf(id);
         const StridedView own = positionsOf(graph_, id);
         const std::int64_t copies = value.width / place.width;
         auto seen = broadcastTo(own, place.shape);

@@ -30,7 +30,7 @@ public:
 private:
     using Id = ScalarProgram::Id;
     using Route = std::vector<NodeId>;
-    using Spread = GemmProblem::Spread;
+    using ColumnGroup = GemmProblem::ColumnGroup;
     /// The tensor whose element is being computed, and which of a pair if its width is 1.
     struct Place {
         Extents shape;
@@ -39,17 +39,18 @@ private:
         auto operator<=>(const Place&) const = default;
     };
 
-    Spread spreadOf(NodeId id);
-    Spread lowerSpread(NodeId id);
-    Spread product();
-    Spread elementwise(NodeId id, const std::function<Id(const Place&)>& lower);
-    Spread selection(NodeId id, NodeId base, const std::optional<StridedView>& view);
-    Spread item(NodeId id);
-    Spread reduction(NodeId id, NodeId call);
-    Spread softmax(NodeId id);
-    Spread packedFloat4(NodeId id);
+    ColumnGroup spreadOf(NodeId id);
+    ColumnGroup lowerSpread(NodeId id);
+    ColumnGroup product();
+    ColumnGroup elementwise(NodeId id, const std::function<Id(const Place&)>& lower);
+    ColumnGroup selection(NodeId id, NodeId base, const std::optional<StridedView>& view);
+    ColumnGroup item(NodeId id);
+    ColumnGroup reduction(NodeId id, NodeId call);
+    ColumnGroup softmax(NodeId id);
+    ColumnGroup packedFloat4(NodeId id);
     std::int64_t groupOf(NodeId id, const Argument& dimensions);
-    Spread reduced(NodeId id, Reduction::Kind kind, const Spread& value, std::int64_t group);
+    ColumnGroup reduced(NodeId id, Reduction::Kind kind, const ColumnGroup& value,
+                        std::int64_t group);
     std::int64_t widened(NodeId id, std::int64_t width, std::int64_t group) const;
 
     Id valueAt(const Place& place, const Argument& argument, NodeId user, const Route& route = {});
@@ -64,7 +65,7 @@ private:
     GemmProblem& problem_;
     ScalarProgram& program_;
     std::set<NodeId> fromProduct_;
-    std::map<NodeId, Spread> spreads_;
+    std::map<NodeId, ColumnGroup> spreads_;
     std::map<std::pair<NodeId, Place>, Id> capturedValues_;
 };
 

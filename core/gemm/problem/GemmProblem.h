@@ -79,12 +79,12 @@ struct EpilogueInput {
 struct GemmProblem {
     /// A tensor whose elements each stand for `width` neighbouring columns of the product, with its
     /// value at both columns of a pair. Unless the width is 1 the two are the same.
-    struct Spread {
+    struct ColumnGroup {
         std::array<ScalarProgram::Id, 2> sides;
         std::int64_t width;
     };
     struct Output {
-        Spread value;
+        ColumnGroup value;
         DType dtype;
         Extents shape;  ///< Row-major.
     };

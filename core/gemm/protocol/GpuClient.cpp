@@ -36,7 +36,7 @@ void ProfileState::hearOfSweep(std::int64_t m, const gpu::Event& event) {
 
 void GpuClient::profile(const Command& worker, const gpu::Request& request,
                         const std::function<void(const gpu::Event&)>& listener,
-                        const std::stop_token& stop, std::chrono::milliseconds patience) {
+                        const std::stop_token& stop, std::chrono::milliseconds timeout) {
     using Clock = std::chrono::steady_clock;
     using Kind = gpu::Failure::Kind;
     auto child = std::move(child_);
@@ -48,8 +48,8 @@ void GpuClient::profile(const Command& worker, const gpu::Request& request,
         if (!child) child = std::make_unique<ChildProcess>(serving, "the GPU worker");
         child->send(gpu::encode(request));
         // Lines that are no events do not buy a chatty launcher more time.
-        for (auto heard = Clock::now(); Clock::now() - heard <= patience;) {
-            const auto event = gpu::decodeEvent(child->receive(patience, stop));
+        for (auto heard = Clock::now(); Clock::now() - heard <= timeout;) {
+            const auto event = gpu::decodeEvent(child->receive(timeout, stop));
             if (!event && stop.stop_requested()) throw Cancelled();
             if (!event) continue;
             heard = Clock::now();
@@ -63,7 +63,7 @@ void GpuClient::profile(const Command& worker, const gpu::Request& request,
         throw ProcessError("the GPU worker wrote only lines that are no answers, and was stopped");
     } catch (const ProcessError& error) {
         // A link that dropped while the worker was idle is no fault of this run.
-        if (mayBeStale) return profile(worker, request, listener, stop, patience);
+        if (mayBeStale) return profile(worker, request, listener, stop, timeout);
         listener(gpu::Failure{Kind::Lost, error.what()});
     } catch (const Cancelled&) {
         listener(gpu::Failure{Kind::Lost, "it was cancelled"});

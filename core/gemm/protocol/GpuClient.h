@@ -26,11 +26,11 @@ struct ProfileState {
 class GpuClient {
 public:
     /// The last event is always a Report or a Failure: a worker that dies, stays silent for
-    /// `patience` or is cancelled gives the latter.
+    /// `timeout` or is cancelled gives the latter.
     void profile(const Command& worker, const gpu::Request& request,
                  const std::function<void(const gpu::Event&)>& listener,
                  const std::stop_token& stop,
-                 std::chrono::milliseconds patience = std::chrono::minutes(2));
+                 std::chrono::milliseconds timeout = std::chrono::minutes(2));
     void release() { child_.reset(); }
 
 private:

@@ -6,7 +6,7 @@
 
 #include "core/base/Json.h"
 #include "core/base/Overloaded.h"
-#include "core/ir/Allowance.h"
+#include "core/ir/MemoryBudget.h"
 
 namespace fxlens::gpu {
 namespace {
@@ -51,7 +51,7 @@ Json kernelJson(const Report& report) {
     Json json;
     forEachField(report, [&](const std::string& key, const auto& value) { json[key] = value; });
     json["trials"] = Json::array();
-    for (const Trial& trial : report.trials)
+    for (const TuningResult& trial : report.trials)
         json["trials"].push_back(
             trial.rejected.empty() ? Json{{"config", trial.config}, {"us", trial.microseconds}}
                                    : Json{{"config", trial.config}, {"rejected", trial.rejected}});
@@ -75,7 +75,7 @@ Report reportFrom(const Json& event) {
 /// Null if it is past the limits.
 Json parsed(const std::string& line) {
     try {
-        if (memoryOfJson(line) <= Allowance::limit()) return Json::parse(line);
+        if (memoryOfJson(line) <= MemoryBudget::limit()) return Json::parse(line);
     } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as if too large
     }
     return {};

@@ -32,7 +32,7 @@ struct Timing {
 };
 
 /// One configuration that the tuner tried.
-struct Trial {
+struct TuningResult {
     std::string config;
     double microseconds = 0;
     std::string rejected;  ///< Why it has no time.
@@ -52,7 +52,7 @@ struct Report {
     int registers = 0, spillBytes = 0, sharedBytes = 0;
     double occupancy = 0;
     Ceilings ceilings;
-    std::vector<Trial> trials;
+    std::vector<TuningResult> trials;
 
     double savedMicroseconds() const { return unfused.median - fused.median; }
     /// Each time that there is, with its label.

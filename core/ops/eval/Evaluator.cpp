@@ -91,7 +91,7 @@ List leavesOf(const Datum& datum) {
     return leaves;
 }
 
-Array Draws::uniform(Shape shape) {
+Array Rng::uniform(Shape shape) {
     Array array(std::move(shape), 0);
     for (double& value : array.values) {
         // SplitMix64, which unlike the standard distributions is the same everywhere.
@@ -103,7 +103,7 @@ Array Draws::uniform(Shape shape) {
     return array;
 }
 
-Array Draws::normal(Shape shape) {
+Array Rng::normal(Shape shape) {
     Array values = uniform(std::move(shape));
     // Box and Muller's method makes two at a time.
     for (std::size_t i = 0; i < values.size(); i += 2) {
@@ -116,7 +116,7 @@ Array Draws::normal(Shape shape) {
     return values;
 }
 
-Draws& Evaluator::drawsFor(std::string_view name) {
+Rng& Evaluator::drawsFor(std::string_view name) {
     drawers_.emplace_back(name);
     return draws_;
 }

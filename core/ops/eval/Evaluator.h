@@ -21,9 +21,9 @@ struct Datum : std::variant<Argument, Tensor, std::vector<Datum>, const Program*
 Datum::List leavesOf(const Datum& datum);
 
 /// Random numbers that depend only on the seed and on the order in which they are asked for.
-class Draws {
+class Rng {
 public:
-    explicit Draws(std::uint64_t seed) : state_(seed) {}
+    explicit Rng(std::uint64_t seed) : state_(seed) {}
 
     /// In [0, 1).
     Array uniform(Shape shape);
@@ -55,7 +55,7 @@ public:
     /// The operators that have drawn random numbers, in order.
     const std::vector<std::string>& drawers() const { return drawers_; }
     /// For an operator that is about to draw.
-    Draws& drawsFor(std::string_view name);
+    Rng& drawsFor(std::string_view name);
     const Options& options() const { return options_; }
 
 private:
@@ -64,7 +64,7 @@ private:
     Datum runBody(const Datum& body, const Datum::List& operands);
 
     Options options_;
-    Draws draws_;
+    Rng draws_;
     std::vector<std::string> drawers_;
     std::size_t nodesRun_ = 0;
 };

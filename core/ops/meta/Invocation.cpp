@@ -82,8 +82,8 @@ bool Invocation::bind(const Overload& overload, const Call& call, Fit fit) {
         const Schema::Parameter& parameter = parameters[i];
         if (arguments_[i]) {
             if (fit != Fit::Any && !fits(*arguments_[i], parameter.type, fit)) return false;
-        } else if (parameter.fallback) {
-            arguments_[i] = &*parameter.fallback;
+        } else if (parameter.defaultValue) {
+            arguments_[i] = &*parameter.defaultValue;
         } else if (parameter.type.ends_with('?')) {
             arguments_[i] = &none;
         } else {
@@ -252,18 +252,18 @@ double Invocation::number(Key key) const {
     return static_cast<double>(integer(key));
 }
 
-DType Invocation::dtype(DType fallback, Key key) const {
+DType Invocation::dtype(DType defaultValue, Key key) const {
     const Argument& argument = (*this)[key];
-    if (argument.isNone()) return fallback;
+    if (argument.isNone()) return defaultValue;
     // Schemas spell the default of int64 as its number.
     if (argument.asInteger() == 4) return DType::Int64;
     if (const auto named = dtypeIn(argument)) return *named;
     throw Underivable();
 }
 
-Name Invocation::device(Name fallback, Key key) const {
+Name Invocation::device(Name defaultValue, Key key) const {
     const Argument& argument = (*this)[key];
-    if (argument.isNone()) return fallback;
+    if (argument.isNone()) return defaultValue;
     std::string type(argument.kind() == Kind::String ? text(key) : "");
     std::optional<std::int64_t> index;
     for (const Argument& item : argument.items()) {
@@ -272,15 +272,15 @@ Name Invocation::device(Name fallback, Key key) const {
         if (part.asInteger()) index = part.asInteger();
     }
     if (type.empty() || type == "cpu" || type == "meta" || contains(type, ":")) return type;
-    if (!index && fallback.text().starts_with(type + ":")) return fallback;
+    if (!index && defaultValue.text().starts_with(type + ":")) return defaultValue;
     return type + ":" + std::to_string(index.value_or(0));
 }
 
-Format Invocation::format(Format fallback) const {
+Format Invocation::format(Format defaultValue) const {
     const std::string_view named = text("memory_format");
     if (contains(named, "channels_last")) return Format::ChannelsLast;
     if (contains(named, "preserve")) return Format::Preserve;
-    return contains(named, "contiguous") ? Format::Contiguous : fallback;
+    return contains(named, "contiguous") ? Format::Contiguous : defaultValue;
 }
 
 DType Invocation::dtypeOfNumber(const Argument& argument) const {

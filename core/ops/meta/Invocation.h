@@ -59,7 +59,7 @@ public:
 
     Sym size(const Argument& argument) const;
     Sym size(Key key) const { return size((*this)[key]); }
-    Sym size(Key key, const Sym& fallback) const { return has(key) ? size(key) : fallback; }
+    Sym size(Key key, const Sym& defaultValue) const { return has(key) ? size(key) : defaultValue; }
     /// None is an empty list, and a single size a list of one.
     Sizes sizes(Key key) const;
     /// A single size is repeated.
@@ -71,9 +71,9 @@ public:
     double number(Key key) const;
     bool flag(Key key) const { return (*this)[key].asNumber().value_or(0) != 0; }
     std::string_view text(Key key) const { return (*this)[key].name().text(); }
-    DType dtype(DType fallback, Key key = "dtype") const;
-    Name device(Name fallback, Key key = "device") const;
-    Format format(Format fallback) const;
+    DType dtype(DType defaultValue, Key key = "dtype") const;
+    Name device(Name defaultValue, Key key = "device") const;
+    Format format(Format defaultValue) const;
     /// The dtype that a Python number has as a tensor.
     DType dtypeOfNumber(const Argument& argument) const;
 

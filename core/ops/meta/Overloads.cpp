@@ -13,9 +13,9 @@ namespace {
 
 using Variant = Overload::Variant;
 
-Rule ruleNamed(std::string_view name) {
+ShapeRule ruleNamed(std::string_view name) {
     static const auto rules = [] {
-        std::unordered_map<std::string_view, Rule> byName;
+        std::unordered_map<std::string_view, ShapeRule> byName;
         for (const auto table : {pointwiseRules, viewRules, reshapeRules, copyRules, factoryRules,
                                  reductionRules, normalizationRules, indexingRules, matmulRules,
                                  attentionRules, convolutionRules, signalRules, pythonRules})
@@ -28,7 +28,7 @@ Rule ruleNamed(std::string_view name) {
     return found == rules.end() ? nullptr : found->second;
 }
 
-Overload describe(const Schema& schema, std::string_view packet, Rule rule, Variant variant) {
+Overload describe(const Schema& schema, std::string_view packet, ShapeRule rule, Variant variant) {
     Overload overload{&schema, std::string(packet.substr(packet.rfind('.') + 1)), rule, variant};
     for (const Schema::Parameter& parameter : schema.parameters) {
         overload.parameterNames.emplace_back(parameter.name.text());
@@ -48,7 +48,7 @@ std::optional<Overload> overloadOf(const Operator& op) {
     std::string_view packet = op.packet;
     const std::string& signature = op.schema.signature;
     const bool writes = contains(signature.substr(signature.rfind("->")), "!");
-    Rule rule = ruleNamed(op.name);
+    ShapeRule rule = ruleNamed(op.name);
     if (!rule) rule = ruleNamed(packet);
     if (writes && packet.ends_with('_')) {
         // transpose_ changes the layout of its tensor, and has a rule under its own name.
@@ -60,11 +60,11 @@ std::optional<Overload> overloadOf(const Operator& op) {
     if (rule) return describe(op.schema, packet, rule, Variant::Plain);
     if (packet.ends_with("_copy")) {
         packet.remove_suffix(std::string_view("_copy").size());
-        if (const Rule view = ruleNamed(packet))
+        if (const ShapeRule view = ruleNamed(packet))
             return describe(op.schema, packet, view, Variant::ViewCopy);
     } else if (packet.starts_with("aten._foreach_") && !op.schema.isMutable()) {
         packet = withoutPrefix(packet, "aten._foreach_");
-        if (const Rule each = ruleNamed(packet))
+        if (const ShapeRule each = ruleNamed(packet))
             return describe(op.schema, packet, each, Variant::ForEach);
     }
     return std::nullopt;

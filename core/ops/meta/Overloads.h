@@ -5,7 +5,7 @@
 
 namespace fxlens::meta {
 
-using Rule = Result (*)(const Invocation&);
+using ShapeRule = Result (*)(const Invocation&);
 
 /// A signature that a call may fit, with the rule that derives its result.
 struct Overload {
@@ -18,7 +18,7 @@ struct Overload {
 
     const Schema* schema = nullptr;
     std::string name;
-    Rule rule = nullptr;
+    ShapeRule rule = nullptr;
     Variant variant = Variant::Plain;
     std::vector<std::string_view> parameterNames;
     std::size_t positionalCount = 0;

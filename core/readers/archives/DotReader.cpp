@@ -5,8 +5,8 @@
 #include <queue>
 
 #include "core/base/Strings.h"
-#include "core/ir/Allowance.h"
 #include "core/ir/GraphBuilder.h"
+#include "core/ir/MemoryBudget.h"
 #include "core/ir/SymParser.h"
 #include "core/ir/print/GraphLimits.h"
 #include "core/ops/Operator.h"
@@ -63,7 +63,7 @@ Sizes sizesIn(std::string_view tuple, int line) {
     return sizes;
 }
 
-Value statedIn(const Label& label, int line, Allowance& allowance) {
+Value statedIn(const Label& label, int line, MemoryBudget& memory) {
     const auto dtypes = label.all("dtype"), shapes = label.all("shape"),
                strides = label.all("stride");
     Value::List tensors;
@@ -72,7 +72,7 @@ Value statedIn(const Label& label, int line, Allowance& allowance) {
         if (!dtype) return {};
         TensorMeta tensor{*dtype, sizesIn(shapes[i], line), sizesIn(strides[i], line)};
         if (tensor.stride->size() != tensor.shape.size()) tensor.stride.reset();
-        allowance.take(memoryOf(tensors.emplace_back(std::move(tensor))));
+        memory.take(memoryOf(tensors.emplace_back(std::move(tensor))));
     }
     return tensors.empty() ? Value() : tensors.size() == 1 ? tensors[0] : Value(std::move(tensors));
 }
@@ -191,8 +191,8 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
     if (excerpt.text.size() > kMaxDotBytes || excerpt.overLimit)
         throw InputError(excerpt.line,
                          fmt::format("the DOT is over the limit of {} MiB", kMaxDotBytes >> 20));
-    Allowance allowance;
-    allowance.at(excerpt.line).take(memoryOfDot(excerpt.text));
+    MemoryBudget memory;
+    memory.at(excerpt.line).take(memoryOfDot(excerpt.text));
     const std::vector<DotNode> drawn = parseDot(excerpt.text, excerpt.line);
     std::vector<Label> labels;
     labels.reserve(drawn.size());
@@ -208,7 +208,7 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
         const std::string_view name = withoutPrefix(labels[at]["name"], "%");
         const int line = lines.contains(name) ? lines.at(name) : excerpt.line;
         Call call = callIn(labels[at], name, scope, line);
-        allowance.at(line).take(kNodeBytes + memoryOf(call));
+        memory.at(line).take(kNodeBytes + memoryOf(call));
         ids[at] = builder.upcomingId(nodes.size());
         if (!isIdentifier(name) || !scope.emplace(name, ids[at]).second)
             throw InputError(
@@ -231,8 +231,7 @@ Graph readDot(const Excerpt& excerpt, std::string& caveat) {
             restoreOperands(call, std::move(missing));
         if (call.op == Op::CallMethod && call.args.empty())
             throw InputError(line, "call_method needs an argument");
-        const Value stated =
-            call.op == Op::Output ? Value() : statedIn(labels[at], line, allowance);
+        const Value stated = call.op == Op::Output ? Value() : statedIn(labels[at], line, memory);
         nodes.push_back({std::string(name), std::move(call), stated, {{}, line}});
     }
     builder.fill(SubgraphId::Root, std::move(nodes));

@@ -95,7 +95,7 @@ void Catalog::addCacheHit(const InputFile& input, const LogPlace& place) {
     const GroupPath group = groupOf(input, place);
     if (cacheHits_.size() == kMaxGraphs || !cacheHits_.insert(group).second) return;
     file_.gaps.push_back(
-        {group, GraphGap::Cause::CacheHit, "Cache hit",
+        {group, MissingGraph::Cause::CacheHit, "Cache hit",
          "PyTorch took this compilation from its cache, so Inductor's passes did not run and their "
          "stages are missing or replayed. Run again with TORCHINDUCTOR_FORCE_DISABLE_CACHES=1 to "
          "see them."});
@@ -128,7 +128,7 @@ void Catalog::finishOldest() {
 void Catalog::countMemory(const InputFile& input, int line, std::size_t packedBytes) {
     const std::size_t before = std::exchange(bytesOfNames_, bytesOfAllNames());
     try {
-        allowance_.take(kEntryBytes + packedBytes + bytesOfNames_ - before);
+        memory_.take(kEntryBytes + packedBytes + bytesOfNames_ - before);
     } catch (const InputError& error) {
         throw OverLimit{error.what(), input.depth == 0 ? line : 1};
     }
@@ -159,7 +159,7 @@ void Catalog::appendProblem(const InputFile& input, const LogPlace& place,
         throw OverLimit{fmt::format("there are over {} broken graphs, the limit", kMaxGraphs)};
     file_.problems.push_back(error.in(input.name));
     const std::string what = place.stage.empty() ? "Broken" : place.stage + ": broken";
-    file_.gaps.push_back({groupOf(input, place), GraphGap::Cause::Broken,
+    file_.gaps.push_back({groupOf(input, place), MissingGraph::Cause::Broken,
                           fmt::format("{} at line {}", what, error.line()),
                           file_.problems.back().text()});
 }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/base/NamePool.h"
-#include "core/ir/Allowance.h"
+#include "core/ir/MemoryBudget.h"
 #include "core/readers/files/GraphFile.h"
 #include "core/readers/text/Excerpt.h"
 
@@ -82,7 +82,7 @@ private:
     std::size_t nodes_ = 0, bytesBeingParsed_ = 0;
     std::map<GroupPath, Attempt> attempts_;
     std::set<GroupPath> cacheHits_;
-    Allowance allowance_;
+    MemoryBudget memory_;
     std::size_t bytesOfNames_ = bytesOfAllNames();
     std::deque<Parsing> parsing_;
 };

@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "core/base/Strings.h"
-#include "core/ir/Allowance.h"
 #include "core/ir/GraphBuilder.h"
+#include "core/ir/MemoryBudget.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/GraphLimits.h"
 #include "core/ops/Operator.h"
@@ -66,15 +66,15 @@ struct Body {
 class BodyReader {
 public:
     BodyReader(const Body& body, GraphBuilder& builder, std::deque<Body>& bodies,
-               Allowance& allowance)
-        : body_(body), builder_(builder), bodies_(bodies), allowance_(allowance) {
+               MemoryBudget& memory)
+        : body_(body), builder_(builder), bodies_(bodies), memory_(memory) {
         for (const char* table :
              {"tensor_values", "sym_int_values", "sym_bool_values", "sym_float_values"})
             for (const auto& entry : fieldOr(*body.graph, table).items()) {
                 const bool tensor = table[0] == 't';
                 const Value value =
                     tensor ? tensorValue(entry.value()) : symbolicValue(entry.value());
-                allowance.take(memoryOf(value));
+                memory.take(memoryOf(value));
                 stated_[entry.key()] = value;
             }
     }
@@ -213,12 +213,12 @@ private:
     }
 
     /// `value` is what the archive calls the node's result, if anything.
-    NodeId add(std::string wish, Call call, const std::string& value = {}) {
-        allowance_.take(kNodeBytes + memoryOf(call));
-        if (!isIdentifier(wish)) wish = "node";
-        std::string name = wish;
+    NodeId add(std::string preferredX, Call call, const std::string& value = {}) {
+        memory_.take(kNodeBytes + memoryOf(call));
+        if (!isIdentifier(preferredX)) preferredX = "node";
+        std::string name = preferredX;
         while (names_.contains(name) || (name != value && stated_.contains(name)))
-            name = fmt::format("{}_{}", wish, ++suffixes_[wish]);
+            name = fmt::format("{}_{}", preferredX, ++suffixes_[preferredX]);
         names_.insert(name);
         const auto stated = stated_.find(value);
         nodes_.push_back({std::move(name),
@@ -233,7 +233,7 @@ private:
     Body body_;
     GraphBuilder& builder_;
     std::deque<Body>& bodies_;
-    Allowance& allowance_;
+    MemoryBudget& memory_;
     std::vector<Node> nodes_;
     std::unordered_map<std::string, Value> stated_;
     std::unordered_map<std::string, NodeId> values_;
@@ -257,8 +257,8 @@ bool isExportedProgram(std::string_view head) {
 
 Graph readExportedProgram(std::string_view text, const Progress& progress) {
     try {
-        Allowance allowance;
-        allowance.take(text.size() + memoryOfJson(text));
+        MemoryBudget memory;
+        memory.take(text.size() + memoryOfJson(text));
         const Tree program = Tree::parse(text);
         const Tree& module = program.at("graph_module");
         GraphBuilder builder("GraphModule");
@@ -268,8 +268,7 @@ Graph readExportedProgram(std::string_view text, const Progress& progress) {
             requireShallow(body.depth, 1);
             const Tree& specs =
                 fieldOr(fieldOr(module, "signature"), body.depth == 1 ? "input_specs" : "");
-            builder.fill(body.id,
-                         BodyReader(body, builder, bodies, allowance).read(specs, progress));
+            builder.fill(body.id, BodyReader(body, builder, bodies, memory).read(specs, progress));
         }
         return std::move(builder).finish();
     } catch (const std::invalid_argument& error) {

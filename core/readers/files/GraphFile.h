@@ -30,7 +30,7 @@ struct GraphEntry {
 };
 
 /// Why a group lacks graphs.
-struct GraphGap {
+struct MissingGraph {
     enum class Cause : std::uint8_t { CacheHit, Broken };
     GroupPath group;
     Cause cause = Cause::Broken;
@@ -42,7 +42,7 @@ struct GraphFile {
     std::string path;
     std::vector<GraphEntry> graphs;    ///< Never empty.
     std::vector<Diagnostic> problems;  ///< One for each graph that is broken, and so left out.
-    std::vector<GraphGap> gaps;
+    std::vector<MissingGraph> gaps;
 };
 
 /// The format is found from the content, which is never executed. If no graph can be read, these

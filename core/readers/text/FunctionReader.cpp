@@ -67,12 +67,12 @@ std::string_view beforeReleases(std::string_view line) {
 /// definition.
 class FunctionReader {
 public:
-    FunctionReader(TextPosition& position, const GraphBuilder& builder, Allowance& allowance)
-        : position_(position), builder_(builder), allowance_(allowance) {}
+    FunctionReader(TextPosition& position, const GraphBuilder& builder, MemoryBudget& memory)
+        : position_(position), builder_(builder), memory_(memory) {}
 
     std::vector<Node> read(const Progress& progress) {
         const int firstLine = position_.line;
-        allowance_.at(firstLine).take(kFunctionBytes);
+        memory_.at(firstLine).take(kFunctionBytes);
         readSignature();
         while (!returned_) {
             progress.throwIfCancelled();
@@ -106,9 +106,9 @@ private:
             if (!parameter.stars.empty())
                 input.call.target = std::string(parameter.stars) + input.name;
             input.stated = statedBy(parameter.annotation);
-            if (!parameter.fallback) continue;
-            input.call.args.push_back(CallReader(scope_).argument(*parameter.fallback));
-            allowance_.take(memoryOf(input.call));
+            if (!parameter.defaultValue) continue;
+            input.call.args.push_back(CallReader(scope_).argument(*parameter.defaultValue));
+            memory_.take(memoryOf(input.call));
         }
         returnType_ = statedBy(signature.returns);
     }
@@ -119,9 +119,9 @@ private:
         if (position_.rest.empty() || text.starts_with("class ") || text.starts_with("def ") ||
             text.starts_with("```"))
             throw cutOff(position_.line - (position_.rest.empty() ? 1 : 0), firstLine);
-        allowance_.at(position_.line);
+        memory_.at(position_.line);
         if (text.empty() || text.starts_with('#')) {
-            allowance_.take(text.empty() ? 0 : text.size() + 64);
+            memory_.take(text.empty() ? 0 : text.size() + 64);
             if (!text.empty()) commented_ = originOfComment(trimmed(text.substr(1)));
             position_ = {after, position_.line + 1};
             return;
@@ -154,7 +154,7 @@ private:
                 nodes_.push_back({"output", {}, returnType_, {{}, statement.line}});
                 return readCall(std::move(statement));
             case Kind::Declare:
-                allowance_.take(kEntryBytes);
+                memory_.take(kEntryBytes);
                 declared_[statement.targets[0].text] = statedBy(statement.annotation);
                 return;
             case Kind::Expression:
@@ -169,7 +169,7 @@ private:
                 if (statement.value.kind == Expr::Kind::Name) return rename(statement);
                 if (statement.value.kind == Expr::Kind::List ||
                     statement.value.kind == Expr::Kind::Tuple) {
-                    allowance_.take(bytesToKeep(statement));
+                    memory_.take(bytesToKeep(statement));
                     return boxes_.push_back(std::move(statement));
                 }
                 addNode(statement);
@@ -228,7 +228,7 @@ private:
                 other && other->call.target.text() == to)
                 hiddenParameters_.insert(scope_.extract(taken));
         }
-        allowance_.take(kEntryBytes);
+        memory_.take(kEntryBytes);
         define(to, node, statement.line);
     }
 
@@ -251,7 +251,7 @@ private:
     }
 
     Node& add(std::string_view name, Call call, Origin origin) {
-        allowance_.at(origin.line).take(kNodeBytes + name.size());
+        memory_.at(origin.line).take(kNodeBytes + name.size());
         define(name, builder_.upcomingId(nodes_.size()), origin.line);
         return nodes_.emplace_back(Node{std::string(name), std::move(call), {}, origin});
     }
@@ -261,10 +261,10 @@ private:
         try {
             nodes_.back().call = callOf(statement);
         } catch (const InputError&) {
-            allowance_.take(bytesToKeep(statement));
+            memory_.take(bytesToKeep(statement));
             waiting_.emplace_back(nodes_.size() - 1, std::move(statement));
         }
-        allowance_.take(memoryOf(nodes_.back().call));
+        memory_.take(memoryOf(nodes_.back().call));
     }
 
     void define(std::string_view name, Argument value, int line) {
@@ -279,7 +279,7 @@ private:
         known->second = annotation->kind == Expr::Kind::String
                             ? parseAnnotation(stringValue(*annotation))
                             : Value().annotatedAs(std::string(annotation->source));
-        allowance_.take(kEntryBytes + memoryOf(known->second));
+        memory_.take(kEntryBytes + memoryOf(known->second));
         return known->second;
     }
 
@@ -293,7 +293,7 @@ private:
             define(boxes_[i].targets[0].text, std::move(contents[i]), boxes_[i].line);
         for (const auto& [at, statement] : waiting_) {
             progress.throwIfCancelled();
-            allowance_.at(statement.line);
+            memory_.at(statement.line);
             takeRoomForBoxesIn(statement.value);
             for (const Expr& target : statement.targets) takeRoomForBoxesIn(target);
             nodes_[at].call = callOf(statement);
@@ -303,7 +303,7 @@ private:
     void takeRoomForBoxesIn(const Expr& expr) {
         const auto named = expr.kind == Expr::Kind::Name ? scope_.find(expr.text) : scope_.end();
         if (named != scope_.end() && named->second.isSequence())
-            allowance_.take(memoryOf(named->second));
+            memory_.take(memoryOf(named->second));
         for (const Expr& child : expr.children) takeRoomForBoxesIn(child);
     }
 
@@ -347,7 +347,7 @@ private:
 
     TextPosition& position_;
     const GraphBuilder& builder_;
-    Allowance& allowance_;
+    MemoryBudget& memory_;
     std::vector<Node> nodes_;
     std::vector<std::pair<std::size_t, Statement>> waiting_;
     std::vector<Statement> boxes_;  ///< Lists that FX built on a line of their own.
@@ -363,8 +363,8 @@ private:
 }  // namespace
 
 std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
-                               Allowance& allowance, const Progress& progress) {
-    return FunctionReader(position, builder, allowance).read(progress);
+                               MemoryBudget& memory, const Progress& progress) {
+    return FunctionReader(position, builder, memory).read(progress);
 }
 
 }  // namespace fxlens

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/Progress.h"
-#include "core/ir/Allowance.h"
 #include "core/ir/GraphBuilder.h"
+#include "core/ir/MemoryBudget.h"
 
 namespace fxlens {
 
@@ -15,6 +15,6 @@ struct TextPosition {
 /// Reads the `def forward` at `position`, and moves `position` past its `return`. The nodes are for
 /// the builder's next `fill`. Throws InputError and Cancelled.
 std::vector<Node> readFunction(TextPosition& position, const GraphBuilder& builder,
-                               Allowance& allowance, const Progress& progress);
+                               MemoryBudget& memory, const Progress& progress);
 
 }  // namespace fxlens

@@ -28,7 +28,7 @@ struct Row {
 };
 
 template <class ReadArguments>
-Graph graphOf(const std::vector<Row>& rows, Allowance& allowance, const Progress& progress,
+Graph graphOf(const std::vector<Row>& rows, MemoryBudget& memory, const Progress& progress,
               ReadArguments readArguments) {
     GraphBuilder builder("GraphModule");
     CallReader::Scope scope;
@@ -41,7 +41,7 @@ Graph graphOf(const std::vector<Row>& rows, Allowance& allowance, const Progress
         progress.throwIfCancelled();
         Call call{row.op, row.target};
         readArguments(row, scope, call);
-        allowance.at(row.line).take(memoryOf(call));
+        memory.at(row.line).take(memoryOf(call));
         if (call.args.empty() && (row.op == Op::CallMethod || row.op == Op::Output))
             throw InputError(row.line, fmt::format("{} needs an argument", nameOf(row.op)));
         nodes.push_back({std::string(row.name), std::move(call), row.stated, {{}, row.line}});
@@ -155,8 +155,8 @@ Graph readListing(TextPosition position, const Progress& progress) {
     const int firstLine = position.line;
     std::vector<Row> rows;
     std::deque<std::string> rejoined;
-    Allowance allowance;
-    allowance.at(firstLine).take(position.rest.size());
+    MemoryBudget memory;
+    memory.at(firstLine).take(position.rest.size());
     for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
         if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
         const int line = position.line;
@@ -173,14 +173,14 @@ Graph readListing(TextPosition position, const Progress& progress) {
             const std::string_view more = trimmed(takeLine(after));
             if (more.starts_with("return") || (more.starts_with('%') && contains(more, " :")))
                 break;
-            allowance.at(line).take(text.size() + more.size() + 64);
+            memory.at(line).take(text.size() + more.size() + 64);
             text = rejoined.emplace_back(fmt::format("{} {}", text, more));
             position = {after, position.line + 1};
         }
         rows.push_back(listedNode(text, line));
-        allowance.at(line).take(kNodeBytes + memoryOf(rows.back().stated));
+        memory.at(line).take(kNodeBytes + memoryOf(rows.back().stated));
     }
-    return graphOf(rows, allowance, progress,
+    return graphOf(rows, memory, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {
                        if (row.op == Op::Output)
                            call.args.push_back(pythonArgument(row.args, scope, row.line));
@@ -192,16 +192,16 @@ Graph readListing(TextPosition position, const Progress& progress) {
 Graph readTable(TextPosition position, const Progress& progress) {
     const int firstLine = position.line;
     std::vector<Row> rows;
-    Allowance allowance;
-    allowance.at(firstLine).take(position.rest.size());
+    MemoryBudget memory;
+    memory.at(firstLine).take(position.rest.size());
     for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
         if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
         const std::string_view text = trimmed(takeLine(position.rest));
         if (text.empty() || text.starts_with("--") || position.line == firstLine) continue;
-        allowance.at(position.line).take(kNodeBytes);
+        memory.at(position.line).take(kNodeBytes);
         rows.push_back(tableRow(text, position.line));
     }
-    return graphOf(rows, allowance, progress,
+    return graphOf(rows, memory, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {
                        call.args = pythonArgument(row.args, scope, row.line).items();
                        const Argument pairs = pythonArgument(row.kwargs, scope, row.line);

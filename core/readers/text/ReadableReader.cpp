@@ -18,7 +18,7 @@ struct Header {
 
 /// What `print(module)` says above the code: each submodule's path, with its stack.
 std::unordered_map<std::string, std::string> stacksOf(const std::vector<std::string_view>& tree,
-                                                      Allowance& allowance) {
+                                                      MemoryBudget& memory) {
     struct Level {
         std::size_t indent;
         std::string path, stack;
@@ -35,7 +35,7 @@ std::unordered_map<std::string, std::string> stacksOf(const std::vector<std::str
         level.indent = indent;
         level.path += line.substr(indent + 1, colon - indent - 1);
         level.stack += fmt::format("{}\t{}", level.path, type.substr(0, type.find('(')));
-        allowance.take(3 * level.stack.size() + 200);
+        memory.take(3 * level.stack.size() + 200);
         stacks[level.path] = level.stack;
         open.push_back(std::move(level));
     }
@@ -75,8 +75,8 @@ std::string_view className(std::string_view text) {
 }
 
 Graph readReadable(TextPosition position, const Progress& progress) {
-    Allowance allowance;
-    allowance.at(position.line).take(position.rest.size());
+    MemoryBudget memory;
+    memory.at(position.line).take(position.rest.size());
     std::optional<Header> header = findHeader(position);
     if (!header) throw InputError(position.line, "expected `def forward(...)`");
     GraphBuilder builder(header->name);
@@ -87,8 +87,8 @@ Graph readReadable(TextPosition position, const Progress& progress) {
             open.empty() ? SubgraphId::Root : builder.addSubgraph(open.back().first, header->name);
         open.emplace_back(id, header->indent);
         requireShallow(open.size(), position.line);
-        std::vector<Node> nodes = readFunction(position, builder, allowance, progress);
-        const auto stacks = stacksOf(header->moduleTree, allowance);
+        std::vector<Node> nodes = readFunction(position, builder, memory, progress);
+        const auto stacks = stacksOf(header->moduleTree, memory);
         for (Node& node : nodes)
             if (node.call.op == Op::CallModule && stacks.contains(node.call.target.text()))
                 node.origin.modules = stacks.at(node.call.target.text());

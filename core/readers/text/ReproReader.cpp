@@ -47,7 +47,7 @@ Sizes sizesFrom(const Expr& tuple) {
 /// The body of `load_args`, which makes one example for each input, in order.
 class ExampleInputs {
 public:
-    ExampleInputs(TextPosition position, Allowance& allowance) {
+    ExampleInputs(TextPosition position, MemoryBudget& memory) {
         bool quoted = false;
         for (; !position.rest.empty(); ++position.line) {
             const std::string_view text = trimmed(takeLine(position.rest));
@@ -60,7 +60,7 @@ public:
             } catch (const std::runtime_error&) {
                 if (text.starts_with("reader.")) values_.resize(before + 1);
             }
-            allowance.at(position.line)
+            memory.at(position.line)
                 .take(values_.size() > before ? memoryOf(values_.back()) : kNodeBytes);
         }
     }
@@ -133,7 +133,7 @@ private:
 class ReproReader {
 public:
     ReproReader(TextPosition position, const Progress& progress) : progress_(progress) {
-        allowance_.at(position.line).take(position.rest.size());
+        memory_.at(position.line).take(position.rest.size());
         for (; !position.rest.empty(); ++position.line) {
             const TextPosition here = position;
             const std::string_view text = trimmed(takeLine(position.rest));
@@ -142,7 +142,7 @@ public:
                 break;
             }
             if (text.starts_with("class ") || text.starts_with("self."))
-                allowance_.at(position.line).take(kNodeBytes);
+                memory_.at(position.line).take(kNodeBytes);
             if (text.starts_with("class ")) classes_.push_back({className(text)});
             if (classes_.empty() && isForward(text)) classes_.push_back({"GraphModule"});
             if (isForward(text)) classes_.back().forward = here;
@@ -172,8 +172,8 @@ private:
     void read(const Class& type, GraphBuilder& builder, SubgraphId subgraph, std::size_t depth) {
         TextPosition position = type.forward;
         requireShallow(depth, position.line);
-        std::vector<Node> nodes = readFunction(position, builder, allowance_, progress_);
-        if (subgraph == SubgraphId::Root) ExampleInputs(loadArgs_, allowance_).describe(nodes);
+        std::vector<Node> nodes = readFunction(position, builder, memory_, progress_);
+        if (subgraph == SubgraphId::Root) ExampleInputs(loadArgs_, memory_).describe(nodes);
         builder.fill(subgraph, std::move(nodes));
         for (const auto& [attribute, index] : type.members)
             read(classes_[index], builder, builder.addSubgraph(subgraph, std::string(attribute)),
@@ -181,7 +181,7 @@ private:
     }
 
     const Progress& progress_;
-    Allowance allowance_;
+    MemoryBudget memory_;
     std::vector<Class> classes_;
     TextPosition loadArgs_;
 };

@@ -7,7 +7,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
-#include "core/rewrite/driver/Loops.h"
+#include "core/rewrite/driver/RuleCycles.h"
 #include "core/rewrite/pattern/PatternIndex.h"
 
 namespace fxlens {
@@ -112,8 +112,9 @@ std::optional<Step> PassRun::nextInWalk(History& history, Deadline deadline) {
             for (const std::size_t number : candidates) {
                 if (number < rule_) continue;
                 rule_ = number + 1;
-                const Trial trial{sweep.rules[number], sweep.order == Sweep::Order::Inductor};
-                if (auto step = tryRule(history, trial, anchors_.back())) return step;
+                const GuardedRule guarded{sweep.rules[number],
+                                          sweep.order == Sweep::Order::Inductor};
+                if (auto step = tryRule(history, guarded, anchors_.back())) return step;
                 if (error_ || isLate()) return std::nullopt;
             }
         }
@@ -127,17 +128,17 @@ std::optional<Step> PassRun::nextInWalk(History& history, Deadline deadline) {
     }
 }
 
-std::optional<Step> PassRun::tryRule(History& history, const Trial& trial, NodeId anchor) {
+std::optional<Step> PassRun::tryRule(History& history, const GuardedRule& guarded, NodeId anchor) {
     const Graph& graph = history.graph();
-    const Rule& rule = trial.rule;
+    const Rule& rule = guarded.rule;
     if (!rule.rewrite || !rule.pattern->accepts(graph[anchor].call)) return std::nullopt;
     auto result = matchAt(graph, rule.pattern, anchor);
     auto* match = std::get_if<Match>(&result);
     if (!match) return std::nullopt;
-    auto miss = trial.refusalOf(graph, *match);
+    auto miss = guarded.refusalOf(graph, *match);
     if (!miss) {
         Rewriter rewriter = history.rewriter();
-        auto attempt = trial.rewrite(rewriter, *match);
+        auto attempt = guarded.rewrite(rewriter, *match);
         if (auto* outcome = std::get_if<Outcome>(&attempt))
             return rewriter.finish({.pass = pipeline_[pass_]->name,
                                     .rule = rule.name,
@@ -201,18 +202,18 @@ std::size_t runPipeline(History& history, const Pipeline& pipeline) {
     throw std::runtime_error(run.error()->message);
 }
 
-std::vector<Verdict> verdictsAt(History& history, const Pipeline& pipeline, NodeId node) {
+std::vector<RuleResult> verdictsAt(History& history, const Pipeline& pipeline, NodeId node) {
     const Graph& graph = history.graph();
-    std::vector<Verdict> verdicts;
-    for (const Trial& trial : trialsOf(pipeline)) {
-        if (!trial.rule.pattern->accepts(graph[node].call)) continue;
+    std::vector<RuleResult> verdicts;
+    for (const GuardedRule& guarded : guardedRulesOf(pipeline)) {
+        if (!guarded.rule.pattern->accepts(graph[node].call)) continue;
         Rewriter rewriter = history.rewriter();
-        auto outcome = trial.run(rewriter, node);
+        auto outcome = guarded.run(rewriter, node);
         if (const auto* miss = std::get_if<Miss>(&outcome))
-            verdicts.push_back({trial.rule.name, false, miss->message, &trial.rule, *miss});
+            verdicts.push_back({guarded.rule.name, false, miss->message, &guarded.rule, *miss});
         else
             verdicts.push_back(
-                {trial.rule.name, true, std::get<std::string>(outcome), &trial.rule});
+                {guarded.rule.name, true, std::get<std::string>(outcome), &guarded.rule});
     }
     return verdicts;
 }

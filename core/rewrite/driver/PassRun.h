@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "core/ir/History.h"
-#include "core/rewrite/driver/Survey.h"
+#include "core/rewrite/driver/FindMatches.h"
 
 namespace fxlens {
 
@@ -34,7 +34,7 @@ private:
 
     bool startWalk(const Graph& graph);
     std::optional<Step> nextInWalk(History& history, Deadline deadline);
-    std::optional<Step> tryRule(History& history, const Trial& trial, NodeId anchor);
+    std::optional<Step> tryRule(History& history, const GuardedRule& guarded, NodeId anchor);
     void startRound(const History& history);
     void endRound(const History& history);
 
@@ -53,6 +53,6 @@ private:
 std::size_t runPipeline(History& history, const Pipeline& pipeline);
 
 /// Tries each rule of the pipeline that is about the node's operator. Changes nothing.
-std::vector<Verdict> verdictsAt(History& history, const Pipeline& pipeline, NodeId node);
+std::vector<RuleResult> verdictsAt(History& history, const Pipeline& pipeline, NodeId node);
 
 }  // namespace fxlens

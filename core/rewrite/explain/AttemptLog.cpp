@@ -8,7 +8,7 @@
 namespace fxlens {
 namespace {
 
-using Move = Comparison::Result;
+using Move = MatchEvent::Result;
 using Result = AttemptLog::Result;
 
 std::string patternText(const PatternExpr& part, bool countsUsers) {
@@ -19,7 +19,7 @@ std::string patternText(const PatternExpr& part, bool countsUsers) {
            (counts ? " · " + counted(static_cast<std::size_t>(part.users), "user") : "");
 }
 
-std::string graphText(const Graph& graph, const Comparison& move) {
+std::string graphText(const Graph& graph, const MatchEvent& move) {
     const NodeId id = move.found.node();
     if (move.mismatch && move.mismatch->reason == Mismatch::Reason::NoAnchor) return "no candidate";
     if (id == NodeId::None || !move.pattern->isCall() || graph[id].call.op == Op::Placeholder)
@@ -38,7 +38,7 @@ void appendLeaves(const PatternExpr& part, std::vector<const PatternExpr*>& leav
 }
 
 /// The operands that were still to come when the last move failed, innermost first.
-void appendUnreached(const std::vector<Comparison>& log, std::vector<AttemptLog::Row>& rows) {
+void appendUnreached(const std::vector<MatchEvent>& log, std::vector<AttemptLog::Row>& rows) {
     const PatternExpr* inside = log.back().pattern;
     int depth = log.back().depth;
     for (auto move = log.rbegin(); move != log.rend() && depth > 0; ++move) {
@@ -59,15 +59,15 @@ void appendUnreached(const std::vector<Comparison>& log, std::vector<AttemptLog:
 
 }  // namespace
 
-AttemptLog::AttemptLog(History& history, const Trial& trial, NodeId anchor) {
+AttemptLog::AttemptLog(History& history, const GuardedRule& guarded, NodeId anchor) {
     const Graph& graph = history.graph();
     const auto result = [&] {
         Rewriter rewriter = history.rewriter();
-        return dryRun(rewriter, trial, anchor);
+        return dryRun(rewriter, guarded, anchor);
     }();
-    append(graph, trial.rule.pattern, anchor);
+    append(graph, guarded.rule.pattern, anchor);
     const auto* miss = std::get_if<Miss>(&result);
-    if (miss && miss->pattern == trial.rule.pattern) return;
+    if (miss && miss->pattern == guarded.rule.pattern) return;
     if (miss && miss->pattern) {
         for (Row& row : rows) row.undoneAt = std::min(row.undoneAt, rows.size());
         rows.push_back({Result::Note,
@@ -87,16 +87,16 @@ AttemptLog::AttemptLog(History& history, const Trial& trial, NodeId anchor) {
     else
         rows.push_back(
             {Result::Fits, 0, "the whole pattern", "matches",
-             trial.rule.rewrite ? "It matches, and the rule's checks agree." : "It matches.",
+             guarded.rule.rewrite ? "It matches, and the rule's checks agree." : "It matches.",
              anchor});
 }
 
 void AttemptLog::append(const Graph& graph, const Pattern& pattern, NodeId anchor) {
-    std::vector<Comparison> log;
+    std::vector<MatchEvent> log;
     const bool failed =
         std::holds_alternative<Mismatch>(matchAt(graph, pattern, anchor, {.log = &log}));
     const std::size_t first = rows.size();
-    for (const Comparison& move : log) {
+    for (const MatchEvent& move : log) {
         if (move.result == Move::Backtrack)
             for (std::size_t i = first + move.undoneFrom; i < rows.size(); ++i)
                 rows[i].undoneAt = std::min(rows[i].undoneAt, rows.size());

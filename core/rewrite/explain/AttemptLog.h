@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/ir/History.h"
-#include "core/rewrite/pattern/Trial.h"
+#include "core/rewrite/pattern/GuardedRule.h"
 
 namespace fxlens {
 
@@ -22,7 +22,7 @@ struct AttemptLog {
 
     AttemptLog() = default;
     /// `history` is only used to try the rule.
-    AttemptLog(History& history, const Trial& trial, NodeId anchor);
+    AttemptLog(History& history, const GuardedRule& guarded, NodeId anchor);
 
     /// "x = mm: f32[4, 8]" for each capture that stands after a row.
     std::vector<std::string> capturesAfter(std::size_t row) const;

@@ -96,16 +96,17 @@ std::string MatchReport::text(const Graph& graph) const {
     return out;
 }
 
-std::vector<NearMiss> failuresAt(History& history, NodeId node, const std::vector<Trial>& trials) {
-    const std::vector<NearMiss> close = missesAt(history, node, trials, trials.size());
+std::vector<NearMiss> failuresAt(History& history, NodeId node,
+                                 const std::vector<GuardedRule>& guardedRules) {
+    const std::vector<NearMiss> close = missesAt(history, node, guardedRules, guardedRules.size());
     std::vector<NearMiss> failures;
-    for (const Trial& trial : trials) {
-        if (const auto known = std::ranges::find(close, &trial.rule, &NearMiss::rule);
+    for (const GuardedRule& guarded : guardedRules) {
+        if (const auto known = std::ranges::find(close, &guarded.rule, &NearMiss::rule);
             known != close.end()) {
             failures.push_back(*known);
-        } else if (auto result = trial.check(history.graph(), node);
+        } else if (auto result = guarded.check(history.graph(), node);
                    std::holds_alternative<Miss>(result)) {
-            failures.push_back({&trial.rule, node, std::get<Miss>(std::move(result))});
+            failures.push_back({&guarded.rule, node, std::get<Miss>(std::move(result))});
         }
     }
     return failures;

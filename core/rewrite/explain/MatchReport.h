@@ -15,7 +15,8 @@ struct MatchReport {
 };
 
 /// For each rule that does not match at the node, in the order of the rules.
-std::vector<NearMiss> failuresAt(History& history, NodeId node, const std::vector<Trial>& trials);
+std::vector<NearMiss> failuresAt(History& history, NodeId node,
+                                 const std::vector<GuardedRule>& guardedRules);
 
 /// A match's captures by name, with "0", "1" and so on for those of `Arg()`.
 std::vector<std::pair<std::string, Argument>> capturesOf(const Match& match);

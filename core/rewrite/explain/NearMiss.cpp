@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/rewrite/explain/Hints.h"
+#include "core/rewrite/explain/Suggestions.h"
 
 namespace fxlens {
 namespace {
@@ -74,17 +74,17 @@ private:
 
 /// The same from the matcher's own log, which also reaches further outputs.
 std::size_t callsReached(const Graph& graph, const Pattern& pattern, NodeId anchor) {
-    std::vector<Comparison> log;
+    std::vector<MatchEvent> log;
     matchAt(graph, pattern, anchor, {.anyUsers = true, .log = &log});
     std::unordered_set<const PatternExpr*> calls;
-    for (const Comparison& move : log)
-        if (move.result == Comparison::Result::Fits && move.pattern->isCall())
+    for (const MatchEvent& move : log)
+        if (move.result == MatchEvent::Result::Fits && move.pattern->isCall())
             calls.insert(move.pattern);
     return calls.size();
 }
 
 struct Candidate {
-    const Trial* trial;
+    const GuardedRule* guarded;
     NodeId anchor;
     std::size_t fitted, total;
 };
@@ -95,13 +95,13 @@ bool fitsBetter(const Ranked& a, const Ranked& b) {
 }
 
 std::vector<Candidate> candidatesAmong(const Graph& graph, const std::vector<NodeId>& nodes,
-                                       const std::vector<Trial>& trials, bool anyOfItsOperator,
-                                       const Progress& progress) {
+                                       const std::vector<GuardedRule>& guardedRules,
+                                       bool anyOfItsOperator, const Progress& progress) {
     std::vector<Candidate> candidates;
     Fit fit(graph);
-    for (std::size_t i = 0; i < trials.size(); ++i) {
-        progress.report(i, trials.size());
-        const Pattern& pattern = trials[i].rule.pattern;
+    for (std::size_t i = 0; i < guardedRules.size(); ++i) {
+        progress.report(i, guardedRules.size());
+        const Pattern& pattern = guardedRules[i].rule.pattern;
         const auto total = static_cast<std::size_t>(
             std::ranges::count_if(partsOf(*pattern), &PatternExpr::isCall));
         const auto firstTotal = static_cast<std::size_t>(
@@ -120,7 +120,7 @@ std::vector<Candidate> candidatesAmong(const Graph& graph, const std::vector<Nod
             const bool half = accepted && total == 2 && !graph.inputs(id).empty() &&
                               graph[graph.inputs(id)[0]].call.op != Op::Placeholder;
             if (close || half || (accepted && anyOfItsOperator))
-                candidates.push_back({&trials[i], id, fitted, total});
+                candidates.push_back({&guardedRules[i], id, fitted, total});
         }
     }
     std::ranges::stable_sort(candidates, fitsBetter<Candidate>);
@@ -130,20 +130,20 @@ std::vector<Candidate> candidatesAmong(const Graph& graph, const std::vector<Nod
 std::vector<NearMiss> explain(History& history, const std::vector<Candidate>& candidates,
                               std::size_t limit, bool keepWeak, const Progress& progress) {
     std::vector<NearMiss> misses;
-    for (const auto& [trial, anchor, fitted, total] : candidates) {
+    for (const auto& [guarded, anchor, fitted, total] : candidates) {
         if (misses.size() == limit) break;
         progress.throwIfCancelled();
         auto result = [&] {
             Rewriter rewriter = history.rewriter();
-            return dryRun(rewriter, *trial, anchor);
+            return dryRun(rewriter, *guarded, anchor);
         }();
         auto* miss = std::get_if<Miss>(&result);
         if (!miss) continue;
         const bool failed = miss->isError();
-        std::string hint = failed ? "" : findHint(history, *trial, anchor);
+        std::string hint = failed ? "" : findSuggestion(history, *guarded, anchor);
         if (keepWeak || fitted > 1 || fitted == total || !hint.empty())
             misses.push_back(
-                {&trial->rule, anchor, std::move(*miss), fitted, total, std::move(hint)});
+                {&guarded->rule, anchor, std::move(*miss), fitted, total, std::move(hint)});
         if (failed) break;
     }
     std::ranges::stable_sort(misses, [](const NearMiss& a, const NearMiss& b) {
@@ -154,27 +154,28 @@ std::vector<NearMiss> explain(History& history, const std::vector<Candidate>& ca
 
 }  // namespace
 
-std::variant<Match, Miss> dryRun(Rewriter& rewriter, const Trial& trial, NodeId anchor) {
-    auto result = trial.check(rewriter.graph(), anchor);
-    if (const auto* match = std::get_if<Match>(&result); match && !trial.rule.check) {
-        auto outcome = trial.rewrite(rewriter, *match);
+std::variant<Match, Miss> dryRun(Rewriter& rewriter, const GuardedRule& guarded, NodeId anchor) {
+    auto result = guarded.check(rewriter.graph(), anchor);
+    if (const auto* match = std::get_if<Match>(&result); match && !guarded.rule.check) {
+        auto outcome = guarded.rewrite(rewriter, *match);
         if (auto* miss = std::get_if<Miss>(&outcome)) return std::move(*miss);
     }
     return result;
 }
 
 std::vector<NearMiss> findNearMisses(History& history, SubgraphId subgraph,
-                                     const std::vector<Trial>& trials, std::size_t limit,
-                                     const Progress& progress) {
+                                     const std::vector<GuardedRule>& guardedRules,
+                                     std::size_t limit, const Progress& progress) {
     const Graph& graph = history.graph();
-    return explain(history, candidatesAmong(graph, graph.nodes(subgraph), trials, false, progress),
+    return explain(history,
+                   candidatesAmong(graph, graph.nodes(subgraph), guardedRules, false, progress),
                    limit, false, progress);
 }
 
-std::vector<NearMiss> missesAt(History& history, NodeId node, const std::vector<Trial>& trials,
-                               std::size_t limit) {
-    return explain(history, candidatesAmong(history.graph(), {node}, trials, true, {}), limit, true,
-                   {});
+std::vector<NearMiss> missesAt(History& history, NodeId node,
+                               const std::vector<GuardedRule>& guardedRules, std::size_t limit) {
+    return explain(history, candidatesAmong(history.graph(), {node}, guardedRules, true, {}), limit,
+                   true, {});
 }
 
 std::string_view causeOf(const Miss& miss) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/ir/History.h"
-#include "core/rewrite/driver/Survey.h"
+#include "core/rewrite/driver/FindMatches.h"
 
 namespace fxlens {
 
@@ -17,17 +17,18 @@ struct NearMiss {
 
 /// Over a whole subgraph, closest first. `history` is only used to try changes.
 std::vector<NearMiss> findNearMisses(History& history, SubgraphId subgraph,
-                                     const std::vector<Trial>& trials, std::size_t limit,
-                                     const Progress& progress = {});
+                                     const std::vector<GuardedRule>& guardedRules,
+                                     std::size_t limit, const Progress& progress = {});
 
 /// At one node, closest first: each rule that is about its operator or otherwise comes close.
-std::vector<NearMiss> missesAt(History& history, NodeId node, const std::vector<Trial>& trials,
-                               std::size_t limit);
+std::vector<NearMiss> missesAt(History& history, NodeId node,
+                               const std::vector<GuardedRule>& guardedRules, std::size_t limit);
 
 /// A heading for the misses of one cause: "An inner node has other users".
 std::string_view causeOf(const Miss& miss);
 
-/// Like Trial::check, but a built-in rule, which decides as it rewrites, is run and taken back.
-std::variant<Match, Miss> dryRun(Rewriter& rewriter, const Trial& trial, NodeId anchor);
+/// Like GuardedRule::check, but a built-in rule, which decides as it rewrites, is run and taken
+/// back.
+std::variant<Match, Miss> dryRun(Rewriter& rewriter, const GuardedRule& guarded, NodeId anchor);
 
 }  // namespace fxlens

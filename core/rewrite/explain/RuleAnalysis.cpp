@@ -10,15 +10,15 @@ RuleAnalysis analyseRules(Graph graph, SubgraphId subgraph, const Pipeline& pipe
                           const Progress& progress) {
     History history(std::move(graph));
     const Graph& replica = history.graph();
-    const std::vector<Trial> trials = trialsOf(pipeline);
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(pipeline);
     RuleAnalysis analysis;
     std::unordered_map<const Rule*, std::size_t> numbers;
-    for (const Trial& trial : trials) {
-        numbers[&trial.rule] = analysis.rules.size();
-        analysis.rules.push_back({trial.rule.name});
+    for (const GuardedRule& guarded : guardedRules) {
+        numbers[&guarded.rule] = analysis.rules.size();
+        analysis.rules.push_back({guarded.rule.name});
     }
 
-    const Matches matches = findMatches(replica, subgraph, trials, progress);
+    const Matches matches = findMatches(replica, subgraph, guardedRules, progress);
     analysis.error = matches.error;
     for (const auto& [rule, match] : matches.found) {
         progress.throwIfCancelled();
@@ -27,14 +27,14 @@ RuleAnalysis analyseRules(Graph graph, SubgraphId subgraph, const Pipeline& pipe
             hit.captures.push_back(name + " = " + captureText(replica, value));
         // Built-in rules decide as they rewrite, and a replacement may have errors of its own.
         Rewriter rewriter = history.rewriter();
-        const auto outcome = trials[numbers[rule]].rewrite(rewriter, match);
+        const auto outcome = guardedRules[numbers[rule]].rewrite(rewriter, match);
         const auto* miss = std::get_if<Miss>(&outcome);
         if (miss && miss->isError() && !analysis.error) analysis.error = *miss;
         if (!miss || miss->isError()) analysis.rules[numbers[rule]].hits.push_back(std::move(hit));
     }
 
     for (NearMiss& near :
-         findNearMisses(history, subgraph, trials, RuleAnalysis::kMaxMisses, progress)) {
+         findNearMisses(history, subgraph, guardedRules, RuleAnalysis::kMaxMisses, progress)) {
         const std::string_view cause = causeOf(near.miss);
         auto group = std::ranges::find(analysis.causes, cause, &RuleAnalysis::OfCause::cause);
         if (group == analysis.causes.end())

@@ -18,7 +18,7 @@ struct RuleAnalysis {
         std::vector<Hit> hits;
     };
     struct Near {
-        std::size_t rule;  ///< Its place in `rules`, and in `trialsOf`.
+        std::size_t rule;  ///< Its place in `rules`, and in `guardedRulesOf`.
         NodeId anchor;
         std::string anchorName, message, hint;
         std::size_t fitted, total;

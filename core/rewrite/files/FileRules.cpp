@@ -19,7 +19,7 @@ Interpreter interpreterFor(const Registration& rule) {
 std::optional<Miss> runExtraCheck(const Registration& rule, const Match& match,
                                   const Graph& graph) {
     if (rule.extraCheck.isNone()) return std::nullopt;
-    Site site{graph, match};
+    RuleSite site{graph, match};
     Interpreter python = interpreterFor(rule);
     if (python.isTrue(python.call(rule.extraCheck, {{matchObject(site)}}))) return std::nullopt;
     const auto& [line, test] = python.lastTest();
@@ -91,7 +91,7 @@ std::variant<Match, Miss> retraceAndMatch(const Registration& rule, const Replac
 Rule graphRule(const Registration& registration, const Object& handler) {
     return checkedRule(
         registration, [registration, handler](const Match& match, Rewriter& rewriter) {
-            Site site{rewriter.graph(), match, &rewriter};
+            RuleSite site{rewriter.graph(), match, &rewriter};
             Interpreter python = interpreterFor(registration);
             Arguments arguments{{matchObject(site)}};
             for (const Argument& value : match.args)

@@ -8,14 +8,14 @@
 namespace fxlens::python {
 
 /// A file that has been read. Its rules keep it alive, as their functions point into it.
-struct Program {
+struct RuleFile {
     std::string source;
     std::vector<Clause> module;
     Interpreter python;
 };
 
 struct Registration {
-    std::shared_ptr<const Program> program;
+    std::shared_ptr<const RuleFile> program;
     Name name;
     int line = 0;
     Pattern pattern;

@@ -33,13 +33,13 @@ Object method(std::string_view name, const char* const (&names)[N], std::size_t 
     });
 }
 
-Rewriter& rewriterOf(const Interpreter& python, Site& site) {
+Rewriter& rewriterOf(const Interpreter& python, RuleSite& site) {
     if (!site.rewriter) python.fail("a check cannot change the graph");
     site.changed = true;
     return *site.rewriter;
 }
 
-Object listOf(Site& site, const std::vector<NodeId>& nodes) {
+Object listOf(RuleSite& site, const std::vector<NodeId>& nodes) {
     Items items;
     for (const NodeId id : nodes)
         items.push_back(id == NodeId::None ? Object() : objectOf(site, id));
@@ -54,12 +54,12 @@ Object metaValue(const Value& value) {
     return Object::tuple(std::move(items));
 }
 
-Object graphObject(Site& site);
+Object graphObject(RuleSite& site);
 
 /// `node.meta`. The value is all that a printed graph keeps of it.
 class MetaObject : public Native {
 public:
-    MetaObject(Site& site, NodeId id) : site_(site), id_(id) {}
+    MetaObject(RuleSite& site, NodeId id) : site_(site), id_(id) {}
 
     std::string repr() const override { return site_.graph[id_].name + ".meta"; }
 
@@ -100,13 +100,13 @@ private:
         return key.name() == "val" || key.name() == "example_value" || key.name() == "tensor_meta";
     }
 
-    Site& site_;
+    RuleSite& site_;
     NodeId id_;
 };
 
 class NodeObject : public Native {
 public:
-    NodeObject(Site& site, NodeId node) : id(node), site_(site) {}
+    NodeObject(RuleSite& site, NodeId node) : id(node), site_(site) {}
 
     static NodeId idOf(const Interpreter& python, const Object& object) {
         if (!object.as<NodeObject>()) python.raise(object.repr() + " is not a node");
@@ -150,7 +150,7 @@ public:
     NodeId id;
 
 private:
-    Site& site_;
+    RuleSite& site_;
 };
 
 Argument argumentOf(const Interpreter& python, const Object& object) {
@@ -167,7 +167,7 @@ Argument argumentOf(const Interpreter& python, const Object& object) {
 /// `with graph.inserting_before(node):`
 class InsertionPoint : public Native {
 public:
-    InsertionPoint(Site& site, NodeId before) : site_(site) {
+    InsertionPoint(RuleSite& site, NodeId before) : site_(site) {
         site.insertionPoints.push_back(before);
     }
     std::string repr() const override { return "an insertion point"; }
@@ -176,16 +176,16 @@ public:
     }
 
 private:
-    Site& site_;
+    RuleSite& site_;
 };
 
 class GraphObject : public Native {
 public:
-    explicit GraphObject(Site& site) : site_(site) {}
+    explicit GraphObject(RuleSite& site) : site_(site) {}
     std::string repr() const override { return "the graph"; }
 
     std::optional<Object> attribute(Interpreter& /*python*/, std::string_view name) override {
-        Site& site = site_;
+        RuleSite& site = site_;
         if (name == "call_function" || name == "call_method")
             return method(
                 name, {"the_function", "args", "kwargs"}, 2,
@@ -222,12 +222,12 @@ public:
     }
 
 private:
-    Site& site_;
+    RuleSite& site_;
 };
 
-Object graphObject(Site& site) { return {std::make_shared<GraphObject>(site)}; }
+Object graphObject(RuleSite& site) { return {std::make_shared<GraphObject>(site)}; }
 
-Object replaceByExample(Interpreter& python, Site& site, const Items& given) {
+Object replaceByExample(Interpreter& python, RuleSite& site, const Items& given) {
     std::vector<NodeId> inputs;
     std::vector<Example> examples;
     for (const Object& argument : python.iterate(given[1]))
@@ -241,11 +241,11 @@ Object replaceByExample(Interpreter& python, Site& site, const Items& given) {
 
 class MatchObject : public Native {
 public:
-    explicit MatchObject(Site& site) : site_(site) {}
+    explicit MatchObject(RuleSite& site) : site_(site) {}
     std::string repr() const override { return "the match"; }
 
     std::optional<Object> attribute(Interpreter& /*python*/, std::string_view name) override {
-        Site& site = site_;
+        RuleSite& site = site_;
         const Match& match = site.match;
         if (name == "args") return objectOf(site, Argument::list(match.args));
         if (name == "nodes") return listOf(site, match.nodes);
@@ -274,14 +274,14 @@ public:
     }
 
 private:
-    Site& site_;
+    RuleSite& site_;
 };
 
 }  // namespace
 
-Object matchObject(Site& site) { return {std::make_shared<MatchObject>(site)}; }
+Object matchObject(RuleSite& site) { return {std::make_shared<MatchObject>(site)}; }
 
-Object objectOf(Site& site, const Argument& argument) {
+Object objectOf(RuleSite& site, const Argument& argument) {
     return Object::from(argument,
                         [&](NodeId id) { return Object(std::make_shared<NodeObject>(site, id)); });
 }

@@ -7,7 +7,7 @@
 namespace fxlens::python {
 
 /// Where a rule's function runs. It must outlive the objects made from it.
-struct Site {
+struct RuleSite {
     const Graph& graph;
     const Match& match;
     Rewriter* rewriter = nullptr;  ///< Null in a check, which may change nothing.
@@ -15,9 +15,9 @@ struct Site {
     bool changed = false;
 };
 
-Object matchObject(Site& site);
+Object matchObject(RuleSite& site);
 /// With a torch.fx.Node for each node.
-Object objectOf(Site& site, const Argument& argument);
+Object objectOf(RuleSite& site, const Argument& argument);
 /// With a fake tensor or a size for each node, which is also appended to `nodes`.
 Object exampleOf(const Graph& graph, const Argument& argument, std::vector<NodeId>& nodes);
 

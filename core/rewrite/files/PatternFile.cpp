@@ -9,7 +9,7 @@
 #include "core/rewrite/files/FileRules.h"
 #include "core/rewrite/files/PatternObjects.h"
 #include "core/rewrite/files/PrintedRules.h"
-#include "core/tracer/Library.h"
+#include "core/tracer/PythonLibrary.h"
 
 namespace fxlens {
 namespace python {
@@ -28,7 +28,7 @@ public:
 class FileReader {
 public:
     explicit FileReader(std::string source)
-        : program_(std::make_shared<Program>()), python_(program_->python) {
+        : program_(std::make_shared<RuleFile>()), python_(program_->python) {
         program_->source = std::move(source);
         program_->module = parseModule(program_->source);
     }
@@ -235,7 +235,7 @@ private:
         return found != file_.sets.end() ? *found : file_.sets.emplace_back(RuleSet{name});
     }
 
-    std::shared_ptr<Program> program_;
+    std::shared_ptr<RuleFile> program_;
     Interpreter& python_;
     PatternFile file_;
     std::vector<std::pair<Pattern, Object>> traced_;

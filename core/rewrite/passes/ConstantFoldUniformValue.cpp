@@ -8,7 +8,7 @@
 #include "core/ops/Aliases.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 #include "core/rewrite/passes/UniformValue.h"
 
 namespace fxlens {
@@ -131,7 +131,7 @@ Outcome foldIntoFull(const Constants& constants, const Match& match, Rewriter& r
     const Argument* pinned = old.kwarg("pin_memory");
     const Argument* device = old.kwarg("device");
     const std::vector<Argument> args{Argument::list(std::move(shape)), value};
-    const Sketch::Keywords keywords{
+    const OpBuilder::Keywords keywords{
         {"dtype", literal::dtype(tensor.dtype)},
         {"layout", Argument::verbatim("torch.strided")},
         {"device", device && tensor.device.empty() ? *device : literal::device(tensor.device)},
@@ -141,8 +141,8 @@ Outcome foldIntoFull(const Constants& constants, const Match& match, Rewriter& r
     };
     if (wasFull && old.args == args && std::ranges::all_of(keywords, isGiven))
         return declined("It is a full already.");
-    Sketch sketch(rewriter, match);
-    sketch.replace(match, {sketch.add(target::kFull, args, keywords)});
+    OpBuilder builder(rewriter, match);
+    builder.replace(match, {builder.add(target::kFull, args, keywords)});
     return fired(wasFull ? "It is a full already, now with every argument spelled out."
                          : fmt::format("Every element of {} is {}.", graph[id].name,
                                        printArgument(graph, value)));

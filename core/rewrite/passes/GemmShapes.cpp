@@ -7,7 +7,7 @@
 #include "core/gemm/fusion/GemmRegion.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 /// The rules that give a GEMM on a GPU other shapes: bmm_to_mm and pad_mm.
 namespace fxlens {
@@ -32,18 +32,18 @@ std::string objectionTo(const Graph& graph, const Match& match) {
 Outcome dropBatch(const Match& match, Rewriter& rewriter) {
     if (std::string objection = objectionTo(rewriter.graph(), match); !objection.empty())
         return declined(std::move(objection));
-    Sketch sketch(rewriter, match);
+    OpBuilder builder(rewriter, match);
     for (const Name operand : {"a", "b"})
-        if (const Sizes shape = sketch[match[operand].node()].shape;
+        if (const Sizes shape = builder[match[operand].node()].shape;
             shape.size() != 3 || !meta::is(shape[0], 1))
             return declined("An operand is " + sizesText(shape) + ", not a batch of one.");
-    const NodeId a = sketch.add(target::kSqueeze, {match["a"], integer(0)});
-    const NodeId b = sketch.add(target::kSqueeze, {match["b"], integer(0)});
+    const NodeId a = builder.add(target::kSqueeze, {match["a"], integer(0)});
+    const NodeId b = builder.add(target::kSqueeze, {match["b"], integer(0)});
     // Inductor's tracer makes an outer product a multiplication.
-    const Sizes left = sketch[a].shape;
-    const bool outer = meta::is(left[1], 1) && left[0] != 1 && sketch[b].shape[1] != 1;
-    const NodeId product = sketch.add(outer ? target::kMul : target::kMm, {a, b});
-    sketch.replaceAsTraced(match, {sketch.add(target::kUnsqueeze, {product, integer(0)})});
+    const Sizes left = builder[a].shape;
+    const bool outer = meta::is(left[1], 1) && left[0] != 1 && builder[b].shape[1] != 1;
+    const NodeId product = builder.add(outer ? target::kMul : target::kMm, {a, b});
+    builder.replaceAsTraced(match, {builder.add(target::kUnsqueeze, {product, integer(0)})});
     return fired("The batch has one matrix.");
 }
 
@@ -56,24 +56,24 @@ std::int64_t paddingOf(const Sym& size, DType dtype) {
     return !padded || number == 1 ? 0 : (multiple - number % multiple) % multiple;
 }
 
-NodeId padMatrix(Sketch& sketch, NodeId x, std::int64_t rows, std::int64_t columns) {
+NodeId padMatrix(OpBuilder& builder, NodeId x, std::int64_t rows, std::int64_t columns) {
     if (rows == 0 && columns == 0) return x;
     std::vector<std::int64_t> padding{0, columns, 0, rows};
-    padding.resize(2 * sketch[x].shape.size());
-    return sketch.add("torch.ops.aten.constant_pad_nd.default", {x, literal::integers(padding)});
+    padding.resize(2 * builder[x].shape.size());
+    return builder.add("torch.ops.aten.constant_pad_nd.default", {x, literal::integers(padding)});
 }
 
 /// Appends zeros along a dimension, counted from the end, unless the bias is broadcast along it.
-NodeId padBias(Sketch& sketch, NodeId bias, std::size_t fromEnd, std::int64_t padding) {
-    const TensorMeta tensor = sketch[bias];
+NodeId padBias(OpBuilder& builder, NodeId bias, std::size_t fromEnd, std::int64_t padding) {
+    const TensorMeta tensor = builder[bias];
     if (padding == 0 || tensor.shape.size() <= fromEnd) return bias;
     const std::size_t dimension = tensor.shape.size() - 1 - fromEnd;
     if (meta::is(tensor.shape[dimension], 1)) return bias;
     const NodeId zeros =
-        sketch.full(meta::replaced(tensor.shape, dimension, padding), integer(0), tensor);
+        builder.full(meta::replaced(tensor.shape, dimension, padding), integer(0), tensor);
     std::vector<Argument> args{Argument::list({bias, zeros})};
     if (dimension > 0) args.push_back(integer(1));
-    return sketch.add("torch.ops.aten.cat.default", std::move(args));
+    return builder.add("torch.ops.aten.cat.default", std::move(args));
 }
 
 Outcome padSizes(const Match& match, Rewriter& rewriter) {
@@ -103,24 +103,24 @@ Outcome padSizes(const Match& match, Rewriter& rewriter) {
             "No size needs padding: each is aligned, 1 or symbolic, or the dtype is "
             "not float16, bfloat16 or float32.");
 
-    Sketch sketch(rewriter, match);
-    std::vector<Argument> args{padMatrix(sketch, match["a"].node(), m, k),
-                               padMatrix(sketch, match["b"].node(), k, n)};
+    OpBuilder builder(rewriter, match);
+    std::vector<Argument> args{padMatrix(builder, match["a"].node(), m, k),
+                               padMatrix(builder, match["b"].node(), k, n)};
     if (const Argument* bias = match.find("bias")) {
-        sketch.takeSizesFrom({bias->node()});
-        args.insert(args.begin(), padBias(sketch, padBias(sketch, bias->node(), 0, n), 1, m));
+        builder.takeSizesFrom({bias->node()});
+        args.insert(args.begin(), padBias(builder, padBias(builder, bias->node(), 0, n), 1, m));
     }
-    Sketch::Keywords scales;
+    OpBuilder::Keywords scales;
     for (const Name name : {"beta", "alpha"})
         if (const Argument* scale = call.kwarg(name); scale && scale->asNumber() != 1.0)
             scales.emplace_back(name, *scale);
-    NodeId result = sketch.add(call.target, std::move(args), scales);
+    NodeId result = builder.add(call.target, std::move(args), scales);
     for (const auto& [dimension, padding] : {std::pair{rank - 2, m}, std::pair{rank - 1, n}})
         if (padding > 0)
             result =
-                sketch.add(target::kSlice, {result, integer(static_cast<std::int64_t>(dimension)),
-                                            integer(0), integer(-padding)});
-    sketch.replaceAsTraced(match, {result});
+                builder.add(target::kSlice, {result, integer(static_cast<std::int64_t>(dimension)),
+                                             integer(0), integer(-padding)});
+    builder.replaceAsTraced(match, {result});
 
     std::vector<std::string> changes;
     for (std::size_t i = 0; i < pads.size(); ++i)

@@ -4,7 +4,7 @@
 
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 /// The rules on index, index_put and scatter.
 namespace fxlens {
@@ -16,17 +16,17 @@ using literal::integer;
 const Name kRandperm = "torch.ops.aten.randperm.default";
 const Name kUnsafeIndex = "torch.ops.aten._unsafe_index.Tensor";
 
-/// Throws Unfit unless the index is a permutation of the rows of x, or a proper part of one.
+/// Throws Declined unless the index is a permutation of the rows of x, or a proper part of one.
 void requireRowsOfX(const Graph& graph, const Match& match) {
     const TensorMeta x = tensorAt(graph, match["x"]);
     const std::string& name = graph[match["x"].node()].name;
     if (x.shape.empty() || sizeOf(graph, match["count"]) != x.shape[0])
-        throw Unfit("The randperm is not of as many numbers as " + name + " has rows.");
+        throw Declined("The randperm is not of as many numbers as " + name + " has rows.");
     if (tensorAt(graph, match.nodes[0]).device != x.device)
-        throw Unfit("The randperm is on another device than " + name + ".");
+        throw Declined("The randperm is on another device than " + name + ".");
     const Argument* end = match.find("end");
     if (end && tensorAt(graph, match.nodes[1]).shape == Sizes{x.shape[0]})
-        throw Unfit("The slice takes the whole randperm.");
+        throw Declined("The slice takes the whole randperm.");
 }
 
 /// As PyTorch traces its replacement, a symbolic count is read off x.
@@ -34,19 +34,19 @@ void countRowsOfX(const Match& match, Rewriter& rewriter) {
     const NodeId randperm = match.nodes[0];
     const NodeId x = match["x"].node();
     if (match["count"].node() == NodeId::None || !rewriter.graph().precedes(x, randperm)) return;
-    Sketch sketch(rewriter, randperm);
-    sketch.takeSizesFrom({x});
+    OpBuilder builder(rewriter, randperm);
+    builder.takeSizesFrom({x});
     Call call = rewriter.graph()[randperm].call;
-    call.args[0] = sketch.size(sketch[x].shape[0]);
+    call.args[0] = builder.size(builder[x].shape[0]);
     rewriter.setCall(randperm, std::move(call));
 }
 
 Outcome indexUnchecked(const Match& match, Rewriter& rewriter) {
     requireRowsOfX(rewriter.graph(), match);
     countRowsOfX(match, rewriter);
-    Sketch sketch(rewriter, match);
-    sketch.replaceAsTraced(match,
-                           {sketch.add(kUnsafeIndex, rewriter.graph()[match.anchor].call.args)});
+    OpBuilder builder(rewriter, match);
+    builder.replaceAsTraced(match,
+                            {builder.add(kUnsafeIndex, rewriter.graph()[match.anchor].call.args)});
     return fired("A permutation of the rows is never out of bounds.");
 }
 
@@ -58,10 +58,10 @@ Outcome addWithoutAtomics(const Match& match, Rewriter& rewriter) {
         return declined("The slice is not as long as " + graph[match["y"].node()].name + ".");
     countRowsOfX(match, rewriter);
     const Argument indices = graph[match.anchor].call.args[1];
-    Sketch sketch(rewriter, match);
-    const NodeId rows = sketch.add(kUnsafeIndex, {match["x"], indices});
-    const NodeId sum = sketch.add(target::kAdd, {rows, match["y"]});
-    sketch.replaceAsTraced(match, {sketch.add(target::kIndexPut, {match["x"], indices, sum})});
+    OpBuilder builder(rewriter, match);
+    const NodeId rows = builder.add(kUnsafeIndex, {match["x"], indices});
+    const NodeId sum = builder.add(target::kAdd, {rows, match["y"]});
+    builder.replaceAsTraced(match, {builder.add(target::kIndexPut, {match["x"], indices, sum})});
     return fired("A permutation names no row twice, so the sum needs no atomics.");
 }
 
@@ -78,11 +78,11 @@ Outcome moveIota(const Match& match, Rewriter& rewriter) {
     }
     if (!indexed || deviceTypeOf(*indexed) == deviceTypeOf(tensorAt(graph, match.anchor)))
         return declined("No user is on another kind of device.");
-    Sketch::Keywords keywords = match.kwargs;
+    OpBuilder::Keywords keywords = match.kwargs;
     for (auto& [name, value] : keywords)
         if (name.text() == "device") value = literal::device(indexed->device);
-    Sketch sketch(rewriter, match);
-    sketch.replace(match, {sketch.add(target::kIota, match.args, keywords)});
+    OpBuilder builder(rewriter, match);
+    builder.replace(match, {builder.add(target::kIota, match.args, keywords)});
     return fired("It only indexes tensors on " + indexed->device.text() + ", so it is made there.");
 }
 
@@ -112,25 +112,25 @@ Outcome scatterByComparing(const Match& match, Rewriter& rewriter) {
     if (!match["value"].asNumber() || !match["background"].asNumber())
         return declined("The values are not plain numbers.");
 
-    Sketch sketch(rewriter, match);
+    OpBuilder builder(rewriter, match);
     const Argument& length = match["shape"].items()[*dimension];
-    NodeId places = sketch.add(target::kIota, {length},
-                               {{"start", integer(0)},
-                                {"step", integer(1)},
-                                {"dtype", literal::dtype(DType::Int64)},
-                                {"device", literal::device(index.device)},
-                                {"requires_grad", Argument::boolean(false)}});
+    NodeId places = builder.add(target::kIota, {length},
+                                {{"start", integer(0)},
+                                 {"step", integer(1)},
+                                 {"dtype", literal::dtype(DType::Int64)},
+                                 {"device", literal::device(index.device)},
+                                 {"requires_grad", Argument::boolean(false)}});
     std::vector<Argument> alongDimension(rank, integer(1));
     alongDimension[*dimension] = length;
-    if (rank > 1) places = sketch.add(target::kView, {places, Argument::list(alongDimension)});
-    const NodeId picked = sketch.add(target::kExpand, {match["index"], match["shape"]});
-    const NodeId mask = sketch.add("torch.ops.aten.eq.Tensor", {picked, places});
+    if (rank > 1) places = builder.add(target::kView, {places, Argument::list(alongDimension)});
+    const NodeId picked = builder.add(target::kExpand, {match["index"], match["shape"]});
+    const NodeId mask = builder.add("torch.ops.aten.eq.Tensor", {picked, places});
     const DType wanted = std::exchange(
         result.dtype, dtypeOfChoice(match["value"], match["background"], result.dtype));
     const NodeId chosen =
-        sketch.add(target::kWhere, {mask, sketch.scalarTensor(match["value"], result),
-                                    sketch.scalarTensor(match["background"], result)});
-    sketch.replaceAsTraced(match, {sketch.cast(chosen, wanted)});
+        builder.add(target::kWhere, {mask, builder.scalarTensor(match["value"], result),
+                                     builder.scalarTensor(match["background"], result)});
+    builder.replaceAsTraced(match, {builder.cast(chosen, wanted)});
     return fired("Scattering one value a row into a constant is a comparison with the index.");
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens {
 namespace {
@@ -34,8 +34,8 @@ Outcome mergeCasts(const PassSettings& settings, const Match& match, Rewriter& r
         return declined(
             fmt::format("The cast from {} to {} rounds, and emulate_precision_casts is on.",
                         nameOf(first), nameOf(*between)));
-    Sketch sketch(rewriter, match);
-    sketch.replace(match, {sketch.add(target::kConvert, {match["x"], match["last"]})});
+    OpBuilder builder(rewriter, match);
+    builder.replace(match, {builder.add(target::kConvert, {match["x"], match["last"]})});
     return fired(
         fmt::format("One cast takes {} to {}, without {} in between.", nameOf(first), nameOf(*last),
                     nameOf(*between)),

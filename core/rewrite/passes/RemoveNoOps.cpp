@@ -5,7 +5,7 @@
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/Aliases.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens {
 namespace {
@@ -65,7 +65,7 @@ Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeI
                         ? "The other operand is " + printArgument(graph, neutral)
                         : fmt::format("{} is all {}", graph[neutral.node()].name, identity.neutral),
                     name, from.dtype == to.dtype ? "" : fmt::format(" as {}", nameOf(to.dtype)));
-    replaceMatch(rewriter, match, Sketch(rewriter, match).cast(kept.node(), to.dtype));
+    replaceMatch(rewriter, match, OpBuilder(rewriter, match).cast(kept.node(), to.dtype));
     return fired(std::move(reason));
 }
 
@@ -90,12 +90,12 @@ Outcome emptyTheResults(const Match& match, Rewriter& rewriter) {
     if (results.empty()) return declined("No result is computed on the meta device.");
     Call output = graph[match.anchor].call;
     for (const NodeId result : results) {
-        Sketch sketch(rewriter, match);
-        sketch.inheritFrom(result);
-        const TensorMeta tensor = sketch[result];
-        const NodeId empty = sketch.add(
+        OpBuilder builder(rewriter, match);
+        builder.inheritFrom(result);
+        const TensorMeta tensor = builder[result];
+        const NodeId empty = builder.add(
             kEmptyStrided,
-            {sketch.sizes(tensor.shape), sketch.sizes(tensor.stride.value_or(Sizes()))},
+            {builder.sizes(tensor.shape), builder.sizes(tensor.stride.value_or(Sizes()))},
             {{"dtype", literal::dtype(tensor.dtype)}, {"device", literal::device(tensor.device)}});
         output.mapNodes([&](NodeId id) { return id == result ? empty : id; });
     }

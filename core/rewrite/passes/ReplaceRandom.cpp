@@ -3,7 +3,7 @@
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens {
 namespace {
@@ -22,19 +22,19 @@ Outcome drawFromSeed(const Match& match, Rewriter& rewriter) {
     if (!arguments["generator"].isNone()) return declined("It has a generator of its own.");
     if (arguments["pin_memory"].asNumber() == 1.0) return declined("It draws into pinned memory.");
 
-    Sketch sketch(rewriter, match);
-    const NodeId seed = sketch.add(
+    OpBuilder builder(rewriter, match);
+    const NodeId seed = builder.add(
         kSeed, {arguments["device"].isNone() ? literal::device("cpu") : arguments["device"]});
     const std::string_view kind = withoutPrefix(op->packet, "aten.");
     NodeId drawn = kind == "randint"
-                       ? sketch.add("torch.ops.prims.inductor_randint.default",
-                                    {arguments["low"], arguments["high"], arguments["size"], seed})
-                       : sketch.add("torch.ops.prims.inductor_random.default",
-                                    {arguments["size"], seed, Argument::string(kind)});
+                       ? builder.add("torch.ops.prims.inductor_randint.default",
+                                     {arguments["low"], arguments["high"], arguments["size"], seed})
+                       : builder.add("torch.ops.prims.inductor_random.default",
+                                     {arguments["size"], seed, Argument::string(kind)});
     const DType made = kind == "randint" ? DType::Int64 : DType::Float32;
     if (const DType wanted = dtypeIn(arguments["dtype"]).value_or(made); wanted != made)
-        drawn = sketch.add(target::kConvert, {drawn, literal::dtype(wanted)});
-    sketch.replaceAsTraced(match, {drawn});
+        drawn = builder.add(target::kConvert, {drawn, literal::dtype(wanted)});
+    builder.replaceAsTraced(match, {drawn});
     return fired(fmt::format("Inductor computes {} from a seed, so that it can be fused.", kind),
                  kOtherNumbers);
 }
@@ -46,12 +46,12 @@ Outcome shareSeeds(const Match& match, Rewriter& rewriter) {
     std::vector<NodeId> seeds;
     for (NodeId id = match.anchor; id != NodeId::None; id = graph.next(id))
         if (graph[id].call == first) seeds.push_back(id);
-    const NodeId all = Sketch(rewriter, match)
+    const NodeId all = OpBuilder(rewriter, match)
                            .add("torch.ops.prims.inductor_seeds.default",
                                 {literal::integer(std::ssize(seeds)), match["device"]});
     std::int64_t number = 0;
     for (const NodeId seed : seeds) {
-        rewriter.replaceUses(seed, Sketch(rewriter, seed)
+        rewriter.replaceUses(seed, OpBuilder(rewriter, seed)
                                        .add("torch.ops.prims.inductor_lookup_seed.default",
                                             {all, literal::integer(number++)}));
         rewriter.erase(seed);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/tracer/Library.h"
+#include "core/tracer/PythonLibrary.h"
 
 namespace fxlens {
 
@@ -13,7 +13,7 @@ Rule guardedRule(Name name, Pattern pattern,
             [rewrite = std::move(rewrite)](const Match& match, Rewriter& rewriter) {
                 try {
                     return rewrite(match, rewriter);
-                } catch (const Unfit& unfit) {
+                } catch (const Declined& unfit) {
                     return declined(unfit.what());
                 } catch (const SymOverflow&) {
                     return declined("Its sizes are too large to compute with.");
@@ -25,9 +25,9 @@ TensorMeta tensorAt(const Graph& graph, const Argument& argument) {
     if (auto tensor = tensorOf(graph, argument.node())) return std::move(*tensor);
     const bool unknown =
         argument.node() != NodeId::None && !graph[argument.node()].stated.isKnown();
-    throw Unfit(unknown ? "The file does not give the dtype and shape of " +
-                              graph[argument.node()].name + "."
-                        : printArgument(graph, argument) + " is not a tensor.");
+    throw Declined(unknown ? "The file does not give the dtype and shape of " +
+                                 graph[argument.node()].name + "."
+                           : printArgument(graph, argument) + " is not a tensor.");
 }
 
 Pattern anyCallOf(std::vector<Name> targets) {

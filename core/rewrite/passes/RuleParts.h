@@ -41,15 +41,15 @@ inline const Name kSdpa = "torch.ops.aten.scaled_dot_product_attention.default";
 }  // namespace target
 
 /// Declines from deep within a rewrite. Its text is a sentence.
-struct Unfit : std::runtime_error {
+struct Declined : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-/// A rule whose rewrite may throw Unfit.
+/// A rule whose rewrite may throw Declined.
 Rule guardedRule(Name name, Pattern pattern,
                  std::function<Outcome(const Match&, Rewriter&)> rewrite);
 
-/// What the graph states of a tensor. Throws Unfit if it is none, or nothing is stated.
+/// What the graph states of a tensor. Throws Declined if it is none, or nothing is stated.
 TensorMeta tensorAt(const Graph& graph, const Argument& argument);
 
 /// Any call of one of these operators, with its keyword arguments captured.

@@ -6,7 +6,7 @@
 #include "core/base/Strings.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 /// s(x) - max s(x) becomes s(x - max x), where s scales: a fused kernel that computes s(x) twice
 /// may get two roundings of it, and so a difference above zero.
@@ -55,34 +55,34 @@ bool isConstantAlongRows(const Graph& graph, const Match& match) {
 }
 
 /// The sign of the factor, and its magnitude.
-std::pair<Argument, Argument> splitSign(Sketch& sketch, const Argument& factor, NodeId x) {
+std::pair<Argument, Argument> splitSign(OpBuilder& builder, const Argument& factor, NodeId x) {
     if (const auto number = factor.asNumber()) {
         if (*number >= 0) return {integer(1), factor};
         const auto whole = factor.asInteger();
         const bool exact = whole && *whole != std::numeric_limits<std::int64_t>::min();
         return {integer(-1), exact ? integer(-*whole) : Argument::real(-*number)};
     }
-    if (sketch.graph()[factor.node()].stated.scalar()) return {integer(1), factor};
-    const TensorMeta like = sketch[x];
-    const NodeId one = sketch.add("torch.ops.aten.scalar_tensor.default", {integer(1)},
-                                  {{"dtype", literal::dtype(like.dtype)},
-                                   {"device", literal::device(like.device)},
-                                   {"pin_memory", Argument::boolean(false)}});
-    const NodeId positive = sketch.add("torch.ops.aten.ge.Scalar", {factor, integer(0)});
+    if (builder.graph()[factor.node()].stated.scalar()) return {integer(1), factor};
+    const TensorMeta like = builder[x];
+    const NodeId one = builder.add("torch.ops.aten.scalar_tensor.default", {integer(1)},
+                                   {{"dtype", literal::dtype(like.dtype)},
+                                    {"device", literal::device(like.device)},
+                                    {"pin_memory", Argument::boolean(false)}});
+    const NodeId positive = builder.add("torch.ops.aten.ge.Scalar", {factor, integer(0)});
     const NodeId sign =
-        sketch.add(target::kWhere, {positive, one, sketch.add(target::kNeg, {one})});
-    return {sign, sketch.add(target::kMul, {sign, factor})};
+        builder.add(target::kWhere, {positive, one, builder.add(target::kNeg, {one})});
+    return {sign, builder.add(target::kMul, {sign, factor})};
 }
 
-NodeId rowsAreFinite(Sketch& sketch, NodeId x, const Argument& dimensions) {
-    const NodeId magnitude = sketch.add("torch.ops.aten.abs.default", {x});
+NodeId rowsAreFinite(OpBuilder& builder, NodeId x, const Argument& dimensions) {
+    const NodeId magnitude = builder.add("torch.ops.aten.abs.default", {x});
     const NodeId bounded =
-        sketch.add("torch.ops.aten.ne.Scalar",
-                   {magnitude, Argument::real(std::numeric_limits<double>::infinity())});
-    const NodeId number = sketch.add("torch.ops.aten.eq.Tensor", {x, x});
-    const NodeId wrong = sketch.add(target::kNot, {sketch.add(target::kMul, {number, bounded})});
-    return sketch.add(target::kNot,
-                      {sketch.add(kAnyDims, {wrong, dimensions, Argument::boolean(true)})});
+        builder.add("torch.ops.aten.ne.Scalar",
+                    {magnitude, Argument::real(std::numeric_limits<double>::infinity())});
+    const NodeId number = builder.add("torch.ops.aten.eq.Tensor", {x, x});
+    const NodeId wrong = builder.add(target::kNot, {builder.add(target::kMul, {number, bounded})});
+    return builder.add(target::kNot,
+                       {builder.add(kAnyDims, {wrong, dimensions, Argument::boolean(true)})});
 }
 
 Outcome scaleLast(const Match& match, Rewriter& rewriter) {
@@ -94,26 +94,26 @@ Outcome scaleLast(const Match& match, Rewriter& rewriter) {
     if (!isConstantAlongRows(graph, match))
         return declined("The factor is not known to be the same along the reduced dimension.");
 
-    Sketch sketch(rewriter, match);
+    OpBuilder builder(rewriter, match);
     const Name scale = graph[match.nodes[0]].call.target;
     NodeId x = match["x"].node();
-    NodeId scaled = sketch.add(scale, {x, match["factor"]});
+    NodeId scaled = builder.add(scale, {x, match["factor"]});
     if (match.find("dtype")) {
-        const DType dtype = sketch[match.nodes[1]].dtype;
-        scaled = sketch.cast(scaled, dtype);
-        x = sketch.cast(x, dtype);
+        const DType dtype = builder[match.nodes[1]].dtype;
+        scaled = builder.cast(scaled, dtype);
+        x = builder.cast(x, dtype);
     }
     const auto lessMaximum = [&](NodeId values) {
-        return sketch.add(
+        return builder.add(
             target::kSub,
-            {values, sketch.add(target::kAmax, {values, match["dim"], match["keepdim"]})});
+            {values, builder.add(target::kAmax, {values, match["dim"], match["keepdim"]})});
     };
-    const auto [sign, magnitude] = splitSign(sketch, match["factor"], x);
+    const auto [sign, magnitude] = splitSign(builder, match["factor"], x);
     const NodeId stable =
-        sketch.add(scale, {lessMaximum(sketch.add(target::kMul, {x, sign})), magnitude});
+        builder.add(scale, {lessMaximum(builder.add(target::kMul, {x, sign})), magnitude});
     const NodeId plain = lessMaximum(scaled);
-    const NodeId finite = rowsAreFinite(sketch, scaled, match["dim"]);
-    sketch.replaceAsTraced(match, {sketch.add(target::kWhere, {finite, stable, plain})});
+    const NodeId finite = rowsAreFinite(builder, scaled, match["dim"]);
+    builder.replaceAsTraced(match, {builder.add(target::kWhere, {finite, stable, plain})});
     return fired("Scaling after the maximum is taken off keeps every finite row at or below 0.");
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = PatternExpr::Kind;
 using Reason = Mismatch::Reason;
-using Move = Comparison::Result;
+using Move = MatchEvent::Result;
 
 /// What each part has matched so far. ListOf and RepeatedExpr start contexts of their own.
 struct Context {

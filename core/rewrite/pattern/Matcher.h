@@ -51,7 +51,7 @@ struct Mismatch {
 std::string_view nameOf(Mismatch::Reason reason);
 
 /// One move of the matcher.
-struct Comparison {
+struct MatchEvent {
     enum class Result : std::uint8_t {
         Fits,  ///< A call's own tests passed, a constant is equal, or anything will do.
         Captured,
@@ -74,7 +74,7 @@ struct Comparison {
 
 struct MatchOptions {
     bool anyUsers = false;                   ///< Leaves out the tests of user counts.
-    std::vector<Comparison>* log = nullptr;  ///< Receives each move.
+    std::vector<MatchEvent>* log = nullptr;  ///< Receives each move.
 };
 
 /// Matches as Inductor's matcher does in PyTorch 2.14.1.

@@ -10,8 +10,8 @@
 #include "core/ops/Effects.h"
 #include "core/ops/Sizes.h"
 #include "core/ops/meta/Derive.h"
+#include "core/rewrite/pattern/GuardedRule.h"
 #include "core/rewrite/pattern/Sort.h"
-#include "core/rewrite/pattern/Trial.h"
 
 namespace fxlens {
 namespace {

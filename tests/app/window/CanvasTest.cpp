@@ -5,7 +5,7 @@
 #include <QXmlStreamReader>
 
 #include "app/window/Appearance.h"
-#include "app/window/WorkspaceKeeper.h"
+#include "app/window/WorkspaceController.h"
 #include "core/document/Search.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "tests/app/window/DrivenWindow.h"
@@ -14,7 +14,7 @@
 #include "views/canvas/Minimap.h"
 #include "views/chrome/CommandPalette.h"
 #include "views/chrome/ShortcutSheet.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 
 namespace fxlens::test {
 
@@ -111,9 +111,9 @@ private slots:
         QVERIFY(reveal("mm_7"));
         const Folding folding = canvas().view().folding;
         QVERIFY(!folding.open.empty());
-        auto& keeper = window_->panel<WorkspaceKeeper>();
-        keeper.saveTo(shown(scratch_.path("folded.fxlens")));
-        QTRY_VERIFY(!keeper.isSaving());
+        auto& workspace = window_->panel<WorkspaceController>();
+        workspace.saveTo(shown(scratch_.path("folded.fxlens")));
+        QTRY_VERIFY(!workspace.isSaving());
 
         window_ = std::make_unique<DrivenWindow>();
         QVERIFY(window_->open(scratch_.path("folded.fxlens")));
@@ -275,10 +275,10 @@ private slots:
         QVERIFY(open(forwardText(
             "x", {"a = aten.neg.default(x)", "b = aten.relu.default(a)", "c = aten.sin.default(a)",
                   "d = aten.cos.default(a)", "return (b, c, d)"})));
-        auto& desk = window_->panel<RuleDesk>();
-        desk.setText(
+        auto& controller = window_->panel<RuleController>();
+        controller.setText(
             "p = CallFunction(aten.relu.default, CallFunction(aten.neg.default, Arg()))\n");
-        QTRY_VERIFY(desk.isInUse());
+        QTRY_VERIFY(controller.isInUse());
         QVERIFY(reveal("b"));
         QVERIFY(canvas().marks().blamed.empty());
         QVERIFY(press(Qt::Key_F2));
@@ -296,10 +296,10 @@ private slots:
         lines.insert(lines.begin() + 300, "c = aten.sin.default(a)");
         lines.insert(lines.end(), {"d = aten.cos.default(a)", "return (v600, c, d)"});
         QVERIFY(open(forwardText("x", lines)));
-        auto& desk = window_->panel<RuleDesk>();
-        desk.setText(
+        auto& controller = window_->panel<RuleController>();
+        controller.setText(
             "p = CallFunction(aten.relu.default, CallFunction(aten.neg.default, Arg()))\n");
-        QTRY_VERIFY(desk.isInUse());
+        QTRY_VERIFY(controller.isInUse());
         QVERIFY(reveal("v0"));
         QVERIFY(!drawing().boxOf(node("c")));
         QVERIFY(press(Qt::Key_F2));

@@ -13,7 +13,7 @@
 #include "views/learn/LearnPanel.h"
 #include "views/learn/ProseView.h"
 #include "views/rules/PythonEdit.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 #include "views/timeline/MatchPanel.h"
 
 namespace fxlens::test {
@@ -26,7 +26,7 @@ class LearningTest : public QObject {
 
     LiveDocument& document() { return window_->document(); }
     LearnPanel& panel() { return window_->panel<LearnPanel>(); }
-    LessonDesk& desk() { return panel().desk(); }
+    LessonController& controller() { return panel().controller(); }
     PythonEdit& editor() { return *window_->panel<QDockWidget>("Rules").findChild<PythonEdit*>(); }
     QLineEdit& answer() { return *panel().findChild<QLineEdit*>(); }
     ProseView& prose() {
@@ -38,7 +38,7 @@ class LearningTest : public QObject {
     [[nodiscard]] bool settle() {
         QApplication::processEvents();
         const auto idle = [this] {
-            return !desk().isBusy() && !window_->panel<RuleDesk>().isBusy();
+            return !controller().isBusy() && !window_->panel<RuleController>().isBusy();
         };
         return QTest::qWaitFor(idle, 60'000) && window_->settle();
     }
@@ -115,7 +115,8 @@ private slots:
         while (prose().objectName() == "page") {
             QVERIFY(click("Check"));
             QVERIFY2(text().contains("Not yet."), qPrintable(text()));
-            const QString solution = toQt(learn::solutionOf(*desk().lesson(), desk().page()));
+            const QString solution =
+                toQt(learn::solutionOf(*controller().lesson(), controller().page()));
             if (answer().isVisible()) {
                 QTest::keyClicks(&answer(), solution);
                 QTest::keyClick(&answer(), Qt::Key_Return);

@@ -11,7 +11,7 @@
 #include "tests/app/window/DrivenWindow.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 #include "views/timeline/MatchPanel.h"
 #include "views/timeline/PipelinePanel.h"
 
@@ -87,13 +87,13 @@ private slots:
     }
 
     void namesALoopOfTheEditorsRules() {
-        auto& desk = *window_->findChild<RuleDesk*>();
-        desk.setText(
+        auto& controller = *window_->findChild<RuleController*>();
+        controller.setText(
             "def same(x): return x.relu()\n"
             "register_replacement(same, same, [torch.empty(4)], fwd_only, PatternMatcherPass())");
-        QTRY_VERIFY(desk.isInUse());
+        QTRY_VERIFY(controller.isInUse());
         type("pointless_view,repeat");
-        QVERIFY(desk.isInUse());
+        QVERIFY(controller.isInUse());
         window_->press(Qt::Key_F5);
         QTRY_VERIFY(contains(nextText(), "The passes loop"));
         VERIFY_CONTAINS(nextText(), "every round, the firings of same bring the same graph back");

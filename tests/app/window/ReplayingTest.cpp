@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "app/window/Recovery.h"
-#include "app/window/WorkspaceKeeper.h"
+#include "app/window/WorkspaceController.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/files/PatternFile.h"
 #include "tests/app/window/DrivenWindow.h"
@@ -40,7 +40,7 @@ class ReplayingTest : public QObject {
     const QString python_ = qEnvironmentVariable("FXLENS_PYTHON", "python3");
 
     LiveDocument& document() { return window_->document(); }
-    WorkspaceKeeper& keeper() { return window_->panel<WorkspaceKeeper>(); }
+    WorkspaceController& workspace() { return window_->panel<WorkspaceController>(); }
     std::size_t depth() { return document().history().depth(document().history().current()); }
     void fill(const char* field, const QString& text) {
         window_->panel<QLineEdit>(field).setText(text);
@@ -88,8 +88,8 @@ class ReplayingTest : public QObject {
     }
 
     [[nodiscard]] bool saveTo(const std::string& path) {
-        keeper().saveTo(shown(path));
-        return QTest::qWaitFor([this] { return !keeper().isSaving(); }, 30'000);
+        workspace().saveTo(shown(path));
+        return QTest::qWaitFor([this] { return !workspace().isSaving(); }, 30'000);
     }
 
 private slots:
@@ -164,7 +164,7 @@ private slots:
         QVERIFY(window_->open(scratch_.path("branch.fxlens")));
         QCOMPARE(depth(), 2U);
         QTRY_COMPARE(window_->panel<RuleEditor>().edit().toPlainText(), text);
-        QTRY_VERIFY(window_->panel<RuleDesk>().isInUse() && document().pending());
+        QTRY_VERIFY(window_->panel<RuleController>().isInUse() && document().pending());
         COMPARE_TEXT(document().pending()->cause.rule.text(), "drop");
         QVERIFY(!window_->panel<PythonPanel>().isRunning());
     }
@@ -195,7 +195,7 @@ private slots:
         QCOMPARE(depth(), 1U);
         window_->press(Qt::Key_F10);
         window_->press(Qt::Key_S, Qt::ControlModifier);
-        QTRY_VERIFY(!keeper().unsaved().isIn(document()));
+        QTRY_VERIFY(!workspace().unsaved().isIn(document()));
         window_->press(Qt::Key_Z, Qt::ControlModifier);
         window_->press(Qt::Key_F8);
         QVERIFY(answer(QMessageBox::Discard, closeFile));
@@ -222,7 +222,7 @@ private slots:
         QVERIFY(window_->messages().text().contains("The workspace was not saved"));
         COMPARE_TEXT(readFile(path, SIZE_MAX), before);
         QVERIFY(QDir(shown(scratch_.path(""))).entryList({"*.part"}).isEmpty());
-        QVERIFY(keeper().unsaved().isIn(document()));
+        QVERIFY(workspace().unsaved().isIn(document()));
     }
 
     void unsavedWorkIsRecoveredAfterACrash() {
@@ -247,7 +247,7 @@ private slots:
         QTest::mouseClick(offer.widgetForAction(offer.actions().at(1)), Qt::LeftButton);
         QTRY_VERIFY(!document().isEmpty());
         QCOMPARE(depth(), 1U);
-        QVERIFY(keeper().unsaved().isIn(document()));
+        QVERIFY(workspace().unsaved().isIn(document()));
         QTRY_VERIFY(copies().size() == 1 && copies()[0] != "crashed.fxlens");
     }
 

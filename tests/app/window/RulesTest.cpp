@@ -32,7 +32,7 @@ class RulesTest : public QObject {
     std::unique_ptr<DrivenWindow> window_;
 
     LiveDocument& document() { return window_->document(); }
-    RuleDesk& desk() { return window_->panel<RuleDesk>(); }
+    RuleController& controller() { return window_->panel<RuleController>(); }
     void select(const std::string& name) { document().select(document().graph().find(name)); }
 
     template <class Panel>
@@ -44,7 +44,8 @@ class RulesTest : public QObject {
         window_->press(Qt::Key_L, Qt::ControlModifier);
         window_->panel<RuleEditor>().openFile(
             QString::fromStdString(projectPath("resources/patterns/examples.py")));
-        return QTest::qWaitFor([this] { return desk().isInUse() && !desk().isBusy(); }, 30'000);
+        return QTest::qWaitFor([this] { return controller().isInUse() && !controller().isBusy(); },
+                               30'000);
     }
 
 private slots:
@@ -62,7 +63,7 @@ private slots:
         QVERIFY(QApplication::activePopupWidget());
         QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
         QCOMPARE(edit.toPlainText(), "p = CallFunction(aten.rsqrt.default");
-        QTRY_COMPARE(desk().problem().cause, "'(' is never closed");
+        QTRY_COMPARE(controller().problem().cause, "'(' is never closed");
         QCOMPARE(edit.extraSelections().size(), 1);
         QTest::keyClicks(&edit, ", KeywordArg('v'))");
         QTRY_VERIFY(rows<MatchesPanel>().contains("rsqrt|v = add: f32[8, 128, 1]"));

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "app/window/Recovery.h"
-#include "app/window/WorkspaceKeeper.h"
+#include "app/window/WorkspaceController.h"
 #include "core/document/edit/HandEdits.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/passes/Passes.h"
@@ -43,13 +43,13 @@ class SavingTest : public QObject {
     Scratch scratch_;
 
     LiveDocument& document() { return window_->document(); }
-    WorkspaceKeeper& keeper() { return window_->panel<WorkspaceKeeper>(); }
+    WorkspaceController& workspace() { return window_->panel<WorkspaceController>(); }
     QPlainTextEdit& rules() { return window_->panel<RuleEditor>().edit(); }
     QString profileStatus() { return window_->panel<QLabel>("profileStatus").text(); }
 
     [[nodiscard]] bool saveTo(const std::string& path) {
-        keeper().saveTo(shown(path));
-        return QTest::qWaitFor([this] { return !keeper().isSaving(); }, 60'000);
+        workspace().saveTo(shown(path));
+        return QTest::qWaitFor([this] { return !workspace().isSaving(); }, 60'000);
     }
 
     [[nodiscard]] bool openSample(const QString& file) {
@@ -69,7 +69,7 @@ class SavingTest : public QObject {
                                  .fused = {10, 9, 11},
                                  .unfused = {25},
                                  .gemm = {8},
-                                 .trials = {{"a tile", 10}, {"another", 0, "too large"}}};
+                                 .guardedRules = {{"a tile", 10}, {"another", 0, "too large"}}};
         const std::string script = "while read -r request; do cat <<'END'\n" +
                                    gpu::encode(gpu::Source{"// a kernel"}) + "\n" +
                                    gpu::encode(report) + "\nEND\ndone\n";
@@ -108,9 +108,9 @@ class SavingTest : public QObject {
         QVERIFY(profile(&ProfilePanel::profile));
         QVERIFY(profile(&ProfilePanel::sweep));
         rules().setPlainText(kRules);
-        QTRY_VERIFY(window_->panel<RuleDesk>().isInUse());
-        window_->panel<RuleDesk>().useRulesBetween(parsePipeline("pointless_view"),
-                                                   parsePipeline("eliminate_dead_code"));
+        QTRY_VERIFY(window_->panel<RuleController>().isInUse());
+        window_->panel<RuleController>().useRulesBetween(parsePipeline("pointless_view"),
+                                                         parsePipeline("eliminate_dead_code"));
     }
 
     void verifyTimingsInView() {
@@ -124,7 +124,7 @@ class SavingTest : public QObject {
                  QPointF(16384, 25));
         const gpu::Report report = window_->panel<ProfilePanel>().state().report.value();
         QCOMPARE(report.fused.slowest, 11.0);
-        COMPARE_TEXT(report.trials.at(1).rejected, "too large");
+        COMPARE_TEXT(report.guardedRules.at(1).rejected, "too large");
     }
 
     void verifyWork(const std::string& path) {
@@ -132,10 +132,10 @@ class SavingTest : public QObject {
         QCOMPARE(window_->messages().text(), "");
         QTRY_COMPARE(rules().toPlainText(), kRules);
         verifyTimingsInView();
-        QTRY_VERIFY(window_->panel<RuleDesk>().isInUse());
+        QTRY_VERIFY(window_->panel<RuleController>().isInUse());
         COMPARE_TEXT(pipelineText(document().shown().stepper.pipeline()),
                      "pointless_view,mine,eliminate_dead_code");
-        QVERIFY(!keeper().hasUnsavedWork());
+        QVERIFY(!workspace().hasUnsavedWork());
 
         const OpenFile& file = document().shownFile();
         QCOMPARE(file.entries.size(), 4U);
@@ -192,7 +192,7 @@ private slots:
         verifyWork(projectPath(kFixture));
         init();
         QVERIFY(window_->open(projectPath(kFixture)));
-        QTRY_VERIFY(window_->panel<RuleDesk>().isInUse());
+        QTRY_VERIFY(window_->panel<RuleController>().isInUse());
         QVERIFY(saveTo(scratch_.path("again.fxlens")));
         init();
         verifyWork(scratch_.path("again.fxlens"));
@@ -201,14 +201,14 @@ private slots:
     void rulesAndBreakpointsOfAWorkspaceCountAsWork() {
         QVERIFY(openSample("block_forward.txt"));
         QVERIFY(saveTo(scratch_.path("settings.fxlens")));
-        QVERIFY(!keeper().hasUnsavedWork());
+        QVERIFY(!workspace().hasUnsavedWork());
         document().select(document().graph().first());
         window_->press(Qt::Key_F9);
-        QVERIFY(keeper().hasUnsavedWork());
+        QVERIFY(workspace().hasUnsavedWork());
         window_->press(Qt::Key_S, Qt::ControlModifier);
-        QTRY_VERIFY(!keeper().hasUnsavedWork());
+        QTRY_VERIFY(!workspace().hasUnsavedWork());
         QTest::keyClicks(&rules(), "# a thought");
-        QVERIFY(keeper().hasUnsavedWork());
+        QVERIFY(workspace().hasUnsavedWork());
     }
 
     void aNewerFileIsRefusedAndCostsNothing() {
@@ -250,7 +250,7 @@ private slots:
         QVERIFY(window_->settle());
         QTRY_COMPARE(rules().toPlainText(), "# a thought");
         QVERIFY(document().history().canUndo());
-        QVERIFY(keeper().hasUnsavedWork());
+        QVERIFY(workspace().hasUnsavedWork());
     }
 };
 

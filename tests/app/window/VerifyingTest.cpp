@@ -10,7 +10,7 @@
 #include "tests/app/window/DrivenWindow.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
-#include "views/rules/RuleDesk.h"
+#include "views/rules/RuleController.h"
 #include "views/timeline/TimelineModel.h"
 #include "views/verify/VerifierPanel.h"
 
@@ -23,7 +23,7 @@ class VerifyingTest : public QObject {
     std::unique_ptr<DrivenWindow> window_;
     Scratch scratch_;
 
-    VerdictDesk& desk() { return window_->panel<VerdictDesk>(); }
+    VerdictController& controller() { return window_->panel<VerdictController>(); }
     const History& history() { return window_->document().history(); }
     std::string status() { return window_->statusBar()->currentMessage().toStdString(); }
 
@@ -60,7 +60,7 @@ class VerifyingTest : public QObject {
         lines.emplace_back("return (n0, n1, n2)");
         QVERIFY(window_->open(
             scratch_.write("graph.txt", forwardText(R"(x: "f32[4, 8][8, 1]cpu")", lines))));
-        auto& rules = window_->panel<RuleDesk>();
+        auto& rules = window_->panel<RuleController>();
         rules.setText(
             "def drop_abs(x): return -x.abs()\n"
             "def negated(x): return -x\n"
@@ -74,7 +74,7 @@ class VerifyingTest : public QObject {
     void goToTheWrongFiring() {
         dropEachAbs({"sigmoid", "tanh", "exp"});
         window_->press(Qt::Key_F12);
-        QTRY_VERIFY(desk().counterexample());
+        QTRY_VERIFY(controller().counterexample());
     }
 
 private slots:

@@ -63,7 +63,7 @@ void goThroughEveryStage(const Graph& graph) {
     QVERIFY(printJson(restated(graph, document.shown().metadata())).size() > graph.size());
 
     const FilePasses rules(readPatternFile(std::string(embedded::exampleRules())));
-    QVERIFY(!findMatches(graph, SubgraphId::Root, trialsOf(rules.pipeline())).error);
+    QVERIFY(!findMatches(graph, SubgraphId::Root, guardedRulesOf(rules.pipeline())).error);
 
     Stepper& stepper = document.shown().stepper;
     document.commit(changeCallByHand(stepper, graph.find("a0"), "torch.ops.aten.abs.default(x)"));

@@ -9,7 +9,7 @@
 #include "core/ir/History.h"
 #include "core/layout/DrawingIndex.h"
 #include "core/layout/DrawingText.h"
-#include "core/layout/Spacing.h"
+#include "core/layout/NetworkSimplex.h"
 #include "core/recording/Recording.h"
 #include "tests/core/layout/Models.h"
 #include "tests/support/Checks.h"
@@ -242,7 +242,7 @@ private slots:
         for (int round = 0; round < 200; ++round) {
             const std::array gaps{upTo(3), upTo(3)};
             std::vector<std::array<int, 4>> pulls;
-            Spacing spacing(3);
+            NetworkSimplex spacing(3);
             spacing.separate(0, 1, gaps[0]);
             spacing.separate(1, 2, gaps[1]);
             for (int i = 0; i < 6; ++i) {

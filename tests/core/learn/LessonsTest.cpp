@@ -1,7 +1,7 @@
 #include <QDir>
 
 #include "core/learn/Grading.h"
-#include "core/learn/Notebook.h"
+#include "core/learn/LessonProgress.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
@@ -248,17 +248,17 @@ private slots:
         COMPARE_TEXT(saved.pages[2].exercise->hints, lesson.pages[2].exercise->hints);
     }
 
-    void aNotebookComesBack() {
+    void progressComesBack() {
         const Lesson& lesson = *course_.lessons[3];
-        Notebook notebook;
-        notebook.workOn(*lesson.pages[0].exercise) = {true, 1, "amax"};
-        notebook.keepRules(lesson, 2, "p = 1");
-        Notebook again = Notebook::fromJson(notebook.toJson());
+        LessonProgress lessonProgress;
+        lessonProgress.workOn(*lesson.pages[0].exercise) = {true, 1, "amax"};
+        lessonProgress.keepRules(lesson, 2, "p = 1");
+        LessonProgress again = LessonProgress::fromJson(lessonProgress.toJson());
         QCOMPARE(again.solvedIn(lesson), 1U);
         COMPARE_TEXT(again.workOn(*lesson.pages[0].exercise).answer, "amax");
         COMPARE_TEXT(again.rulesOf(lesson, 2), "p = 1");
         COMPARE_TEXT(again.rulesOf(lesson, 0), lesson.files.at("sharing.py"));
-        QCOMPARE(Notebook::fromJson(R"({"page": [], "work": 1})").solvedIn(lesson), 0U);
+        QCOMPARE(LessonProgress::fromJson(R"({"page": [], "work": 1})").solvedIn(lesson), 0U);
     }
 
     void aTeacherWorksFromTheCommandLine() {

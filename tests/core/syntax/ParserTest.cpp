@@ -87,7 +87,7 @@ private slots:
     void readsASignature() {
         const Signature signature = Parser("def f(a: int = 1, **rest) -> T:").signatureLine();
         COMPARE_TEXT(signature.name, "f");
-        COMPARE_TEXT(signature.parameters.at(0).fallback->text, "1");
+        COMPARE_TEXT(signature.parameters.at(0).defaultValue->text, "1");
         COMPARE_TEXT(signature.parameters.at(1).stars, "**");
     }
 

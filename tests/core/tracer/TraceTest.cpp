@@ -42,7 +42,7 @@ struct Module {
         const Object function = scope->names.at(name);
         std::vector<Example> examples;
         for (const auto& parameter : function.as<Function>()->parameters)
-            examples.emplace_back(parameter.name, *parameter.fallback);
+            examples.emplace_back(parameter.name, *parameter.defaultValue);
         return traceFunction(python, function, examples, Trace::Purpose::Search);
     }
 

@@ -6,7 +6,7 @@
 #include "core/base/Files.h"
 #include "core/ir/GraphAt.h"
 #include "core/verify/Counterexample.h"
-#include "core/verify/VerdictBook.h"
+#include "core/verify/VerdictCache.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
 
@@ -211,13 +211,13 @@ private slots:
     void judges() {
         QFETCH(std::size_t, index);
         const Case& given = kCases[index];
-        const Judgement judgement = judgeLine(historyOf(given)).at(0);
-        const std::string told = std::string(nameOf(judgement.kind)) + ": " + judgement.message;
-        QVERIFY2(contains(given.verdict, nameOf(judgement.kind)), told.c_str());
-        VERIFY_CONTAINS(judgement.message, given.says);
+        const Verdict verdict = judgeLine(historyOf(given)).at(0);
+        const std::string told = std::string(nameOf(verdict.kind)) + ": " + verdict.message;
+        QVERIFY2(contains(given.verdict, nameOf(verdict.kind)), told.c_str());
+        VERIFY_CONTAINS(verdict.message, given.says);
         // FXLENS_REPRODUCERS names a folder for check_reproducers.py to run.
         const auto counterexample = counterexampleTo(given);
-        QVERIFY(!counterexample || judgement.fails(true));
+        QVERIFY(!counterexample || verdict.fails(true));
         if (const char* folder = std::getenv("FXLENS_REPRODUCERS"); folder && counterexample)
             writeFile(std::string(folder) + "/" + given.name + ".py",
                       reproducerOf(*counterexample));
@@ -229,7 +229,7 @@ private slots:
                 .at(0);
         QVERIFY(meant.fails() && meant.byDesign);
         VERIFY_CONTAINS(meant.message, "by design. It drops a cast.");
-        const Judgement wrong{Judgement::Kind::Differs}, caveat{Judgement::Kind::Caveat};
+        const Verdict wrong{Verdict::Kind::Differs}, caveat{Verdict::Kind::Caveat};
         QCOMPARE(firstWrong({caveat, meant, wrong}), 2U);
         QCOMPARE(firstWrong({caveat, meant}), 1U);
         QCOMPARE(firstWrong({meant, caveat}, true), 1U);
@@ -268,10 +268,10 @@ private slots:
     void judgesBranchesInBatches() {
         const Case& wrong = caseNamed("swapped operands");
         History history = historyOf(wrong);
-        VerdictBook book;
+        VerdictCache cache;
         const auto work = [&](const Progress& progress) {
-            book.nextBatch(history, {})(
-                progress, [&](Judgement judgement) { book.add(std::move(judgement)); });
+            cache.nextBatch(history, {})(progress,
+                                         [&](Verdict verdict) { cache.add(std::move(verdict)); });
         };
         work({});
         history.undo();
@@ -280,11 +280,11 @@ private slots:
         std::stop_source source;
         source.request_stop();
         COMPARE_TEXT(errorOf([&] { work({source.get_token()}); }), "cancelled");
-        QVERIFY(!book.find(branch));
+        QVERIFY(!cache.find(branch));
         work({});
-        QVERIFY(book.isComplete(history));
-        QVERIFY(book.find(StepId{1})->fails());
-        COMPARE_TEXT(tallyOf(book.ofLine(history)), "1 step: 1 equal.");
+        QVERIFY(cache.isComplete(history));
+        QVERIFY(cache.find(StepId{1})->fails());
+        COMPARE_TEXT(tallyOf(cache.ofLine(history)), "1 step: 1 equal.");
     }
 };
 

@@ -24,9 +24,9 @@ Shape lastOf(const Shape& shape, std::size_t count) {
     return {shape.end() - static_cast<std::ptrdiff_t>(count), shape.end()};
 }
 
-std::int64_t setting(In op, const char* name, std::size_t dim, std::size_t fallback) {
+std::int64_t setting(In op, const char* name, std::size_t dim, std::size_t defaultValue) {
     const auto given = op.text(name).empty() ? op.integers(name) : std::vector<std::int64_t>();
-    return given.empty() ? static_cast<std::int64_t>(fallback)
+    return given.empty() ? static_cast<std::int64_t>(defaultValue)
                          : given[std::min(dim, given.size() - 1)];
 }
 

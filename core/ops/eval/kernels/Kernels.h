@@ -19,9 +19,11 @@ public:
     const Tensor& operand(const Argument& argument) const;
     /// Of a tensor or a number.
     Array array(Key key) const;
-    Array array(Key key, double fallback) const { return has(key) ? array(key) : fallback; }
+    Array array(Key key, double defaultValue) const { return has(key) ? array(key) : defaultValue; }
     std::vector<Array> arrays(Key key) const;
-    double scalar(Key key, double fallback = 0) const { return array(key, fallback).values.at(0); }
+    double scalar(Key key, double defaultValue = 0) const {
+        return array(key, defaultValue).values.at(0);
+    }
     std::size_t count(Key key) const { return numbersOf({size(key)})[0]; }
     Shape shape(Key key) const { return numbersOf(tensor(key).shape); }
     /// A dimension of the first operand.
@@ -34,7 +36,7 @@ public:
     const TensorMeta& resultMeta() const;
     Shape resultShape() const { return numbersOf(resultMeta().shape); }
 
-    Draws& draws() const { return evaluator_.drawsFor(name()); }
+    Rng& draws() const { return evaluator_.drawsFor(name()); }
     /// Says that this form of the call has no reference.
     [[noreturn]] void decline() const;
 

@@ -24,8 +24,9 @@ Shape batchDims(const Array& input) {
     return dims;
 }
 
-Array ofChannels(In op, const char* name, const Array& input, double fallback = 0) {
-    return op.has(name) ? reshaped(op.array(name), coordinates(input.shape, 1).shape) : fallback;
+Array ofChannels(In op, const char* name, const Array& input, double defaultValue = 0) {
+    return op.has(name) ? reshaped(op.array(name), coordinates(input.shape, 1).shape)
+                        : defaultValue;
 }
 
 /// The gradient of (x - mean) * rstd, from that of its result `unit`.

@@ -206,7 +206,7 @@ Outputs byFormula(In op) {
     for (const Schema::Parameter& parameter : described.schema.parameters) {
         const char* name = parameter.name.text().c_str();
         Argument argument = op[name];
-        if (argument.isNone() && parameter.fallback) continue;
+        if (argument.isNone() && parameter.defaultValue) continue;
         // As a constant, a divisor would become a factor, which is not exact.
         if (argument.node() != NodeId::None || parameter.name == Name("other")) {
             inputs.push_back(op.array(name));

@@ -14,8 +14,8 @@ std::size_t spatialRank(In op) {
     return static_cast<std::size_t>(op.name()[digit] - '0');
 }
 
-Sizes perDimension(In op, const char* name, std::size_t count, const Sizes& fallback) {
-    return op.sizes(name).empty() ? fallback : op.sizes(name, count);
+Sizes perDimension(In op, const char* name, std::size_t count, const Sizes& defaultValue) {
+    return op.sizes(name).empty() ? defaultValue : op.sizes(name, count);
 }
 
 /// How many places a window takes along each of the last dimensions of `shape`.

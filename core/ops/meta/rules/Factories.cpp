@@ -30,8 +30,8 @@ Result arange(In op) {
         return op.has(name) && isFloat(op.dtypeOfNumber(op[name]));
     };
     if (isReal("start") || isReal("end") || isReal("step")) {
-        const auto number = [&](const char* name, double fallback) {
-            return op.has(name) ? op.number(name) : fallback;
+        const auto number = [&](const char* name, double defaultValue) {
+            return op.has(name) ? op.number(name) : defaultValue;
         };
         // A real step beside symbolic bounds is whole in practice: arange(0, s0, 1.0).
         if (op["end"].asNumber() || op.size("end").constant()) {

@@ -10,7 +10,7 @@ using In = const Invocation&;
 struct RuleRow {
     /// Separated by spaces; "aten." is implied. A name with an overload goes before its packet.
     std::string_view operators;
-    Rule rule;
+    ShapeRule rule;
 };
 using RuleTable = std::vector<RuleRow>;
 

@@ -7,8 +7,8 @@
 #include <unordered_set>
 
 #include "core/ir/GraphBuilder.h"
-#include "core/rewrite/driver/Loops.h"
-#include "core/rewrite/passes/attention/Flow.h"
+#include "core/rewrite/driver/RuleCycles.h"
+#include "core/rewrite/passes/attention/Autodiff.h"
 #include "core/rewrite/pattern/FromGraph.h"
 
 namespace fxlens::attention {
@@ -68,8 +68,8 @@ public:
           training_(training),
           graph_(inputs()),
           rewriter_(graph_),
-          sketch_(rewriter_, graph_.last()),
-          steps_(sketch_) {
+          builder_(rewriter_, graph_.last()),
+          steps_(builder_) {
         rewriter_.setCall(graph_.last(), {Op::Output, "output", {results()}});
     }
 
@@ -101,11 +101,11 @@ private:
 
     Argument results() {
         std::array<NodeId, 3> gradients{};
-        const Flow query = operand("query", gradients[0]);
-        const Flow key = operand("key", gradients[1]);
-        const Flow value = operand("value", gradients[2]);
-        const Flow weights = weightsOf(masked(scoresOf(query, key)));
-        Flow result = product(weights, steps_.cast(value, sketch_[weights.value].dtype));
+        const DiffValue query = operand("query", gradients[0]);
+        const DiffValue key = operand("key", gradients[1]);
+        const DiffValue value = operand("value", gradients[2]);
+        const DiffValue weights = weightsOf(masked(scoresOf(query, key)));
+        DiffValue result = product(weights, steps_.cast(value, builder_[weights.value].dtype));
         if (form_.heads == H::Merged)
             result = steps_.reshape(result, {batch_, kHeads, kLength, kSize});
 
@@ -118,29 +118,29 @@ private:
         return all.size() == 1 ? all[0] : Argument::list(std::move(all));
     }
 
-    Flow operand(const char* name, NodeId& gradient) {
-        const Flow x = Steps::source(graph_.find(name), gradient);
+    DiffValue operand(const char* name, NodeId& gradient) {
+        const DiffValue x = Autodiff::source(graph_.find(name), gradient);
         if (form_.heads == H::Merged) return steps_.reshape(x, {batch_ * kHeads, kLength, kSize});
         return form_.heads == H::AfterLength ? steps_.swapped(x, 1, 2) : x;
     }
 
-    Flow product(const Flow& a, const Flow& b) {
-        return sketch_[a.value].shape.size() == 3 ? steps_.bmm(a, b) : steps_.matmul(a, b);
+    DiffValue product(const DiffValue& a, const DiffValue& b) {
+        return builder_[a.value].shape.size() == 3 ? steps_.bmm(a, b) : steps_.matmul(a, b);
     }
 
     NodeId scalar(double value) {
-        return sketch_.full({}, Argument::real(value), sketch_[graph_.find("query")], false);
+        return builder_.full({}, Argument::real(value), builder_[graph_.find("query")], false);
     }
 
-    Flow scoresOf(Flow query, const Flow& key) {
+    DiffValue scoresOf(DiffValue query, const DiffValue& key) {
         const Argument scale = Argument::real(kExampleScale);
-        Flow keys = steps_.swapped(key, -2, -1);
+        DiffValue keys = steps_.swapped(key, -2, -1);
         if (form_.scale == S::DividesQuery) query = steps_.scaled(target::kDiv, query, scale);
         if (form_.scale == S::Split) {
             query = steps_.scaled(target::kMulScalar, query, scale);
             keys = steps_.scaled(target::kMulScalar, keys, scale);
         }
-        Flow scores = product(query, keys);
+        DiffValue scores = product(query, keys);
         switch (form_.scale) {
             case S::DividesScores: return steps_.scaled(target::kDiv, scores, scale);
             case S::MultipliesScores: return steps_.scaled(target::kMul, scores, scale);
@@ -151,32 +151,32 @@ private:
     }
 
     /// No form that selects with a mask is matched in training.
-    Flow masked(Flow scores) {
+    DiffValue masked(DiffValue scores) {
         const double hidden = -std::numeric_limits<double>::infinity();
         const Sizes shape{batch_, kHeads, kLength, kLength};
         const NodeId mask = graph_.find("mask");
         if (form_.mask == M::Padding) {
-            const NodeId isPadding = sketch_.add(target::kEqScalar, {mask, literal::integer(0)});
+            const NodeId isPadding = builder_.add(target::kEqScalar, {mask, literal::integer(0)});
             const NodeId where =
-                sketch_.expand(sketch_.view(isPadding, {batch_, 1, 1, kLength}), shape);
-            return {sketch_.add(target::kWhere, {where, scalar(hidden), scores.value})};
+                builder_.expand(builder_.view(isPadding, {batch_, 1, 1, kLength}), shape);
+            return {builder_.add(target::kWhere, {where, scalar(hidden), scores.value})};
         }
         if (form_.mask == M::Causal || form_.mask == M::CausalAndAdded)
-            scores = {
-                sketch_.add(target::kWhere, {graph_.find("causal"), scores.value, scalar(hidden)})};
+            scores = {builder_.add(target::kWhere,
+                                   {graph_.find("causal"), scores.value, scalar(hidden)})};
         if (form_.mask == M::None || form_.mask == M::Causal) return scores;
         if (form_.heads != H::Merged) return steps_.plus(scores, mask);
         return steps_.reshape(steps_.plus(steps_.reshape(scores, shape), mask),
                               {batch_ * kHeads, kLength, kLength});
     }
 
-    Flow weightsOf(Flow scores) {
+    DiffValue weightsOf(DiffValue scores) {
         const C casts = form_.casts;
         if (casts == C::ScoresRoundTrip) scores = steps_.cast(scores, DType::Float32);
         if (casts == C::ScoresRoundTrip || casts == C::ScoresRounded)
             scores = steps_.cast(scores, dtype_);
         if (casts != C::Implicit) scores = steps_.cast(scores, DType::Float32);
-        Flow weights = steps_.softmax(scores, form_.scale == S::Split);
+        DiffValue weights = steps_.softmax(scores, form_.scale == S::Split);
         if (casts != C::Implicit && casts != C::HalfWeights) weights = steps_.cast(weights, dtype_);
         if (training_ && form_.has(Form::kDropout))
             weights = steps_.dropout(weights, kExampleDropout);
@@ -189,8 +189,8 @@ private:
     bool training_;
     Graph graph_;
     Rewriter rewriter_;
-    Sketch sketch_;
-    Steps steps_;
+    OpBuilder builder_;
+    Autodiff steps_;
 };
 
 class Collection {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "core/ops/meta/Tensors.h"
-#include "core/rewrite/passes/Sketch.h"
+#include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens::attention {
 namespace {
@@ -39,7 +39,8 @@ public:
             if (call.op == Op::Placeholder || seen[indexOf(model)]) continue;
             seen[indexOf(model)] = true;
             if (const char* fault = faultOf(model, node))
-                throw Unfit(fmt::format("It is not attention: {} {}.", graph_[node].name, fault));
+                throw Declined(
+                    fmt::format("It is not attention: {} {}.", graph_[node].name, fault));
             for (std::size_t i = 0; i < call.args.size(); ++i)
                 if (call.args[i].node() != NodeId::None)
                     stack.emplace_back(call.args[i].node(), graph_[node].call.args[i].node());

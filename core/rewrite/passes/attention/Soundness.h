@@ -7,7 +7,7 @@ namespace fxlens::attention {
 
 /// Checks the constants that the pattern ignores: permutations, reduced dimensions, shapes, casts,
 /// fill values and alphas. PyTorch does not, and so also fuses what only looks like attention.
-/// Throws Unfit.
+/// Throws Declined.
 void requireAttention(const Graph& graph, const Variant& variant, const Match& match);
 
 }  // namespace fxlens::attention

@@ -92,7 +92,7 @@ def load_args(reader):
         for (const char* name : {"warm_logs.log.gz", "warm_trace.log.gz"}) {
             const GraphFile file = openGraphFile(fixturePath(name));
             QCOMPARE(file.gaps.size(), 2U);
-            QCOMPARE(file.gaps[1].cause, GraphGap::Cause::CacheHit);
+            QCOMPARE(file.gaps[1].cause, MissingGraph::Cause::CacheHit);
             COMPARE_TEXT(file.gaps[1].group, "compilation 0/1");
         }
         const char* onlyHit =

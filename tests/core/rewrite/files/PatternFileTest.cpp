@@ -3,9 +3,9 @@
 #include "core/ir/History.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/rewrite/pattern/FromGraph.h"
+#include "core/rewrite/pattern/GuardedRule.h"
 #include "core/rewrite/pattern/PatternIndex.h"
 #include "core/rewrite/pattern/PatternPrinter.h"
-#include "core/rewrite/pattern/Trial.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Paths.h"
@@ -34,7 +34,7 @@ std::string outcomeOf(const Graph& graph, const Pattern& pattern, NodeId anchor)
 /// The graph after the rule has fired, or why it does not.
 std::string outcomeOf(History& history, const Rule& rule, const std::string& anchor) {
     Rewriter rewriter = history.rewriter();
-    const auto outcome = Trial{rule}.run(rewriter, history.graph().find(anchor));
+    const auto outcome = GuardedRule{rule}.run(rewriter, history.graph().find(anchor));
     const auto* miss = std::get_if<Miss>(&outcome);
     return miss ? miss->message : printReadable(history.graph());
 }
@@ -173,7 +173,7 @@ private slots:
         History history(smallGraph());
         const PatternFile file = readPatternFile(source.toStdString());
         Rewriter rewriter = history.rewriter();
-        const auto outcome = Trial{file.sets.at(0).rules.at(0)}.run(
+        const auto outcome = GuardedRule{file.sets.at(0).rules.at(0)}.run(
             rewriter, history.graph().find(anchor.toStdString()));
         const auto* miss = std::get_if<Miss>(&outcome);
         VERIFY_CONTAINS(miss ? miss->message : joined(linesOf(history.graph()), "\n"),

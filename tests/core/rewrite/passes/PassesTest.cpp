@@ -240,8 +240,8 @@ private slots:
         middle.insert(middle.begin(), "e = aten.exp.default(x)");
         middle.emplace_back("return (r,)");
         History history(forward(kInput, middle));
-        const MatchReport report{
-            .misses = findNearMisses(history, SubgraphId::Root, trialsOf(file.pipeline()), 1)};
+        const MatchReport report{.misses = findNearMisses(history, SubgraphId::Root,
+                                                          guardedRulesOf(file.pipeline()), 1)};
         VERIFY_CONTAINS(report.json(history.graph()), "It matches if " + hint.toStdString() + ".");
         QCOMPARE(runPipeline(history, file.pipeline()), 0U);
         COMPARE_TEXT(linesOf(history.graph()), middle);
@@ -370,8 +370,8 @@ private slots:
         History history(annotated(attentionInputs("cpu"), lines));
         const auto verdicts =
             verdictsAt(history, parsePipeline("fuse_attention"), history.graph().find("o"));
-        VERIFY_CONTAINS(joined(verdicts, "\n", &Verdict::reason), reason.toStdString());
-        QCOMPARE(std::ranges::any_of(verdicts, &Verdict::fires), reason.startsWith("They"));
+        VERIFY_CONTAINS(joined(verdicts, "\n", &RuleResult::reason), reason.toStdString());
+        QCOMPARE(std::ranges::any_of(verdicts, &RuleResult::fires), reason.startsWith("They"));
     }
 
     void fusesFloatAttentionOnCudaOnlyWithTf32() {

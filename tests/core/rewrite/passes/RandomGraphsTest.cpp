@@ -107,10 +107,10 @@ std::string faultOf(const Pipeline& pipeline, const Graph& graph, Tally& tally) 
     // As in PyTorch, a padded product may feed a view, which Inductor then makes a reshape.
     for (const auto& error : metadataProblems(history.graph(), Metadata(history.graph())).errors)
         if (!contains(error.message, "reshape would copy it")) return error.message;
-    for (const Judgement& judgement : judgeLine(history)) {
-        if (judgement.fails() && !judgement.byDesign) return judgement.message;
-        tally.checked += judgement.kind == Judgement::Kind::NotChecked ? 0 : 1;
-        tally.byDesign += judgement.byDesign ? 1 : 0;
+    for (const Verdict& verdict : judgeLine(history)) {
+        if (verdict.fails() && !verdict.byDesign) return verdict.message;
+        tally.checked += verdict.kind == Verdict::Kind::NotChecked ? 0 : 1;
+        tally.byDesign += verdict.byDesign ? 1 : 0;
     }
     return "";
 }

@@ -1,0 +1,247 @@
+#include "app/window/LessonWindowController.h"
+
+#include <QDesktopServices>
+#include <QDockWidget>
+#include <QMenuBar>
+#include <QScopedValueRollback>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "app/window/RuleTools.h"
+#include "views/canvas/GraphCanvas.h"
+#include "views/chrome/MenuCommands.h"
+#include "views/common/Text.h"
+#include "views/rules/PythonEdit.h"
+#include "views/rules/RuleEditor.h"
+
+namespace fxlens {
+namespace {
+
+using learn::Link;
+
+/// The editor opens at the line that has this.
+constexpr auto kPlaceToEdit = "# Your turn";
+
+/// The key of the menu's action for each of `learn::kVerbs`; none for "restart".
+constexpr std::array kKeysOfVerbs{"F10", "F8", "Shift+F10", "F5", "", "F12", "F7"};
+static_assert(kKeysOfVerbs.size() == learn::kVerbs.size());
+
+template <class Names>
+std::size_t placeIn(const Names& names, const std::string& name) {
+    return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+}
+
+}  // namespace
+
+LessonWindowController::LessonWindowController(Workbench& bench, LessonController& controller,
+                                               QObject* parent)
+    : QObject(parent),
+      bench_(bench),
+      controller_(controller),
+      rules_(*bench.findChild<RuleController*>()),
+      editor_(*bench.findChild<RuleEditor*>()) {
+    connect(&controller, &LessonController::pageOpened, this, &LessonWindowController::openPage);
+    bench.document().watch(this, {}, [this] { graphChanged(); });
+    connect(&editor_.edit(), &QPlainTextEdit::textChanged, this,
+            &LessonWindowController::rulesEdited);
+    bench.installEventFilter(this);
+    timeout_.setInterval(20);
+    connect(&timeout_, &QTimer::timeout, this, [this] {
+        if (rules_.isBusy()) return;
+        timeout_.stop();
+        if (const auto link = std::exchange(waiting_, {}); link && isShown()) act(*link);
+    });
+}
+
+// The student's work is in the notebook, so the steps in a lesson's graph are not worth a question.
+bool LessonWindowController::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::Close) closeGraph(openGraph());
+    return false;
+}
+
+void LessonWindowController::rulesEdited() {
+    if (!own_ || changing_) return;
+    // They are kept with the lesson, and so must not replace the user's own last draft.
+    editor_.edit().document()->setModified(false);
+    const QString text = editor_.edit().toPlainText();
+    if (text == controller_.rules()) return;
+    controller_.setRules(text);
+    // The matches that are shown should be those that Check will find.
+    if (bench_.document().history().canUndo()) bench_.document().goTo(StepId::Start);
+}
+
+void LessonWindowController::closeGraph(const std::shared_ptr<OpenGraph>& graph) {
+    if (!graph) return;
+    bench_.document().show(graph);
+    bench_.document().closeShownFile();
+}
+
+std::shared_ptr<OpenGraph> LessonWindowController::openGraph() const {
+    // A job may keep a graph alive that has been closed.
+    for (const OpenFile& file : bench_.document().files())
+        if (file.graphs[0] && file.graphs[0] == graph_.lock()) return file.graphs[0];
+    return nullptr;
+}
+
+bool LessonWindowController::isShown() const {
+    return !bench_.document().isEmpty() && &bench_.document().shown() == graph_.lock().get();
+}
+
+void LessonWindowController::openPage(bool afresh) {
+    waiting_.reset();
+    const std::size_t setup = controller_.lesson()->pages[controller_.page()].setup;
+    if (afresh || lesson_ != controller_.lesson() || setup != setup_) {
+        lesson_ = controller_.lesson();
+        setup_ = setup;
+        replaceGraph();
+    } else {
+        bringBack();
+    }
+    bench_.document().goTo(StepId::Start);
+    press(QKeySequence("Ctrl+1"));
+    if (controller_.rules().isEmpty()) {
+        auto* code = bench_.findChild<QDockWidget*>("Code");
+        code->raise();
+        bench_.resizeDocks({code}, {bench_.height() / 5}, Qt::Vertical);
+        return;
+    }
+    present(bench_, &editor_);
+    // Queued, as the editor has yet to get its size.
+    const auto goToPlace = [this] {
+        showText(kPlaceToEdit);
+        if (!controller_.exercise() || controller_.exercise()->kind != learn::Exercise::Kind::Rules)
+            bench_.canvas().setFocus();
+    };
+    QMetaObject::invokeMethod(this, goToPlace, Qt::QueuedConnection);
+}
+
+void LessonWindowController::bringBack() {
+    if (!openGraph()) return replaceGraph();
+    bench_.document().show(openGraph());
+    if (!own_) lendEditor();
+}
+
+void LessonWindowController::replaceGraph() {
+    LiveDocument& document = bench_.document();
+    {
+        const QScopedValueRollback change(changing_, true);
+        const std::shared_ptr<OpenGraph> former = openGraph();
+        // First the new one, so that the start page does not come up in between.
+        document.add(learn::openGraphOf(*lesson_, controller_.page()));
+        graph_ = document.files().back().graphs[0];
+        closeGraph(former);
+    }
+    lendEditor();
+}
+
+void LessonWindowController::lendEditor() {
+    const QScopedValueRollback change(changing_, true);
+    const learn::Setup& setup = lesson_->setups[setup_];
+    if (!own_)
+        own_ = OwnRules{editor_.path(),
+                        editor_.edit().toPlainText(),
+                        editor_.edit().document()->isModified(),
+                        rules_.isFollowing(),
+                        rules_.passesBefore(),
+                        rules_.passesAfter()};
+    editor_.setSource({}, controller_.rules());
+    editor_.edit().document()->clearUndoRedoStacks();
+    Pipeline before = learn::passesBefore(setup), after = learn::passesAfter(setup);
+    if (!setup.rules.empty()) return rules_.useRulesBetween(std::move(before), std::move(after));
+    rules_.restoreUse(false, {}, {});
+    if (before.empty()) return;
+    before.insert(before.end(), after.begin(), after.end());
+    bench_.document().setPipeline(std::move(before));
+}
+
+void LessonWindowController::returnEditor() {
+    const OwnRules own = *std::exchange(own_, {});
+    editor_.setSource(own.path, own.text);
+    editor_.edit().document()->clearUndoRedoStacks();
+    editor_.edit().document()->setModified(own.modified);
+    rules_.restoreUse(own.inUse, own.before, own.after);
+}
+
+void LessonWindowController::graphChanged() {
+    if (changing_) return;
+    if (own_ && !isShown()) returnEditor();
+    // Queued, as the other watchers have yet to hear of the new graph.
+    QMetaObject::invokeMethod(
+        this,
+        [this] {
+            if (!own_ && isShown()) lendEditor();
+        },
+        Qt::QueuedConnection);
+}
+
+void LessonWindowController::follow(const Link& link) {
+    if (link.kind == Link::Kind::Web) {
+        QDesktopServices::openUrl(QUrl(toQt(link.target)));
+        return;
+    }
+    if (!isShown()) bringBack();
+    const bool needsRules = link.kind == Link::Kind::Why || link.kind == Link::Kind::Do;
+    if (!needsRules || !rules_.isBusy()) return act(link);
+    waiting_ = link;
+    timeout_.start();
+}
+
+void LessonWindowController::act(const Link& link) {
+    using enum Link::Kind;
+    if (link.kind == Node || link.kind == Why) select(link.target);
+    if (link.kind == Why) press(Qt::Key_F2);
+    if (link.kind == Code) showText(toQt(link.target));
+    if (link.kind == Color)
+        press(QKeySequence(QString("Ctrl+%1").arg(placeIn(learn::kColorings, link.target) + 1)));
+    if (link.kind == Do && link.target == "restart")
+        bench_.document().goTo(StepId::Start);
+    else if (link.kind == Do)
+        press(QKeySequence(kKeysOfVerbs.at(placeIn(learn::kVerbs, link.target))));
+    if (link.kind == Panel)
+        if (const auto* dock = bench_.findChild<QDockWidget*>(toQt(link.target)))
+            present(bench_, dock->widget());
+}
+
+/// The text speaks of the graph as it began, so for a node that is gone, this goes back there.
+void LessonWindowController::select(const std::string& name) {
+    LiveDocument& document = bench_.document();
+    if (document.graph().find(name) == NodeId::None) document.goTo(StepId::Start);
+    document.reveal(document.graph().find(name));
+}
+
+void LessonWindowController::press(const QKeySequence& key) {
+    for (const MenuCommand& command : commandsOf(*bench_.menuBar())) {
+        if (!command.action->shortcuts().contains(key)) continue;
+        if (command.action->isEnabled()) return command.action->trigger();
+        return bench_.announce(command.text + " has nothing to do now.");
+    }
+}
+
+void LessonWindowController::showText(const QString& text) {
+    if (!own_) return;
+    const QString all = editor_.edit().toPlainText();
+    qsizetype at = all.indexOf("def " + text);
+    if (at < 0) at = all.indexOf(text);
+    showLine(static_cast<int>(all.left(at < 0 ? all.size() : at).count('\n')) + 1);
+}
+
+void LessonWindowController::showLine(int line) {
+    if (!isShown()) bringBack();
+    present(bench_, &editor_);
+    editor_.edit().goToLine(line);
+}
+
+void LessonWindowController::showSolution(const QString& rules) {
+    if (!isShown()) bringBack();
+    const QStringList before = editor_.edit().toPlainText().split('\n'), after = rules.split('\n');
+    editor_.edit().replaceText(rules);
+    // The last difference, as the first is often an import.
+    const auto lastChange =
+        std::mismatch(after.rbegin(), after.rend(), before.rbegin(), before.rend());
+    showLine(static_cast<int>(after.rend() - lastChange.first));
+    bench_.announce("The solution is in the editor. Ctrl+Z there brings back your own text.");
+}
+
+}  // namespace fxlens

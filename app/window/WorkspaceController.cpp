@@ -1,0 +1,152 @@
+#include "app/window/WorkspaceController.h"
+
+#include <QFile>
+#include <QFileInfo>
+#include <QMessageBox>
+
+#include <algorithm>
+
+#include "app/window/ActivityBar.h"
+#include "app/window/RecentFiles.h"
+#include "core/base/Strings.h"
+#include "views/chrome/MessageBar.h"
+#include "views/common/Text.h"
+
+namespace fxlens {
+
+WorkspaceController::WorkspaceController(Workbench& bench) : QObject(&bench), bench_(bench) {
+    bench.installEventFilter(this);
+    // Also on State, which is all that a reload may cause.
+    bench.document().watch(this, {Document::Event::State}, [this] { noticeFiles(); });
+    connect(&bench, &Workbench::cancelRequested, this, [this] { cancel_.request_stop(); });
+    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
+        if (busy)
+            bench_.activity().progress(this, "Saving the workspace", -1);
+        else
+            bench_.activity().finish(this);
+    });
+}
+
+void WorkspaceController::save(const std::function<void()>& then) {
+    path_.isEmpty() ? saveAs(then) : saveTo(path_, then);
+}
+
+void WorkspaceController::saveAs(const std::function<void()>& then) {
+    const QString path = bench_.askToSave("Save the workspace", "Workspace (*.fxlens)");
+    if (!path.isEmpty()) saveTo(path, then);
+}
+
+void WorkspaceController::saveTo(const QString& path, const std::function<void()>& then) {
+    LiveDocument& document = bench_.document();
+    if (document.isEmpty()) return;
+    const std::size_t settings = settingsMark();
+    cancel_ = {};
+    jobs_.start([this, path, then, settings, files = files_, cancel = cancel_.get_token(),
+                 copy = WorkspaceCopy(document),
+                 marks = UnsavedWork::marksOf(document)](const std::stop_token&) {
+        try {
+            const std::string name = QFile::encodeName(path).toStdString();
+            const std::vector<Diagnostic> problems = copy.save(name, {cancel});
+            jobs_.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
+                if (std::ranges::includes(files_, files)) path_ = path;
+                bench_.document().noteWritten(name, disk);
+                rememberFile(path);
+                if (!problems.empty())
+                    return bench_.messages().report("The workspace was saved only in part: " +
+                                                    toQt(problems.front().text()));
+                unsaved_.noteSaved(marks);
+                savedSettings_ = settings;
+                bench_.announce("Saved " + path +
+                                (leftOut == 0 ? QString()
+                                              : toQt(", without " + counted(leftOut, "graph") +
+                                                     " of long logs that you have not opened")));
+                if (then) then();
+            });
+        } catch (const Cancelled&) {
+            jobs_.post([this] { bench_.announce("The workspace was not saved."); });
+        } catch (const std::exception& error) {
+            jobs_.post([this, cause = toQt(error.what())] {
+                bench_.messages().report("The workspace was not saved: " + cause);
+            });
+        }
+    });
+}
+
+bool WorkspaceController::hasUnsavedWork() {
+    return unsaved_.isIn(bench_.document()) || hasUnsavedSettings();
+}
+
+std::size_t WorkspaceController::settingsMark() {
+    emit bench_.document().saving();
+    return settingsMarkOf(bench_.document());
+}
+
+bool WorkspaceController::hasUnsavedSettings() {
+    return !path_.isEmpty() && savedSettings_ && *savedSettings_ != settingsMark();
+}
+
+void WorkspaceController::closeShownFile() {
+    LiveDocument& document = bench_.document();
+    const OpenFile& file = document.shownFile();
+    // A file may finish opening while the question or the save is under way.
+    const auto close = [this, &document, id = file.id] {
+        if (!document.isEmpty() && document.shownFile().id == id &&
+            !unsaved_.isIn(document.shownFile()))
+            document.closeShownFile();
+    };
+    const std::uint64_t id = file.id;
+    if ((unsaved_.isIn(file) || hasUnsavedSettings()) &&
+        !mayDiscard(QFileInfo(toQt(file.path)).fileName(), close))
+        return;
+    if (!document.isEmpty() && document.shownFile().id == id) document.closeShownFile();
+}
+
+bool WorkspaceController::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() != QEvent::Close || !hasUnsavedWork() ||
+        mayDiscard("This workspace", [this] { bench_.close(); }))
+        return false;
+    event->ignore();
+    return true;
+}
+
+void WorkspaceController::noticeFiles() {
+    LiveDocument& document = bench_.document();
+    unsaved_.noteOpened(document);
+    std::set<std::string> open;
+    for (const OpenFile& file : document.files()) open.insert(file.path);
+    // Saving to the same file unasked would drop what has been closed.
+    if (!std::ranges::includes(open, files_)) path_.clear();
+    for (const OpenFile& file : document.files()) {
+        const auto tools = files_.contains(file.path) ? std::nullopt : workspaceStateOf(file);
+        if (!tools) continue;
+        const bool whole = file.problems.empty() && file.disk.stamp != 0;
+        path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
+        // Queued, as the other watchers have yet to hear of the new graph.
+        savedSettings_.reset();
+        QMetaObject::invokeMethod(
+            this, [this, kept = *tools] { restore(kept); }, Qt::QueuedConnection);
+    }
+    files_ = std::move(open);
+}
+
+void WorkspaceController::restore(const ToolState& tools) {
+    LiveDocument& document = bench_.document();
+    if (document.isEmpty()) return;
+    for (const auto& [name, state] : tools) document.toolState()[name] = state;
+    restorePlace(document);
+    emit document.restored();
+    savedSettings_ = settingsMark();
+}
+
+bool WorkspaceController::mayDiscard(const QString& what, const std::function<void()>& retry) {
+    QMessageBox question(QMessageBox::Warning, "Unsaved Work",
+                         what + " has work that is not saved.",
+                         QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &bench_);
+    question.setTextFormat(Qt::PlainText);
+    question.setDefaultButton(QMessageBox::Save);
+    const int answer = question.exec();
+    if (answer == QMessageBox::Save) save(retry);
+    return answer == QMessageBox::Discard;
+}
+
+}  // namespace fxlens

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <set>
+#include <stop_token>
+
+#include "app/window/Workbench.h"
+#include "core/document/Workspace.h"
+#include "views/common/BackgroundJobs.h"
+
+namespace fxlens {
+
+/// Saves the document as a workspace, and asks before unsaved work is closed.
+class WorkspaceController : public QObject {
+    Q_OBJECT
+
+public:
+    explicit WorkspaceController(Workbench& bench);
+
+    /// These call `then` once the file is written.
+    void save(const std::function<void()>& then = {});
+    void saveAs(const std::function<void()>& then = {});
+    void saveTo(const QString& path, const std::function<void()>& then = {});
+    bool isSaving() const { return jobs_.isBusy(); }
+
+    void closeShownFile();
+    UnsavedWork& unsaved() { return unsaved_; }
+    /// Steps and timings; and once there is a workspace file, rules and breakpoints too.
+    bool hasUnsavedWork();
+    /// Changes with the rules and the breakpoints.
+    std::size_t settingsMark();
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    bool hasUnsavedSettings();
+    void noticeFiles();
+    void restore(const ToolState& tools);
+    /// True if the user gives the work up. If they save it instead, `retry` follows that.
+    bool mayDiscard(const QString& what, const std::function<void()>& retry);
+
+    Workbench& bench_;
+    QString path_;  ///< Where Save writes without asking; or empty.
+    std::set<std::string> files_;
+    UnsavedWork unsaved_;
+    std::optional<std::size_t> savedSettings_;
+    /// Not the jobs' own, so that quitting waits for a save instead of dropping it.
+    std::stop_source cancel_;
+    BackgroundJobs jobs_;
+};
+
+}  // namespace fxlens

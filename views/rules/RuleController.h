@@ -1,0 +1,81 @@
+#pragma once
+
+#include <QSet>
+#include <QTimer>
+
+#include "core/rewrite/explain/RuleAnalysis.h"
+#include "views/common/BackgroundJobs.h"
+#include "views/common/LiveDocument.h"
+
+namespace fxlens {
+
+class FilePasses;
+
+/// What the panels about rules share. It reads the editor's text and analyses the shown graph's
+/// passes off the GUI thread, a moment after either changes.
+class RuleController : public QObject {
+    Q_OBJECT
+
+public:
+    struct Problem {
+        int line = 0;  ///< 0 if there is none.
+        QString cause;
+    };
+
+    RuleController(LiveDocument& document, QObject* parent);
+
+    /// Once it is read, its rules become the shown graph's passes. After an error the last good
+    /// rules stay.
+    void setText(const QString& text);
+    bool isFollowing() const { return following_; }
+    /// The latest text comes from a workspace, and its rules are used only if they were then.
+    void restoreUse(bool following, Pipeline before, Pipeline after);
+    bool hasRules() const { return rules_ != nullptr; }
+    bool isInUse() const;
+    /// Makes the editor's rules the passes of this graph, and of each that is shown next.
+    void useRules();
+    /// The same, from now on with these built-in passes around them.
+    void useRulesBetween(Pipeline before, Pipeline after);
+    bool hasPassesAround() const { return !before_.empty() || !after_.empty(); }
+    const Pipeline& passesBefore() const { return before_; }
+    const Pipeline& passesAfter() const { return after_; }
+    void stopUsingRules();
+
+    /// The analysis runs only while some panel shows it.
+    void setWatched(const QObject* panel, bool watched);
+    const RuleAnalysis& analysis() const { return analysis_; }
+    /// Whether the analysis is of an earlier state.
+    bool isStale() const { return stale_; }
+    const Problem& problem() const { return problem_; }
+    bool isBusy() const { return reading_ || analysing_; }
+    void cancel();
+
+    /// Asks for the match view of a rule, by its place among those of the shown graph's passes.
+    void showAttempt(std::size_t rule, NodeId anchor) { emit attemptRequested(rule, anchor); }
+
+signals:
+    void changed();
+    void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
+
+private:
+    bool showsRecordedRun() const;
+    void read();
+    void scheduleAnalysis();
+    void analyse();
+
+    LiveDocument& document_;
+    QString text_;
+    std::shared_ptr<const FilePasses> rules_;
+    Pipeline before_, after_;
+    bool following_ = false, reading_ = false, analysing_ = false, stale_ = true,
+         unreadable_ = false;
+    /// Each counts the changes, so that a job's result is dropped if it is out of date.
+    unsigned textVersion_ = 0, graphVersion_ = 0, restoredVersion_ = 0;
+    QSet<const QObject*> watchers_;
+    RuleAnalysis analysis_;
+    Problem problem_;
+    QTimer readDelay_, analysisDelay_;
+    BackgroundJobs readJobs_, analysisJobs_;
+};
+
+}  // namespace fxlens
