@@ -69,7 +69,7 @@ class SavingTest : public QObject {
                                  .fused = {10, 9, 11},
                                  .unfused = {25},
                                  .gemm = {8},
-                                 .guardedRules = {{"a tile", 10}, {"another", 0, "too large"}}};
+                                 .trials = {{"a tile", 10}, {"another", 0, "too large"}}};
         const std::string script = "while read -r request; do cat <<'END'\n" +
                                    gpu::encode(gpu::Source{"// a kernel"}) + "\n" +
                                    gpu::encode(report) + "\nEND\ndone\n";
@@ -124,7 +124,7 @@ class SavingTest : public QObject {
                  QPointF(16384, 25));
         const gpu::Report report = window_->panel<ProfilePanel>().state().report.value();
         QCOMPARE(report.fused.slowest, 11.0);
-        COMPARE_TEXT(report.guardedRules.at(1).rejected, "too large");
+        COMPARE_TEXT(report.trials.at(1).rejected, "too large");
     }
 
     void verifyWork(const std::string& path) {
