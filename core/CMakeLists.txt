@@ -7,6 +7,7 @@ fxlens_library(ir USES fxlens_syntax)
 
 fxlens_library(ops EXCEPT meta eval USES fxlens_ir)
 fxlens_embed(fxlens_ops schemas ${resources}/operators/schemas.txt)
+fxlens_embed(fxlens_ops traits ${resources}/operators/traits.txt)
 fxlens_library(ops/meta USES fxlens_ops)
 
 fxlens_library(readers/stream USES fxlens_ir PRIVATE_USES ZLIB::ZLIB)
@@ -21,7 +22,7 @@ fxlens_embed(fxlens_tracer tracedArithmetic ${resources}/decompositions/arithmet
 fxlens_embed(fxlens_tracer tracedNorms ${resources}/decompositions/norms.py)
 fxlens_embed(fxlens_tracer tracedMatmuls ${resources}/decompositions/matmuls.py)
 
-fxlens_library(gemm/problem USES fxlens_ops)
+fxlens_library(gemm/problem USES fxlens_ops_meta)
 fxlens_library(gemm/fusion USES fxlens_gemm_problem fxlens_tracer)
 fxlens_library(gemm/protocol USES fxlens_ir)
 
@@ -54,7 +55,8 @@ fxlens_embed_files(fxlens_recording pythonPackage ${python} ${package})
 
 fxlens_library(document USES fxlens_gemm_fusion fxlens_gemm_protocol fxlens_layout
                fxlens_readers_archives fxlens_recording fxlens_rewrite_explain fxlens_rewrite_passes
-               fxlens_verify)
+               fxlens_verify
+               PRIVATE_USES ${RE2_LINK_LIBRARIES})
 
 fxlens_library(learn USES fxlens_document)
 set(lessons ${resources}/lessons)

@@ -10,6 +10,7 @@
 #include "core/base/Json.h"
 #include "core/ir/GraphAt.h"
 #include "core/verify/Counterexample.h"
+#include "core/verify/Reproducer.h"
 
 namespace fxlens {
 

@@ -7,6 +7,7 @@
 #include "app/window/Tools.h"
 #include "core/base/Files.h"
 #include "core/verify/Counterexample.h"
+#include "core/verify/Reproducer.h"
 #include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
 #include "views/timeline/TimelinePanel.h"

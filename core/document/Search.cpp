@@ -1,6 +1,6 @@
 #include "core/document/Search.h"
 
-#include <regex.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -15,8 +15,6 @@ namespace {
 
 enum class Field : std::uint8_t { Name, Operator, DType, Shape, Module, Any };
 constexpr std::array<std::string_view, 5> kPrefixes{"name:", "op:", "dtype:", "shape:", "module:"};
-constexpr std::size_t kMaxExpressionBytes = 200;
-constexpr std::int64_t kMaxRepeats = 512;
 
 std::string folded(std::string_view text) {
     std::string out;
@@ -25,66 +23,22 @@ std::string folded(std::string_view text) {
     return out;
 }
 
-/// regcomp writes out each repetition, so those of a repetition multiply.
-void requireFewRepeats(std::string_view expression) {
-    std::int64_t copies = 1;
-    for (std::size_t i = 0; i < expression.size(); ++i) {
-        std::int64_t most = expression[i] == '+' ? 2 : 1;
-        if (expression[i] == '{')
-            for (const auto count :
-                 split(expression.substr(i + 1, expression.find('}', i) - i - 1), ','))
-                most = std::max(most, std::min(toInteger(count).value_or(0), kMaxRepeats) + 1);
-        copies *= most;
-        if (copies > kMaxRepeats)
-            throw std::invalid_argument("the regular expression repeats too much");
-    }
-}
-
-/// POSIX's matcher, because std::regex recurses and backtracks, and this runs on every key.
-std::shared_ptr<regex_t> compile(std::string_view expression) {
-    if (expression.size() > kMaxExpressionBytes)
-        throw std::invalid_argument("the regular expression is too long");
-    requireFewRepeats(expression);
-    std::string posix;
-    bool inBrackets = false;
-    for (std::size_t i = 0; i < expression.size(); ++i) {
-        const char c = expression[i];
-        if (c != '\\' || i + 1 == expression.size()) {
-            inBrackets = c == '[' || (inBrackets && c != ']');
-            posix += c;
-            continue;
-        }
-        const char escaped = expression[++i];
-        if (escaped >= '1' && escaped <= '9')
-            throw std::invalid_argument("back-references are not supported");
-        if (escaped == 'd')
-            posix += inBrackets ? "0-9" : "[0-9]";
-        else if (escaped == 'w' && inBrackets)
-            posix += "[:alnum:]_";
-        else
-            posix += {'\\', escaped};
-    }
-    auto compiled = std::make_unique<regex_t>();
-    if (const int error =
-            regcomp(compiled.get(), posix.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB)) {
-        std::array<char, 100> cause{};
-        regerror(error, compiled.get(), cause.data(), cause.size());
-        throw std::invalid_argument(cause.data());
-    }
-    return {compiled.release(), [](regex_t* done) {
-                regfree(done);
-                delete done;
-            }};
+std::shared_ptr<const RE2> compile(std::string_view expression) {
+    RE2::Options options(RE2::Quiet);
+    options.set_case_sensitive(false);
+    auto compiled = std::make_shared<const RE2>(std::string(expression), options);
+    if (!compiled->ok()) throw std::invalid_argument(compiled->error());
+    return compiled;
 }
 
 struct Word {
     Field field = Field::Any;
     std::string text;
-    std::shared_ptr<regex_t> expression;
+    std::shared_ptr<const RE2> expression;
 
     bool isIn(std::string_view haystack) const {
         if (!expression) return contains(folded(haystack), text);
-        return regexec(expression.get(), std::string(haystack).c_str(), 0, nullptr, 0) == 0;
+        return RE2::PartialMatch({haystack.data(), haystack.size()}, *expression);
     }
 
     /// "[*,128]" is a whole shape, and "8,128" some sizes that follow each other.

@@ -54,6 +54,13 @@ public:
 
     const Bindings& bindings() const { return bindings_; }
 
+    /// What the file says of operators that PyTorch's own registry lacks: by target, a line like
+    /// those of schemas.txt. It holds in every state of the graph, so it is no edit. See
+    /// `declareOperator`.
+    using Declarations = std::unordered_map<Name, Name>;
+    const Declarations& declarations() const { return declarations_; }
+    void declare(Name target, Name description) { declarations_[target] = description; }
+
     /// Applies the edits in order and returns those that undo them. If one does not fit, throws
     /// std::logic_error and leaves the graph as it was.
     friend Edits replay(Graph& graph, const Edits& edits);
@@ -121,11 +128,12 @@ private:
     void assignPosition(NodeId id);
     void connectInputs(NodeId id);
     void disconnectInputs(NodeId id);
-    std::string freshName(SubgraphId subgraph, std::string_view preferredX);
+    std::string freshName(SubgraphId subgraph, std::string_view preferred);
 
     std::vector<Slot> slots_;
     std::vector<Body> bodies_;
     Bindings bindings_;
+    Declarations declarations_;
 };
 
 Edits replay(Graph& graph, const Edits& edits);

@@ -10,6 +10,7 @@
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/Operator.h"
 #include "core/ops/meta/HigherOrder.h"
 
 namespace fxlens {

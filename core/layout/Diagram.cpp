@@ -144,9 +144,7 @@ private:
     }
 
     bool isAssertion(NodeId id) const {
-        const std::string_view target = graph_[id].call.shortTarget();
-        return graph_.users(id).empty() && graph_[id].call.op == Op::CallFunction &&
-               (contains(target, "._assert") || contains(target, ".sym_constrain_range"));
+        return graph_.users(id).empty() && hasTrait(graph_[id].call, trait::kAssertion);
     }
 
     /// Without names to go by: an input with few users, each a view or with a computed operand.

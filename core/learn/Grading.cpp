@@ -7,6 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/learn/Questions.h"
+#include "core/learn/RuleGrading.h"
 
 namespace fxlens::learn {
 namespace {

@@ -33,10 +33,6 @@ std::string solutionOf(const Lesson& lesson, std::size_t page);
 /// the rules that a student starts from are not.
 Grade rehearse(const Lesson& lesson, std::size_t page, const Progress& progress = {});
 
-/// The part of `grade` that runs rules.
-Grade gradeRules(const Lesson& lesson, std::size_t page, const std::string& answer,
-                 const Progress& progress);
-
 /// A finding with what the exercise has to say of that node.
 Finding findingAt(const Exercise& exercise, const std::string& node, std::string text);
 

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/learn/Grading.h"
+#include "core/learn/RuleGrading.h"
 #include "core/rewrite/driver/FilePasses.h"
 #include "core/rewrite/driver/PassRun.h"
 #include "core/rewrite/driver/RuleCycles.h"

@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
-#include "core/ir/Targets.h"
 #include "core/ops/Effects.h"
 #include "core/ops/Operator.h"
 
 namespace fxlens {
 namespace {
-
-NodeId firstOperand(const Call& call) {
-    return call.args.empty() ? NodeId::None : call.args[0].node();
-}
 
 /// The node and all views of it.
 std::vector<NodeId> viewsOf(const Graph& graph, NodeId base) {
@@ -34,19 +29,15 @@ NodeId lastReader(const Graph& graph, NodeId id) {
 }  // namespace
 
 NodeId viewedBy(const Graph& graph, NodeId id) {
-    const Call& call = graph[id].call;
-    const NodeId first = firstOperand(call);
+    const Effects effects = effectsOf(graph, id);
     // The test of order keeps a walk from circling in a broken graph.
-    if (first == NodeId::None || !graph.precedes(first, id)) return NodeId::None;
-    if (call.calls(target::kGetItem))
-        return graph[first].stated.tensor() || familyOf(graph[first].call) == Family::View
-                   ? first
-                   : NodeId::None;
-    const Operator* op = operatorOf(call);
-    const bool shares = op ? op->family == Family::View || (!op->schema.parameters.empty() &&
-                                                            op->schema.parameters[0].aliased)
-                           : familyOf(call) == Family::View || isMutation(call);
-    return shares ? first : NodeId::None;
+    return effects.aliases == Effects::Answer::Yes && graph.precedes(effects.aliased.at(0), id)
+               ? effects.aliased[0]
+               : NodeId::None;
+}
+
+bool isView(const Graph& graph, NodeId id) {
+    return familyOf(graph[id].call) == Family::View && viewedBy(graph, id) != NodeId::None;
 }
 
 NodeId baseOf(const Graph& graph, NodeId id) {
@@ -55,26 +46,8 @@ NodeId baseOf(const Graph& graph, NodeId id) {
 }
 
 bool writesTo(const Graph& graph, NodeId user, NodeId argument) {
-    const Call& call = graph[user].call;
-    const auto mentions = [&](const Argument* given) {
-        bool found = false;
-        if (given) given->forEachNode([&](NodeId id) { found = found || id == argument; });
-        return found;
-    };
-    const Operator* op = operatorOf(call);
-    if (!op) {
-        // Of an operator that we do not know, any argument may be the one.
-        if (call.op == Op::Output || isMutation(call)) return call.op != Op::Output;
-        const bool writes =
-            call.target.text().starts_with("operator.") || call.kwarg("inplace") != nullptr;
-        return writes && firstOperand(call) == argument && hasSideEffects(graph, user);
-    }
-    const auto& parameters = op->schema.parameters;
-    for (std::size_t i = 0; i < parameters.size(); ++i)
-        if (parameters[i].written &&
-            mentions(i < call.args.size() ? &call.args[i] : call.kwarg(parameters[i].name)))
-            return true;
-    return false;
+    const Effects effects = effectsOf(graph, user);
+    return effects.doesWrite() && std::ranges::count(effects.written, argument) > 0;
 }
 
 std::vector<NodeId> writersOf(const Graph& graph, NodeId id) {
@@ -98,10 +71,8 @@ NodeId writeBetween(const Graph& graph, NodeId source, NodeId copy) {
 }
 
 bool isLazilyNegated(const Graph& graph, NodeId id) {
-    for (; id != NodeId::None; id = viewedBy(graph, id)) {
-        const std::string_view target = graph[id].call.shortTarget();
-        if (target == "aten._conj.default" || target == "aten._neg_view.default") return true;
-    }
+    for (; id != NodeId::None; id = viewedBy(graph, id))
+        if (hasTrait(graph[id].call, trait::kNegates)) return true;
     return false;
 }
 

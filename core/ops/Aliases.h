@@ -2,11 +2,13 @@
 
 #include "core/ir/Graph.h"
 
-/// Which nodes share storage, by their operators' schemas, so that it needs no metadata.
+/// Which nodes share storage, by their Effects, so that it needs no metadata.
 namespace fxlens {
 
 /// The node whose storage this one's result shares, as a view or by writing in place; or None.
 NodeId viewedBy(const Graph& graph, NodeId id);
+/// Whether all that the node does is to give another view of an operand, or a part of one.
+bool isView(const Graph& graph, NodeId id);
 /// The node that made the storage.
 NodeId baseOf(const Graph& graph, NodeId id);
 

@@ -8,6 +8,28 @@
 
 namespace fxlens {
 
+const std::vector<Name>& gemmTargets() {
+    static const std::vector<Name> targets{
+        "torch.ops.aten.mm.default", "torch.ops.aten.addmm.default", "torch.ops.aten.bmm.default",
+        "torch.ops.aten.baddbmm.default"};
+    return targets;
+}
+
+bool isGemm(const Call& call) {
+    return std::ranges::any_of(gemmTargets(), [&](Name target) { return call.calls(target); });
+}
+
+bool isFloat4Pack(const Call& call) {
+    if (higherOrderName(call) != "inline_asm_elementwise") return false;
+    const Argument* given = call.kwarg("asm_str");
+    if (!given) return false;
+    std::string assembly = given->name().text();
+    std::erase(assembly, ' ');
+    return call.args.size() == 2 &&
+           assembly ==
+               "{.reg.b8packed;cvt.rn.satfinite.e2m1x2.f32packed,$1,$2;cvt.u32.u8$0,packed;}";
+}
+
 std::vector<NodeId> flexGemmNodes(const Graph& graph) {
     std::vector<NodeId> found;
     for (const SubgraphId subgraph : graph.subgraphs())

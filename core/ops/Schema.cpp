@@ -56,18 +56,32 @@ Schema::Parameter parseParameter(std::string_view text) {
     const auto space = text.rfind(' ');
     parameter.name = text.substr(space + 1);
     parameter.type = text.substr(0, space);
+    parameter.written = contains(parameter.type, "!");
     if (const auto mark = parameter.type.find("Tensor("); mark != std::string::npos) {
         parameter.aliased = true;
-        parameter.written = contains(parameter.type, "!");
         const auto open = parameter.type.find('(', mark);
         parameter.type.erase(open, parameter.type.find(')', open) - open + 1);
     }
     return parameter;
 }
 
+/// Python's bindings take these names for the schema's.
+bool namesParameter(std::string_view keyword, std::string_view parameter) {
+    return (parameter == "self" && (keyword == "input" || keyword == "x")) ||
+           (parameter == "dim" && keyword == "axis") ||
+           (parameter == "keepdim" && keyword == "keepdims");
+}
+
+bool isIgnored(const Argument& keyword) {
+    const std::string& name = keyword.name().text();
+    return name == "requires_grad" || name == "_stacklevel" || keyword.items()[0].isNone();
+}
+
 }  // namespace
 
 Schema::Schema(std::string_view text) : signature(text) {
+    if (const auto arrow = text.rfind(") -> "); arrow != std::string_view::npos)
+        results = text.substr(arrow + std::string_view(") -> ").size());
     bool keywordOnly = false;
     for (const std::string_view item : itemsOf(text)) {
         if (item == "*") keywordOnly = true;
@@ -79,25 +93,50 @@ Schema::Schema(std::string_view text) : signature(text) {
 
 bool Schema::isMutable() const { return std::ranges::any_of(parameters, &Parameter::written); }
 
-std::optional<BoundArguments> BoundArguments::bind(const Schema& schema, const Call& call) {
+bool Schema::hasOut() const {
+    return std::ranges::any_of(parameters,
+                               [](const Parameter& p) { return p.written && p.keywordOnly; });
+}
+
+bool Schema::bind(std::span<const Argument> args, std::span<const Argument> kwargs,
+                  std::span<const Argument*> slots, Caller caller) const {
+    static const Argument none;
+    const bool python = caller == Caller::Python;
+    std::size_t placed = 0;
+    for (; placed < std::min(args.size(), parameters.size()) && !parameters[placed].keywordOnly;
+         ++placed)
+        slots[placed] = &args[placed];
+    bool fits = placed == args.size();
+    for (const Argument& keyword : kwargs) {
+        auto found = std::ranges::find(parameters, keyword.name(), &Parameter::name);
+        if (found == parameters.end() && python)
+            found = std::ranges::find_if(parameters, [&](const Parameter& parameter) {
+                return namesParameter(keyword.name().text(), parameter.name.text());
+            });
+        const auto position = static_cast<std::size_t>(found - parameters.begin());
+        if (found != parameters.end() && !slots[position])
+            slots[position] = keyword.items().data();
+        else
+            fits = fits && python && isIgnored(keyword);
+    }
+    for (std::size_t i = placed; i < parameters.size(); ++i) {
+        if (slots[i]) continue;
+        if (const auto& defaultValue = parameters[i].defaultValue)
+            slots[i] = &*defaultValue;
+        else if (python && parameters[i].type.ends_with('?'))
+            slots[i] = &none;
+        else
+            fits = false;
+    }
+    return fits;
+}
+
+std::optional<BoundArguments> BoundArguments::bind(const Schema& schema, const Call& call,
+                                                   Schema::Caller caller) {
     BoundArguments bound;
     bound.schema_ = &schema;
-    bound.values_.reserve(schema.parameters.size());
-    std::size_t used = 0;
-    for (const Schema::Parameter& parameter : schema.parameters) {
-        const std::size_t position = bound.values_.size();
-        const Argument* value = position < call.args.size() && !parameter.keywordOnly
-                                    ? &call.args[position]
-                                    : call.kwarg(parameter.name);
-        if (value)
-            ++used;
-        else if (parameter.defaultValue)
-            value = &*parameter.defaultValue;
-        else
-            return std::nullopt;
-        bound.values_.push_back(value);
-    }
-    if (used != call.args.size() + call.kwargs.size()) return std::nullopt;
+    bound.values_.resize(schema.parameters.size());
+    if (!schema.bind(call.args, call.kwargs, bound.values_, caller)) return std::nullopt;
     return bound;
 }
 

@@ -9,7 +9,7 @@
 #include "core/base/Strings.h"
 #include "core/ir/print/PythonOperators.h"
 #include "core/tracer/Classes.h"
-#include "core/tracer/Overloads.h"
+#include "core/tracer/InductorFacts.h"
 #include "core/tracer/PythonLibrary.h"
 
 namespace fxlens::python {

@@ -7,6 +7,7 @@
 #include <compare>
 
 #include "core/base/Strings.h"
+#include "core/ir/print/PythonOperators.h"
 #include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
@@ -21,33 +22,9 @@ using Kind = Object::Kind;
 }
 
 Object onTensors(Interpreter& python, std::string_view op, const Object& a, const Object& b) {
-    // The function for `tensor op b`, and the one for `number op tensor`, which takes the tensor
-    // first.
-    static const std::map<std::string_view, std::pair<std::string_view, std::string_view>>
-        functions{{"+", {"add", "add"}},
-                  {"-", {"sub", "rsub"}},
-                  {"*", {"mul", "mul"}},
-                  {"/", {"div", "rdiv"}},
-                  {"//", {"floor_divide", ""}},
-                  {"%", {"remainder", ""}},
-                  {"**", {"pow", ""}},
-                  {"@", {"matmul", ""}},
-                  {"&", {"bitwise_and", "bitwise_and"}},
-                  {"|", {"bitwise_or", "bitwise_or"}},
-                  {"^", {"bitwise_xor", "bitwise_xor"}},
-                  {"==", {"eq", "eq"}},
-                  {"!=", {"ne", "ne"}},
-                  {"<", {"lt", "gt"}},
-                  {"<=", {"le", "ge"}},
-                  {">", {"gt", "lt"}},
-                  {">=", {"ge", "le"}},
-                  {"+=", {"add_", ""}},
-                  {"-=", {"sub_", ""}},
-                  {"*=", {"mul_", ""}},
-                  {"/=", {"div_", ""}}};
-    const auto found = functions.find(op);
-    if (found == functions.end()) refuse(python, op, a, b);
-    const auto [direct, reflected] = found->second;
+    const auto* found = std::ranges::find(kPythonOperators, op, &PythonOperator::symbol);
+    if (found == kPythonOperators.end()) refuse(python, op, a, b);
+    const std::string_view direct = found->onTensors, reflected = found->reflected;
     return a.isTensor() || reflected.empty() ? callFunction(python, direct, {{a, b}})
                                              : callFunction(python, reflected, {{b, a}});
 }

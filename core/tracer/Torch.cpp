@@ -7,7 +7,9 @@
 #include <array>
 
 #include "core/base/Strings.h"
-#include "core/tracer/Overloads.h"
+#include "core/ops/Registry.h"
+#include "core/ops/meta/Layouts.h"
+#include "core/tracer/InductorFacts.h"
 #include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
@@ -91,19 +93,31 @@ std::optional<Call> bind(Interpreter& python, const Operator& op, Arguments give
     if (slots == 2 && parameters[1].type.ends_with("[]") && positional.size() >= 2 &&
         positional[1].asSize())
         positional = {positional[0], Object::list({positional.begin() + 1, positional.end()})};
-    if (positional.size() > slots) return std::nullopt;
+
+    // Objects are no Arguments, so each is bound as a node that has its place in `objects`.
+    Object::Items objects;
+    const auto standIn = [&](Object object) {
+        objects.push_back(std::move(object));
+        return Argument(static_cast<NodeId>(objects.size() - 1));
+    };
+    Call written;
+    std::ranges::transform(positional, std::back_inserter(written.args), standIn);
+    for (const auto& [key, value] : given.keywords)
+        written.kwargs.push_back(Argument::keyword(key, standIn(value)));
+    const auto bound = BoundArguments::bind(op.schema, written, Schema::Caller::Python);
+    if (!bound) return std::nullopt;
 
     Call call{Op::CallFunction, "torch.ops." + op.name};
     std::size_t needed = 0;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-        const Schema::Parameter& parameter = parameters[i];
-        auto value = i < positional.size() ? positional[i] : given.take(parameter.name);
-        if (!value && i == 0) value = given.take("input");
-        const bool isGiven = value.has_value();
-        if (isGiven) value = coerce(*value, parameter.type, loose);
-        if (!value && (isGiven || !parameter.defaultValue)) return std::nullopt;
-        Argument argument =
-            value ? python.trace().argumentOf(python, *value) : *parameter.defaultValue;
+    for (const Schema::Parameter& parameter : parameters) {
+        Argument argument = (*bound)[parameter.name.text()];
+        if (argument.node() != NodeId::None) {
+            const auto value = coerce(objects[indexOf(argument.node())], parameter.type, loose);
+            if (!value) return std::nullopt;
+            argument = python.trace().argumentOf(python, *value);
+        } else if (!parameter.defaultValue) {
+            return std::nullopt;
+        }
         const bool usual =
             parameter.defaultValue && equalInPython(argument, *parameter.defaultValue) &&
             (parameter.type != "Scalar" || argument.kind() == parameter.defaultValue->kind());
@@ -115,7 +129,7 @@ std::optional<Call> bind(Interpreter& python, const Operator& op, Arguments give
         }
     }
     call.args.resize(needed);
-    return given.keywords.empty() ? std::optional(std::move(call)) : std::nullopt;
+    return call;
 }
 
 /// PyTorch passes numbers to the tensor overloads of these.
@@ -188,6 +202,17 @@ Object intrinsic(Interpreter& python, std::string_view name, Arguments& argument
     if (arguments.positional.empty()) python.raise("an argument is missing");
     const Object first = arguments.positional.at(0);
     if (name == "refuse") python.fail(first.name());
+    if (name == "viewable") {
+        const TensorMeta& tensor = metaOf(python, first);
+        if (!tensor.stride) python.raise("the file does not give the tensor's strides");
+        Sizes shape;
+        for (const Object& item : arguments.positional.back().items()) {
+            const auto size = item.asSize();
+            if (!size) python.raise(item.repr() + " is no size");
+            shape.push_back(*size);
+        }
+        return Object::boolean(meta::viewStrides(tensor, shape).has_value());
+    }
     if (name == "single")
         return Object::real(static_cast<float>(first.argument().asNumber().value_or(0)));
     arguments.positional.erase(arguments.positional.begin());

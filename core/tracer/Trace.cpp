@@ -22,9 +22,7 @@ using Kind = Object::Kind;
 std::size_t resultCount(const Call& call, const Value& value) {
     if (value.list()) return value.list()->size();
     const Operator* op = operatorOf(call);
-    const std::string_view signature = op ? op->schema.signature : std::string_view();
-    const std::size_t results = signature.rfind("-> (");
-    return results == std::string_view::npos ? 0 : split(signature.substr(results), ',').size();
+    return op && op->schema.results.starts_with('(') ? split(op->schema.results, ',').size() : 0;
 }
 
 bool sameLayout(const TensorMeta& a, const TensorMeta& b) {
@@ -118,7 +116,7 @@ bool Trace::isOpaque(const Object& tensor) const {
     if (tensor.trace() != number_ || tensor.value().isKnown()) return false;
     const Call& call = nodes_[indexOf(tensor.argument().node())].call;
     const Operator* op = operatorOf(call);
-    return op ? op->schema.signature.ends_with("[]") : call.target.text().starts_with("torch.ops.");
+    return op ? op->schema.results.ends_with("[]") : call.target.text().starts_with("torch.ops.");
 }
 
 Object::Items Trace::resultsOf(Interpreter& python, const Object& opaque, std::size_t count) {
@@ -173,7 +171,7 @@ Graph Trace::finish(Argument result, bool tidy) && {
     std::vector<bool> live(nodes_.size(), !tidy);
     for (std::size_t i = nodes_.size(); i-- > 0;) {
         const Call& call = nodes_[i].call;
-        live[i] = live[i] || call.op != Op::CallFunction || isMutation(call);
+        live[i] = live[i] || call.op != Op::CallFunction || effectsOf(call).doesWrite();
         if (live[i]) call.forEachNode([&](NodeId input) { live[indexOf(input)] = true; });
     }
     std::vector<Node> kept;

@@ -6,9 +6,11 @@
 #include <cmath>
 
 #include "core/ir/print/Annotation.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/verify/ErrorStats.h"
 #include "core/verify/Inputs.h"
+#include "core/verify/Shrinking.h"
 
 namespace fxlens::eval {
 namespace {

@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/verify/Replica.h"
+#include "core/ops/Effects.h"
+#include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 namespace {
@@ -65,7 +66,8 @@ void cutToTheChange(Counterexample& counterexample) {
     for (const Program* program : programs) {
         const Graph graph = graphOf(*program);
         const auto isPlain = [&](NodeId id) {
-            return !isWriter(graph, id) && !isRandom(graph[id].call);
+            const Effects effects = effectsOf(graph, id);
+            return !effects.doesWrite() && !effects.doesDraw();
         };
         if (!program->bodies.empty() || !std::ranges::all_of(graph.nodes(), isPlain)) return;
     }

@@ -27,8 +27,4 @@ std::string codeOf(const eval::Program& program);
 /// Cuts off what both programs compute alike, whose values become the inputs.
 void cutToTheChange(Counterexample& counterexample);
 
-/// A script that shows the same difference in plain PyTorch, on the CPU, and then exits with 1.
-/// Throws std::runtime_error if the region holds text that is not safe to run.
-std::string reproducerOf(const Counterexample& counterexample);
-
 }  // namespace fxlens

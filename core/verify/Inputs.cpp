@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ops/Operator.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::eval {

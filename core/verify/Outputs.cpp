@@ -110,7 +110,7 @@ std::optional<std::string> refusedView(const Sides& sides, std::vector<NodeId> t
         const NodeId id = touched[i];
         const bool isOld = sides.before.has(id);
         if (const std::string& error = sides.after.metadata()[id].error;
-            contains(error, "cannot be viewed") &&
+            sides.after.metadata()[id].needsCopy &&
             (!isOld || sides.before.metadata()[id].error.empty()))
             return fmt::format("Eager PyTorch would refuse {}: {}.", sides.after.graph()[id].name,
                                error);

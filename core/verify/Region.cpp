@@ -9,6 +9,7 @@
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
+#include "core/ops/Effects.h"
 #include "core/ops/Operator.h"
 #include "core/ops/eval/Numbers.h"
 #include "core/ops/meta/Staleness.h"
@@ -174,7 +175,7 @@ private:
         const auto isWritten = [&](NodeId input) {
             return side.isWritten(input) || sides_.after.isWritten(input);
         };
-        if (!isEvaluable(side, id) || isRandom(call) || side.writes(id) ||
+        if (!isEvaluable(side, id) || effectsOf(side.graph(), id).doesDraw() || side.writes(id) ||
             side.value(id).scalar() || side.metadata().isStated(id) ||
             std::ranges::any_of(graph.inputs(id), isWritten) ||
             (isWritten(id) && site_.writers.empty()))

@@ -2,57 +2,19 @@
 
 #include <algorithm>
 
-#include "core/base/Strings.h"
 #include "core/ops/Effects.h"
-#include "core/ops/Operator.h"
-#include "core/ops/eval/Program.h"
 
 namespace fxlens::eval {
 namespace {
 
 constexpr std::size_t kNearby = 200;
 
-/// An operator without a schema may write to any operand; a Python call, to its first or to `out`.
-std::vector<NodeId> writtenBy(const Graph& graph, NodeId id) {
-    const Call& call = graph[id].call;
-    const Operator* op = operatorOf(call);
-    const auto bound = op ? BoundArguments::bind(op->schema, call) : std::nullopt;
-    if (!bound && call.target.text().starts_with("torch.ops.")) return graph.inputs(id);
-    std::vector<NodeId> written;
-    const auto note = [&](NodeId operand) { written.push_back(operand); };
-    if (bound) {
-        for (const Schema::Parameter& parameter : op->schema.parameters)
-            if (parameter.written) (*bound)[parameter.name.text()].forEachNode(note);
-    } else if (const Argument* out = call.kwarg("out")) {
-        out->forEachNode(note);
-    } else if (!call.args.empty()) {
-        call.args[0].forEachNode(note);
-    }
-    return written;
-}
-
 }  // namespace
-
-bool isWriter(const Graph& graph, NodeId id) {
-    const Call& call = graph[id].call;
-    if (call.op != Op::CallFunction && call.op != Op::CallMethod) return false;
-    if (isMutation(call) || contains(higherOrderName(call), "mutation")) return true;
-    if (call.target.text().starts_with("operator.")) return hasSideEffects(graph, id);
-    const Argument* inplace = call.kwarg("inplace");
-    return inplace && inplace->asNumber() != 0.0;
-}
-
-bool isRandom(const Call& call) {
-    if (const Operator* op = operatorOf(call); op && op->random) return true;
-    const std::string& target = call.target.text();
-    return (call.op == Op::CallFunction || call.op == Op::CallMethod) &&
-           (contains(target, "rand") || contains(target, "dropout") || contains(target, "seed"));
-}
 
 Replica::Replica(Graph graph) : graph_(std::move(graph)), metadata_(graph_) {
     for (const SubgraphId subgraph : graph_.subgraphs())
         for (const NodeId id : graph_.nodes(subgraph))
-            if (isWriter(graph_, id)) writers_.insert(id);
+            if (effectsOf(graph_, id).doesWrite()) writers_.insert(id);
     findWritten();
 }
 
@@ -65,7 +27,7 @@ void Replica::apply(const Edits& edits) {
         if (const auto* insert = std::get_if<edit::InsertNode>(&each)) id = insert->id;
         if (const auto* erase = std::get_if<edit::EraseNode>(&each)) id = erase->id;
         if (const auto* change = std::get_if<edit::SetCall>(&each)) id = change->id;
-        if (has(id) && isWriter(graph_, id))
+        if (has(id) && effectsOf(graph_, id).doesWrite())
             writers_.insert(id);
         else
             writers_.erase(id);
@@ -76,7 +38,7 @@ void Replica::apply(const Edits& edits) {
 void Replica::findWritten() {
     written_.clear();
     for (const NodeId writer : writers_)
-        for (const NodeId operand : writtenBy(graph_, writer))
+        for (const NodeId operand : effectsOf(graph_, writer).written)
             for (const std::uint32_t storage : storagesOf(operand)) written_.insert(storage);
 }
 

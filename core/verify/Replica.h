@@ -6,11 +6,6 @@
 
 namespace fxlens::eval {
 
-/// Whether the node changes an operand in place.
-bool isWriter(const Graph& graph, NodeId id);
-/// Whether the call may draw random numbers.
-bool isRandom(const Call& call);
-
 /// The graph on one side of a step, with what the verifier needs to know of it.
 class Replica {
 public:

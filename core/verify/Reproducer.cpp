@@ -9,6 +9,7 @@
 #include "core/syntax/Lexer.h"
 #include "core/syntax/Literals.h"
 #include "core/verify/Counterexample.h"
+#include "core/verify/Reproducer.h"
 
 namespace fxlens {
 

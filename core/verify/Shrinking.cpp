@@ -5,7 +5,8 @@
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"
 #include "core/ops/eval/Evaluator.h"
-#include "core/ops/meta/ChooseOverload.h"
+#include "core/ops/meta/Overloads.h"
+#include "core/verify/Shrinking.h"
 #include "core/verify/Sizing.h"
 #include "core/verify/Thresholds.h"
 

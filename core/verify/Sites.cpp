@@ -250,7 +250,7 @@ private:
         const Call& call = before()[id].call;
         if (isComparable(before().subgraphOf(id)) && !isInput(call) && call.op != Op::Output &&
             before().users(id).empty() && !isEvaluable(sides_.before, id) &&
-            hasSideEffects(before(), id) && !isRandom(call))
+            hasSideEffects(before(), id) && !effectsOf(before(), id).doesDraw())
             found_.doubt =
                 fmt::format("It removes {}, whose effects are not known.", call.shortTarget());
     }

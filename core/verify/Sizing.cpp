@@ -8,6 +8,7 @@
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
 #include "core/ops/eval/Dispatch.h"
+#include "core/ops/meta/HigherOrder.h"
 
 namespace fxlens::eval {
 namespace {

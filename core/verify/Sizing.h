@@ -28,11 +28,6 @@ struct Refused : NotEvaluable {
 /// Gives symbols the sizes of `hints`, or else small ones. Throws NotEvaluable and Refused.
 SizedRegion sized(const Region& region, const Bindings& hints);
 
-/// Makes sizes smaller until the work is about `budget`, or no more can be. Sizes that were equal
-/// stay equal, and every operator accepts its operands. Sizes that a constant of the region may
-/// stand for, as 1/4096 does in a mean, are kept unless the work would then exceed `limit`.
-SizedRegion shrunk(const SizedRegion& region, double budget, double limit);
-
 /// A derived value as the evaluator will lay it out, and in a storage that no call makes.
 Value settled(const Value& value);
 

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::eval {

@@ -10,7 +10,7 @@ import math
 from typing import Any
 
 import torch
-from torch._fxlens import as_list, keep, mergeable, refuse, wrap
+from torch._fxlens import as_list, keep, refuse, viewable, wrap
 
 aten = torch.ops.aten
 
@@ -35,14 +35,6 @@ def op_contiguous(self: torch.Tensor, memory_format: Any = CONTIGUOUS) -> Any:
     if memory_format == CONTIGUOUS and self.is_contiguous():
         return self
     return self.clone(memory_format=memory_format)
-
-
-def viewable(x: torch.Tensor, shape: Any) -> Any:
-    """Whether each place where the strides jump is also an edge of the new shape."""
-    edges = [math.prod(shape[:d]) for d in range(len(shape) + 1)]
-    dims = [d for d in range(x.ndim) if x.shape[d] != 1]
-    pairs = zip(dims, dims[1:], strict=False)
-    return all(mergeable(x, a, b + 1) or math.prod(x.shape[:b]) in edges for a, b in pairs)
 
 
 def op_reshape(self: torch.Tensor, *sizes: Any, shape: Any = None) -> Any:

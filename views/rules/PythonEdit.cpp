@@ -10,7 +10,7 @@
 #include <QTextBlock>
 #include <array>
 
-#include "core/tracer/Overloads.h"
+#include "core/ops/Registry.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
 
@@ -133,7 +133,7 @@ QString PythonEdit::wordBeforeCursor() const {
 void PythonEdit::offerCompletions(bool asked) {
     if (!completer_) {
         QStringList words = inductorNames();
-        for (const std::string_view name : overloadNames())
+        for (const std::string_view name : operatorNames())
             if (!name.ends_with("out")) words << toQt(name);
         completer_ = new QCompleter(words, this);
         completer_->setWidget(this);

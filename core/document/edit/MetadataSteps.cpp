@@ -7,9 +7,9 @@
 #include "core/base/Strings.h"
 #include "core/ir/SymParser.h"
 #include "core/ir/print/Annotation.h"
+#include "core/ops/meta/Layouts.h"
 #include "core/ops/meta/Queries.h"
 #include "core/ops/meta/Staleness.h"
-#include "core/ops/meta/Tensors.h"
 
 namespace fxlens {
 namespace {

@@ -10,8 +10,8 @@
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ir/Targets.h"
+#include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
-#include "core/ops/FlexGemm.h"
 
 namespace fxlens {
 namespace {
@@ -24,18 +24,11 @@ constexpr std::int64_t kTrialSize = 256;
 
 using Reasons = std::map<NodeId, std::string>;
 
-bool isView(const Graph& graph, NodeId id) {
-    if (graph[id].call.calls(target::kGetItem)) return isView(graph, graph.inputs(id)[0]);
-    const Operator* op = operatorOf(graph[id].call);
-    return op && op->family == Family::View && !op->formula;
-}
-
 /// A first sieve. The reader of flex_gemm bodies has the last word.
 bool mightFuse(const Call& call) {
     const Operator* op = operatorOf(call);
     if (!op) return call.calls(target::kGetItem);
-    return op->formula || op->family == Family::View || op->family == Family::Reduction ||
-           op->packet == "aten._softmax";
+    return op->formula || op->family == Family::View || op->family == Family::Reduction;
 }
 
 /// Takes users in program order. Those that it cannot take get a reason.
@@ -51,10 +44,12 @@ GemmRegion grow(const Graph& graph, NodeId gemm, Reasons& reasons) {
     NodeId id = graph.next(gemm);
     for (int reach = 0; !waiting.empty() && id != NodeId::None; id = graph.next(id), ++reach) {
         const Call& call = graph[id].call;
-        const bool barrier = isMutation(call);
-        if (barrier || reach == kMaxReach || region.nodes.size() == kMaxRegionNodes) {
-            reasons.try_emplace(id,
-                                barrier ? "it changes a tensor in place" : "it is too far away");
+        const Effects effects = effectsOf(graph, id);
+        const bool opaque = effects.mayWrite() || effects.other == Effects::Answer::Unknown;
+        if (opaque || reach == kMaxReach || region.nodes.size() == kMaxRegionNodes) {
+            reasons.try_emplace(id, effects.doesWrite() ? "it changes a tensor in place"
+                                    : opaque            ? "what it changes is not known"
+                                                        : "it is too far away");
             if (deadline == NodeId::None) deadline = id;
             break;
         }
@@ -123,17 +118,6 @@ std::optional<std::pair<NodeId, std::string>> obstacleIn(const Graph& graph,
 }
 
 }  // namespace
-
-const std::vector<Name>& gemmTargets() {
-    static const std::vector<Name> targets{
-        "torch.ops.aten.mm.default", "torch.ops.aten.addmm.default", "torch.ops.aten.bmm.default",
-        "torch.ops.aten.baddbmm.default"};
-    return targets;
-}
-
-bool isGemm(const Call& call) {
-    return std::ranges::any_of(gemmTargets(), [&](Name target) { return call.calls(target); });
-}
 
 NodeId flexGemmCalling(const Graph& graph, SubgraphId body) {
     if (body == SubgraphId::Root) return NodeId::None;

@@ -1,12 +1,9 @@
 #pragma once
 
-#include "core/ir/Graph.h"
+#include "core/ops/FlexGemm.h"
 
 namespace fxlens {
 
-/// mm, addmm, bmm or baddbmm.
-const std::vector<Name>& gemmTargets();
-bool isGemm(const Call& call);
 /// The flex_gemm that has this body, or None.
 NodeId flexGemmCalling(const Graph& graph, SubgraphId body);
 

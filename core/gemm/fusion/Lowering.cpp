@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/Strings.h"
 #include "core/gemm/fusion/GemmRegion.h"
 #include "core/ir/GraphBuilder.h"
 #include "core/ir/Targets.h"
+#include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Operator.h"
@@ -22,10 +24,8 @@ constexpr int kReach = 300;
 bool isElementwise(const Call& call) {
     const Operator* op = operatorOf(call);
     if (!op) return call.calls(target::kGetItem);
-    return !isMutation(call) && (op->formula || op->family == Family::View);
+    return !effectsOf(call).mayWrite() && (op->formula || op->family == Family::View);
 }
-
-bool isView(const Call& call) { return familyOf(call) == Family::View; }
 
 /// The kernels' reader takes it as it is.
 bool isLowered(const Graph& graph, NodeId id) {
@@ -34,7 +34,7 @@ bool isLowered(const Graph& graph, NodeId id) {
         return graph.inputs(id).size() != 1 || !graph[graph.inputs(id)[0]].stated.tensor();
     const Operator* op = operatorOf(call);
     return op && (op->formula || op->family == Family::View || op->family == Family::Reduction ||
-                  op->packet == "aten._softmax" || isGemm(call));
+                  isGemm(call));
 }
 
 /// The node's call on its distinct inputs. Throws InputError.
@@ -84,7 +84,8 @@ const Argument& resultOf(const Graph& trace) { return trace[trace.last()].call.a
 /// Empty unless it gives one tensor, or a list that is only indexed.
 std::optional<Graph> usableTraceOf(const Graph& graph, NodeId id) {
     const Op op = graph[id].call.op;
-    if ((op != Op::CallFunction && op != Op::CallMethod) || isMutation(graph[id].call)) return {};
+    if ((op != Op::CallFunction && op != Op::CallMethod) || effectsOf(graph, id).doesWrite())
+        return {};
     try {
         Graph trace = traceOf(graph, id);
         const Argument& result = resultOf(trace);
@@ -95,7 +96,7 @@ std::optional<Graph> usableTraceOf(const Graph& graph, NodeId id) {
                    result.items()[static_cast<std::size_t>(*index)].node() != NodeId::None;
         };
         const auto isNoGain = [&](NodeId node) {
-            return isMutation(trace[node].call) || !trace[node].stated.isKnown() ||
+            return effectsOf(trace, node).doesWrite() || !trace[node].stated.isKnown() ||
                    (operatorOf(graph[id].call) && trace[node].call.target == graph[id].call.target);
         };
         if (std::ranges::any_of(callsOf(trace), isNoGain)) return {};
@@ -181,10 +182,10 @@ void lowerViewsBehind(Rewriter& rewriter, NodeId operand) {
     for (NodeId id = operand; graph.contains(id) && graph.inputs(id).size() == 1;) {
         const NodeId viewed = graph.inputs(id)[0];
         const auto trace = isLowered(graph, id) ? std::nullopt : usableTraceOf(graph, id);
-        const auto viewsOnly = [&](NodeId node) { return isView((*trace)[node].call); };
+        const auto viewsOnly = [&](NodeId node) { return isView(*trace, node); };
         if (trace && std::ranges::all_of(callsOf(*trace), viewsOnly))
             replaceByTrace(rewriter, id, *trace);
-        else if (!isView(graph[id].call))
+        else if (!isView(graph, id))
             return;
         id = viewed;
     }
@@ -203,8 +204,11 @@ const std::vector<Name>& productTargets() {
         all.insert(all.end(),
                    {"torch.ops.aten.linear.default", "torch.ops.aten.matmul.default",
                     "torch._C._nn.linear", "torch.nn.functional.linear", "operator.matmul"});
-        for (const std::string name : {"matmul", "mm", "addmm", "bmm", "baddbmm"})
+        all.insert(all.end(), {"matmul", "torch.matmul"});
+        for (const Name gemm : gemmTargets()) {
+            const std::string name(split(gemm.text(), '.').at(3));
             all.insert(all.end(), {name, "torch." + name});
+        }
         return all;
     }();
     return targets;

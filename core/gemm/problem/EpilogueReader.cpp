@@ -10,6 +10,8 @@
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
+#include "core/ops/Aliases.h"
+#include "core/ops/FlexGemm.h"
 #include "core/ops/Sizes.h"
 
 namespace fxlens {
@@ -17,18 +19,14 @@ namespace {
 
 constexpr std::size_t kMaxInstructions = 20'000;
 constexpr std::size_t kMaxCaptures = 16;
-constexpr std::string_view kInlineAssembly = "torch.ops.higher_order.inline_asm_elementwise";
-/// That of PyTorch's nvfp4_pack, without its spaces.
-constexpr std::string_view kPackFloat4 =
-    "{.reg.b8packed;cvt.rn.satfinite.e2m1x2.f32packed,$1,$2;cvt.u32.u8$0,packed;}";
 
-std::string_view packetOf(const Call& call) {
+std::string_view atenNameOf(const Call& call) {
     const Operator* op = operatorOf(call);
     return op ? withoutPrefix(op->packet, "aten.") : std::string_view();
 }
 
 bool callsOneOf(const Call& call, std::initializer_list<std::string_view> packets) {
-    return std::ranges::count(packets, packetOf(call)) > 0;
+    return std::ranges::count(packets, atenNameOf(call)) > 0;
 }
 
 BoundArguments argumentsOf(const Graph& graph, NodeId id) {
@@ -46,8 +44,7 @@ StridedView positionsOf(const Graph& graph, NodeId id) {
 
 bool isPlainView(const Graph& graph, NodeId id) {
     const Operator* op = operatorOf(graph[id].call);
-    return op && op->family == Family::View && !op->formula && !graph.inputs(id).empty() &&
-           op->name != "aten.view.dtype";
+    return op && isView(graph, id) && op->name != "aten.view.dtype";
 }
 
 StridedView operandThrough(const Graph& graph, const BodyOperands& operands, NodeId input,
@@ -109,16 +106,16 @@ EpilogueReader::ColumnGroup EpilogueReader::lowerSpread(NodeId id) {
     if (!fromProduct_.contains(id))
         return elementwise(id, [&](const Place& place) { return captured(place, id, {}); });
     if (call.calls(target::kGetItem)) return item(id);
-    if (call.calls(kInlineAssembly)) return packedFloat4(id);
+    if (higherOrderName(call) == "inline_asm_elementwise") return packedFloat4(id);
     if (callsOneOf(call, {"amax", "amin", "sum", "mean"})) return reduction(id, id);
     if (callsOneOf(call, {"_softmax", "softmax"})) return softmax(id);
 
     const NodeId base = graph_.inputs(id)[0];
-    if (packetOf(call) == "expand")
+    if (atenNameOf(call) == "expand")
         return elementwise(id, [&](const Place& place) { return valueAt(place, base, id); });
     if (isPlainView(graph_, id))
         return selection(id, base, throughView(graph_, id, positionsOf(graph_, base)));
-    if (packetOf(call) == "view" && wholeOf(graph_, base).dtype == DType::UInt8 &&
+    if (atenNameOf(call) == "view" && wholeOf(graph_, base).dtype == DType::UInt8 &&
         wholeOf(graph_, id).dtype == DType::Float4E2M1FnX2)
         return selection(id, base, positionsOf(graph_, id));
     if (const Operator* op = operatorOf(call); !op || !op->formula)
@@ -199,7 +196,7 @@ EpilogueReader::ColumnGroup EpilogueReader::item(NodeId id) {
 
 EpilogueReader::ColumnGroup EpilogueReader::reduction(NodeId id, NodeId call) {
     using enum Reduction::Kind;
-    const std::string_view name = packetOf(graph_[call].call);
+    const std::string_view name = atenNameOf(graph_[call].call);
     const Reduction::Kind kind = name.ends_with("max") ? Max : name.ends_with("min") ? Min : Sum;
     const std::int64_t group = groupOf(call, argumentsOf(graph_, call)["dim"]);
     if (!isFloatType(wholeOf(graph_, id).dtype))
@@ -226,9 +223,7 @@ EpilogueReader::ColumnGroup EpilogueReader::softmax(NodeId id) {
 
 EpilogueReader::ColumnGroup EpilogueReader::packedFloat4(NodeId id) {
     const Call& call = graph_[id].call;
-    std::string assembly = call.kwarg("asm_str") ? call.kwarg("asm_str")->name().text() : "";
-    std::erase(assembly, ' ');
-    if (assembly != kPackFloat4 || call.args.size() != 2)
+    if (!isFloat4Pack(call))
         refuseToFuse(graph_, id, "the only inline assembly that is known is that of nvfp4_pack");
     return elementwise(id, [&](const Place& place) {
         return program_.apply("pack_e2m1",
@@ -325,7 +320,7 @@ EpilogueReader::Id EpilogueReader::captured(const Place& place, NodeId id, Route
 
 EpilogueReader::Id EpilogueReader::pointwise(const Place& place, NodeId id, const Route& route) {
     Call call = graph_[id].call;
-    if (problem_.fastMath && packetOf(call) == "gelu")
+    if (problem_.fastMath && atenNameOf(call) == "gelu")
         call.kwargs = {Argument::keyword("approximate", Argument::string("tanh"))};
     Id value = 0;
     try {
@@ -336,7 +331,7 @@ EpilogueReader::Id EpilogueReader::pointwise(const Place& place, NodeId id, cons
     const DType dtype = wholeOf(graph_, id).dtype;
     // Arithmetic stays in fp32. Only a cast that the user wrote rounds.
     const bool cast = callsOneOf(call, {"_to_copy", "to", "prims.convert_element_type"});
-    const bool copy = cast || packetOf(call) == "clone";
+    const bool copy = cast || atenNameOf(call) == "clone";
     const bool wholeConstant = program_.constantOf(value) && graph_.inputs(id).empty();
     if (!wholeConstant &&
         !(copy ? isKernelType(dtype) : isFloatType(dtype) || dtype == DType::Bool))

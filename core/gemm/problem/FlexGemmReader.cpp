@@ -7,6 +7,7 @@
 #include "core/base/Strings.h"
 #include "core/gemm/problem/EpilogueReader.h"
 #include "core/ops/Effects.h"
+#include "core/ops/FlexGemm.h"
 
 namespace fxlens {
 namespace {
@@ -56,10 +57,9 @@ private:
         if (args.size() != 5 || args[1].node() == NodeId::None || !args[2].isSequence())
             refuse(node, "expected (gemm_op, body, operands, gemm_kwargs, kernel_options)");
         readOptions(args[3], args[4]);
-        for (const char* op : {"mm", "addmm", "bmm", "baddbmm"})
-            if (args[0].name().text() == fmt::format("torch.ops.aten.{}.default", op))
-                problem_.op = op;
-        if (problem_.op.empty()) refuse(node, "the product must be mm, addmm, bmm or baddbmm");
+        const Call product{Op::CallFunction, args[0].name()};
+        if (!isGemm(product)) refuse(node, "the product must be mm, addmm, bmm or baddbmm");
+        problem_.op = withoutPrefix(packetOf(product), "aten.");
         const SubgraphId body = graph_.subgraphNamedBy(args[1].node());
         if (body == SubgraphId::None)
             refuse(node, "its body is not in the file; print the graph with print_readable()");
@@ -69,7 +69,8 @@ private:
         for (const NodeId id : graph_.nodes(body)) {
             const Call& call = graph_[id].call;
             if (call.calls(args[0].name()) && gemm_ == NodeId::None) gemm_ = id;
-            if (isMutation(call)) refuse(id, "a body may not change a tensor in place");
+            if (effectsOf(graph_, id).doesWrite())
+                refuse(id, "a body may not change a tensor in place");
             if (call.op != Op::Placeholder) continue;
             const std::size_t position = operands_.size();
             if (position == args[2].items().size())

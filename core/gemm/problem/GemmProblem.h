@@ -56,7 +56,7 @@ struct Capture {
 
 /// Combines the pairs of each group of `width` columns, and gives each of them the result.
 struct Reduction {
-    enum class Kind : std::uint8_t { Sum, Max, Min };
+    enum class Kind : std::uint8_t { Sum, Max, Min, Product };
     Kind kind;
     ScalarProgram::Id operand;
     std::int64_t width;

@@ -7,9 +7,10 @@
 #include <ranges>
 
 #include "core/base/Diagnostic.h"
-#include "core/base/Strings.h"
+#include "core/ops/Aliases.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Sizes.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens {
 namespace {
@@ -18,6 +19,9 @@ using View = std::optional<StridedView>;
 
 /// Far above any card's memory, and low enough that products of sizes and strides cannot overflow.
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 40;
+
+/// Marks the storage of the tensor that a view is taken of.
+constexpr std::uint32_t kBaseStorage = 0;
 
 Extents concrete(const Graph& graph, NodeId id, const Sizes& sizes) {
     Extents extents;
@@ -39,72 +43,18 @@ void requireModest(const Graph& graph, NodeId id, double elements) {
                          fmt::format("'{}' is over the limit of 2^40 elements", graph[id].name));
 }
 
-View permuted(const StridedView& base, const Extents& order) {
-    StridedView view = base;
-    if (order.size() != base.shape.size()) return std::nullopt;
-    for (std::size_t i = 0; i < order.size(); ++i) {
-        const auto source = wrapDimension(order[i], order.size());
-        if (!source) return std::nullopt;
-        view.shape[i] = base.shape[*source];
-        view.stride[i] = base.stride[*source];
-    }
-    return view;
+TensorMeta metaOf(const StridedView& view) {
+    return {.dtype = view.dtype,
+            .shape = {view.shape.begin(), view.shape.end()},
+            .stride = Sizes(view.stride.begin(), view.stride.end()),
+            .offset = view.offset,
+            .storage = kBaseStorage};
 }
 
-View transposed(StridedView view, std::int64_t first, std::int64_t second) {
-    if (view.shape.size() < 2) return view;
-    const auto a = wrapDimension(first, view.shape.size());
-    const auto b = wrapDimension(second, view.shape.size());
-    if (!a || !b) return std::nullopt;
-    std::swap(view.shape[*a], view.shape[*b]);
-    std::swap(view.stride[*a], view.stride[*b]);
-    return view;
-}
-
-/// `slice` if `shape` keeps the rank, and `select` if it is one less.
-View narrowed(StridedView view, const Extents& shape, std::int64_t dimension, std::int64_t start,
-              std::int64_t step) {
-    const auto at = wrapDimension(dimension, view.shape.size());
-    if (!at || view.shape.empty() || step < 1 || step > view.shape[*at]) return std::nullopt;
-    const std::int64_t size = view.shape[*at];
-    start = std::clamp<std::int64_t>(start < 0 ? start + size : start, 0, size);
-    const bool slice = shape.size() == view.shape.size();
-    view.shape[*at] = slice ? shape[*at] : 1;
-    if (view.shape[*at] > (size - start + step - 1) / step) return std::nullopt;
-    view.offset += start * view.stride[*at];
-    view.stride[*at] *= step;
-    return slice ? view : reshaped(view, shape);
-}
-
-View applyView(const Graph& graph, const Operator& op, const BoundArguments& arguments,
-               StridedView base, const Extents& shape) {
-    const auto integer = [&](std::string_view name) {
-        const auto size = sizeOf(graph, arguments[name]);
-        return size                       ? size->constant()
-               : arguments[name].isNone() ? std::optional<std::int64_t>(0)
-                                          : std::nullopt;
-    };
-    const std::string_view name = withoutPrefix(op.packet, "aten.");
-    if (name == "t" || name == "mT" || name == "numpy_T")
-        return transposed(std::move(base), -2, -1);
-    if (name == "transpose")
-        return transposed(std::move(base), integer("dim0").value_or(0),
-                          integer("dim1").value_or(0));
-    if (name == "permute")
-        return permuted(base, arguments["dims"].asIntegers().value_or(Extents()));
-    if (name == "expand") return broadcastTo(std::move(base), shape);
-    if (name == "slice" || name == "select") {
-        const auto dimension = integer("dim");
-        const auto start = integer(name == "slice" ? "start" : "index");
-        const auto step = name == "slice" ? integer("step") : 1;
-        if (!dimension || !start || !step) return std::nullopt;
-        return narrowed(std::move(base), shape, *dimension, *start, *step);
-    }
-    for (const std::string_view reshaping :
-         {"view", "_unsafe_view", "reshape", "squeeze", "unsqueeze", "flatten", "unflatten",
-          "alias", "detach"})
-        if (name == reshaping && op.name != "aten.view.dtype") return reshaped(base, shape);
-    return std::nullopt;
+Extents numbersOf(const Sizes& sizes) {
+    Extents numbers;
+    for (const Sym& size : sizes) numbers.push_back(size.constant().value_or(-1));
+    return numbers;
 }
 
 }  // namespace
@@ -144,8 +94,7 @@ StridedView wholeOf(const Graph& graph, NodeId id) {
 
 StridedView resolveView(const Graph& graph, NodeId id) {
     std::vector<NodeId> views;
-    for (; familyOf(graph[id].call) == Family::View && !graph.inputs(id).empty() &&
-           graph[graph.inputs(id)[0]].stated.tensor();
+    for (; isView(graph, id) && graph[graph.inputs(id)[0]].stated.tensor();
          id = graph.inputs(id)[0])
         views.push_back(id);
     StridedView view = wholeOf(graph, id);
@@ -157,40 +106,53 @@ StridedView resolveView(const Graph& graph, NodeId id) {
 }
 
 View throughView(const Graph& graph, NodeId id, StridedView base) {
-    const Operator* op = operatorOf(graph[id].call);
-    const auto arguments = op ? BoundArguments::bind(op->schema, graph[id].call) : std::nullopt;
-    if (!arguments) return std::nullopt;
+    Call call = graph[id].call;
+    const Operator* op = operatorOf(call);
+    // Strides that the call itself gives are not relative to `base`.
+    if (!op || call.args.empty() || op->is(trait::kNegates) ||
+        std::ranges::count(op->schema.parameters, Name("stride"), &Schema::Parameter::name) > 0)
+        return std::nullopt;
     const Extents shape = concreteShape(graph, id);
-    View view = applyView(graph, *op, *arguments, std::move(base), shape);
-    return view && view->shape == shape ? view : std::nullopt;
+    // The file need not state the sizes that are computed for it.
+    if (call.args.size() > 1 && call.args[1].isSequence() && !call.args[1].asIntegers()) {
+        std::vector<Argument> sizes;
+        std::ranges::transform(shape, std::back_inserter(sizes), Argument::integer);
+        call.args[1] = Argument::list(std::move(sizes));
+    }
+    std::map<NodeId, Value> values;
+    for (const NodeId input : graph.inputs(id))
+        values[input] = substituted(graph[input].stated, graph.bindings());
+    values[call.args[0].node()] = metaOf(base);
+    const Value result = derive(
+                             call, [&](NodeId input) -> const Value& { return values[input]; },
+                             NodeId::None, graph.bindings())
+                             .value;
+    const TensorMeta* view = result.tensor();
+    if (!view || view->storage != kBaseStorage || view->dtype != base.dtype || !view->stride ||
+        !view->offset || numbersOf(view->shape) != shape)
+        return std::nullopt;
+    base.shape = shape;
+    base.stride = numbersOf(*view->stride);
+    base.offset = view->offset->constant().value_or(-1);
+    const auto isModest = [](std::int64_t number) { return number >= 0 && number <= kMaxElements; };
+    if (base.elements() == 0 || !isModest(base.offset) ||
+        !std::ranges::all_of(base.stride, isModest))
+        return std::nullopt;
+    return base;
 }
 
-/// Walks both shapes from the back. A new dimension must lie within one run of dense old ones.
 View reshaped(const StridedView& base, const Extents& shape) {
     StridedView view = base;
     view.shape = shape;
-    view.stride.assign(shape.size(), 1);
     if (view.elements() != base.elements() || view.elements() == 0) return std::nullopt;
-    std::size_t unread = base.shape.size();
-    std::int64_t available = 1, stride = 1;
-    for (std::size_t i = shape.size(); i-- > 0;) {
-        while (available % shape[i] != 0) {
-            if (unread == 0) return std::nullopt;
-            if (base.shape[--unread] == 1) continue;
-            if (available == 1) stride = base.stride[unread];
-            if (base.stride[unread] != stride * available) return std::nullopt;
-            available *= base.shape[unread];
-        }
-        view.stride[i] = stride;
-        stride *= shape[i];
-        available /= shape[i];
-    }
+    const auto stride = meta::viewStrides(metaOf(base), {shape.begin(), shape.end()});
+    if (!stride) return std::nullopt;
+    view.stride = numbersOf(*stride);
     return view;
 }
 
 StridedView rowMajor(Extents shape) {
-    Extents stride(shape.size(), 1);
-    for (std::size_t i = shape.size(); i-- > 1;) stride[i - 1] = stride[i] * shape[i];
+    Extents stride = numbersOf(contiguousStrides({shape.begin(), shape.end()}));
     return {.shape = std::move(shape), .stride = std::move(stride)};
 }
 

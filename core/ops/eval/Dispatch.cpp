@@ -1,12 +1,14 @@
 #include "core/ops/eval/Dispatch.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
+#include "core/ops/FlexGemm.h"
+#include "core/ops/Operator.h"
 #include "core/ops/eval/kernels/Kernels.h"
-#include "core/ops/meta/ChooseOverload.h"
+#include "core/ops/meta/HigherOrder.h"
+#include "core/ops/meta/Overloads.h"
 
 namespace fxlens::eval {
 namespace {
@@ -20,25 +22,10 @@ constexpr auto kMaker = static_cast<NodeId>(1U << 24U);
 const Name kCustomAttention = "torch.ops.llama.custom_sdpa.default";
 
 Kernel kernelNamed(std::string_view name) {
-    static const auto kernels = [] {
-        std::unordered_map<std::string_view, Kernel> byName;
-        for (const auto table : {pointwiseKernels, copyKernels, factoryKernels, reductionKernels,
-                                 lossKernels, normalizationKernels, indexingKernels, matmulKernels,
-                                 attentionKernels, convolutionKernels, resamplingKernels})
-            for (const KernelRow& row : table())
-                for (const std::string_view each : split(row.operators, ' '))
-                    byName.emplace(each, row.kernel);
-        return byName;
-    }();
+    const auto& kernels = referenceKernels();
     const auto found = kernels.find(name);
     if (found != kernels.end()) return found->second;
     return hasFormula(name) ? byFormula : nullptr;
-}
-
-bool isAssertion(const Call& call) {
-    return call.shortTarget().starts_with("aten._assert") ||
-           call.shortTarget().starts_with("aten.sym_constrain_range") ||
-           call.shortTarget().starts_with("torch._check");
 }
 
 /// "add_" for a call of _foreach_add_; else empty.
@@ -49,17 +36,6 @@ std::string_view methodForEach(const Call& call) {
     return {};
 }
 
-/// The kernel that rounds pairs of floats to fp4.
-bool isFloat4Pack(const Call& call) {
-    const Argument* given = call.kwarg("asm_str");
-    if (higherOrderName(call) != "inline_asm_elementwise" || !given) return false;
-    std::string assembly = given->name().text();
-    std::erase(assembly, ' ');
-    return call.args.size() == 2 &&
-           assembly ==
-               "{.reg.b8packed;cvt.rn.satfinite.e2m1x2.f32packed,$1,$2;cvt.u32.u8$0,packed;}";
-}
-
 /// One call, on the values themselves: constants are literals, and node `i` is `tensors_[i]`.
 class Dispatcher {
 public:
@@ -68,7 +44,7 @@ public:
           call_(substituted(call, [&](NodeId id) { return literal(values.at(indexOf(id))); })) {}
 
     Datum run() {
-        if (isAssertion(call_)) return {};
+        if (hasTrait(call_, trait::kAssertion)) return {};
         if (isFloat4Pack(call_))
             return Tensor(DType::UInt8, packFloat4(tensors_.at(0).read(), tensors_.at(1).read()));
         if (call_.calls(kCustomAttention)) return customAttention();
@@ -241,6 +217,14 @@ private:
 
 }  // namespace
 
+const OperatorIndex<Kernel>& referenceKernels() {
+    static const auto kernels = indexOfRows<Kernel>(
+        {pointwiseKernels(), copyKernels(), factoryKernels(), reductionKernels(), lossKernels(),
+         normalizationKernels(), indexingKernels(), matmulKernels(), attentionKernels(),
+         convolutionKernels(), resamplingKernels()});
+    return kernels;
+}
+
 bool isControlFlow(const Call& call) {
     const std::string_view name = higherOrderName(call);
     return name == "cond" || name == "while_loop" || name == "map_impl" || name == "scan" ||
@@ -253,7 +237,7 @@ Datum dispatch(Evaluator& evaluator, const Call& call, const List& values) {
 
 bool hasKernel(const Call& call) {
     if (call.op != Op::CallFunction && call.op != Op::CallMethod) return false;
-    if (isAssertion(call) || isFloat4Pack(call) || call.calls(kCustomAttention) ||
+    if (hasTrait(call, trait::kAssertion) || isFloat4Pack(call) || call.calls(kCustomAttention) ||
         call.calls(target::kSetItem) || isControlFlow(call) || plainCallOf(call))
         return true;
     if (const auto method = methodForEach(call); !method.empty())
@@ -272,7 +256,7 @@ Derived deriveLeniently(const Call& call, const ValueOf& valueOf, const Bindings
             meta::fresh(*self, self->shape, isFloat4Pack(call) ? DType::UInt8 : self->dtype),
             meta::Format::Contiguous)};
     Derived derived = derive(call, valueOf, kMaker, bindings);
-    if (!contains(derived.error, "cannot be viewed")) return derived;
+    if (!derived.needsCopy) return derived;
     return derive({Op::CallMethod, "reshape", call.args}, valueOf, kMaker, bindings);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/ops/eval/Evaluator.h"
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/DTypes.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens::eval {
 

@@ -5,7 +5,9 @@
 #include <numbers>
 
 #include "core/ir/Targets.h"
+#include "core/ops/Operator.h"
 #include "core/ops/eval/Dispatch.h"
+#include "core/ops/meta/HigherOrder.h"
 
 namespace fxlens::eval {
 namespace {

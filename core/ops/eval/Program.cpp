@@ -13,28 +13,6 @@ namespace {
 
 using Kind = Argument::Kind;
 
-/// The positions of the body and of its operands, which are one tuple or all the rest.
-struct Convention {
-    std::string_view name;
-    std::size_t body, operands;
-    bool packed;
-};
-
-constexpr auto kPlainCalls = std::to_array<Convention>({
-    {"control_deps", 1, 2, false},
-    {"flex_gemm", 1, 2, true},
-    {"foreach_map", 0, 1, false},
-    {"hints_wrapper", 0, 1, true},
-    {"invoke_quant", 0, 1, false},
-    {"invoke_quant_packed", 0, 1, false},
-    {"invoke_subgraph", 0, 2, false},
-    {"strict_mode", 0, 1, true},
-    {"tag_activation_checkpoint", 0, 1, false},
-    {"wrap", 0, 1, false},
-    {"wrap_activation_checkpoint", 0, 1, false},
-    {"wrap_with_set_grad_enabled", 1, 2, false},
-});
-
 void fill(GraphBuilder& builder, SubgraphId subgraph, const Program& program) {
     std::vector<Node> nodes = program.nodes;
     for (Node& node : nodes)
@@ -77,21 +55,6 @@ Graph graphOf(const Program& program) {
     GraphBuilder builder(program.name);
     fill(builder, SubgraphId::Root, program);
     return std::move(builder).finish();
-}
-
-std::string_view higherOrderName(const Call& call) {
-    constexpr std::string_view prefix = "torch.ops.higher_order.";
-    const std::string_view target = call.target.text();
-    return target.starts_with(prefix) ? target.substr(prefix.size()) : std::string_view();
-}
-
-std::optional<PlainCall> plainCallOf(const Call& call) {
-    const auto* found = std::ranges::find(kPlainCalls, higherOrderName(call), &Convention::name);
-    if (found == kPlainCalls.end() || call.args.size() < found->operands + (found->packed ? 1 : 0))
-        return std::nullopt;
-    const auto rest = call.args.begin() + static_cast<std::ptrdiff_t>(found->operands);
-    return PlainCall{call.args[found->body],
-                     found->packed ? rest->items() : std::vector(rest, call.args.end())};
 }
 
 Argument withItems(const Argument& container, std::vector<Argument> items) {

@@ -21,17 +21,6 @@ struct Program {
 Program programOf(const Graph& graph, SubgraphId subgraph = SubgraphId::Root);
 Graph graphOf(const Program& program);
 
-/// A higher-order call that only runs its body once, as flex_gemm does.
-struct PlainCall {
-    Argument body;
-    std::vector<Argument> operands;
-};
-
-std::optional<PlainCall> plainCallOf(const Call& call);
-
-/// "cond"; empty for any other kind of call.
-std::string_view higherOrderName(const Call& call);
-
 /// Replaces each mention of a node, which need not become a node.
 Argument substituted(const Argument& argument, const std::function<Argument(NodeId)>& replacement);
 Call substituted(Call call, const std::function<Argument(NodeId)>& replacement);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::meta {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/ops/meta/ChooseOverload.h"
+#include <cctype>
+#include "core/base/Strings.h"
+#include "core/ir/Rewriter.h"
+#include "core/ops/meta/Overloads.h"
 
 namespace fxlens {
 namespace {
@@ -73,14 +76,6 @@ Result forEach(const Invocation& op, const Overload& overload, const Call& call,
 
 }  // namespace
 
-const Overload* meta::chooseOverload(Invocation& op, const Call& call) {
-    const Candidates& candidates = candidatesFor(call.op, call.target);
-    for (const Fit fit : {candidates.named ? Fit::Any : Fit::Exact, Fit::NumbersAsTensors})
-        for (const Overload& overload : candidates.overloads)
-            if (op.bind(overload, call, fit)) return &overload;
-    return nullptr;
-}
-
 Derived derive(const Call& call, const ValueOf& valueOf, NodeId self, const Bindings& bindings) {
     if (call.op != Op::CallFunction && call.op != Op::CallMethod) return {};
     // Spares the exception in a graph that states nothing.
@@ -108,6 +103,22 @@ Derived deriveFromStated(const Graph& graph, const Call& call) {
     return derive(
         call, [&](NodeId id) -> const Value& { return values[id]; }, NodeId::None,
         graph.bindings());
+}
+
+Value statedOrDerived(const Graph& graph, NodeId id) {
+    const Node& node = graph[id];
+    return node.stated.isKnown() ? substituted(node.stated, graph.bindings())
+                                 : deriveFromStated(graph, node.call).value;
+}
+
+NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin) {
+    const auto words = split(call.target.text(), '.');
+    std::string name(words.back());
+    if (words.size() == 5 && words[1] == "ops") name = std::string(words[3]) + "_" + name;
+    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    Value value = deriveFromStated(rewriter.graph(), call).value;
+    return rewriter.insertBefore(before,
+                                 {std::move(name), std::move(call), std::move(value), origin});
 }
 
 std::uint32_t storageOwnedBy(NodeId node, std::size_t index) {

@@ -6,11 +6,14 @@
 
 namespace fxlens {
 
+class Rewriter;
+
 /// What PyTorch's fake tensors would say of one call.
 struct Derived {
     Value value;               ///< Unknown if it cannot be derived.
     std::optional<Sym> flops;  ///< Of matrix products, convolutions and attention.
     std::string error;         ///< Why PyTorch would refuse the call. Empty if it would not.
+    bool needsCopy = false;    ///< The error is that the strides do not allow a view.
 
     bool operator==(const Derived&) const = default;
 };
@@ -28,6 +31,12 @@ Derived derive(const Call& call, const ValueOf& valueOf, NodeId self = NodeId::N
 
 /// The same for a call on nodes of `graph`, from their stated values. The call need not be in it.
 Derived deriveFromStated(const Graph& graph, const Call& call);
+
+/// What the file says of a node, or else what follows from what it says of its inputs.
+Value statedOrDerived(const Graph& graph, NodeId id);
+
+/// Inserts a call with the name that FX would give it, and the metadata that can be derived.
+NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin);
 
 /// The number of the `index`th storage that a node creates. It is the same in every replica.
 std::uint32_t storageOwnedBy(NodeId node, std::size_t index = 0);

@@ -6,8 +6,8 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"
+#include "core/ops/meta/Layouts.h"
 #include "core/ops/meta/NodeValue.h"
-#include "core/ops/meta/Tensors.h"
 
 namespace fxlens {
 namespace {
@@ -20,37 +20,32 @@ using List = Value::List;
 /// passes the first row of each item, and "?" is an input that the operator makes up.
 struct Convention {
     std::string_view name, calls;
+    bool plain = false;  ///< It does nothing but run its body once.
 };
 
 constexpr auto kConventions = std::to_array<Convention>({
     {"associative_scan", "0:1r,1r,2"},
     {"cond", "1:3 2:3"},
-    {"control_deps", "1:2+"},
+    {"control_deps", "1:2+", true},
     {"flex_attention", "3:?,?,?,?,?,7 4:?,?,?,?,8"},
     {"flex_attention_backward", "7:?,?,?,?,?,12 8:?,?,?,?,?,?,12 9:?,?,?,?,13"},
-    {"flex_gemm", "1:2"},
-    {"foreach_map", "0:1+"},
-    {"hints_wrapper", "0:1"},
-    {"invoke_quant", "0:1+"},
-    {"invoke_quant_packed", "0:1+"},
-    {"invoke_subgraph", "0:2+"},
+    {"flex_gemm", "1:2", true},
+    {"foreach_map", "0:1+", true},
+    {"hints_wrapper", "0:1", true},
+    {"invoke_quant", "0:1+", true},
+    {"invoke_quant_packed", "0:1+", true},
+    {"invoke_subgraph", "0:2+", true},
     {"map_impl", "0:1r,2"},
     {"scan", "0:1,2r,3"},
-    {"strict_mode", "0:1"},
-    {"tag_activation_checkpoint", "0:1+"},
+    {"strict_mode", "0:1", true},
+    {"tag_activation_checkpoint", "0:1+", true},
     {"while_loop", "1:2,3 0:2,3"},
     {"while_loop_stack_output", "1:2,3 0:2,3"},
-    {"wrap", "0:1+"},
-    {"wrap_activation_checkpoint", "0:1+"},
+    {"wrap", "0:1+", true},
+    {"wrap_activation_checkpoint", "0:1+", true},
     {"wrap_with_autocast", "4:5+"},
-    {"wrap_with_set_grad_enabled", "1:2+"},
+    {"wrap_with_set_grad_enabled", "1:2+", true},
 });
-
-std::string_view higherOrderName(const Call& call) {
-    constexpr std::string_view prefix = "torch.ops.higher_order.";
-    const std::string_view target = call.target.text();
-    return target.starts_with(prefix) ? target.substr(prefix.size()) : std::string_view();
-}
 
 List argumentsOf(const Call& call, const ValueOf& valueOf) {
     List values;
@@ -145,7 +140,7 @@ Value functionalized(const Call& call, const ValueOf& valueOf) {
     const Argument* bases = call.kwarg("_all_bases");
     const Operator* op = operatorOf({Op::CallFunction, call.args.at(0).name()});
     // An unknown operator returns an unknown number of results, which shifts the rest.
-    if (!bases || !op || !op->schema.signature.ends_with("-> ()")) return {};
+    if (!bases || !op || !op->schema.returnsNothing()) return {};
     List results(1);
     for (const Value& base : spread(valueOfArgument(*bases, valueOf)))
         results.push_back(copied(base));
@@ -207,6 +202,17 @@ Value ownedBy(NodeId caller, const Value& result, const Value& arguments) {
 
 }  // namespace
 
+std::optional<PlainCall> plainCallOf(const Call& call) {
+    const auto* found = std::ranges::find(kConventions, higherOrderName(call), &Convention::name);
+    if (found == kConventions.end() || !found->plain) return std::nullopt;
+    const auto body = static_cast<std::size_t>(found->calls[0] - '0');
+    const std::ptrdiff_t first = found->calls[2] - '0';
+    const bool packed = !found->calls.ends_with('+');
+    if (std::ssize(call.args) < first + (packed ? 1 : 0)) return std::nullopt;
+    const auto rest = call.args.begin() + first;
+    return PlainCall{call.args[body], packed ? rest->items() : std::vector(rest, call.args.end())};
+}
+
 bool isHigherOrder(const Graph& graph, NodeId id) {
     const Call& call = graph[id].call;
     return call.op == Op::CallModule ? graph.subgraphNamedBy(id) != SubgraphId::None
@@ -248,11 +254,6 @@ Derived deriveHigherOrder(const Graph& graph, NodeId id, const ValueOf& valueOf,
         result.value = ownedBy(id, result.value, arguments);
         return result;
     });
-}
-
-std::string_view wrappedOperator(const Call& call) {
-    if (!higherOrderName(call).starts_with("auto_functionalized") || call.args.empty()) return {};
-    return withoutPrefix(call.args[0].name().text(), "torch.ops.");
 }
 
 Value valueOfArgument(const Argument& argument, const ValueOf& valueOf) {

@@ -9,6 +9,14 @@ struct BodyCall {
     Value::List operands;  ///< For its inputs, in order.
 };
 
+/// A higher-order call that only runs its body once, as flex_gemm does.
+struct PlainCall {
+    Argument body;
+    std::vector<Argument> operands;
+};
+
+std::optional<PlainCall> plainCallOf(const Call& call);
+
 /// A call of a higher-order operator, or of a module whose code the file holds.
 bool isHigherOrder(const Graph& graph, NodeId id);
 
@@ -18,9 +26,6 @@ std::vector<BodyCall> bodyCallsOf(const Graph& graph, NodeId id, const ValueOf& 
 /// `run` gives what a body returns.
 Derived deriveHigherOrder(const Graph& graph, NodeId id, const ValueOf& valueOf,
                           const std::function<Value(const BodyCall&)>& run);
-
-/// The operator that an auto_functionalized call wraps, without "torch.ops."; or else empty.
-std::string_view wrappedOperator(const Call& call);
 
 /// A node's value, an integer, or a list of such.
 Value valueOfArgument(const Argument& argument, const ValueOf& valueOf);

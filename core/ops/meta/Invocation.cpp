@@ -31,18 +31,6 @@ bool isExpression(const Argument& argument) {
            argument.name().text() != "Ellipsis";
 }
 
-/// Python's bindings take these names for the schema's.
-bool namesParameter(std::string_view keyword, std::string_view parameter) {
-    return (parameter == "self" && (keyword == "input" || keyword == "x")) ||
-           (parameter == "dim" && keyword == "axis") ||
-           (parameter == "keepdim" && keyword == "keepdims");
-}
-
-bool isIgnored(const Argument& keyword) {
-    const std::string& name = keyword.name().text();
-    return name == "requires_grad" || name == "_stacklevel" || keyword.items()[0].isNone();
-}
-
 }  // namespace
 
 std::string unbackedNumber(NodeId node) { return std::to_string(kFirstUnbacked + indexOf(node)); }
@@ -63,32 +51,14 @@ bool Invocation::bind(const Overload& overload, const Call& call, Fit fit) {
         arguments_[last] = &gathered_;
         given = last;
     }
-    if (given > overload.positionalCount) return false;
-    for (std::size_t i = 0; i < given; ++i) arguments_[i] = &call.args[i];
-    for (const Argument& keyword : call.kwargs) {
-        auto found = std::ranges::find(parameters, keyword.name(), &Schema::Parameter::name);
-        if (found == parameters.end())
-            found = std::ranges::find_if(parameters, [&](const Schema::Parameter& parameter) {
-                return namesParameter(keyword.name().text(), parameter.name.text());
-            });
-        if (found != parameters.end())
-            arguments_[static_cast<std::size_t>(found - parameters.begin())] =
-                keyword.items().data();
-        else if (!isIgnored(keyword))
-            return false;
-    }
-    static const Argument none;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-        const Schema::Parameter& parameter = parameters[i];
-        if (arguments_[i]) {
-            if (fit != Fit::Any && !fits(*arguments_[i], parameter.type, fit)) return false;
-        } else if (parameter.defaultValue) {
-            arguments_[i] = &*parameter.defaultValue;
-        } else if (parameter.type.ends_with('?')) {
-            arguments_[i] = &none;
-        } else {
-            return false;
-        }
+    if (given > overload.positionalCount ||
+        !overload.schema->bind({call.args.data(), given}, call.kwargs, arguments_,
+                               Schema::Caller::Python))
+        return false;
+    for (std::size_t i = 0; fit != Fit::Any && i < parameters.size(); ++i) {
+        const auto& defaultValue = parameters[i].defaultValue;
+        if (defaultValue && arguments_[i] == &*defaultValue) continue;
+        if (!fits(*arguments_[i], parameters[i].type, fit)) return false;
     }
     return true;
 }

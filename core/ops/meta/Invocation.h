@@ -3,7 +3,8 @@
 #include <array>
 #include <forward_list>
 
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/DTypes.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens::meta {
 

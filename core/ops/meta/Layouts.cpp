@@ -3,7 +3,7 @@
 #include <ranges>
 #include <utility>
 
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens::meta {
 namespace {
@@ -189,6 +189,29 @@ Format suggestedFormat(const Tensor& tensor) {
         least = stride[d] * tensor.shape[d];
     }
     return Format::ChannelsLast;
+}
+
+/// Each run of dimensions that is contiguous in memory must become whole dimensions of `shape`.
+std::optional<Sizes> viewStrides(const Tensor& tensor, const Sizes& shape) {
+    if (tensor.shape == shape) return strides(tensor);
+    if (isContiguous(tensor)) return contiguousStrides(shape);
+    const Sizes& old = strides(tensor);
+    Sizes stride(shape.size());
+    std::size_t left = shape.size();
+    Sym base = old.back(), run = 1;
+    for (std::size_t d = rank(tensor); d-- > 0;) {
+        run = run * tensor.shape[d];
+        if (d > 0 && (is(tensor.shape[d - 1], 1) || alike(old[d - 1], run * base))) continue;
+        Sym covered = 1;
+        while (left > 0 && (is(shape[left - 1], 1) || !alike(covered, run))) {
+            stride[--left] = covered * base;
+            covered = covered * shape[left];
+        }
+        if (!alike(covered, run)) return std::nullopt;
+        if (d > 0) base = old[d - 1];
+        run = 1;
+    }
+    return left == 0 ? std::optional(std::move(stride)) : std::nullopt;
 }
 
 }  // namespace fxlens::meta

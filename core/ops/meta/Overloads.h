@@ -34,4 +34,7 @@ struct Candidates {
 /// The overloads that a call's target may mean, in the order to try them.
 const Candidates& candidatesFor(Op op, Name target);
 
+/// Binds `op` to the overload that the call means. Null if there is none.
+const Overload* chooseOverload(Invocation& op, const Call& call);
+
 }  // namespace fxlens::meta

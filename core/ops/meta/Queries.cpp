@@ -3,20 +3,12 @@
 #include <algorithm>
 
 #include "core/ir/Targets.h"
-#include "core/ops/Registry.h"
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/Operator.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens {
-namespace {
 
 using namespace meta;
-
-bool isAmong(const std::vector<std::string_view>& sortedNames, const Call& call) {
-    const Operator* op = operatorOf(call);
-    return op && std::ranges::binary_search(sortedNames, std::string_view(op->name));
-}
-
-}  // namespace
 
 Value shownValue(const Graph& graph, const Metadata& metadata, NodeId id) {
     const Value& stated = graph[id].stated;
@@ -78,31 +70,19 @@ std::set<std::string> symbolsOf(const Graph& graph) {
 }
 
 bool isRealized(const Graph& graph, NodeId id) {
-    static const auto fallbacks = operatorNames("fallback");
-    static const auto realizing = operatorNames("realizes");
+    const auto has = [](const Call& call, Name trait) {
+        return operatorOf(call) && hasTrait(call, trait);
+    };
     NodeId source = id;
     while (graph[source].call.calls(target::kGetItem) && !graph.inputs(source).empty() &&
            graph.precedes(graph.inputs(source)[0], source))
         source = graph.inputs(source)[0];
     const Call& call = graph[source].call;
-    if (call.op == Op::Placeholder || call.op == Op::Output || isAmong(fallbacks, call))
+    if (call.op == Op::Placeholder || call.op == Op::Output || has(call, trait::kFallback))
         return true;
     return std::ranges::any_of(graph.users(id), [&](NodeId user) {
-        return graph[user].call.op == Op::Output || isAmong(realizing, graph[user].call);
+        return graph[user].call.op == Op::Output || has(graph[user].call, trait::kRealizes);
     });
-}
-
-bool followsModule(const Graph& graph, NodeId id, std::string_view moduleType, Name function,
-                   const std::map<std::string, std::string>& moduleTypes) {
-    const Call& call = graph[id].call;
-    if ((call.op != Op::CallFunction && call.op != Op::CallMethod) || call.target != function ||
-        call.args.empty())
-        return false;
-    const NodeId input = call.args[0].node();
-    if (input == NodeId::None || graph[input].call.op != Op::CallModule) return false;
-    const auto type = moduleTypes.find(graph[input].call.target.text());
-    return type != moduleTypes.end() && type->second == moduleType &&
-           graph.users(input).size() == 1;
 }
 
 }  // namespace fxlens

@@ -22,9 +22,4 @@ std::set<std::string> symbolsOf(const Graph& graph);
 /// Whether Inductor always writes the node's result to memory. It may choose to for others.
 bool isRealized(const Graph& graph, NodeId id);
 
-/// Whether the node calls `function` on the result of a module of `moduleType`, as its only user.
-/// `moduleTypes` gives the class of each submodule by its path.
-bool followsModule(const Graph& graph, NodeId id, std::string_view moduleType, Name function,
-                   const std::map<std::string, std::string>& moduleTypes);
-
 }  // namespace fxlens

@@ -43,7 +43,7 @@ void reconcile(const Node& node, NodeId id, Value& derived) {
     const bool shape = std::ranges::any_of(found->shape, isOwn);
     const bool stride =
         shape || (found->shape.size() == 4 && stated->stride && stated->shape == found->shape &&
-                  contains(node.call.target.text(), "scaled_dot_product_attention"));
+                  packetOf(node.call) == "aten.scaled_dot_product_attention");
     if (!dtype && !stride) return;
     TensorMeta tensor = *found;
     if (dtype) tensor.dtype = stated->dtype;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "core/base/Strings.h"
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens {
 namespace {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <concepts>
-#include <span>
 
 #include "core/ops/meta/Derive.h"
 
-/// What the rules are written in: sizes, layouts and dtypes, with PyTorch's meaning.
+/// What the rules are written in: errors and sizes, with PyTorch's meaning.
 namespace fxlens::meta {
 
 /// While a rule runs, inputs always have strides. A result without any is contiguous whatever the
@@ -19,14 +18,20 @@ constexpr std::uint32_t kNewStorage = ~0U;
 struct ShapeError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
+/// The error is that a tensor's strides do not allow a view.
+struct NeedsCopy : ShapeError {
+    using ShapeError::ShapeError;
+};
 /// We cannot tell.
 struct Underivable : std::exception {};
 
-/// Turns the two above, and SymOverflow, into a result.
+/// Turns these, and SymOverflow, into a result.
 template <class Compute>
 Derived guarded(const Compute& compute) {
     try {
         return compute();
+    } catch (const NeedsCopy& error) {
+        return {.error = error.what(), .needsCopy = true};
     } catch (const ShapeError& error) {
         return {.error = error.what()};
     } catch (const SymOverflow& error) {
@@ -78,52 +83,5 @@ Sizes inserted(Sizes sizes, std::size_t position, const Sym& size);
 Sizes without(Sizes sizes, std::size_t position);
 Sizes replaced(Sizes sizes, std::size_t position, const Sym& size);
 std::size_t wrap(std::int64_t dimension, std::size_t rank);
-
-// Layouts
-
-enum class Format : std::uint8_t { Preserve, Contiguous, ChannelsLast };
-
-inline std::size_t rank(const Tensor& tensor) { return tensor.shape.size(); }
-void requireRank(const Tensor& tensor, std::size_t least, std::size_t most = 64);
-/// Counted from the end if negative. A scalar's is 1.
-const Sym& sizeAt(const Tensor& tensor, std::int64_t dimension);
-/// Throws Underivable for a tensor without strides.
-const Sizes& strides(const Tensor& tensor);
-
-/// A new contiguous tensor on the device of `like`.
-Tensor fresh(const Tensor& like, Sizes shape);
-Tensor fresh(const Tensor& like, Sizes shape, DType dtype);
-Tensor withStrides(Tensor tensor, Sizes stride);
-/// For a result whose layout we cannot tell.
-Tensor withUnknownStrides(Tensor tensor);
-Tensor withDType(Tensor tensor, DType dtype);
-Tensor inFormat(Tensor tensor, Format format);
-/// A new tensor, as `empty_like` makes it.
-Tensor freshLike(const Tensor& like, Format format = Format::Preserve);
-/// A new tensor in the format that `like` suggests, as pooling and convolution make it.
-Tensor freshInFormatOf(const Tensor& like, Sizes shape);
-
-/// Dimensions from the outermost in memory to the innermost, as a pointwise operator orders them.
-Dims dimensionOrder(std::span<const Tensor* const> tensors, const Sizes& shape);
-Dims dimensionOrder(const Tensor& tensor);
-Sizes stridesInOrder(const Sizes& shape, const Dims& order);
-bool isContiguous(const Tensor& tensor, Format format = Format::Contiguous);
-/// Without gaps and overlaps, in any order of the dimensions.
-bool isDense(const Tensor& tensor);
-Format suggestedFormat(const Tensor& tensor);
-
-// Dtypes
-
-bool isFloat(DType dtype);
-bool isComplex(DType dtype);
-/// Booleans too.
-bool isIntegral(DType dtype);
-DType promote(DType a, DType b);
-/// float32 for integers and booleans.
-DType floating(DType dtype);
-/// float32 for the narrower floats.
-DType accumulated(DType dtype);
-DType realOf(DType dtype);
-DType complexOf(DType dtype);
 
 }  // namespace fxlens::meta

@@ -1,15 +1,17 @@
 #include "core/readers/stream/ByteStream.h"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include <cerrno>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
 #include "core/base/Diagnostic.h"
-#include "core/base/Strings.h"
 
 namespace fxlens {
 namespace {
@@ -56,53 +58,43 @@ private:
     std::string block_ = std::string(kBlockBytes, '\0');
 };
 
+/// The byte order mark tells iconv the order.
 class Utf16Decoder {
 public:
-    Utf16Decoder(ByteStream wide, bool littleEndian)
-        : wide_(std::move(wide)), littleEndian_(littleEndian) {}
+    explicit Utf16Decoder(ByteStream wide) : wide_(std::move(wide)) {
+        if (reinterpret_cast<std::intptr_t>(converter_) == -1)
+            throw InputError(1, "this system cannot convert UTF-16");
+    }
+    Utf16Decoder(const Utf16Decoder&) = delete;
+    Utf16Decoder& operator=(const Utf16Decoder&) = delete;
+    ~Utf16Decoder() { iconv_close(converter_); }
 
     std::string_view next() {
-        for (text_.clear(); text_.empty();) {
+        while (true) {
+            char *from = bytes_.data(), *to = text_.data();
+            std::size_t left = bytes_.size(), room = text_.size();
+            errno = 0;
+            iconv(converter_, &from, &left, &to, &room);
+            const bool damaged = errno == EILSEQ;
+            bytes_.erase(0, bytes_.size() - left);
+            if (room < text_.size()) return {text_.data(), text_.size() - room};
+            if (damaged) throw InputError(1, "the UTF-16 text is damaged");
             const std::string_view block = wide_.next();
-            if (block.empty()) break;
+            if (block.empty()) return {};
             bytes_ += block;
-            decode();
         }
-        return text_;
     }
 
 private:
-    char32_t unit(std::size_t at) const {
-        const auto first = static_cast<unsigned char>(bytes_[at]);
-        const auto second = static_cast<unsigned char>(bytes_[at + 1]);
-        return littleEndian_ ? first | second << 8 : first << 8 | second;
-    }
-
-    /// Leaves the bytes of a character that the block's end cuts.
-    void decode() {
-        std::size_t at = 0;
-        for (; at + 1 < bytes_.size(); at += 2) {
-            char32_t character = unit(at);
-            const bool firstOfPair = character >> 10 == 0x36;
-            if (firstOfPair && at + 3 >= bytes_.size()) break;
-            if (firstOfPair && unit(at + 2) >> 10 == 0x37) {
-                at += 2;
-                character = 0x10000 + ((character & 0x3FF) << 10) + (unit(at) & 0x3FF);
-            }
-            appendUtf8(text_, character);
-        }
-        bytes_.erase(0, at);
-    }
-
     ByteStream wide_;
-    bool littleEndian_;
-    std::string bytes_, text_;
+    iconv_t converter_ = iconv_open("UTF-8", "UTF-16");
+    std::string bytes_, text_ = std::string(kBlockBytes, '\0');
 };
 
-template <class Filter, class... Arguments>
-ByteStream through(Arguments... arguments) {
+template <class Filter>
+ByteStream through(ByteStream stream) {
     return ByteStream(
-        [filter = std::make_shared<Filter>(std::move(arguments)...)] { return filter->next(); });
+        [filter = std::make_shared<Filter>(std::move(stream))] { return filter->next(); });
 }
 
 }  // namespace
@@ -157,12 +149,8 @@ ByteStream gunzipped(ByteStream stream) {
 
 ByteStream inUtf8(ByteStream stream) {
     const std::string_view head = stream.head();
-    if (head.size() < 4) return stream;
-    // Without a byte order mark, ASCII in UTF-16 shows as every other byte being zero.
-    const bool little = head.starts_with("\xFF\xFE") || (head[0] && !head[1] && !head[3]);
-    const bool big = head.starts_with("\xFE\xFF") || (!head[0] && head[1] && !head[2]);
-    if (!little && !big) return stream;
-    return through<Utf16Decoder>(std::move(stream), little);
+    if (!head.starts_with("\xFF\xFE") && !head.starts_with("\xFE\xFF")) return stream;
+    return through<Utf16Decoder>(std::move(stream));
 }
 
 }  // namespace fxlens

@@ -51,13 +51,6 @@ void copyVisible(std::string_view line, std::string& into) {
 
 }  // namespace
 
-CleanLines::CleanLines(ByteStream text) : text_(std::move(text)) {
-    const std::string_view head = text_.head();
-    const bool oldMacintosh = !contains(head, "\n") && contains(head, "\r") &&
-                              !head.starts_with('\r') && !head.ends_with('\r');
-    separator_ = oldMacintosh ? '\r' : '\n';
-}
-
 std::optional<std::string_view> CleanLines::next() {
     if (overwritten_.empty()) {
         const auto raw = nextRaw();
@@ -79,7 +72,7 @@ std::optional<std::string_view> CleanLines::next() {
 std::optional<std::string_view> CleanLines::nextRaw() {
     joined_.clear();
     while (true) {
-        const auto end = block_.find(separator_);
+        const auto end = block_.find('\n');
         const std::string_view part = block_.substr(0, end);
         const bool whole = end != std::string_view::npos;
         if (whole) block_.remove_prefix(end + 1);

@@ -16,7 +16,7 @@ constexpr std::size_t kMaxLineBytes = 16 << 20;
 /// one byte after that.
 class CleanLines {
 public:
-    explicit CleanLines(ByteStream text);
+    explicit CleanLines(ByteStream text) : text_(std::move(text)) {}
 
     /// Valid until the next call. Throws InputError, with the line that it had come to.
     std::optional<std::string_view> next();
@@ -27,7 +27,6 @@ private:
     std::optional<std::string_view> nextRaw();
 
     ByteStream text_;
-    char separator_;
     std::string_view block_;
     std::string joined_, cleaned_;
     /// What follows a lone carriage return, such as a progress bar's, reads as a line of its own.

@@ -81,10 +81,10 @@ std::vector<bool> reorderedAroundMutations(const Graph& left, const Graph& right
     for (std::size_t at = 0; at < left.idLimit(); ++at) {
         const auto mutation = static_cast<NodeId>(at);
         const NodeId other = pairing.ofLeft[at];
-        if (other == NodeId::None || left.inputs(mutation).empty() ||
-            !isMutation(left[mutation].call))
-            continue;
-        for (const NodeId reader : left.users(left.inputs(mutation).front())) {
+        if (other == NodeId::None) continue;
+        const Effects effects = effectsOf(left, mutation);
+        if (!effects.doesWrite() || effects.written.empty()) continue;
+        for (const NodeId reader : left.users(effects.written.front())) {
             const NodeId counterpart = pairing.ofLeft[indexOf(reader)];
             if (counterpart != NodeId::None &&
                 left.precedes(reader, mutation) != right.precedes(counterpart, other))

@@ -7,6 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/Operator.h"
 #include "core/rewrite/explain/NearMiss.h"
 #include "core/rewrite/pattern/Operands.h"
 
@@ -171,13 +172,7 @@ std::string findSuggestion(History& history, const GuardedRule& guarded, NodeId 
 }
 
 bool isCommutative(const Call& call) {
-    static const std::set<std::string_view> names{
-        "add", "mul",         "maximum",    "minimum",     "eq",          "ne",        "and_",
-        "or_", "bitwise_and", "bitwise_or", "bitwise_xor", "logical_and", "logical_or"};
-    if (call.args.size() != 2 || !call.kwargs.empty()) return false;
-    std::string_view name = call.target.text();
-    if (name.starts_with("torch.ops.")) name = name.substr(0, name.rfind('.'));
-    return names.contains(name.substr(name.rfind('.') + 1));
+    return call.args.size() == 2 && call.kwargs.empty() && hasTrait(call, trait::kCommutative);
 }
 
 }  // namespace fxlens

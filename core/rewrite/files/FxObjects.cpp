@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/ops/meta/Derive.h"
 #include "core/rewrite/files/PatternObjects.h"
 #include "core/rewrite/pattern/Splice.h"
 #include "core/tracer/Trace.h"
@@ -64,13 +65,13 @@ public:
     std::string repr() const override { return site_.graph[id_].name + ".meta"; }
 
     bool hasItem(Interpreter& /*python*/, const Object& key) override {
-        return isValueKey(key) && valueOf(site_.graph, id_).isKnown();
+        return isValueKey(key) && statedOrDerived(site_.graph, id_).isKnown();
     }
 
     Object item(Interpreter& python, const Object& key) override {
         if (!hasItem(python, key))
             python.raise("the graph's file does not give " + repr() + "[" + key.repr() + "]");
-        return metaValue(valueOf(site_.graph, id_));
+        return metaValue(statedOrDerived(site_.graph, id_));
     }
 
     void setItem(Interpreter& python, const Object& key, const Object& value) override {
@@ -289,7 +290,7 @@ Object objectOf(RuleSite& site, const Argument& argument) {
 Object exampleOf(const Graph& graph, const Argument& argument, std::vector<NodeId>& nodes) {
     return Object::from(argument, [&](NodeId id) {
         nodes.push_back(id);
-        return Object::traced(valueOf(graph, id));
+        return Object::traced(statedOrDerived(graph, id));
     });
 }
 

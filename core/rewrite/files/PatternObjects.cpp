@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
+#include "core/ops/Registry.h"
 #include "core/rewrite/pattern/FromGraph.h"
-#include "core/tracer/Overloads.h"
 
 namespace fxlens::python {
 namespace {
@@ -56,8 +56,7 @@ std::vector<Name> targetsOf(const Interpreter& python, const Object& given, Op o
                                                                : " is not an operator"));
         const std::string_view name = withoutPrefix(target.name(), "torch.ops.");
         const bool builtIn = name.starts_with("aten.") || name.starts_with("prims.");
-        if (builtIn && pureOverloadsOf(name).empty() &&
-            !std::ranges::binary_search(overloadNames(), name))
+        if (builtIn && pureOverloadsOf(name).empty() && !operatorNamed(name))
             python.raise(fmt::format("there is no operator {}", name));
         targets.push_back(targetNamed(target.name()));
         // Files differ in which of its two names they print.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/ops/meta/Derive.h"
 #include "core/readers/files/GraphFile.h"
 #include "core/rewrite/pattern/FromGraph.h"
 #include "core/rewrite/pattern/Splice.h"
@@ -54,7 +55,7 @@ std::optional<Miss> refuseOtherInputs(const Printed& search, const Match& match,
         const Argument* captured = match.find(input.name);
         if (!captured || !input.stated.tensor()) continue;
         const NodeId node = captured->node();
-        const Value value = node == NodeId::None ? Value() : valueOf(graph, node);
+        const Value value = node == NodeId::None ? Value() : statedOrDerived(graph, node);
         const std::string found = value.tensor() ? typeText(*value.tensor()) : "no known tensor";
         if (const std::string traced = typeText(*input.stated.tensor()); found != traced)
             return Miss{"extra_check", node == NodeId::None ? match.anchor : node,

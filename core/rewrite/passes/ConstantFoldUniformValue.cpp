@@ -6,7 +6,8 @@
 
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/Aliases.h"
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/DTypes.h"
+#include "core/ops/meta/Layouts.h"
 #include "core/rewrite/passes/BuiltIn.h"
 #include "core/rewrite/passes/OpBuilder.h"
 #include "core/rewrite/passes/UniformValue.h"
@@ -73,7 +74,7 @@ private:
         if (entry.known || !keepsUniformity(node.call, throughReductions)) return;
         auto value = uniformValueOf(
             graph, id, [&](NodeId input) -> const Argument& { return (*this)[input].value; });
-        const bool isView = isPlainView(node.call);
+        const bool isView = isInductorFoldedView(node.call);
         if (!value || (!isView && !writersOf(graph, id).empty())) return;
         entry = {std::move(*value), isView ? (*this)[node.call.args[0].node()].storage : id, true};
 
@@ -100,7 +101,7 @@ std::string objectionTo(const Graph& graph, const Constants& constants, NodeId i
     if (constants[id].absorbed) return "Its users are constants too, and fold in its place.";
     const TensorMeta tensor = tensorAt(graph, id);
     if (tensor.device.text() == "meta") return "It is on the meta device.";
-    if (tensor.stride ? !meta::isContiguous(tensor) : isPlainView(graph[id].call))
+    if (tensor.stride ? !meta::isContiguous(tensor) : isInductorFoldedView(graph[id].call))
         return "It is constant, but a full is contiguous and it is not known to be.";
     if (nameOf(tensor.dtype).starts_with("uint")) return "PyTorch does not fold unsigned integers.";
     if (constants.isAliased(id))

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/Layouts.h"
 #include "core/rewrite/pattern/Sort.h"
-#include "core/rewrite/pattern/Splice.h"
 
 namespace fxlens {
 namespace {
@@ -22,23 +21,6 @@ OpBuilder::Keywords factoryKeywords(const TensorMeta& like, bool withLayout) {
     if (withLayout) keywords.emplace_back("layout", Argument::verbatim("torch.strided"));
     keywords.emplace_back("device", literal::device(like.device));
     return keywords;
-}
-
-/// Whether each group of dimensions that the shape merges is one run in memory.
-bool isViewable(const TensorMeta& tensor, const Sizes& shape) {
-    if (!tensor.stride) return true;
-    std::vector<Sym> edges{1};
-    for (const Sym& size : shape) edges.push_back(edges.back() * size);
-    Sym before = 1;
-    std::optional<std::size_t> outer;
-    for (std::size_t i = 0; i < tensor.shape.size(); before = before * tensor.shape[i++]) {
-        if (meta::is(tensor.shape[i], 1)) continue;
-        const Sizes& stride = *tensor.stride;
-        const bool jumps = outer && !meta::alike(stride[*outer], stride[i] * tensor.shape[i]);
-        if (jumps && std::ranges::count(edges, before) == 0) return false;
-        outer = i;
-    }
-    return true;
 }
 
 }  // namespace
@@ -118,7 +100,8 @@ NodeId OpBuilder::view(NodeId x, const Sizes& shape) {
 }
 
 NodeId OpBuilder::reshape(NodeId x, const Sizes& shape) {
-    return view(isViewable((*this)[x], shape) ? x : contiguous(x), shape);
+    const TensorMeta tensor = (*this)[x];
+    return view(!tensor.stride || meta::viewStrides(tensor, shape) ? x : contiguous(x), shape);
 }
 
 NodeId OpBuilder::contiguous(NodeId x) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/base/Strings.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/BuiltIn.h"
 #include "core/rewrite/passes/OpBuilder.h"

@@ -5,6 +5,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/ScalarProgram.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/RuleParts.h"
 
@@ -147,7 +148,7 @@ std::optional<Argument> joinedValue(const Call& call, DType dtype, const ValueOf
 
 }  // namespace
 
-bool isPlainView(const Call& call) {
+bool isInductorFoldedView(const Call& call) {
     const Operator* op = operatorOf(call);
     return op && isOneOf(op->packet, {"aten.squeeze", "aten.unsqueeze", "aten.alias", "aten.view",
                                       "aten.slice", "aten.t", "prims.broadcast_in_dim",
@@ -156,9 +157,9 @@ bool isPlainView(const Call& call) {
 
 bool keepsUniformity(const Call& call, bool throughReductions) {
     const Operator* op = operatorOf(call);
-    if (!op || op->random || op->schema.isMutable() || call.args.empty()) return false;
+    if (!op || op->is(trait::kRandom) || op->schema.isMutable() || call.args.empty()) return false;
     if (throughReductions && (isReduction(*op) || op->packet == "aten.cat")) return true;
-    return (op->family == Family::Pointwise && !isUntagged(*op)) || isPlainView(call) ||
+    return (op->family == Family::Pointwise && !isUntagged(*op)) || isInductorFoldedView(call) ||
            op->packet == "prims.device_put";
 }
 

@@ -8,8 +8,8 @@ namespace fxlens {
 
 /// Whether a node with this call can hold one value throughout when its inputs do.
 bool keepsUniformity(const Call& call, bool throughReductions);
-/// Whether the call only rearranges its first operand, in that one's storage.
-bool isPlainView(const Call& call);
+/// Whether it is on the list of views that Inductor's constant folder sees through.
+bool isInductorFoldedView(const Call& call);
 
 /// The number in every element of a node's result, as a Bool, an Int or a Float that is rounded to
 /// its dtype; empty if that is not known. `valueOf` gives the same for its inputs, or None.

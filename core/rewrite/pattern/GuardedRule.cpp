@@ -8,17 +8,34 @@
 #include "core/base/Strings.h"
 #include "core/ir/Origin.h"
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/ops/Effects.h"
+#include "core/ops/Registry.h"
 
 namespace fxlens {
 namespace {
+
+/// Inductor's own `is_mutation_op`, which no match may span. It goes by names where there is no
+/// schema, and so misses `x += y`; for what a call really writes, see Effects.
+bool isInductorMutation(const Graph& graph, const Call& call) {
+    if (const Operator* op = operatorOf(call)) return op->schema.isMutable();
+    if (call.op != Op::CallFunction && call.op != Op::CallMethod) return false;
+    if (const Operator* op = declaredOperator(graph, call.target)) return op->schema.isMutable();
+    if (const Argument* out = call.kwarg("out"); out && !out->isNone()) return true;
+    // An unknown overload such as mylib.scale_.default is named by its middle part.
+    const auto parts = split(call.shortTarget(), '.');
+    const bool overload = call.target.text().starts_with("torch.ops.") && parts.size() == 3;
+    const std::string_view name = overload ? parts[1] : parts.back();
+    if (name.ends_with("__")) return false;
+    return name.ends_with('_') || std::ranges::any_of(split(name, '_'), [](std::string_view word) {
+               return word == "set" || word == "enter" || word == "exit" || word == "seed";
+           });
+}
 
 /// The mutation that splits the matched nodes into different regions, or None.
 NodeId mutationWithin(const Graph& graph, const std::vector<NodeId>& nodes) {
     const auto [first, last] =
         std::ranges::minmax(nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
     for (NodeId id = last; id != first; id = graph.previous(id))
-        if (isMutation(graph[id].call)) return id;
+        if (isInductorMutation(graph, graph[id].call)) return id;
     return NodeId::None;
 }
 

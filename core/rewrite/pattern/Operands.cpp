@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/Origin.h"
-#include "core/tracer/Overloads.h"
+#include "core/ops/Callee.h"
 
 namespace fxlens {
 namespace {
@@ -31,10 +31,10 @@ bool pairLeaves(const PatternExpr& pattern, const Argument& argument, std::vecto
 /// The schema of an operator, or that of the ATen overload behind a function such as torch.cat.
 const Schema* schemaOf(const Call& call) {
     if (const Operator* op = operatorOf(call)) return &op->schema;
-    const std::string& target = call.target.text();
-    if (call.op != Op::CallFunction || !target.starts_with("torch.")) return nullptr;
-    for (const Operator* op : pureOverloadsOf("aten" + target.substr(target.rfind('.'))))
-        if (BoundArguments::bind(op->schema, call)) return &op->schema;
+    const Callee& callee = calleeOf(call);
+    if (call.op != Op::CallFunction || callee.home != Callee::Home::Torch) return nullptr;
+    for (const Operator* op : callee.overloads)
+        if (!op->schema.hasOut() && BoundArguments::bind(op->schema, call)) return &op->schema;
     return nullptr;
 }
 

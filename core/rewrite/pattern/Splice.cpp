@@ -182,20 +182,4 @@ std::variant<Match, Miss> matchAgain(const Graph& graph, const Pattern& exact, N
     return miss;
 }
 
-NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin) {
-    const auto words = split(call.target.text(), '.');
-    std::string name(words.back());
-    if (words.size() == 5 && words[1] == "ops") name = fmt::format("{}_{}", words[3], words[4]);
-    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    Value value = deriveFromStated(rewriter.graph(), call).value;
-    return rewriter.insertBefore(before,
-                                 {std::move(name), std::move(call), std::move(value), origin});
-}
-
-Value valueOf(const Graph& graph, NodeId id) {
-    const Node& node = graph[id];
-    return node.stated.isKnown() ? substituted(node.stated, graph.bindings())
-                                 : deriveFromStated(graph, node.call).value;
-}
-
 }  // namespace fxlens

@@ -17,10 +17,4 @@ Outcome firedByAdding(const Graph& graph, const Match& match, const std::vector<
 /// The second match of a replacement, with a pattern that has the real constants.
 std::variant<Match, Miss> matchAgain(const Graph& graph, const Pattern& exact, NodeId anchor);
 
-/// Inserts a call with the name that FX would give it, and the metadata that can be derived.
-NodeId insertCall(Rewriter& rewriter, NodeId before, Call call, const Origin& origin);
-
-/// What the file says of a node, or else what follows from what it says of its inputs.
-Value valueOf(const Graph& graph, NodeId id);
-
 }  // namespace fxlens

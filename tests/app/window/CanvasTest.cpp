@@ -192,6 +192,7 @@ private slots:
         row("module:head", "t y");
         row("/^(x|y)$/", "x y");
         row("shape:/^\\[8, \\d/", "t");
+        row("/^(?:RELU|half){1,600}\\b/", "relu half");
         row("/(/", "");
     }
 

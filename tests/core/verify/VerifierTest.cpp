@@ -6,6 +6,7 @@
 #include "core/base/Files.h"
 #include "core/ir/GraphAt.h"
 #include "core/verify/Counterexample.h"
+#include "core/verify/Reproducer.h"
 #include "core/verify/VerdictCache.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Graphs.h"

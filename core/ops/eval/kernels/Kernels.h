@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/ops/OperatorTable.h"
 #include "core/ops/eval/Evaluator.h"
 #include "core/ops/meta/Invocation.h"
 
@@ -58,12 +59,10 @@ struct Outputs {
 using In = const KernelCall&;
 using Kernel = Outputs (*)(In);
 
-/// One kernel serves all overloads of its operators, and their in-place, out and foreach forms.
-struct KernelRow {
-    std::string_view operators;  ///< Separated by spaces, and without a namespace.
-    Kernel kernel;
-};
-using KernelTable = std::vector<KernelRow>;
+using KernelTable = std::vector<OperatorRow<Kernel>>;
+
+/// The rows of all the tables below. Their names have no namespace and no overload.
+const OperatorIndex<Kernel>& referenceKernels();
 
 KernelTable pointwiseKernels();
 KernelTable copyKernels();

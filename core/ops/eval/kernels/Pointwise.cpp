@@ -13,7 +13,7 @@
 namespace fxlens::eval {
 namespace {
 
-std::string packetOf(std::string_view name) {
+std::string packetWithFormula(std::string_view name) {
     static const std::map<std::string_view, std::string_view> synonyms{
         {"subtract", "sub"},    {"multiply", "mul"},     {"divide", "div"},
         {"true_divide", "div"}, {"negative", "neg"},     {"absolute", "abs"},
@@ -29,7 +29,7 @@ std::string packetOf(std::string_view name) {
 
 /// An overload with a formula that has each parameter that the call gives.
 const Operator& overloadWithFormula(In op) {
-    for (const Operator* each : overloadsOf(packetOf(op.name()))) {
+    for (const Operator* each : overloadsOf(packetWithFormula(op.name()))) {
         bool fits = each->formula.has_value();
         for (int i = 0; fits && static_cast<std::size_t>(i) < op.parameterCount(); ++i) {
             const std::string_view name = op.parameterName(i);
@@ -197,7 +197,7 @@ Argument numberAs(DType dtype, double value) {
 
 }  // namespace
 
-bool hasFormula(std::string_view name) { return !formulaOf(packetOf(name)).empty(); }
+bool hasFormula(std::string_view name) { return !formulaOf(packetWithFormula(name)).empty(); }
 
 Outputs byFormula(In op) {
     const Operator& described = overloadWithFormula(op);

@@ -25,29 +25,6 @@ Sizes completed(const Sizes& from, Sizes shape) {
     return shape;
 }
 
-/// Each run of dimensions that is contiguous in memory must become whole dimensions of `shape`.
-std::optional<Sizes> viewStrides(const Tensor& tensor, const Sizes& shape) {
-    if (tensor.shape == shape) return strides(tensor);
-    if (isContiguous(tensor)) return contiguousStrides(shape);
-    const Sizes& old = strides(tensor);
-    Sizes stride(shape.size());
-    std::size_t left = shape.size();
-    Sym base = old.back(), run = 1;
-    for (std::size_t d = rank(tensor); d-- > 0;) {
-        run = run * tensor.shape[d];
-        if (d > 0 && (is(tensor.shape[d - 1], 1) || alike(old[d - 1], run * base))) continue;
-        Sym covered = 1;
-        while (left > 0 && (is(shape[left - 1], 1) || !alike(covered, run))) {
-            stride[--left] = covered * base;
-            covered = covered * shape[left];
-        }
-        if (!alike(covered, run)) return std::nullopt;
-        if (d > 0) base = old[d - 1];
-        run = 1;
-    }
-    return left == 0 ? std::optional(std::move(stride)) : std::nullopt;
-}
-
 Tensor viewed(const Tensor& tensor, Sizes requested) {
     Sizes shape = completed(tensor.shape, std::move(requested));
     auto stride = viewStrides(tensor, shape);
@@ -55,8 +32,9 @@ Tensor viewed(const Tensor& tensor, Sizes requested) {
     if (!stride && !(product(shape).constant() && product(tensor.shape).constant()) &&
         product(shape) != product(tensor.shape))
         throw Underivable();
-    require(stride.has_value(), "{} with strides {} cannot be viewed as {}; reshape would copy it",
-            tensor.shape, strides(tensor), shape);
+    if (!stride)
+        throw NeedsCopy(spelled(tensor.shape) + " with strides " + spelled(strides(tensor)) +
+                        " cannot be viewed as " + spelled(shape) + "; reshape would copy it");
     return {tensor.dtype,  std::move(shape), std::move(stride),
             tensor.offset, tensor.device,    tensor.storage};
 }

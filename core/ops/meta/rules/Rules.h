@@ -1,18 +1,16 @@
 #pragma once
 
+#include "core/ops/OperatorTable.h"
 #include "core/ops/meta/Overloads.h"
 
 namespace fxlens::meta {
 
 using In = const Invocation&;
 
-/// One rule serves all overloads of its operators, and their in-place, out, copy and foreach forms.
-struct RuleRow {
-    /// Separated by spaces; "aten." is implied. A name with an overload goes before its packet.
-    std::string_view operators;
-    ShapeRule rule;
-};
-using RuleTable = std::vector<RuleRow>;
+using RuleTable = std::vector<OperatorRow<ShapeRule>>;
+
+/// The rows of all the tables below.
+const OperatorIndex<ShapeRule>& shapeRules();
 
 RuleTable pointwiseRules();
 RuleTable viewRules();
@@ -27,10 +25,6 @@ RuleTable attentionRules();
 RuleTable convolutionRules();
 RuleTable signalRules();
 RuleTable pythonRules();
-
-/// The signatures of Python functions that have no ATen operator of the same signature:
-/// "NAMES RULE (PARAMETERS)". The rule "=" is that of the operator of the same name.
-std::span<const std::string_view> pythonSignatures();
 
 // What one family's rules use of another's.
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::attention {

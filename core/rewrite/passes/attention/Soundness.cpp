@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/rewrite/passes/OpBuilder.h"
 

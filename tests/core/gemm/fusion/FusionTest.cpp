@@ -140,6 +140,28 @@ private slots:
         QVERIFY(lint(fused(graph)).empty());
     }
 
+    void doesNotMoveTheProductPastAWrite_data() {
+        QTest::addColumn<QString>("statement");
+        QTest::addColumn<QString>("why");
+        for (const char* statement :
+             {"w *= 2;  u = w", "u = torch.nn.functional.silu(x, True)", "u = aten.neg_.default(x)",
+              "u = torch.nn.functional.relu(x, inplace = True)", "u = torch.exp(w, out = w)"})
+            QTest::newRow(statement) << statement << "It stops at u: it changes a tensor in place.";
+        QTest::newRow("unknown") << "u = torch.ops.lab.mix.default(x)"
+                                 << "It stops at u: what it changes is not known.";
+    }
+
+    void doesNotMoveTheProductPastAWrite() {
+        QFETCH(QString, statement);
+        QFETCH(QString, why);
+        const Graph graph = model({"a = aten.tanh.default(mm)", statement.toStdString(),
+                                   "b = aten.relu.default(a)", "return (b, u)"});
+        const GemmRegion region = regionAfter(graph, graph.find("mm"));
+        COMPARE_TEXT(namesOf(graph, region.nodes), "mm a");
+        QCOMPARE(region.before, graph.find("u"));
+        QCOMPARE(shown(region.end), why);
+    }
+
     void fusingEveryGemmOfAJointGraphKeepsItsResults() {
         Graph graph = sampleGraph("block_joint");
         const auto results = [&] {

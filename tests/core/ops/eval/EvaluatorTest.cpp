@@ -3,10 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <set>
+#include "core/ops/Formulas.h"
+#include "core/ops/PythonSignatures.h"
+#include "core/ops/Registry.h"
+#include "core/ops/eval/kernels/Kernels.h"
+#include "core/ops/meta/rules/Rules.h"
 
 #include "core/base/Files.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ops/eval/Evaluator.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/readers/stream/ByteStream.h"
 #include "tests/support/Checks.h"
@@ -133,6 +140,39 @@ private slots:
         fmt::print("{} right, {} declined, {} wrong\n", right, declined, wrong);
         QCOMPARE(wrong, 0U);
         QVERIFY(right > 1500);
+    }
+
+    /// A row that names no operator, or a kernel without a rule for its shape, would never run.
+    void theTablesAgree() {
+        std::set<std::string> derivable;
+        Lines unknown, unreachable;
+        const auto reach = [&](Op op, const std::string& target) {
+            for (const meta::Overload& overload : meta::candidatesFor(op, target).overloads)
+                if (overload.rule) derivable.insert(overload.name);
+        };
+        for (const std::string_view name : operatorNames())
+            reach(Op::CallFunction, "torch.ops." + std::string(name));
+        for (const std::string_view line : pythonSignatures())
+            for (const std::string_view name : split(split(line, ' ')[0], ','))
+                reach(name.starts_with("Tensor.") ? Op::CallMethod : Op::CallFunction,
+                      std::string(withoutPrefix(name, "Tensor.")));
+        for (const auto& [name, rule] : meta::shapeRules()) {
+            const auto isKnown = [](const std::string& full) {
+                return operatorNamed(full) || !overloadsOf(full).empty();
+            };
+            const std::string text(name);
+            if (!name.starts_with("py.") && !isKnown(text) && !isKnown("aten." + text) &&
+                !derivable.contains(text))
+                unknown.push_back(text);
+        }
+        for (const auto& [name, kernel] : referenceKernels())
+            if (!derivable.contains(std::string(name))) unreachable.emplace_back(name);
+        for (const std::string_view packet : packetsWithFormulas())
+            if (!derivable.contains(std::string(packet.substr(packet.find('.') + 1))))
+                unreachable.emplace_back(packet);
+        COMPARE_TEXT(joined(unknown, " ") + "|" + joined(unreachable, " "), "|");
+        VERIFY_CONTAINS(errorOf([] { indexOfRows<int>({{{"add mul", 1}}, {{"mul", 2}}}); }),
+                        "two rows name the operator mul");
     }
 
     void writesThroughViews() {

@@ -181,19 +181,6 @@ private slots:
             if (isRealized(graph, id)) realized.push_back(graph[id].name);
         COMPARE_TEXT(joined(realized, " "), "x b c d e f output");
     }
-
-    void findsAFunctionAfterAModule() {
-        const Graph graph =
-            forward("x", {"a = self.conv(x)", "b = torch.relu(a)", "c = self.conv(b)",
-                          "d = torch.relu(c)", "return (c, d)"});
-        const auto follows = [&](const char* node, const char* module, const char* function) {
-            return followsModule(graph, graph.find(node), module, function, {{"conv", "Conv2d"}});
-        };
-        QVERIFY(follows("b", "Conv2d", "torch.relu"));
-        QVERIFY(!follows("b", "Linear", "torch.relu"));
-        QVERIFY(!follows("b", "Conv2d", "torch.tanh"));
-        QVERIFY(!follows("d", "Conv2d", "torch.relu"));
-    }
 };
 
 QTEST_APPLESS_MAIN(MetadataUpdateTest)

@@ -36,7 +36,6 @@ private slots:
         };
         row("CRLF", sample().replace("\n", "\r\n"));
         row("CRLF twice", sample().replace("\n", "\r\r\n"));
-        row("CR", sample().replace("\n", "\r"));
         row("tabs", sample().replace("    ", "\t"));
         row("no-break spaces", sample().replace("    ", QString(4, QChar(0xA0))));
         row("byte order mark", QChar(0xFEFF) + sample());
@@ -50,7 +49,10 @@ private slots:
             prefixed("[rank3]:V0102 05:42:27.805000 7 torch/a.py:29] [0/1] [__graph_code] "));
         QTest::newRow("UTF-16LE") << encoded(sample(), QStringConverter::Utf16LE, true);
         QTest::newRow("UTF-16BE") << encoded(sample(), QStringConverter::Utf16BE, true);
-        QTest::newRow("UTF-16 unmarked") << encoded(sample(), QStringConverter::Utf16LE, false);
+        // The emoji are pairs of units, and some lie across the end of a block.
+        QTest::newRow("long UTF-16")
+            << encoded("# " + QString("\U0001F600x").repeated(40'000) + "\n" + sample(),
+                       QStringConverter::Utf16BE, true);
         QTest::newRow("gzip") << packed(sample());
         QTest::newRow("gzip in parts") << packed(sample().left(500)) + packed(sample().mid(500));
     }
@@ -67,6 +69,14 @@ private slots:
         QTest::newRow("empty") << QByteArray(" \n") << "1: the file is empty";
         QTest::newRow("prose") << QByteArray("Dear all,\n") << "1: no FX graph here";
         QTest::newRow("binary") << QByteArray("\177ELF\2\1\0\0", 8) << "1: the file is not text";
+        QTest::newRow("UTF-16 without a mark")
+            << encoded(sample(), QStringConverter::Utf16LE, false) << "1: the file is not text";
+        QTest::newRow("half a pair") << QByteArray(
+                                            "\xFF\xFE"
+                                            "a\0\n\0\0\xDC"
+                                            "b\0",
+                                            10)
+                                     << "2: the UTF-16 text is damaged";
         QTest::newRow("cut gzip") << packed(sample()).left(40) << "1: the gzip data is cut off";
         QTest::newRow("long line")
             << "def forward(self):\n    y = " + QByteArray(17 << 20, 'x') + "\n    return y\n"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ops/meta/Tensors.h"
+#include "core/ops/meta/Layouts.h"
 
 namespace fxlens::meta {
 

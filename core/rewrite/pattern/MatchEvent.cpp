@@ -7,7 +7,7 @@
 #include "core/base/Strings.h"
 #include "core/ir/Origin.h"
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/rewrite/pattern/Matcher.h"
+#include "core/rewrite/pattern/MatchEvent.h"
 #include "core/rewrite/pattern/Operands.h"
 
 namespace fxlens {

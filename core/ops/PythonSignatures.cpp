@@ -1,6 +1,8 @@
-#include "core/ops/meta/rules/Rules.h"
+#include "core/ops/PythonSignatures.h"
 
-namespace fxlens::meta {
+#include <array>
+
+namespace fxlens {
 
 std::span<const std::string_view> pythonSignatures() {
     static constexpr auto lines = std::to_array<std::string_view>({
@@ -63,6 +65,10 @@ std::span<const std::string_view> pythonSignatures() {
         "F.leaky_relu = (Tensor self, float negative_slope=0.01, bool inplace=False)",
         "F.hardtanh = (Tensor self, float min_val=-1, float max_val=1, bool inplace=False)",
         "F.threshold = (Tensor self, float threshold, float value, bool inplace=False)",
+        "F.rrelu = (Tensor self, float lower=0.125, float upper=0.3333333333333333, bool "
+        "training=False, bool inplace=False)",
+        "F.alpha_dropout,F.feature_alpha_dropout = (Tensor self, float p=0.5, bool training=False, "
+        "bool inplace=False)",
         "F.dropout = (Tensor self, float p=0.5, bool training=True, bool inplace=False)",
         "F.dropout1d,F.dropout2d,F.dropout3d feature_dropout (Tensor self, float p=0.5, bool "
         "training=True, bool inplace=False)",
@@ -105,4 +111,4 @@ std::span<const std::string_view> pythonSignatures() {
     return lines;
 }
 
-}  // namespace fxlens::meta
+}  // namespace fxlens

@@ -1,14 +1,9 @@
 #pragma once
 
-#include "core/ops/Operator.h"
+#include <optional>
+#include <string_view>
 
 namespace fxlens {
-
-/// Every known overload, sorted: "aten.add.Tensor".
-const std::vector<std::string_view>& overloadNames();
-
-/// The overloads of "aten.add", without those that write to an `out` argument.
-std::vector<const Operator*> pureOverloadsOf(std::string_view packet);
 
 /// Whether fwd_only replaces the overload by other operators.
 bool isDecomposed(std::string_view overload);
