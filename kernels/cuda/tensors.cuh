@@ -137,5 +137,6 @@ DEVICE void store_pair(Result result, void* base, int batch, int row, int column
 }
 
 DEVICE float combine(Reduction reduction, float a, float b) {
+    if (reduction == PROD) return a * b;
     return reduction == SUM ? a + b : reduction == MAX ? maximum(a, b) : minimum(a, b);
 }

@@ -113,7 +113,7 @@ private:
     }
 
     void reduce(std::size_t index) {
-        constexpr std::array kNames{"SUM", "MAX", "MIN"};
+        constexpr std::array kNames{"SUM", "MAX", "MIN", "PROD"};
         const Reduction& reduction = problem_.reductions[index];
         const std::string array = fmt::format("group{}", index);
         arrays_.insert(array);

@@ -57,7 +57,7 @@ std::string problemSection(const GemmProblem& problem, MathMode mode, bool hoppe
 #define DEVICE __device__ __forceinline__
 #define HOPPER {hopper:d}
 enum Type {{ BF16, F16, F32, BOOL, E4M3, E5M2, I8, U8 }};
-enum Reduction {{ SUM, MAX, MIN }};
+enum Reduction {{ SUM, MAX, MIN, PROD }};
 DEVICE float rounded(Type type, float x);
 DEVICE float pack_e2m1(float high, float low);
 DEVICE float maximum(float a, float b);

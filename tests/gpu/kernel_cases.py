@@ -144,6 +144,12 @@ def normalized(x, weight):
     return (heads * (heads.square().mean(-1, keepdim=True) + 1e-6).rsqrt() * weight).to(BF16)
 
 
+def nested_products(x):
+    """The factors are near 1, so that no product overflows or vanishes."""
+    factors = 1 + x.float().tanh() / 8
+    return factors.view(len(x), -1, 8).prod(-1).view(len(x), -1, 4).prod(-1)
+
+
 @torch.library.custom_op("check::pack", mutates_args=())
 def pack(high: torch.Tensor, low: torch.Tensor) -> torch.Tensor:
     """Stands for the inline assembly of nvfp4_pack: the nearest value, ties to the even code."""
@@ -169,6 +175,7 @@ def groups():
     yield "int8", args, lambda a, b: quantized(a @ b, 64, torch.int8, 127)
     yield "gated_e4m3", args, lambda a, b: quantized(gated(a @ b, F.silu), 64, E4M3, 448)
     yield "sums", args, lambda a, b: (a @ b).view(m, -1, 16).amin(-1).view(m, -1, 4).sum(-1)
+    yield "products", args, lambda a, b: nested_products(a @ b)
     yield "every_eighth", args, lambda a, b: (x := a @ b)[:, 5::8] + x.view(m, -1, 8).max(-1).values
     yield "softmax", operands(m, 64, k), lambda a, b: (a @ b).softmax(-1)
     yield "head_norm", [*args, normal(128)], lambda a, b, weight: normalized(a @ b, weight)

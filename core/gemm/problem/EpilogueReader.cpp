@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <ranges>
@@ -19,6 +20,18 @@ namespace {
 
 constexpr std::size_t kMaxInstructions = 20'000;
 constexpr std::size_t kMaxCaptures = 16;
+
+/// The reductions that fuse. `max` and `min` do so through the first of their two results.
+const std::map<std::string_view, Reduction::Kind>& groupedReductions() {
+    using enum Reduction::Kind;
+    static const std::map<std::string_view, Reduction::Kind> kinds{
+        {"amax", Max}, {"amin", Min}, {"max", Max},     {"min", Min},
+        {"mean", Sum}, {"sum", Sum},  {"prod", Product}};
+    return kinds;
+}
+
+/// The primitive that combines two values, for each Reduction::Kind.
+constexpr std::array kCombiners{"add", "maximum", "minimum", "mul"};
 
 std::string_view atenNameOf(const Call& call) {
     const Operator* op = operatorOf(call);
@@ -107,7 +120,8 @@ EpilogueReader::ColumnGroup EpilogueReader::lowerSpread(NodeId id) {
         return elementwise(id, [&](const Place& place) { return captured(place, id, {}); });
     if (call.calls(target::kGetItem)) return item(id);
     if (higherOrderName(call) == "inline_asm_elementwise") return packedFloat4(id);
-    if (callsOneOf(call, {"amax", "amin", "sum", "mean"})) return reduction(id, id);
+    if (groupedReductions().contains(atenNameOf(call)) && !callsOneOf(call, {"max", "min"}))
+        return reduction(id, id);
     if (callsOneOf(call, {"_softmax", "softmax"})) return softmax(id);
 
     const NodeId base = graph_.inputs(id)[0];
@@ -121,7 +135,7 @@ EpilogueReader::ColumnGroup EpilogueReader::lowerSpread(NodeId id) {
     if (const Operator* op = operatorOf(call); !op || !op->formula)
         refuseToFuse(graph_, id,
                      "it is neither a pointwise ATen operator with a formula, nor amax, amin, sum, "
-                     "mean or softmax");
+                     "prod, mean or softmax");
     return elementwise(id, [&](const Place& place) { return pointwise(place, id, {}); });
 }
 
@@ -195,9 +209,8 @@ EpilogueReader::ColumnGroup EpilogueReader::item(NodeId id) {
 }
 
 EpilogueReader::ColumnGroup EpilogueReader::reduction(NodeId id, NodeId call) {
-    using enum Reduction::Kind;
     const std::string_view name = atenNameOf(graph_[call].call);
-    const Reduction::Kind kind = name.ends_with("max") ? Max : name.ends_with("min") ? Min : Sum;
+    const Reduction::Kind kind = groupedReductions().at(name);
     const std::int64_t group = groupOf(call, argumentsOf(graph_, call)["dim"]);
     if (!isFloatType(wholeOf(graph_, id).dtype))
         refuseToFuse(graph_, call, "only floats can be reduced");
@@ -250,16 +263,19 @@ EpilogueReader::ColumnGroup EpilogueReader::reduced(NodeId id, Reduction::Kind k
                                                     const ColumnGroup& value, std::int64_t group) {
     if (group == 1) return value;
     const std::int64_t width = widened(id, value.width, group);
-    const bool sum = kind == Reduction::Kind::Sum;
     Id pair = value.sides[0];
-    if (value.width == 1)
-        pair = program_.apply(sum                            ? "add"
-                              : kind == Reduction::Kind::Max ? "maximum"
-                                                             : "minimum",
-                              {value.sides[0], value.sides[1]});
-    else if (sum)  // every pair of the element has a copy
+    // Where an element is wider than a pair, each of its pairs has a copy, and all are combined.
+    if (value.width == 1) {
+        pair = program_.apply(kCombiners.at(indexOf(kind)), {value.sides[0], value.sides[1]});
+    } else if (kind == Reduction::Kind::Sum) {
         pair = program_.apply("mul",
                               {pair, program_.constant(2.0 / static_cast<double>(value.width))});
+    } else if (kind == Reduction::Kind::Product && value.width > 2) {
+        const Id column =
+            input({EpilogueInput::Kind::Column, static_cast<std::size_t>(value.width)});
+        const Id first = program_.apply("eq", {column, program_.constant(0)});
+        pair = program_.apply("select", {first, pair, program_.constant(1)});
+    }
     if (width > 2) {
         problem_.reductions.push_back({kind, pair, width});
         pair = input({EpilogueInput::Kind::Reduction, problem_.reductions.size() - 1});

@@ -63,6 +63,28 @@ private slots:
         QCOMPARE(resultAt(problem, 50, 0), 10.5);
     }
 
+    void aProductTakesEachFactorOnce() {
+        const GemmProblem problem = problemOf(
+            flexGemm({typed("fours", "bf16[64, 64, 4]", "view.default(mm, [64, -1, 4])"),
+                      typed("inner", "bf16[64, 64]", "prod.dim_int(fours, -1)"),
+                      typed("twos", "bf16[64, 32, 2]", "view.default(inner, [64, -1, 2])"),
+                      typed("y", "bf16[64, 32]", "prod.dim_int(twos, -1)"), "return y"}));
+        QCOMPARE(problem.reductions.size(), 2U);
+        QCOMPARE(problem.reductions[1].width, 8);
+        QVERIFY(problem.reductions[1].kind == Reduction::Kind::Product);
+        // The pair holds 2 and 3, and the product of its four columns is 7.
+        const auto factorAt = [&](std::size_t reduction, double column) {
+            return problem.epilogue.evaluate([&](std::size_t index) {
+                const EpilogueInput& input = problem.inputs[index];
+                if (input.kind == EpilogueInput::Kind::Product) return 2.0 + input.side;
+                return input.kind == EpilogueInput::Kind::Column ? column : 7.0;
+            })[problem.reductions[reduction].operand];
+        };
+        QCOMPARE(factorAt(0, 0), 6.0);
+        QCOMPARE(factorAt(1, 0), 7.0);
+        QCOMPARE(factorAt(1, 2), 1.0);
+    }
+
     void fastMathNeedsTheQuackBackend() {
         const Lines gelu{typed("y", "bf16[64, 256]", "gelu.default(mm)"), "return y"};
         const auto with = [&](const std::string& backend) {
