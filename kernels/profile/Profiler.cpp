@@ -100,7 +100,7 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     });
 
     // The baselines are timed while the compiler works.
-    const Handle support = gpu_.loadModule(
+    const GpuModule support = gpu_.loadModule(
         compileCuda(supportSource(problem, target, mode), target.architecture()).image);
     Stopwatch stopwatch(gpu_, support);
     if (!ceilings_.contains(problem.dtype))

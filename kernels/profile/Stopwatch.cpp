@@ -13,7 +13,7 @@ constexpr int kBlocks = 2048, kThreads = 256;
 
 }  // namespace
 
-Stopwatch::Stopwatch(Gpu& gpu, const Handle& support)
+Stopwatch::Stopwatch(Gpu& gpu, const GpuModule& support)
     : gpu_(gpu),
       readAll_(gpu.kernel(support, "read_all")),
       fillRandom_(gpu.kernel(support, "fill_random")),
@@ -22,8 +22,8 @@ Stopwatch::Stopwatch(Gpu& gpu, const Handle& support)
 }
 
 gpu::Timing Stopwatch::time(const std::function<void()>& enqueue, const Schedule& schedule) {
-    const Handle graph = gpu_.capture(enqueue);
-    std::vector<std::pair<Handle, Handle>> spans(schedule.warmUps + schedule.repeats);
+    const GpuGraph graph = gpu_.capture(enqueue);
+    std::vector<std::pair<GpuEvent, GpuEvent>> spans(schedule.warmUps + schedule.repeats);
     for (auto& span : spans) span = {gpu_.createEvent(), gpu_.createEvent()};
     gpu_.synchronize();
     std::this_thread::sleep_for(schedule.rest);

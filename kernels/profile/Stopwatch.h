@@ -19,7 +19,7 @@ public:
     static constexpr Schedule kComparing{std::chrono::milliseconds(50), 2, 9};
 
     /// `support` is any compiled `supportSource`.
-    Stopwatch(Gpu& gpu, const Handle& support);
+    Stopwatch(Gpu& gpu, const GpuModule& support);
 
     gpu::Timing time(const std::function<void()>& enqueue, const Schedule& schedule);
     /// How fast the card reads its memory, and how fast cuBLASLt multiplies large matrices on it.

@@ -45,7 +45,8 @@ void Workload::launchSupport(const char* name, std::int64_t threads,
                 {pointerTo(arguments)...});
 }
 
-Workload::Workload(Gpu& gpu, const GemmProblem& problem, Handle support, const GivenMemory& given)
+Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
+                   const GivenMemory& given)
     : gpu_(gpu), problem_(problem), support_(std::move(support)) {
     placeTensors(given);
     alignedA_ = place(problem.a, problem.a.isAligned());

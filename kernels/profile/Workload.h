@@ -25,7 +25,7 @@ public:
     };
 
     /// `support` is the compiled `supportSource`.
-    Workload(Gpu& gpu, const GemmProblem& problem, Handle support, const GivenMemory& given);
+    Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support, const GivenMemory& given);
 
     /// Includes the copies that operands need if the kernel cannot read them in place.
     Fused fused(const KernelConfig& config, const std::string& cubin);
@@ -55,7 +55,7 @@ private:
 
     Gpu& gpu_;
     const GemmProblem& problem_;
-    Handle support_;
+    GpuModule support_;
     std::map<NodeId, DeviceBuffer> roots_;
     std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;
     PlacedOperand alignedA_, alignedB_, denseA_, denseB_;

@@ -5,19 +5,7 @@
 namespace fxlens {
 namespace {
 
-// From cublasLt.h and library_types.h.
-constexpr int kReal32F = 0;
-constexpr int kReal16F = 2;
-constexpr int kReal16BF = 14;
-constexpr int kCompute32F = 68;
-constexpr int kTransposeFirst = 3;
-constexpr int kTransposeSecond = 4;
-constexpr int kEpilogue = 7, kBiasPointer = 8;
-constexpr int kWithRelu = 2, kWithBias = 4, kWithGelu = 32;
-constexpr int kBatchCount = 5;
-constexpr int kBatchStride = 6;
-constexpr int kMaxWorkspace = 1;
-constexpr int kFirstAlignment = 5;  // those of the other three matrices follow
+using namespace cuda;
 
 constexpr std::size_t kWorkspaceBytes = 32 << 20;  // what NVIDIA recommends for Hopper
 
@@ -28,41 +16,43 @@ const CudaLibrary& cublasLt() {
     return library;
 }
 
-template <class... Arguments>
-void lt(const std::string& function, Arguments... arguments) {
-    const std::string name = "cublasLt" + function;
-    if (const int status = cublasLt().call(name.c_str(), arguments...))
-        throw GpuError(
-            fmt::format("{} failed: {}", name,
-                        cublasLt().call<const char*>("cublasLtGetStatusString", status)));
+template <class... Parameters>
+void lt(EntryPoint<cublasStatus_t(Parameters...)> function,
+        std::type_identity_t<Parameters>... arguments) {
+    if (const cublasStatus_t status = cublasLt().call(function, arguments...))
+        throw GpuError(fmt::format("{} failed: {}", function.name,
+                                   cublasLt().call(cublasLtGetStatusString, status)));
 }
 
-template <class... Arguments>
-Handle create(const std::string& kind, Arguments... arguments) {
-    void* object = nullptr;
-    lt(kind + "Create", &object, arguments...);
-    return {object, [destroy = "cublasLt" + kind + "Destroy"](void* handle) {
-                cublasLt().call(destroy.c_str(), handle);
-            }};
+template <class Handle, class... Parameters>
+Owned<Handle> create(EntryPoint<cublasStatus_t(Handle*, Parameters...)> function,
+                     EntryPoint<cublasStatus_t(Handle)> destroy,
+                     std::type_identity_t<Parameters>... arguments) {
+    Handle object = nullptr;
+    lt(function, &object, arguments...);
+    return cublasLt().owned(object, destroy);
 }
 
-template <class Value>
-void set(const std::string& kind, const Handle& object, int attribute, Value value) {
-    lt(kind + "SetAttribute", object.get(), attribute, &value, sizeof value);
+/// The value must be as wide as cublasLt.h says of the attribute.
+void set(auto function, const auto& object, auto attribute, auto value) {
+    lt(function, object.get(), attribute, &value, sizeof value);
 }
 
-Handle columnMajor(DType dtype, std::int64_t rows, std::int64_t columns, std::int64_t pitch,
-                   std::int64_t batch, std::int64_t batchStride) {
-    const int type = dtype == DType::BFloat16  ? kReal16BF
-                     : dtype == DType::Float16 ? kReal16F
-                                               : kReal32F;
-    Handle layout = create("MatrixLayout", type, rows, columns, pitch);
-    set("MatrixLayout", layout, kBatchCount, static_cast<int>(batch));
-    set("MatrixLayout", layout, kBatchStride, batchStride);
+Owned<cublasLtMatrixLayout_t> columnMajor(DType dtype, std::int64_t rows, std::int64_t columns,
+                                          std::int64_t pitch, std::int64_t batch,
+                                          std::int64_t batchStride) {
+    const cudaDataType type = dtype == DType::BFloat16  ? CUDA_R_16BF
+                              : dtype == DType::Float16 ? CUDA_R_16F
+                                                        : CUDA_R_32F;
+    auto layout =
+        create(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, type, rows, columns, pitch);
+    constexpr auto kOfLayout = cublasLtMatrixLayoutSetAttribute;
+    set(kOfLayout, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int>(batch));
+    set(kOfLayout, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, batchStride);
     return layout;
 }
 
-Handle layoutOf(const GemmOperand& operand) {
+Owned<cublasLtMatrixLayout_t> layoutOf(const GemmOperand& operand) {
     return columnMajor(operand.view.dtype, operand.inner(), operand.outer(), operand.pitch(),
                        operand.view.shape[0], operand.batchStride());
 }
@@ -81,36 +71,43 @@ CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b,
       a_(a.address),
       b_(b.address),
       workspace_(gpu.allocate(kWorkspaceBytes)),
-      library_(create("")),
-      operation_(create("MatmulDesc", kCompute32F, kReal32F)),
+      library_(create(cublasLtCreate, cublasLtDestroy)),
+      operation_(create(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F,
+                        CUDA_R_32F)),
       aLayout_(layoutOf(a.layout)),
       bLayout_(layoutOf(b.layout)) {
     const std::int64_t m = a.layout.view.shape[1], n = b.layout.view.shape[1];
     resultLayout_ = columnMajor(resultType, n, m, n, a.layout.view.shape[0], m * n);
-    set("MatmulDesc", operation_, kTransposeFirst, b.layout.kMajor ? 1 : 0);
-    set("MatmulDesc", operation_, kTransposeSecond, a.layout.kMajor ? 0 : 1);
+    constexpr auto kOfOperation = cublasLtMatmulDescSetAttribute;
+    set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_TRANSA,
+        b.layout.kMajor ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_TRANSB,
+        a.layout.kMajor ? CUBLAS_OP_N : CUBLAS_OP_T);
     using enum LibraryEpilogue::Activation;
-    const int extras = (epilogue.bias ? kWithBias : 0) |
-                       (epilogue.activation == Relu ? kWithRelu : 0) |
-                       (epilogue.activation == Gelu ? kWithGelu : 0);
-    if (extras != 0) set("MatmulDesc", operation_, kEpilogue, extras);
-    if (epilogue.bias) set("MatmulDesc", operation_, kBiasPointer, bias);
+    const int extras = (epilogue.bias ? +CUBLASLT_EPILOGUE_BIAS : 0) |
+                       (epilogue.activation == Relu ? +CUBLASLT_EPILOGUE_RELU : 0) |
+                       (epilogue.activation == Gelu ? +CUBLASLT_EPILOGUE_GELU : 0);
+    if (extras != 0) set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_EPILOGUE, extras);
+    if (epilogue.bias) set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
 
-    const Handle preference = create("MatmulPreference");
-    set("MatmulPreference", preference, kMaxWorkspace, kWorkspaceBytes);
-    set("MatmulPreference", preference, kFirstAlignment, alignmentOf(b_));
-    set("MatmulPreference", preference, kFirstAlignment + 1, alignmentOf(a_));
+    const auto preference = create(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
+    constexpr auto kOfPreference = cublasLtMatmulPreferenceSetAttribute;
+    set(kOfPreference, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
+    set(kOfPreference, preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignmentOf(b_));
+    set(kOfPreference, preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignmentOf(a_));
     int found = 0;
-    lt("MatmulAlgoGetHeuristic", library_.get(), operation_.get(), bLayout_.get(), aLayout_.get(),
-       resultLayout_.get(), resultLayout_.get(), preference.get(), 1, &chosen_, &found);
+    lt(cublasLtMatmulAlgoGetHeuristic, library_.get(), operation_.get(), bLayout_.get(),
+       aLayout_.get(), resultLayout_.get(), resultLayout_.get(), preference.get(), 1, &chosen_,
+       &found);
     if (found == 0) throw GpuError("cuBLASLt has no algorithm for this product");
 }
 
 void CublasGemm::enqueue(DevicePointer result) const {
     const float one = 1, zero = 0;
-    lt("Matmul", library_.get(), operation_.get(), &one, b_, bLayout_.get(), a_, aLayout_.get(),
-       &zero, result, resultLayout_.get(), result, resultLayout_.get(), &chosen_.algorithm,
-       workspace_.address, workspace_.bytes, gpu_.stream());
+    lt(cublasLtMatmul, library_.get(), operation_.get(), &one, asPointer(b_), bLayout_.get(),
+       asPointer(a_), aLayout_.get(), &zero, asPointer(result), resultLayout_.get(),
+       asPointer(result), resultLayout_.get(), &chosen_.algo, asPointer(workspace_.address),
+       workspace_.bytes, gpu_.stream());
 }
 
 }  // namespace fxlens

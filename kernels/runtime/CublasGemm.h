@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "kernels/generate/LibraryEpilogue.h"
 #include "kernels/runtime/Gpu.h"
 
@@ -23,16 +21,13 @@ public:
     void enqueue(DevicePointer result) const;
 
 private:
-    struct Heuristic {
-        std::array<std::uint64_t, 8> algorithm;
-        std::array<std::uint64_t, 4> rest;
-    };
-
     Gpu& gpu_;
     DevicePointer a_, b_;
     DeviceBuffer workspace_;
-    Handle library_, operation_, aLayout_, bLayout_, resultLayout_;
-    Heuristic chosen_{};
+    Owned<cuda::cublasLtHandle_t> library_;
+    Owned<cuda::cublasLtMatmulDesc_t> operation_;
+    Owned<cuda::cublasLtMatrixLayout_t> aLayout_, bLayout_, resultLayout_;
+    cuda::cublasLtMatmulHeuristicResult_t chosen_{};
 };
 
 }  // namespace fxlens

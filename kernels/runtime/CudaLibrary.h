@@ -1,7 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
+
+#include "kernels/runtime/CudaApi.h"
 
 namespace fxlens {
 
@@ -15,6 +19,10 @@ struct GpuError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// An object of a CUDA library, released with its last copy.
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
 /// A CUDA library, loaded at run time so that fxlens builds and starts without one.
 class CudaLibrary {
 public:
@@ -23,11 +31,15 @@ public:
     CudaLibrary(const std::string& stem, std::initializer_list<int> versions,
                 const std::string& missing);
 
-    /// Calls a C function. No header declares it, so each argument must have exactly the width of
-    /// its parameter.
-    template <class Result = int, class... Arguments>
-    Result call(const char* name, Arguments... arguments) const {
-        return reinterpret_cast<Result (*)(Arguments...)>(find(name))(arguments...);
+    template <class Result, class... Parameters>
+    Result call(cuda::EntryPoint<Result(Parameters...)> function,
+                std::type_identity_t<Parameters>... arguments) const {
+        return reinterpret_cast<Result (*)(Parameters...)>(find(function.name))(arguments...);
+    }
+
+    template <class Result, class Handle>
+    Owned<Handle> owned(Handle object, cuda::EntryPoint<Result(Handle)> release) const {
+        return {object, [this, release](Handle handle) { call(release, handle); }};
     }
 
 private:

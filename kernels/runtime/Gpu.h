@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -11,25 +10,27 @@
 
 namespace fxlens {
 
-using DevicePointer = std::uint64_t;
+using DevicePointer = cuda::CUdeviceptr;
+using GpuModule = Owned<cuda::CUmodule>;
+using GpuGraph = Owned<cuda::CUgraphExec>;
+using GpuEvent = Owned<cuda::CUevent>;
+/// Tells TMA how to cut boxes from a three-dimensional tensor of 16-bit elements.
+using TensorMap = cuda::CUtensorMap;
 
-/// A driver object, released with its last copy.
-using Handle = std::shared_ptr<void>;
+/// As cuBLASLt and TMA take an address.
+inline void* asPointer(DevicePointer address) {
+    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 struct DeviceBuffer {
     DevicePointer address = 0;
     std::size_t bytes = 0;
-    Handle owner;
+    std::shared_ptr<void> owner;
 };
 
 struct Kernel {
-    void* function = nullptr;
-    Handle module;
-};
-
-/// Tells TMA how to cut boxes from a three-dimensional tensor of 16-bit elements.
-struct alignas(64) TensorMap {
-    std::array<unsigned char, 128> opaque{};
+    cuda::CUfunction function = nullptr;
+    GpuModule module;
 };
 
 /// The first visible card, through the CUDA driver. All work goes in order to one stream.
@@ -43,7 +44,7 @@ public:
     /// The newest CUDA that the driver runs: "CUDA 13.0".
     static std::string driverVersion();
     const Target& target() const { return target_; }
-    void* stream() const { return stream_.get(); }
+    cuda::CUstream stream() const { return stream_.get(); }
 
     DeviceBuffer allocate(std::size_t bytes);
     void fill(const DeviceBuffer& buffer, unsigned char byte);
@@ -51,8 +52,8 @@ public:
     std::string download(const DeviceBuffer& buffer);
     void synchronize();
 
-    Handle loadModule(const std::string& cubin);
-    Kernel kernel(const Handle& module, const char* name, int sharedBytes = 0);
+    GpuModule loadModule(const std::string& cubin);
+    Kernel kernel(const GpuModule& module, const char* name, int sharedBytes = 0);
     /// The share of a multiprocessor's threads that the kernel can keep resident.
     double occupancy(const Kernel& kernel, int threads, int sharedBytes) const;
     /// `arguments` point to the values, each exactly as wide as its parameter.
@@ -62,12 +63,12 @@ public:
     TensorMap tensorMap(DevicePointer address, const TensorBoxes& boxes);
 
     /// Records what `enqueue` launches as a CUDA graph, without running it.
-    Handle capture(const std::function<void()>& enqueue);
-    void launch(const Handle& graph);
+    GpuGraph capture(const std::function<void()>& enqueue);
+    void launch(const GpuGraph& graph);
 
-    Handle createEvent();
-    void record(const Handle& event);
-    double microsecondsBetween(const Handle& start, const Handle& stop);
+    GpuEvent createEvent();
+    void record(const GpuEvent& event);
+    double microsecondsBetween(const GpuEvent& start, const GpuEvent& stop);
 
 private:
     int residentClusters(const Kernel& kernel, int blocks) const;
@@ -75,7 +76,7 @@ private:
     std::string name_;
     Target target_;
     int threadsPerMultiprocessor_ = 0;
-    Handle stream_;
+    Owned<cuda::CUstream> stream_;
 };
 
 }  // namespace fxlens

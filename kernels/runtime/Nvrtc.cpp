@@ -13,6 +13,8 @@
 namespace fxlens {
 namespace {
 
+using namespace cuda;
+
 const CudaLibrary& nvrtc() {
     static const CudaLibrary library(
         "nvrtc", {13, 12},
@@ -20,7 +22,7 @@ const CudaLibrary& nvrtc() {
     return library;
 }
 
-std::string fetch(void* program, const char* sizeFunction, const char* dataFunction) {
+std::string fetch(nvrtcProgram program, auto sizeFunction, auto dataFunction) {
     std::size_t size = 0;
     nvrtc().call(sizeFunction, program, &size);
     std::string data(size, '\0');
@@ -39,16 +41,16 @@ int numberBefore(std::string_view log, std::string_view words) {
 
 Cubin compileCuda(const std::string& source, const std::string& architecture) {
     int major = 0, minor = 0;
-    nvrtc().call("nvrtcVersion", &major, &minor);
+    nvrtc().call(nvrtcVersion, &major, &minor);
     const std::string key = fmt::format("{}.{} {}\n{}", major, minor, architecture, source);
     if (auto known = kernel_cache::find(key)) return std::move(*known);
 
-    void* program = nullptr;
-    if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "fxlens.cu", 0, nullptr,
+    nvrtcProgram program = nullptr;
+    if (nvrtc().call(nvrtcCreateProgram, &program, source.c_str(), "fxlens.cu", 0, nullptr,
                      nullptr) != 0)
         throw GpuError("NVRTC could not start");
-    const auto destroy = [](void* handle) { nvrtc().call("nvrtcDestroyProgram", &handle); };
-    const std::unique_ptr<void, decltype(destroy)> cleanup(program, destroy);
+    const Owned<nvrtcProgram> cleanup(
+        program, [](nvrtcProgram done) { nvrtc().call(nvrtcDestroyProgram, &done); });
 
     const std::string target = "-arch=" + architecture;
     std::vector<const char*> options{target.c_str(), "-std=c++17", "--ptxas-options=-v"};
@@ -56,15 +58,15 @@ Cubin compileCuda(const std::string& source, const std::string& architecture) {
     if (major * 100 + minor >= 1204) options.push_back("-minimal");
     // From 12.9 on NVRTC has a cache, and a hit comes without the assembler's report.
     if (major * 100 + minor >= 1209) options.push_back("-no-cache");
-    const int status = nvrtc().call("nvrtcCompileProgram", program,
-                                    static_cast<int>(options.size()), options.data());
-    const std::string log = fetch(program, "nvrtcGetProgramLogSize", "nvrtcGetProgramLog");
+    const int status = nvrtc().call(nvrtcCompileProgram, program, static_cast<int>(options.size()),
+                                    options.data());
+    const std::string log = fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
     if (status != 0) throw GpuError("NVRTC refused the kernel: " + abbreviated(log, 2000));
 
     // Remarks that come before the report speak of registers too.
     const auto used = std::string_view(log).substr(std::min(log.find("Used "), log.size()));
-    Cubin cubin{fetch(program, "nvrtcGetCUBINSize", "nvrtcGetCUBIN"),
-                numberBefore(used, " registers"), numberBefore(log, " bytes spill stores")};
+    Cubin cubin{fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), numberBefore(used, " registers"),
+                numberBefore(log, " bytes spill stores")};
     if (cubin.spillBytes > 0) cubin.flaw = fmt::format("it spills {} bytes", cubin.spillBytes);
     if (contains(log, "instructions are serialized")) {
         cubin.flaw = "its wgmma is serialised";
