@@ -110,6 +110,13 @@ void ChildProcess::send(std::string_view line) {
 }
 
 std::string ChildProcess::receive(std::chrono::milliseconds timeout, const std::stop_token& stop) {
+    if (auto line = tryReceive(timeout, stop)) return std::move(*line);
+    throw ProcessError(fmt::format("{} gave no answer for {:g} s and was stopped", role_,
+                                   std::chrono::duration<double>(timeout).count()));
+}
+
+std::optional<std::string> ChildProcess::tryReceive(std::chrono::milliseconds timeout,
+                                                    const std::stop_token& stop) {
     const auto deadline = Clock::now() + timeout;
     for (std::size_t searched = 0;;) {
         if (const auto end = received_.find('\n', searched); end != std::string::npos) {
@@ -121,9 +128,7 @@ std::string ChildProcess::receive(std::chrono::milliseconds timeout, const std::
         if (stop.stop_requested()) throw Cancelled();
         if (!output_) reportEnd();
         if (searched > kMaxLineBytes) throw ProcessError(role_ + " sent a line of over 64 MiB");
-        if (Clock::now() >= deadline)
-            throw ProcessError(fmt::format("{} gave no answer for {:g} s and was stopped", role_,
-                                           std::chrono::duration<double>(timeout).count()));
+        if (Clock::now() >= deadline) return std::nullopt;
         exchange(10);
     }
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -37,6 +38,11 @@ public:
     /// The child's next line. Throws ProcessError if the child ends or `timeout` runs out first,
     /// and Cancelled on `stop`.
     std::string receive(std::chrono::milliseconds timeout, const std::stop_token& stop = {});
+    /// The same, but empty if `timeout` runs out.
+    std::optional<std::string> tryReceive(std::chrono::milliseconds timeout,
+                                          const std::stop_token& stop);
+    /// The end of what it has written to its standard error.
+    const std::string& errorTail() const { return errorTail_; }
 
 private:
     void exchange(int waitMs);

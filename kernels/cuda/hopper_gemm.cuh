@@ -6,13 +6,18 @@
 constexpr int THREADS = 128 * (1 + CONSUMERS);
 constexpr int TILE_K = 64;
 constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
-constexpr int JOBS = TILES * SPLITS;
 constexpr int BOX_BYTES = 64 * LINE_BYTES;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
 // Only A_ROWS rows are loaded. Whatever the others hold gives results that are dropped.
 constexpr int LOADED_BYTES = (A_SHARE * CLUSTER_N * (A_K_MAJOR ? 1 : A_ROWS / 64) +
                               B_SHARE * CLUSTER_M * (B_K_MAJOR ? 1 : B_LINES / 64)) *
                              LINE_BYTES;
+
+// A job is a cluster's tile and share of K. With SPLITS, a launch may have only some of the tiles.
+DEVICE int job_count() { return SPLITS > 1 ? gridDim.x / CLUSTER : TILES; }
+DEVICE Tile tile_of(const Tensors& tensors, int job) {
+    return tile_at(job / SPLITS + (SPLITS > 1 ? tensors.first_tile : 0));
+}
 
 // With SPLITS a block has one job, so only without it must all jobs be of one length.
 DEVICE int first_step(int split) { return (long long)split * K_STEPS / SPLITS; }
@@ -60,10 +65,10 @@ DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile til
         COLUMN << cluster_column() * CLUSTER_M);
 }
 
-DEVICE void produce(const Maps& maps, Shared shared) {
+DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared) {
     Slot slot;
-    for (int number = blockIdx.x / CLUSTER; number < JOBS; number += gridDim.x / CLUSTER) {
-        const Tile tile = tile_at(number / SPLITS);
+    for (int number = blockIdx.x / CLUSTER; number < job_count(); number += gridDim.x / CLUSTER) {
+        const Tile tile = tile_of(tensors, number);
 #pragma unroll 1
         for (int step = 0; step < steps_of(number); ++step, slot.advance()) {
             barrier_wait(shared.empty(slot.index), slot.parity ^ 1);
@@ -152,7 +157,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     const int first_row = PING_PONG ? 0 : group * GROUP_M;
     const int clusters = gridDim.x / CLUSTER, stride = PING_PONG ? 2 * clusters : clusters;
     const auto corner_of = [&](int job) {
-        Tile at = tile_at(job / SPLITS);
+        Tile at = tile_of(tensors, job);
         at.row += first_row + threadIdx.x / 32 % 4 * 16;
         at.column += part_of(job) % PARTS * PART_N;
         return at;
@@ -166,7 +171,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     const bool has_rows = corner_of(number).row - Shared::warp() % TEAM * 16 < M;
     const bool finishes = SPLITS == 1 || (part_of(number) < PARTS && has_rows);
 
-    for (unsigned turn = 0; number < JOBS; number += stride, turn += WARP_CHUNKS) {
+    for (unsigned turn = 0; number < job_count(); number += stride, turn += WARP_CHUNKS) {
         const Tile at = corner_of(number);
         const Vectors vectors(tensors, at);
         if (finishes) prefetch_inputs(tensors, at);
@@ -180,9 +185,15 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
             barrier_wait(shared.full(slot.index), slot.parity);
             prepare_epilogue(maps, shared, at);
         }
+        // The first wgmma ignores these. Left undefined, they make ptxas 12.0 to 12.8 serialise
+        // every wgmma. Zeroing them can cost 3%, so CUDA 13 does without.
+#if __CUDACC_VER_MAJOR__ < 13
+        Accumulators acc = {};
+#else
         Accumulators acc;
+#endif
         const int last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
-        if (PING_PONG && number + clusters < JOBS)
+        if (PING_PONG && number + clusters < job_count())
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
         if (PING_PONG) slot.skip_tile();
         wgmma_wait<0>();
@@ -194,8 +205,8 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         if (SPLITS > 1 && has_rows) trade_parts(acc, tensors, number);
         if (!finishes) break;
 
-        const Job job{at, corner_of(min(number + stride, JOBS - 1)),
-                      SPLITS == 1 && number + stride < JOBS, turn};
+        const Job job{at, corner_of(min(number + stride, job_count() - 1)),
+                      SPLITS == 1 && number + stride < job_count(), turn};
 #pragma unroll
         for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll
@@ -231,7 +242,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTE
     const int warpgroup = __shfl_sync(~0u, threadIdx.x / 128, 0);
     if (warpgroup == 0) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 40 : 32));
-        if (__shfl_sync(~0u, threadIdx.x / 32, 0) == 0 && elected()) produce(maps, shared);
+        if (__shfl_sync(~0u, threadIdx.x / 32, 0) == 0 && elected()) produce(maps, tensors, shared);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
         consume(maps, tensors, shared, warpgroup - 1);

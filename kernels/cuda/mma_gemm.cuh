@@ -91,16 +91,26 @@ DEVICE void multiply_halves(Accumulators& acc, unsigned stage, int first_row) {
     }
 }
 
-// Splits a float32 into two TF32 numbers whose sum is nearly all of it.
+// Splits a float32 into two TF32 numbers whose sum is nearly all of it. With CAREFUL, `high` is
+// infinite, NaN or zero only if the float32 is.
+template <bool CAREFUL>
 DEVICE void load_split(unsigned address, unsigned& high, unsigned& low) {
+    constexpr unsigned TF32 = 0xFFFFE000, HALF = 0x1000;
     float x;
     asm volatile("ld.shared.f32 %0, [%1];" : "=f"(x) : "r"(address));
-    high = (__float_as_uint(x) + 0x1000) & 0xFFFFE000;
-    low = __float_as_uint(x - __uint_as_float(high)) + 0x1000;
+    high = (__float_as_uint(x) + HALF) & TF32;
+    if (CAREFUL) {
+        if (isinf(__uint_as_float(high))) high = __float_as_uint(x) & TF32;
+        if (__uint_as_float(high) == 0 && x != 0) high |= 2 * HALF;
+        if (isnan(x)) high = 0x7FC00000;
+    }
+    const unsigned rest = __float_as_uint(x - __uint_as_float(high));
+    low = max(int(rest + HALF), int(rest));  // or a NaN would be rounded to zero
 }
 
 // Three TF32 products have the precision of one in float32. The tensor cores truncate their sums,
 // so they only add 16 terms, and ordinary additions do the rest.
+template <bool CAREFUL>
 DEVICE void multiply_floats(Accumulators& acc, unsigned stage, int first_row) {
     const int lane = threadIdx.x % 32;
 #pragma unroll 1
@@ -108,16 +118,17 @@ DEVICE void multiply_floats(Accumulators& acc, unsigned stage, int first_row) {
         unsigned a_high[SLABS][2][4], a_low[SLABS][2][4];
 #pragma unroll
         for (int i = 0; i < SLABS * 8; ++i)
-            load_split(stage + offset_of<A_K_MAJOR>(first_row + i / 8 * 64 + lane / 4 + i % 2 * 8,
-                                                    k + i % 8 / 2 * 4),
-                       a_high[i / 8][i / 4 % 2][i % 4], a_low[i / 8][i / 4 % 2][i % 4]);
+            load_split<CAREFUL>(
+                stage + offset_of<A_K_MAJOR>(first_row + i / 8 * 64 + lane / 4 + i % 2 * 8,
+                                             k + i % 8 / 2 * 4),
+                a_high[i / 8][i / 4 % 2][i % 4], a_low[i / 8][i / 4 % 2][i % 4]);
 #pragma unroll
         for (int n = 0; n < TILE_N; n += 8) {
             unsigned high[4], low[4];
 #pragma unroll
             for (int i = 0; i < 4; ++i)
-                load_split(stage + A_BYTES + offset_of<B_K_MAJOR>(n + lane / 4, k + i * 4), high[i],
-                           low[i]);
+                load_split<CAREFUL>(stage + A_BYTES + offset_of<B_K_MAJOR>(n + lane / 4, k + i * 4),
+                                    high[i], low[i]);
 #pragma unroll
             for (int slab = 0; slab < SLABS; ++slab) {
                 float sums[4] = {};
@@ -125,6 +136,9 @@ DEVICE void multiply_floats(Accumulators& acc, unsigned stage, int first_row) {
                     mma(sums, a_low[slab][half], high[2 * half], high[2 * half + 1]);
                     mma(sums, a_high[slab][half], low[2 * half], low[2 * half + 1]);
                 }
+                // Where the corrections are not finite, nor is the product, which has the right
+                // sign.
+                for (int i = 0; CAREFUL && i < 4; ++i) sums[i] = isfinite(sums[i]) ? sums[i] : 0;
                 for (int half = 0; half < 2; ++half)
                     mma(sums, a_high[slab][half], high[2 * half], high[2 * half + 1]);
                 for (int i = 0; i < 4; ++i) acc[slab][n / 2 + i] += sums[i];
@@ -137,13 +151,12 @@ struct Matrices {
     Matrix a, b;
 };
 
-extern "C" __global__ void __launch_bounds__(128)
-    fused_gemm(const Matrices matrices, const Tensors tensors) {
+template <bool CAREFUL>
+DEVICE void multiply(Accumulators& acc, const Matrices& matrices, Tile tile, int first_row) {
     extern __shared__ __align__(128) char memory[];
     const auto stage = [&](int step) {
         return unsigned(__cvta_generic_to_shared(memory)) + step % STAGES * STAGE_BYTES;
     };
-    const Tile tile = tile_at(blockIdx.x);
     const auto request = [&](int step) {
         if (step < K_STEPS) {
             load_tile<TILE_M, M, A_K_MAJOR>(stage(step), matrices.a, tile.batch, tile.row,
@@ -155,17 +168,33 @@ extern "C" __global__ void __launch_bounds__(128)
     };
     for (int step = 0; step < STAGES - 1; ++step) request(step);
 
-    const int first_row = threadIdx.x / 32 * 16;
-    Accumulators acc = {};
+#pragma unroll
+    for (int i = 0; i < SLABS * TILE_N / 2; ++i) acc[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
 #pragma unroll 1
     for (int step = 0; step < K_STEPS; ++step) {
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         __syncthreads();
         request(step + STAGES - 1);
         if constexpr (OPERAND == F32)
-            multiply_floats(acc, stage(step), first_row);
+            multiply_floats<CAREFUL>(acc, stage(step), first_row);
         else
             multiply_halves(acc, stage(step), first_row);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(128)
+    fused_gemm(const Matrices matrices, const Tensors tensors) {
+    const Tile tile = tile_at(blockIdx.x);
+    const int first_row = threadIdx.x / 32 * 16;
+    Accumulators acc;
+    multiply<false>(acc, matrices, tile, first_row);
+    // Splitting turns an infinity into NaN. Care costs time, so only a tile that needs it gets it.
+    if constexpr (OPERAND == F32) {
+        bool finite = true;
+#pragma unroll
+        for (int i = 0; i < SLABS * TILE_N / 2; ++i)
+            finite &= isfinite(acc[i / (TILE_N / 2)][i % (TILE_N / 2)]);
+        if (__syncthreads_or(!finite)) multiply<true>(acc, matrices, tile, first_row);
     }
 
     const Vectors vectors(tensors, {tile.batch, tile.row + first_row, tile.column});

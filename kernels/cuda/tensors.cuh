@@ -4,8 +4,9 @@
 struct Tensors {
     const void* in[INPUTS + 1];  // C++ has no empty array
     void* out[OUTPUTS];
-    float4* partial_sums;  // these two serve a kernel that splits K
+    float4* partial_sums;  // these three serve a kernel that splits K
     unsigned* arrivals;
+    long long first_tile;  // of this launch
 };
 
 template <class T, int COUNT>

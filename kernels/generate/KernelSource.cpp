@@ -19,6 +19,7 @@ std::string_view hopper_epilogueCuda();
 std::string_view hopper_splitsCuda();
 std::string_view hopper_gemmCuda();
 std::string_view mma_gemmCuda();
+std::string_view packingCuda();
 std::string_view supportCuda();
 }  // namespace embedded
 
@@ -203,7 +204,7 @@ std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, 
 
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode) {
     return problemSection(problem, mode, target.isHopper(), false) +
-           std::string(embedded::supportCuda());
+           std::string(embedded::packingCuda()) + std::string(embedded::supportCuda());
 }
 
 }  // namespace fxlens

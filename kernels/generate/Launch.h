@@ -7,6 +7,15 @@
 /// What a launch of `fused_gemm` needs, for the worker and for the host code of an exported kernel.
 namespace fxlens {
 
+/// The layout that the kernel reads: the operand's own, or that of its copy.
+GemmOperand asRead(const GemmOperand& operand);
+
+/// The fields of `Packing` in kernels/cuda/packing.cuh, after its pointers. The first counts the
+/// copy's runs of 8 elements.
+using Packing = std::array<std::int64_t, 7>;
+
+Packing packingOf(const GemmOperand& operand);
+
 /// How TMA cuts a three-dimensional tensor of 16-bit elements into boxes that are 64 wide.
 struct TensorBoxes {
     enum class Of : std::uint8_t { Operand, Output, Capture };
@@ -30,8 +39,5 @@ struct SplitMemory {
 };
 
 SplitMemory splitMemoryOf(const GemmProblem& problem, const KernelConfig& config);
-
-/// `launch_fused_gemm`, to follow `fusedSource` in a file for nvcc.
-std::string hostSource(const GemmProblem& problem, const KernelConfig& config);
 
 }  // namespace fxlens

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <tuple>
 
 #include "kernels/generate/Candidates.h"
 
@@ -22,6 +23,13 @@ std::vector<KernelConfig> newTilesFirst(const std::vector<KernelConfig>& configs
 
 }  // namespace
 
+bool isLessFlawed(const Cubin& cubin, const Cubin& other) {
+    const auto badness = [](const Cubin& of) {
+        return std::tuple(of.serialised, of.spillBytes, !of.flaw.empty());
+    };
+    return badness(cubin) < badness(other);
+}
+
 Compiling compileAll(const GemmProblem& problem, const Target& target,
                      const std::vector<KernelConfig>& configs, MathMode mode) {
     Compiling kernels;
@@ -29,7 +37,7 @@ Compiling compileAll(const GemmProblem& problem, const Target& target,
     for (const KernelConfig& config : configs)
         kernels.emplace_back(std::async(
             std::launch::async, [target, config, source = fusedSource(problem, config, mode)] {
-                return CompiledKernel{config, source, compileCuda(source, target.architecture())};
+                return CompiledKernel{config, source, compileCuda(source, target)};
             }));
     return kernels;
 }
@@ -39,18 +47,19 @@ CompiledKernel compileFirstSound(const GemmProblem& problem, const Target& targe
                                  Compiling& unneeded) {
     const std::vector<KernelConfig> configs = newTilesFirst(candidates);
     const std::ptrdiff_t atOnce = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 5U);
-    std::optional<CompiledKernel> first;
+    std::optional<CompiledKernel> leastBad;
     for (auto next = configs.begin(); next != configs.end();) {
         const auto end = next + std::min(atOnce, configs.end() - next);
         const Compiling round = compileAll(problem, target, {next, end}, mode);
         unneeded.insert(unneeded.end(), round.begin(), round.end());
         for (const auto& kernel : round) {
             if (kernel.get().cubin.flaw.empty()) return kernel.get();
-            if (!first) first = kernel.get();
+            if (!leastBad || isLessFlawed(kernel.get().cubin, leastBad->cubin))
+                leastBad = kernel.get();
         }
         next = end;
     }
-    return first.value();
+    return leastBad.value();
 }
 
 CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {

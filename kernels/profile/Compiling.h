@@ -13,6 +13,9 @@ struct CompiledKernel {
     Cubin cubin;
 };
 
+/// A serialised wgmma slows the whole main loop, so it is worse than any spill.
+bool isLessFlawed(const Cubin& cubin, const Cubin& other);
+
 /// Kernels on their way through the compiler. Dropping one waits for it.
 using Compiling = std::vector<std::shared_future<CompiledKernel>>;
 
@@ -20,8 +23,8 @@ using Compiling = std::vector<std::shared_future<CompiledKernel>>;
 Compiling compileAll(const GemmProblem& problem, const Target& target,
                      const std::vector<KernelConfig>& configs, MathMode mode);
 
-/// The first of the candidates that compiles without a flaw, or else the first. Idle cores compile
-/// stand-ins meanwhile; those that may still be compiling are left in `unneeded`.
+/// The first of the candidates that compiles without a flaw, or else the least flawed. Idle
+/// cores compile stand-ins meanwhile; those that may still be compiling are left in `unneeded`.
 CompiledKernel compileFirstSound(const GemmProblem& problem, const Target& target,
                                  const std::vector<KernelConfig>& candidates, MathMode mode,
                                  Compiling& unneeded);

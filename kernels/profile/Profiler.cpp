@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/Strings.h"
+#include "kernels/generate/HostSource.h"
 #include "kernels/profile/Stopwatch.h"
 
 namespace fxlens {
@@ -48,7 +49,7 @@ const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch, const Compi
         options.listener(gpu::Stage{"Trying " + kernel.config.text()});
         const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
         gpu::TuningResult& trial = trials[index];
-        trial = {kernel.config.text(), 0, workload.check(fused.call).fault};
+        trial = {kernel.config.text(), 0, workload.check(fused.call).fault, kernel.cubin.flaw};
         if (trial.rejected.empty())
             trial.microseconds = stopwatch.time(fused.call, Stopwatch::kComparing).median;
     }
@@ -82,6 +83,7 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
                        .math = std::string(nameOf(mode))};
     Target target = gpu_.target();
     target.portable = options.portable;
+    report.nvrtc = nvrtcVersionFor(target);
     const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
     options.listener(
         gpu::Stage{"Compiling " + counted(options.tune ? configs.size() : 1, "kernel")});
@@ -100,8 +102,8 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     });
 
     // The baselines are timed while the compiler works.
-    const GpuModule support = gpu_.loadModule(
-        compileCuda(supportSource(problem, target, mode), target.architecture()).image);
+    const GpuModule support =
+        gpu_.loadModule(compileCuda(supportSource(problem, target, mode), target).image);
     Stopwatch stopwatch(gpu_, support);
     if (!ceilings_.contains(problem.dtype))
         ceilings_.emplace(problem.dtype, stopwatch.measureCeilings(problem.dtype));
@@ -142,6 +144,7 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     report.cached = kernel.cubin.cached;
     report.registers = kernel.cubin.registers;
     report.spillBytes = kernel.cubin.spillBytes;
+    report.flaw = kernel.cubin.flaw;
     report.sharedBytes = kernel.config.sharedBytes();
     report.occupancy = fused.occupancy;
     return {std::move(report),

@@ -89,8 +89,8 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
         const SplitMemory sizes = splitMemoryOf(problem_, config);
         splitMemory = gpu_.allocate(sizes.sumBytes + sizes.counterBytes);
         gpu_.fill(splitMemory, 0);
-        tensors.end()[-2] = splitMemory.address;
-        tensors.end()[-1] = splitMemory.address + sizes.sumBytes;
+        tensors.end()[-3] = splitMemory.address;
+        tensors.end()[-2] = splitMemory.address + sizes.sumBytes;
     }
     const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory] {
         enqueueCopies(alignedA_, alignedB_);
@@ -199,27 +199,19 @@ DevicePointer Workload::addressOf(const StridedView& view) const {
 
 PlacedOperand Workload::place(const GemmOperand& operand, bool inPlace) {
     if (inPlace) return {operand, addressOf(operand.view)};
-    const GemmOperand copy = operand.packed();
-    const std::int64_t batches = copy.batchStride() == 0 ? 1 : problem_.batch;
-    scratch_.push_back(
-        gpu_.allocate(bytesOf(problem_.dtype, batches * copy.outer() * copy.pitch())));
-    return {copy, scratch_.back().address};
+    scratch_.push_back(gpu_.allocate(bytesOf(problem_.dtype, packingOf(operand)[0] * 8)));
+    return {operand.packed(), scratch_.back().address};
 }
 
 void Workload::enqueueCopies(const PlacedOperand& a, const PlacedOperand& b) {
-    // `Packing` of kernels/cuda/support.cuh.
+    // `Packing` of kernels/cuda/packing.cuh.
     const auto packing = [this](const PlacedOperand& to, const GemmOperand& from) {
-        const GemmOperand& copy = to.layout;
-        const std::int64_t lines = (copy.batchStride() == 0 ? 1 : problem_.batch) * copy.outer();
-        return std::array{static_cast<std::int64_t>(to.address),
-                          static_cast<std::int64_t>(addressOf(from.view)),
-                          to.address == addressOf(from.view) ? 0 : lines * copy.pitch() / 8,
-                          copy.outer(),
-                          copy.inner(),
-                          copy.pitch(),
-                          from.batchStride(),
-                          from.pitch(),
-                          from.view.stride[from.kMajor ? 2 : 1]};
+        const DevicePointer source = addressOf(from.view);
+        std::vector fields{static_cast<std::int64_t>(to.address),
+                           static_cast<std::int64_t>(source)};
+        std::ranges::copy(to.address == source ? Packing() : packingOf(from),
+                          std::back_inserter(fields));
+        return fields;
     };
     const auto first = packing(a, problem_.a), second = packing(b, problem_.b);
     if (const std::int64_t runs = first[2] + second[2]; runs > 0)
@@ -251,7 +243,7 @@ std::vector<DevicePointer> Workload::tensorArgument(
     std::ranges::transform(problem_.captures, pointers.begin(),
                            [this](const Capture& capture) { return addressOf(capture.view); });
     std::ranges::transform(outputs, std::back_inserter(pointers), &DeviceBuffer::address);
-    pointers.resize(pointers.size() + 2);
+    pointers.resize(pointers.size() + 3);
     return pointers;
 }
 

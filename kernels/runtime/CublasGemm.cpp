@@ -10,9 +10,7 @@ using namespace cuda;
 constexpr std::size_t kWorkspaceBytes = 32 << 20;  // what NVIDIA recommends for Hopper
 
 const CudaLibrary& cublasLt() {
-    static const CudaLibrary library(
-        "cublasLt", {13, 12},
-        "cuBLASLt was not found; install the CUDA Toolkit 12 or 13, or set CUDA_HOME");
+    static const CudaLibrary library = CudaLibrary::search("cublasLt", "cuBLASLt");
     return library;
 }
 

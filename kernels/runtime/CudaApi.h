@@ -96,6 +96,8 @@
     X(cuEventRecord, CUresult(CUevent, CUstream))                                                \
     X(cuEventElapsedTime, CUresult(float*, CUevent, CUevent))                                    \
     X(nvrtcVersion, nvrtcResult(int*, int*))                                                     \
+    X(nvrtcGetNumSupportedArchs, nvrtcResult(int*))                                              \
+    X(nvrtcGetSupportedArchs, nvrtcResult(int*))                                                 \
     X(nvrtcCreateProgram, nvrtcResult(nvrtcProgram*, const char*, const char*, int,              \
         const char* const*, const char* const*))                                                 \
     X(nvrtcDestroyProgram, nvrtcResult(nvrtcProgram*))                                           \

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -26,10 +29,18 @@ using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 /// A CUDA library, loaded at run time so that fxlens builds and starts without one.
 class CudaLibrary {
 public:
-    /// Tries `lib<stem>.so.<version>` for each version: on the loader's path, then under
-    /// $CUDA_HOME and /usr/local/cuda. Throws NoGpu with the message `missing`.
-    CudaLibrary(const std::string& stem, std::initializer_list<int> versions,
-                const std::string& missing);
+    static constexpr const char* kDriver = "libcuda.so.1";
+    /// Says why a library will not do; empty if it will.
+    using Objection = std::function<std::string(const CudaLibrary&)>;
+
+    static std::optional<CudaLibrary> open(const std::filesystem::path& file);
+    /// The first `lib<stem>.so` in CUDA's folders that the driver can run and that meets no
+    /// objection. Throws NoGpu, which calls it `title`.
+    static CudaLibrary search(
+        const std::string& stem, const std::string& title,
+        const Objection& objection = [](const CudaLibrary&) { return std::string(); });
+
+    std::filesystem::path file() const;
 
     template <class Result, class... Parameters>
     Result call(cuda::EntryPoint<Result(Parameters...)> function,
@@ -43,9 +54,10 @@ public:
     }
 
 private:
+    explicit CudaLibrary(void* handle) : handle_(handle) {}
     void* find(const char* name) const;
 
-    void* handle_ = nullptr;
+    void* handle_;
 };
 
 }  // namespace fxlens

@@ -15,8 +15,9 @@ constexpr const char* kIdleKernel =
     ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry idle() { ret; }";
 
 const CudaLibrary& driver() {
-    static const CudaLibrary library("cuda", {1}, "no NVIDIA driver was found (libcuda.so.1)");
-    return library;
+    static const std::optional<CudaLibrary> library = CudaLibrary::open(CudaLibrary::kDriver);
+    if (!library) throw NoGpu(fmt::format("no NVIDIA driver was found ({})", CudaLibrary::kDriver));
+    return *library;
 }
 
 std::string errorText(CUresult status) {

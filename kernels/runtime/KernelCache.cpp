@@ -48,8 +48,8 @@ std::optional<Cubin> find(const std::string& key) {
         std::string_view image = entry;
         const Json head = Json::parse(takeLine(image));
         if (head.at("key") != key || head.at("image") != digestOf(image)) return std::nullopt;
-        return Cubin{std::string(image), head.at("registers"), head.at("spill_bytes"),
-                     head.at("flaw"), true};
+        return Cubin{std::string(image),    head.at("registers"), head.at("spill_bytes"),
+                     head.at("serialised"), head.at("flaw"),      true};
     } catch (const std::exception&) {
         return std::nullopt;
     }
@@ -61,6 +61,7 @@ void keep(const std::string& key, const Cubin& cubin) {
                     {"image", digestOf(cubin.image)},
                     {"registers", cubin.registers},
                     {"spill_bytes", cubin.spillBytes},
+                    {"serialised", cubin.serialised},
                     {"flaw", cubin.flaw}};
     try {
         fs::create_directories(folder());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include "core/base/Files.h"
 #include "core/base/Json.h"
@@ -14,6 +15,7 @@
 #include "core/ir/Targets.h"
 #include "core/ops/FlexGemm.h"
 #include "core/readers/files/GraphFile.h"
+#include "kernels/generate/HostSource.h"
 
 namespace fxlens {
 namespace {
@@ -83,15 +85,17 @@ std::vector<ResultSource> resultSources(const Graph& graph,
 
 std::string reportText(const gpu::Report& report) {
     std::string text = fmt::format("{}: {} on {}\n", report.node, report.problem, report.device);
+    std::string flaw = gpu::flawNote(report.flaw);  // of the first time
     for (const auto& [what, timing] : report.timings())
-        text += fmt::format("  {:<32}{:10.1f} us  ({:.1f} to {:.1f})\n", what, timing.median,
-                            timing.fastest, timing.slowest);
+        text += fmt::format("  {:<32}{:10.1f} us  ({:.1f} to {:.1f}){}\n", what, timing.median,
+                            timing.fastest, timing.slowest, std::exchange(flaw, ""));
     const std::string details = report.details();
     for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
     for (const gpu::TuningResult& trial : report.trials)
         text += fmt::format(
-            "    {:<68} {}\n", trial.config,
-            trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected);
+            "    {:<68} {}{}\n", trial.config,
+            trial.rejected.empty() ? fmt::format("{:.1f} us", trial.microseconds) : trial.rejected,
+            gpu::flawNote(trial.flaw));
     return text;
 }
 
@@ -160,13 +164,16 @@ std::string compileCommand(const WorkerOptions& options) {
         kernels.push_back({{"node", problem.name},
                            {"registers", kernel.cubin.registers},
                            {"spill_bytes", kernel.cubin.spillBytes},
+                           {"flaw", kernel.cubin.flaw},
+                           {"nvrtc", nvrtcVersionFor(target)},
                            {"config", kernel.config.text()}});
         const std::string source = kernel.source + hostSource(problem, kernel.config);
         if (options.source) kernels.back()["source"] = source;
-        text += options.source ? source
-                               : fmt::format("{}: {}; {}; {} registers, {} bytes spilled\n",
-                                             problem.name, problem.summary(), kernel.config.text(),
-                                             kernel.cubin.registers, kernel.cubin.spillBytes);
+        text += options.source
+                    ? source
+                    : fmt::format("{}: {}; {}; {} registers, {} bytes spilled{}\n", problem.name,
+                                  problem.summary(), kernel.config.text(), kernel.cubin.registers,
+                                  kernel.cubin.spillBytes, gpu::flawNote(kernel.cubin.flaw));
     }
     return options.json ? jsonLine({{"kernels", std::move(kernels)}}) + "\n" : text;
 }

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "core/readers/files/GraphFile.h"
+#include "kernels/generate/HostSource.h"
 #include "kernels/worker/Commands.h"
 
 namespace fxlens {
@@ -13,6 +14,7 @@ using Kind = gpu::Failure::Kind;
 
 gpu::Event answer(const std::string& line, std::optional<Profiler>& profiler,
                   const std::function<void(const gpu::Event&)>& send) {
+    send(gpu::Stage{"Reading the graph"});  // the window's deadline starts with this
     try {
         const gpu::Request request = gpu::decodeRequest(line);
         GraphFile file = openGraphBytes("the request", request.graph);

@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from kernel_cases import cases, exportable
+from kernel_cases import cases, exportable, unaligned
 from safetensors.torch import load_file, save_file
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -27,6 +27,20 @@ PACK = (
     r"torch.ops.higher_order.inline_asm_elementwise(\1, asm_str = '{ .reg .b8 packed; "
     "cvt.rn.satfinite.e2m1x2.f32 packed, $1, $2; cvt.u32.u8 $0, packed; }')"
 )
+
+# Calls an exported kernel on allocations of exactly the sizes that it is given.
+MAIN = """
+#include <cstdlib>
+int main(int count, char** sizes) {
+    void* at[32] = {};
+    for (int i = 1; i < count; ++i) {
+        cudaMalloc(at + i, atol(sizes[i]));
+        cudaMemset(at[i], 0, atol(sizes[i]));
+    }
+    return launch_fused_gemm(at[1], at[2], at + 3, at + 3 + INPUTS, at[count - 1], 0) ||
+           cudaDeviceSynchronize();
+}
+"""
 
 
 def graph_text(args, body):
@@ -63,33 +77,58 @@ def compare(got, eager, exact, slack):
     got, eager, exact = (tensor.cuda().double() for tensor in (got, eager, exact))
     if torch.allclose(got, eager, rtol=1e-4 * slack, atol=1e-5 * slack, equal_nan=True):
         return None
+    special = ~eager.isfinite()
+    if not torch.allclose(got[special], eager[special], equal_nan=True):
+        return "differs from eager where that is not finite"
+    got, eager, exact = (tensor[~special] for tensor in (got, eager, exact))
+    if special.any() and torch.allclose(got, eager, rtol=1e-5, atol=1e-5):
+        return None
     error, usual = ((tensor - exact).abs().max().item() for tensor in (got, eager))
     return None if error <= 2.5 * usual else f"is off by {error:.2e}, and eager by {usual:.2e}"
 
 
-def run_exported(worker, kernel_flags, name, args, body, names, text):
-    """For cases whose aligned operands are followed by their captures, in order of use."""
+def run_exported(command, kernel_flags, name, args, body, names, text):
+    """For cases whose operands are followed by their captures, in order of use."""
+    *sanitizer, worker = command
+    eager = as_list(body(*args))
     with tempfile.TemporaryDirectory() as folder:
         graph, source, built = (Path(folder, file) for file in ("graph.txt", "k.cu", "k.so"))
         graph.write_text(text)
         architecture = "sm_80" if "--portable" in kernel_flags else "sm_90a"
-        command = [*worker, "compile", graph, "--source", "--arch", architecture]
-        source.write_bytes(subprocess.check_output(command))
+        flags = ["compile", graph, "--source", "--arch", architecture]
+        text = subprocess.check_output([worker, *flags], text=True)
+        if "--small-card" in kernel_flags:
+            text = text.replace("if (resident < SPLITS)", "if ((resident /= 2) < SPLITS)")
+        source.write_text(text)
         nvcc = re.search(r"nvcc .* FILE.cu", source.read_text())[0].split()[:-1]
         subprocess.run([*nvcc, source, "-o", built], check=True)
         library = ctypes.CDLL(built)
+        if sanitizer:
+            source.write_text(text + MAIN)
+            program = Path(folder, "main")
+            nvcc.remove("-shared")
+            subprocess.run([*nvcc, source, "-o", program], check=True)
+            sizes = [tensor.nbytes for tensor in (*args, *eager)]
+            sizes.append(library.fused_gemm_workspace_bytes())
+            done = subprocess.run(
+                [*sanitizer, program, *map(str, sizes)], capture_output=True, text=True, timeout=60
+            )
+            if done.returncode:
+                return f"{name}: exit {done.returncode}: {done.stdout[:400]}"
 
     def pointers(tensors):
         return (ctypes.c_void_p * len(tensors))(*(tensor.data_ptr() for tensor in tensors))
 
-    eager = as_list(body(*args))
     results = [torch.zeros_like(tensor) for tensor in eager]
     workspace = torch.zeros(library.fused_gemm_workspace_bytes(), dtype=torch.uint8, device="cuda")
     a, b, scratch = (ctypes.c_void_p(tensor.data_ptr()) for tensor in (*args[:2], workspace))
-    if status := library.launch_fused_gemm(
-        a, b, pointers(args[2:]), pointers(results), scratch, None
-    ):
-        return f"{name}: CUDA error {status}"
+    for _ in range(2):  # the first call must leave the workspace ready
+        for result in results:
+            result.zero_()
+        if status := library.launch_fused_gemm(
+            a, b, pointers(args[2:]), pointers(results), scratch, None
+        ):
+            return f"{name}: CUDA error {status}"
     exact = as_list(body(*(arg.float() for arg in args)))
     faults = [compare(*three, slack=True) for three in zip(results, eager, exact, strict=True)]
     return f"{name}: {faults}" if any(faults) else None
@@ -124,12 +163,17 @@ def main():
     parser.add_argument("--memcheck", action="store_true", help="run under compute-sanitizer")
     parser.add_argument("--portable", action="store_true", help="check the mma.sync kernel")
     parser.add_argument("--exported", action="store_true", help="check the exported .cu files")
+    parser.add_argument("--small-card", action="store_true", help="launch those on half of the SMs")
     options = parser.parse_args()
     sanitizer = ["compute-sanitizer", "--error-exitcode=9"] if options.memcheck else []
     command = [*sanitizer, options.worker]
     flags = ["--tune", "--portable"] if options.portable else ["--tune"]
+    if options.exported and options.small_card:
+        flags.append("--small-card")
     torch.manual_seed(0)
-    check, among = (run_exported, exportable()) if options.exported else (run, cases())
+    check, among = (
+        (run_exported, [*exportable(), *unaligned()]) if options.exported else (run, cases())
+    )
     jobs = [(*case, *graph_text(*case[1:])) for case in among if re.search(options.only, case[0])]
     with ThreadPoolExecutor(6) as pool:
         failures = list(filter(None, pool.map(lambda job: check(command, flags, *job), jobs)))

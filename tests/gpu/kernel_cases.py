@@ -103,6 +103,32 @@ def exportable():
         )
 
 
+def unaligned():
+    """Their operands are copied first. The last splits K."""
+    shapes = [
+        (777, 1001, 333, F16),
+        (130, 71, 41, F32),
+        (333, 257, 129, BF16),
+        (33, 200, 5001, BF16),
+    ]
+    for i, (m, n, k, dtype) in enumerate(shapes):
+        args = [*operands(m, n, k, dtype, i == 2, i != 1), normal(n, dtype=dtype)]
+        yield f"unaligned_{m}", args, lambda a, b, bias: (a @ b + bias).relu()
+    args = operands(50, 64, 75, batch=(3,))
+    yield "unaligned_batched", args, lambda a, b: torch.bmm(a, b).tanh()
+
+
+def not_finite():
+    a, b = operands(300, 200, 96, F32)
+    a[0, 0], a[1, 5], b[7, 3], b[0, 9] = torch.inf, -torch.inf, torch.inf, -torch.inf
+    a[2, :2] = torch.inf
+    b[5, 20:23] = torch.tensor([0, 1, 1e-44])
+    a.view(torch.int32)[140, 3] = 0x7FFFFFFF  # the NaN that a GPU makes
+    a[141, 11], b[11] = torch.finfo(F32).max, 2.0**-126
+    a[290, 40], b[40, 150] = 1.2345e30, -5.4321e30
+    yield "infinite_float32", [a, b], lambda a, b: a @ b
+
+
 def few_rows():
     """Most favour swapped operands or a split K. With 1,107 rows, each block has many tiles."""
     shapes = [(7, 200, 3000), (100, 520, 8192), (300, 6144, 512), (1107, 14336, 128)]
@@ -202,7 +228,15 @@ def formulas():
 
 
 def cases():
-    return [*layouts(), *captures(), *exportable(), *few_rows(), *groups(), *formulas()]
+    return [
+        *layouts(),
+        *captures(),
+        *exportable(),
+        *few_rows(),
+        *groups(),
+        *formulas(),
+        *not_finite(),
+    ]
 
 
 def apply_all(functions, x, y):

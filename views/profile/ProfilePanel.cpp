@@ -38,9 +38,10 @@ std::string statusOf(const ProfileState& state) {
                ".\nTo use another machine's GPU, set Worker.";
     if (state.failure) return "Not profiled: " + state.failure->message + ".";
     if (!state.report) return {};
-    return fmt::format("{}{} on {}\nFused is {:.2f} times as fast as unfused.",
+    return fmt::format("{}{} on {}\nFused is {:.2f} times as fast as unfused{}.",
                        state.report->problem, state.edited ? ", edited," : "", state.report->device,
-                       state.report->unfused.median / state.report->fused.median);
+                       state.report->unfused.median / state.report->fused.median,
+                       gpu::flawNote(state.report->flaw));
 }
 
 QList<LogPlot::Series> seriesOf(const ProfileState& state) {

@@ -80,7 +80,8 @@ void TimesPage::refresh() {
     std::string trials = report_->trials.empty() ? "" : "The tuner tried:";
     for (const gpu::TuningResult& trial : report_->trials)
         trials += trial.rejected.empty()
-                      ? fmt::format("\n{:.1f} µs\t{}", trial.microseconds, trial.config)
+                      ? fmt::format("\n{:.1f} µs\t{}{}", trial.microseconds, trial.config,
+                                    gpu::flawNote(trial.flaw))
                       : fmt::format("\nwrong\t{}: {}", trial.config, trial.rejected);
     trials_->setText(toQt(trials));
 }

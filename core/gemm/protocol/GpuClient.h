@@ -26,7 +26,9 @@ struct ProfileState {
 class GpuClient {
 public:
     /// The last event is always a Report or a Failure: a worker that dies, stays silent for
-    /// `timeout` or is cancelled gives the latter.
+    /// `timeout` or is cancelled gives the latter. A new worker may wait in a queue for any time,
+    /// so its `timeout` starts with its first event. Until then, a Stage each second shows the
+    /// wait.
     void profile(const Command& worker, const gpu::Request& request,
                  const std::function<void(const gpu::Event&)>& listener,
                  const std::stop_token& stop,

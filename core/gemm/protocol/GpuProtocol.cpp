@@ -20,6 +20,7 @@ void forEachField(AnyReport& report, Visit visit) {
     visit("problem", report.problem);
     visit("backend", report.backend);
     visit("driver", report.driver);
+    visit("nvrtc", report.nvrtc);
     visit("date", report.date);
     visit("cublaslt_epilogue", report.libraryEpilogue);
     for (const auto& [name, timing] : {std::pair{"fused", &report.fused},
@@ -41,6 +42,7 @@ void forEachField(AnyReport& report, Visit visit) {
     visit("math", report.math);
     visit("registers", report.registers);
     visit("spill_bytes", report.spillBytes);
+    visit("flaw", report.flaw);
     visit("shared_bytes", report.sharedBytes);
     visit("occupancy", report.occupancy);
     visit("peak_tflops", report.ceilings.tflops);
@@ -50,11 +52,14 @@ void forEachField(AnyReport& report, Visit visit) {
 Json kernelJson(const Report& report) {
     Json json;
     forEachField(report, [&](const std::string& key, const auto& value) { json[key] = value; });
+    if (report.waitSeconds > 0) json["wait_s"] = report.waitSeconds;
     json["trials"] = Json::array();
-    for (const TuningResult& trial : report.trials)
+    for (const TuningResult& trial : report.trials) {
         json["trials"].push_back(
             trial.rejected.empty() ? Json{{"config", trial.config}, {"us", trial.microseconds}}
                                    : Json{{"config", trial.config}, {"rejected", trial.rejected}});
+        if (!trial.flaw.empty()) json["trials"].back()["flaw"] = trial.flaw;
+    }
     return json;
 }
 
@@ -66,9 +71,10 @@ Report reportFrom(const Json& event) {
     forEachField(report, [&](const std::string& key, auto& value) {
         if (kernel.contains(key) && !kernel[key].is_null()) kernel[key].get_to(value);
     });
+    report.waitSeconds = kernel.value("wait_s", 0.0);
     for (const Json& trial : kernel.value("trials", Json::array()))
-        report.trials.push_back(
-            {trial.at("config"), trial.value("us", 0.0), trial.value("rejected", "")});
+        report.trials.push_back({trial.at("config"), trial.value("us", 0.0),
+                                 trial.value("rejected", ""), trial.value("flaw", "")});
     return report;
 }
 
@@ -103,13 +109,18 @@ std::string Report::details() const {
     return fmt::format(
         "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s\n"
         "Relative error {:.1e} against float32, with {} math\n"
-        "Kernel: {}\n"
+        "Kernel: {}{}\n"
         "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
-        "{} in {:.0f} ms; the node asks PyTorch for {}, which was not run",
-        tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config, registers,
-        spillBytes, sharedBytes / 1024, 100 * occupancy,
-        cached ? "Read from the cache" : "Compiled", compileMs, backend);
+        "{}{} in {:.0f} ms; the node asks PyTorch for {}, which was not run{}",
+        tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config,
+        flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
+        cached ? "Read from the cache" : "Compiled",
+        cached || nvrtc.empty() ? "" : " by NVRTC " + nvrtc, compileMs, backend,
+        waitSeconds < 1 ? ""
+                        : fmt::format("\nWaited {:.0f} s for the worker to start", waitSeconds));
 }
+
+std::string flawNote(const std::string& flaw) { return flaw.empty() ? "" : "; flawed: " + flaw; }
 
 std::string encode(const Request& request) {
     return jsonLine({{"protocol", kProtocolVersion},

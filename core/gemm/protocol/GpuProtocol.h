@@ -36,6 +36,7 @@ struct TuningResult {
     std::string config;
     double microseconds = 0;
     std::string rejected;  ///< Why it has no time.
+    std::string flaw;
 };
 
 /// The most that was measured on the card.
@@ -53,6 +54,10 @@ struct Report {
     double occupancy = 0;
     Ceilings ceilings;
     std::vector<TuningResult> trials;
+    std::string nvrtc;  ///< Its version.
+    std::string flaw;   ///< What the assembler said that can slow the kernel; empty if nothing.
+    /// Until the first word of a worker that was started for this run. The client sets it.
+    double waitSeconds = 0;
 
     double savedMicroseconds() const { return unfused.median - fused.median; }
     /// Each time that there is, with its label.
@@ -60,6 +65,9 @@ struct Report {
     /// The other figures, as a few lines.
     std::string details() const;
 };
+
+/// To follow a time: "; flawed: it spills 8 bytes". Empty if `flaw` is.
+std::string flawNote(const std::string& flaw);
 
 struct Failure {
     enum class Kind : std::uint8_t {

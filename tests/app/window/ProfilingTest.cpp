@@ -231,12 +231,15 @@ private slots:
         VERIFY_CONTAINS(csv, ",2.5,");
     }
 
-    void aSilentWorkerRunsOutOfTime() {
-        ProfileState state;
-        GpuClient().profile(
-            {"sh", "-c", "exec sleep 600"}, {}, [&](const gpu::Event& event) { state.hear(event); },
-            {}, std::chrono::milliseconds(50));
-        VERIFY_CONTAINS(state.failure.value().message, "gave no answer");
+    void aWaitInAQueueAndAFlawAreShown() {
+        const std::string go = scratch_.path("go");
+        useWorker("echo job 7 queued >&2; until [ -e " + go + " ]; do sleep 0.1; done\n" +
+                  answering(gpu::Report{.fused = {10}, .unfused = {5}, .flaw = "it spills"}));
+        window_->press(Qt::Key_F7);
+        QTRY_VERIFY(status().contains("s so far (job 7 queued)"));
+        scratch_.write("go", "");
+        QTRY_VERIFY(status().contains("0.50 times as fast as unfused; flawed: it spills"));
+        QVERIFY(window_->panel<QLabel>("profileDetails").text().contains("Waited"));
     }
 };
 

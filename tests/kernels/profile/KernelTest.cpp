@@ -1,5 +1,7 @@
 #include <QDir>
+#include <QStandardPaths>
 
+#include "kernels/generate/HostSource.h"
 #include "kernels/profile/Profiler.h"
 #include "kernels/runtime/KernelCache.h"
 #include "tests/core/gemm/problem/Epilogues.h"
@@ -151,7 +153,7 @@ private slots:
                 QVERIFY(compile().cached && compile().image == cold.image);
                 QVERIFY(compileCuda(supportSource(quantizing(), Target::named(architecture),
                                                   MathMode::Fine),
-                                    architecture)
+                                    Target::named(architecture))
                             .registers > 0);
             }
         } catch (const NoGpu&) {
@@ -164,11 +166,85 @@ private slots:
         const KernelConfig config =
             fitted({.tileM = 128, .tileN = 72, .swapped = true, .splits = 3, .ahead = 1}, problem);
         try {
-            COMPARE_TEXT(compileCuda(fusedSource(problem, config, MathMode::Fine), "sm_90a").flaw,
-                         "");
+            COMPARE_TEXT(compileCuda(fusedSource(problem, config, MathMode::Fine), {}).flaw, "");
         } catch (const NoGpu&) {
             QSKIP("it needs the CUDA toolkit");
         }
+    }
+
+    void theAssemblersRemarksRankKernels() {
+        const auto reported = [](const std::string& remark, int spilled) {
+            return readAssemblerLog(
+                fmt::format("{}\n    0 bytes stack frame, {} bytes spill stores\nptxas info : Used "
+                            "168 registers",
+                            remark, spilled));
+        };
+        const std::vector ranked{
+            reported("", 0), reported("(C7508) 'setmaxnreg' ignored", 0), reported("", 8),
+            reported("", 400), reported("(C7515) wgmma.mma_async instructions are serialized", 4)};
+        for (std::size_t i = 1; i < ranked.size(); ++i)
+            QVERIFY(isLessFlawed(ranked[i - 1], ranked[i]) &&
+                    !isLessFlawed(ranked[i], ranked[i - 1]));
+        COMPARE_TEXT(ranked.back().flaw, "its wgmma is serialised and it spills 4 bytes");
+    }
+
+    void withNoSoundCandidateTheLeastFlawedIsTaken() {
+        const GemmProblem problem = after("relu.default(x)");
+        std::vector<KernelConfig> configs;
+        try {
+            // The cache stands in for a compiler that makes all three spill.
+            for (const int spilled : {64, 8, 32}) {
+                configs.push_back(
+                    fitted({.tileN = 64 * static_cast<int>(configs.size() + 1)}, problem));
+                kernel_cache::keep(nvrtcVersionFor({}) + " sm_90a\n" +
+                                       fusedSource(problem, configs.back(), MathMode::Exact),
+                                   {.spillBytes = spilled, .flaw = "it spills"});
+            }
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+        Compiling unneeded;
+        QCOMPARE(
+            compileFirstSound(problem, {}, configs, MathMode::Exact, unneeded).cubin.spillBytes, 8);
+    }
+
+    void anExportTakesUnalignedOperandsAndRefusesBadPointers() {
+        if (QStandardPaths::findExecutable("nvcc").isEmpty()) QSKIP("it needs nvcc");
+        GemmProblem problem = after("relu.default(x)");
+        problem.a.view.stride[1] = 33;
+        const KernelConfig config = fitted({KernelConfig::Kind::Portable, 64, 64}, problem);
+        const std::string host = hostSource(problem, config);
+        VERIFY_CONTAINS(host, "a: bf16[1, 64, 32] with strides [0, 33, 1]");
+        // These calls are refused before anything is read, so any numbers do for addresses.
+        const std::string source =
+            cache_.write("export.cu", fusedSource(problem, config, MathMode::Fine) + host + R"(
+#include <cstdio>
+void call(long a, long b, long capture, long result, long workspace) {
+    const void* captures[] = {(void*)capture};
+    void* results[] = {(void*)result};
+    const cudaError_t error = check_arguments((void*)a, (void*)b, captures, results, (void*)workspace);
+    if (error && launch_fused_gemm((void*)a, (void*)b, captures, results, (void*)workspace, 0) != error) return;
+    printf(" %s", cudaGetErrorName(error) + 4);
+}
+int main() {
+    printf("%lu", fused_gemm_workspace_bytes());
+    call(0x10002, 0x20000, 0x20000, 0x24000, 0x50000);
+    call(0x10000, 0x20002, 0x30000, 0x40000, 0x50000);
+    call(0x10000, 0x20000, 0x30000, 0x40008, 0x50000);
+    call(0x10000, 0x20000, 0x30000, 0x23FF0, 0x50000);
+    call(0x10000, 0x20000, 0x30000, 0x40000, 0x47FF0);
+    call(0x10000, 0x20000, 0x30000, 0x40000, 0);
+})");
+        const QString program = shown(cache_.path("export"));
+        QCOMPARE(QProcess::execute(
+                     "nvcc", {"-std=c++17", "-w", "-arch=sm_80", shown(source), "-o", program}),
+                 0);
+        QProcess process;
+        process.start(program, QStringList());
+        QVERIFY(process.waitForFinished());
+        QCOMPARE(process.readAll(),
+                 "8192 Success ErrorMisalignedAddress ErrorMisalignedAddress "
+                 "ErrorInvalidValue ErrorInvalidValue ErrorInvalidValue");
     }
 
     void aDamagedCacheEntryIsAMiss() {
