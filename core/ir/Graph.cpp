@@ -265,14 +265,14 @@ void Graph::disconnectInputs(NodeId id) {
     }
 }
 
-std::string Graph::freshName(SubgraphId subgraph, std::string_view preferredX) {
+std::string Graph::freshName(SubgraphId subgraph, std::string_view preferred) {
     Body& owner = body(subgraph);
-    std::string name(preferredX);
+    std::string name(preferred);
     if (owner.lastNamed(name) == NodeId::None) return name;
-    const auto underscore = preferredX.rfind('_');
+    const auto underscore = preferred.rfind('_');
     const bool numbered =
-        underscore != std::string::npos && toInteger(preferredX.substr(underscore + 1));
-    const std::string stem(numbered ? preferredX.substr(0, underscore) : preferredX);
+        underscore != std::string::npos && toInteger(preferred.substr(underscore + 1));
+    const std::string stem(numbered ? preferred.substr(0, underscore) : preferred);
     int& suffix = owner.nextSuffix[stem];
     while (owner.lastNamed(name) != NodeId::None) name = fmt::format("{}_{}", stem, ++suffix);
     return name;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/base/Strings.h"
 #include "core/ir/print/PythonOperators.h"
+#include "core/ops/OperatorTable.h"
 #include "core/ops/PythonSignatures.h"
 #include "core/ops/Registry.h"
 
@@ -16,19 +16,14 @@ using Home = Callee::Home;
 constexpr auto kStandIns = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"operator.getitem", "aten.alias"},
     {"operator.setitem operator.delitem", "aten.index_put_"},
-    {"Tensor.float Tensor.double Tensor.half Tensor.bfloat16 Tensor.long Tensor.int Tensor.short "
-     "Tensor.char Tensor.byte Tensor.bool Tensor.type",
-     "aten.to"},
+    {"F.cross_entropy", "aten.cross_entropy_loss"},
+    {"F.interpolate", "aten.upsample_bilinear2d"},
     {"F.unfold", "aten.im2col"},
     {"F.dropout1d F.dropout2d F.dropout3d", "aten.feature_dropout"},
     {"torch._assert torch._check torch._check_is_size torch._check_index torch._check_value "
      "torch._check_type torch._check_with torch._check_not_implemented torch._check_tensor_all",
      "aten._assert_scalar"},
 });
-
-bool isListed(std::string_view name, std::string_view list, char separator) {
-    return std::ranges::count(split(list, separator), name) > 0;
-}
 
 Callee inRegistry(std::string_view name) {
     Callee callee{Home::Registry, std::string(name), operatorNamed(name)};
@@ -41,7 +36,7 @@ Callee inPython(Home home, const std::string& name, std::string_view packet) {
     Callee callee{home, name};
     for (const std::string_view line : pythonSignatures()) {
         const auto words = split(line.substr(0, line.find('(')), ' ');
-        if (isListed(name, words[0], ','))
+        if (isAmong(name, words[0], ','))
             callee.signatures.push_back(
                 {Schema(line.substr(line.find('('))),
                  words[1] == "=" ? name.substr(name.rfind('.') + 1) : std::string(words[1])});
@@ -93,7 +88,9 @@ Callee resolve(Op op, Name target) {
     Callee callee = named(op, target.text());
     std::vector<const Operator*> overloads = callee.overloads;
     for (const auto& [names, packet] : kStandIns)
-        if (isListed(callee.name, names, ' ')) overloads = overloadsOf(packet);
+        if (isAmong(callee.name, names)) overloads = overloadsOf(packet);
+    if (!callee.signatures.empty() && isAmong(callee.signatures[0].rule, "py.cast to"))
+        overloads = overloadsOf("aten.to");
     // The registry also holds TorchScript's methods of lists, which change the list itself.
     const auto plain = std::ranges::find_if(overloads, [](const Operator* each) {
         return !each->schema.hasOut() && !contains(each->schema.signature, "](");

@@ -168,9 +168,9 @@ Effects ofCall(const Graph* graph, const Call& call) {
                 note(call, Yes, effects.writes, effects.written);
         }
     }
-    if (const Argument* given = call.kwarg(out);
-        given && !given->isNone() &&
-        !(op && callee.home == Callee::Home::Registry && op->schema.isMutable()))
+    // Python picks the overload with `out` itself. A named overload's schema has said it all.
+    const bool named = op && callee.home == Callee::Home::Registry && callee.overloads.size() <= 1;
+    if (const Argument* given = call.kwarg(out); given && !given->isNone() && !named)
         overwrite(effects, *given);
     return effects;
 }

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 #include <unordered_map>
 
 #include "core/base/Strings.h"
 
 namespace fxlens {
+
+/// Whether a list such as "add sub mul" has the word.
+inline bool isAmong(std::string_view word, std::string_view list, char separator = ' ') {
+    return std::ranges::count(split(list, separator), word) > 0;
+}
 
 /// One function serves all overloads of its operators, and their in-place, out and foreach forms.
 template <class Function>

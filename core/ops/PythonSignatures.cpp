@@ -18,16 +18,9 @@ std::span<const std::string_view> pythonSignatures() {
         "Tensor.size,Tensor.stride,Tensor.numel,Tensor.nelement,Tensor.dim,Tensor.ndimension,"
         "Tensor.storage_offset,torch.numel py.query (Tensor self, int? dim=None)",
 
-        "Tensor.float py.float (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.double py.double (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.half py.half (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.bfloat16 py.bfloat16 (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.long py.long (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.int py.int (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.short py.short (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.char py.char (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.byte py.byte (Tensor self, *, MemoryFormat? memory_format=None)",
-        "Tensor.bool py.bool (Tensor self, *, MemoryFormat? memory_format=None)",
+        "Tensor.float,Tensor.double,Tensor.half,Tensor.bfloat16,Tensor.long,Tensor.int,"
+        "Tensor.short,Tensor.char,Tensor.byte,Tensor.bool py.cast (Tensor self, *, MemoryFormat? "
+        "memory_format=None)",
         "Tensor.cpu to (Tensor self, Device device=\"cpu\")",
         "Tensor.cuda to (Tensor self, Device device=\"cuda\", bool non_blocking=False)",
         "Tensor.type to (Tensor self, ScalarType dtype, bool non_blocking=False)",

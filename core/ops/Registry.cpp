@@ -40,7 +40,7 @@ const std::multimap<std::string_view, std::string_view>& listedTraits() {
 Family classify(const Operator& op) {
     const auto& parameters = op.schema.parameters;
     const auto isTensor = [](const Schema::Parameter& p) { return p.type.starts_with("Tensor"); };
-    if (op.is("matmul")) return Family::Matmul;
+    if (op.is("matmul") || op.is("attention")) return Family::Matmul;
     if (op.formula || op.is("pointwise")) return Family::Pointwise;
     if (op.is("reduction")) return Family::Reduction;
     if (op.is("view") || (!parameters.empty() && parameters[0].aliased && !parameters[0].written))

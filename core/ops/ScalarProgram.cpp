@@ -8,6 +8,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "core/ops/Numbers.h"
 #include "core/syntax/Literals.h"
 
 namespace fxlens {
@@ -20,21 +21,11 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double truth(bool condition) { return condition ? 1 : 0; }
 
-/// Rounds to a float with `digits` significant bits, ties to even.
-double rounded(double value, int digits, int minExponent, double largest) {
-    if (!std::isfinite(value) || value == 0) return value;
-    const int shift = digits - 1 - std::max(std::ilogb(value), minExponent);
-    const double result = std::ldexp(std::nearbyint(std::ldexp(value, shift)), -shift);
-    return std::fabs(result) > largest ? std::copysign(kInfinity, value) : result;
-}
-
-/// As in PyTorch, it saturates.
-double roundedToE4M3(double value) { return rounded(std::clamp(value, -448.0, 448.0), 4, -6, 448); }
-
 /// The four bits of cvt.rn.satfinite.e2m1x2: sign, two of exponent and one of mantissa.
 double e2m1Code(double value) {
-    const double size = rounded(std::fmin(std::fabs(value), 6), 2, 0, 6);
-    return (size <= 2 ? 2 * size : size == 6 ? 7 : size + 2) + (std::signbit(value) ? 8 : 0);
+    const double size = std::fmin(std::fabs(value), 6);
+    const double code = size < 2 ? 2 * size : size < 4 ? size + 2 : size / 2 + 4;
+    return std::nearbyint(code) + (std::signbit(value) ? 8 : 0);
 }
 
 // Those named as in <cmath> need nothing more to run on the GPU; see kernels/cuda/math.cuh.
@@ -58,10 +49,10 @@ constexpr auto kPrimitives = std::to_array<Primitive>({
     {"minimum", 2, [](X x) { return x[0] < x[1] || std::isnan(x[0]) ? x[0] : x[1]; }},
     {"sigmoid", 1, [](X x) { return 1 / (1 + std::exp(-x[0])); }},
     {"rsqrt", 1, [](X x) { return 1 / std::sqrt(x[0]); }, false},
-    {"round_bf16", 1, [](X x) { return rounded(x[0], 8, -126, 0x1.fep127); }},
-    {"round_f16", 1, [](X x) { return rounded(x[0], 11, -14, 65504); }},
-    {"round_f8e4m3fn", 1, [](X x) { return roundedToE4M3(x[0]); }, false},
-    {"round_f8e5m2", 1, [](X x) { return rounded(x[0], 3, -14, 57344); }, false},
+    {"round_bf16", 1, [](X x) { return eval::roundTo(DType::BFloat16, x[0]); }},
+    {"round_f16", 1, [](X x) { return eval::roundTo(DType::Float16, x[0]); }},
+    {"round_f8e4m3fn", 1, [](X x) { return eval::roundTo(DType::Float8E4M3Fn, x[0]); }, false},
+    {"round_f8e5m2", 1, [](X x) { return eval::roundTo(DType::Float8E5M2, x[0]); }, false},
     {"pack_e2m1", 2, [](X x) { return 16 * e2m1Code(x[0]) + e2m1Code(x[1]); }, false},
     {"acos", 1, [](X x) { return std::acos(x[0]); }, false},
     {"acosh", 1, [](X x) { return std::acosh(x[0]); }, false},

@@ -8,6 +8,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ir/print/PythonOperators.h"
+#include "core/ops/OperatorTable.h"
 #include "core/tracer/Classes.h"
 #include "core/tracer/InductorFacts.h"
 #include "core/tracer/PythonLibrary.h"
@@ -20,10 +21,6 @@ using Items = Object::Items;
 using Body = Object (*)(Interpreter&, const Items&);
 
 constexpr std::string_view kMatcher = "torch._inductor.pattern_matcher.";
-
-bool isOneOf(std::string_view word, std::string_view words) {
-    return std::ranges::count(split(words, ' '), word) > 0;
-}
 
 double numberOf(const Interpreter& python, const Object& object) {
     if (!object.isNumber()) python.raise(object.repr() + " is not a plain number");
@@ -201,7 +198,7 @@ Object partial(Interpreter& python, const Arguments& given) {
 }
 
 std::optional<Object> dictMethod(const Object& dict, std::string_view name) {
-    if (!isOneOf(name, "get keys values items")) return std::nullopt;
+    if (!isAmong(name, "get keys values items")) return std::nullopt;
     return builtin(std::string(name), [dict, which = std::string(name)](Interpreter& python,
                                                                         Arguments arguments) {
         const Items& entries = dict.items();
@@ -226,13 +223,13 @@ std::optional<Object> predefined(std::string_view name) {
     if (name == "..." || name == "Ellipsis")
         return Object::constant(Argument::verbatim("Ellipsis"));
     if (name == "__name__") return Object::string("patterns");
-    if (functions().contains(name) || isOneOf(name,
+    if (functions().contains(name) || isAmong(name,
                                               "str slice dict object staticmethod classmethod "
                                               "property torch operator math functools"))
         return Object::symbol(name);
     if (name == "aten" || name == "prims") return Object::symbol("torch.ops." + std::string(name));
     if (name == "F") return Object::symbol("torch.nn.functional");
-    if (isOneOf(
+    if (isAmong(
             name,
             "Arg KeywordArg ExclusiveKeywordArg Ignored CallFunction CallMethod CallModule "
             "CallFunctionVarArgs CallMethodVarArgs CallModuleVarArgs ListOf MultiOutputPattern "
@@ -258,7 +255,7 @@ Object resolve(const Interpreter& python, const std::string& name) {
     if (name.starts_with("torch.")) {
         if (aliases.contains(last)) last = aliases.at(last);
         if ((dtypeNamed(last) && !contains(last, ".")) ||
-            isOneOf(last,
+            isAmong(last,
                     "strided sparse_coo contiguous_format preserve_format channels_last "
                     "channels_last_3d"))
             return Object::constant(Argument::verbatim("torch." + std::string(last)));
@@ -282,7 +279,7 @@ std::optional<Object> callBuiltin(Interpreter& python, std::string_view name,
         return found->second.body(python, given);
     }
     if (name == "functools.partial") return partial(python, arguments);
-    if (isOneOf(name, "staticmethod classmethod property") && given.size() == 1 &&
+    if (isAmong(name, "staticmethod classmethod property") && given.size() == 1 &&
         given[0].as<Function>())
         return decoratedMethod(name, given[0]);
     if (name == "dict" && given.empty()) {
@@ -300,7 +297,7 @@ std::optional<Object> callBuiltin(Interpreter& python, std::string_view name,
     // These change nothing that matters here: they hand back their argument, or act as a decorator
     // that does.
     const std::string_view last = name.substr(name.rfind('.') + 1);
-    if (!isOneOf(last,
+    if (!isAmong(last,
                  "cache lru_cache init_once_fakemode no_grad register_fake statically_known_true "
                  "guard_or_false abstractmethod override"))
         return std::nullopt;
@@ -318,9 +315,9 @@ std::optional<Object> plainAttribute(Interpreter& python, const Object& object,
         python.spend(Interpreter::kMaxSteps / 2000);  // as for partial(): the method holds its dict
         return dictMethod(object, name);
     }
-    if (object.kind() == Kind::Slice && isOneOf(name, "start stop step"))
+    if (object.kind() == Kind::Slice && isAmong(name, "start stop step"))
         return items.at(name == "start" ? 0 : name == "stop" ? 1 : 2);
-    if (items.size() == 2 && items[0].isTensor() && isOneOf(name, "values indices"))
+    if (items.size() == 2 && items[0].isTensor() && isAmong(name, "values indices"))
         return items[name == "values" ? 0 : 1];
     if (object.argument().kind() == Argument::Kind::Construct && object.name() == "device") {
         for (const Argument& field : object.argument().items())

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <utility>
 
 #include "core/base/Strings.h"
 #include "core/ir/GraphBuilder.h"
@@ -23,6 +24,14 @@ std::size_t resultCount(const Call& call, const Value& value) {
     if (value.list()) return value.list()->size();
     const Operator* op = operatorOf(call);
     return op && op->schema.results.starts_with('(') ? split(op->schema.results, ',').size() : 0;
+}
+
+Object::Items itemsOf(Trace& trace, Interpreter& python, const Object& list, std::size_t count) {
+    Object::Items items;
+    for (std::int64_t i = 0; std::cmp_less(i, count); ++i)
+        items.push_back(trace.addCall(
+            python, {Op::CallFunction, target::kGetItem, {list.argument(), Argument::integer(i)}}));
+    return items;
 }
 
 bool sameLayout(const TensorMeta& a, const TensorMeta& b) {
@@ -87,14 +96,7 @@ Object Trace::addCall(Interpreter& python, Call call) {
         python.raise(fmt::format("{}: {}", call.shortTarget(), derived.error));
     const std::size_t count = resultCount(call, derived.value);
     Object result = add({"%" + std::to_string(nodes_.size()), std::move(call), derived.value});
-    if (count == 0) return result;
-    Object::Items items;
-    for (std::size_t i = 0; i < count; ++i)
-        items.push_back(addCall(
-            python, {Op::CallFunction,
-                     target::kGetItem,
-                     {result.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
-    return Object::tuple(std::move(items));
+    return count == 0 ? result : Object::tuple(itemsOf(*this, python, result, count));
 }
 
 Argument Trace::argumentOf(Interpreter& python, const Object& object) {
@@ -121,13 +123,7 @@ bool Trace::isOpaque(const Object& tensor) const {
 
 Object::Items Trace::resultsOf(Interpreter& python, const Object& opaque, std::size_t count) {
     if (!isOpaque(opaque)) python.fail("unpacking a tensor is not supported; use unbind()");
-    Object::Items items;
-    for (std::size_t i = 0; i < count; ++i)
-        items.push_back(addCall(
-            python, {Op::CallFunction,
-                     target::kGetItem,
-                     {opaque.argument(), Argument::integer(static_cast<std::int64_t>(i))}}));
-    return items;
+    return itemsOf(*this, python, opaque, count);
 }
 
 Object Trace::add(Node node) {

@@ -7,11 +7,12 @@
 #include <unordered_set>
 
 #include "core/base/Strings.h"
+#include "core/ir/CallKey.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ops/Effects.h"
+#include "core/ops/Numbers.h"
 #include "core/ops/Operator.h"
-#include "core/ops/eval/Numbers.h"
 #include "core/ops/meta/Staleness.h"
 
 namespace fxlens::eval {
@@ -290,42 +291,13 @@ private:
     Region region_;
 };
 
-template <class Plain>
-void appendBytes(std::string& text, const Plain& plain) {
-    const auto bytes = std::bit_cast<std::array<char, sizeof plain>>(plain);
-    text.append(bytes.data(), bytes.size());
-}
-
-void append(std::string& text, const std::vector<Argument>& arguments) {
-    text += '(';
-    for (const Argument& argument : arguments) {
-        appendBytes(text, argument.kind());
-        if (const auto integer = argument.asInteger()) {
-            appendBytes(text, *integer);
-        } else if (const auto number = argument.asNumber()) {
-            appendBytes(text, *number);
-        } else if (argument.node() != NodeId::None) {
-            appendBytes(text, argument.node());
-        } else {
-            appendBytes(text, argument.name().hash());
-            append(text, argument.items());
-        }
-    }
-    text += ')';
-}
-
 void append(std::string& text, const Program& program) {
     for (const Node& node : program.nodes) {
-        appendBytes(text, node.call.op);
-        if (node.call.op == Op::Placeholder) {
-            text += annotationOf(node.stated);
-            if (const TensorMeta* tensor = node.stated.tensor())
-                text += tensor->offset.value_or(0).text();
-        } else {
-            appendBytes(text, node.call.target.hash());
-            append(text, node.call.args);
-            append(text, node.call.kwargs);
-        }
+        appendKey(text, node.call);
+        if (node.call.op != Op::Placeholder) continue;
+        text += annotationOf(node.stated);
+        if (const TensorMeta* tensor = node.stated.tensor())
+            text += tensor->offset.value_or(0).text();
     }
     for (const Program& body : program.bodies) append(text += '{', body);
     text += '}';

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/Strings.h"
 #include "core/ops/Operator.h"
+#include "core/ops/OperatorTable.h"
 #include "core/ops/eval/Evaluator.h"
 #include "core/ops/meta/Overloads.h"
 #include "core/verify/Shrinking.h"
@@ -27,12 +27,8 @@ constexpr std::size_t kMaxAttempts = 30'000;
 
 bool isFixed(Size size) { return size <= kSmall || size >= kUnbounded; }
 
-bool isAmong(std::string_view word, std::string_view words) {
-    return std::ranges::count(split(words, ' '), word) > 0;
-}
-
 bool isAttention(const Call& call) {
-    return contains(call.target.text(), "attention") || contains(call.target.text(), "sdpa");
+    return hasTrait(call, "attention") || call.shortTarget() == "llama.custom_sdpa.default";
 }
 
 enum class Role : std::uint8_t { Number, Extent, Offset, Strides, Other };
@@ -126,7 +122,7 @@ public:
 
     bool readsByStrides() const {
         return std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
-            return contains(nodeOf(turn).call.target.text(), "as_strided");
+            return hasTrait(nodeOf(turn).call, "takes_strides");
         });
     }
 
@@ -138,7 +134,8 @@ public:
         for (const ProgramNode& turn : turns_) {
             attends = attends || isAttention(nodeOf(turn).call);
             fills = fills || familyOf(nodeOf(turn).call) == Family::Factory ||
-                    contains(nodeOf(turn).call.target.text(), "full");
+                    hasTrait(nodeOf(turn).call, "factory") ||
+                    packetOf(nodeOf(turn).call) == "aten.full";
         }
         for (const ProgramNode& turn : turns_) {
             shapes.insert(countedBy(turn, fills));

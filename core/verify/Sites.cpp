@@ -9,6 +9,7 @@
 #include "core/ops/eval/Evaluator.h"
 
 #include "core/ir/Targets.h"
+#include "core/ops/Operator.h"
 
 namespace fxlens::eval {
 namespace {
@@ -212,7 +213,7 @@ private:
             return namesBody(input) && std::ranges::count(before().inputs(id), input) == 0;
         };
         // What as_strided reads depends on the layout of its operand as well.
-        if (!differOnlyInInputs(old, now) || contains(old.target.text(), "as_strided") ||
+        if (!differOnlyInInputs(old, now) || hasTrait(old, "takes_strides") ||
             sides_.after.writes(id) || std::ranges::any_of(after().inputs(id), namesOtherBody) ||
             old.calls(target::kGetItem))
             return compareResult(id);

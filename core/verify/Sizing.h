@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/eval/Numbers.h"
+#include "core/ops/Numbers.h"
 #include "core/verify/Region.h"
 
 namespace fxlens::eval {

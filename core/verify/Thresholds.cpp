@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "core/base/Strings.h"
 #include "core/ops/Operator.h"
+#include "core/ops/OperatorTable.h"
 #include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
@@ -35,8 +35,7 @@ void noteRanges(const Program& program, SizeMap& least) {
             met.insert(lengths[indexOf(id)].begin(), lengths[indexOf(id)].end());
             readsData = readsData || lengths[indexOf(id)].empty();
         });
-        if (result->shape.size() == 1 &&
-            (contains(call.target.text(), "arange") || contains(call.target.text(), "iota")))
+        if (result->shape.size() == 1 && isAmong(packetOf(call), "aten.arange prims.iota"))
             met.insert(result->shape[0].constant().value_or(0));
         if (result->dtype != DType::Bool && (!readsData || meta::isIntegral(result->dtype)))
             lengths[i] = met;
@@ -54,7 +53,7 @@ std::set<std::pair<double, Size>> diagonalsOf(const Program& program) {
         const TensorMeta* result = node.stated.tensor();
         const Argument* given = call.args.size() > 1 ? &call.args[1] : call.kwarg("diagonal");
         if (!result || !given || result->shape.size() < 2 ||
-            !(contains(call.target.text(), "tril") || contains(call.target.text(), "triu")))
+            !isAmong(packetOf(call), "aten.tril aten.triu aten.tril_ aten.triu_"))
             continue;
         for (const Sym& size : std::span(result->shape).last(2))
             diagonals.emplace(given->asNumber().value_or(0), size.constant().value_or(0));

@@ -26,6 +26,15 @@ def is_dispatched(schema: torch.FunctionSchema) -> bool:
     return bool(torch._C._dispatch_has_kernel(name))
 
 
+def is_autocast(schema: torch.FunctionSchema) -> bool:
+    """Whether autocast may change the dtype that it computes in."""
+    name = f"{schema.name}.{schema.overload_name}".rstrip(".")
+    return is_dispatched(schema) and any(
+        torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+        for key in ("AutocastCPU", "AutocastCUDA")
+    )
+
+
 def describe(schema: torch.FunctionSchema) -> str | None:
     namespace, name = schema.name.split("::")
     overload = schema.overload_name or "default"
@@ -39,6 +48,7 @@ def describe(schema: torch.FunctionSchema) -> str | None:
     tags = sorted(TAGS & {tag.name for tag in operator.tags})
     lowering = importlib.import_module("torch._inductor.lowering")
     tags += [tag for tag, table in LOWERING_TAGS.items() if operator in getattr(lowering, table)]
+    tags += ["autocast"] if is_autocast(schema) else []
     return f"{namespace}.{name}.{overload}\t{signature[signature.index('(') :]}\t{' '.join(tags)}"
 
 

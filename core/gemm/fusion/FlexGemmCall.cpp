@@ -6,9 +6,9 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/ir/CallKey.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
-#include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/Operator.h"
 #include "core/ops/meta/Derive.h"
 #include "core/syntax/Lexer.h"
@@ -230,16 +230,7 @@ std::string structureOf(const Graph& isolated) {
     std::string text;
     for (const SubgraphId subgraph : isolated.subgraphs()) {
         for (const NodeId id : isolated.nodes(subgraph)) {
-            const Node& node = isolated[id];
-            text += annotationOf(node.stated);
-            if (node.call.op == Op::Placeholder) continue;
-            text += node.call.target.text();
-            node.call.forEachNode(
-                [&](NodeId input) { text += fmt::format(" {}", indexOf(input)); });
-            Argument constants =
-                Argument::list({Argument::list(node.call.args), Argument::list(node.call.kwargs)});
-            constants.mapNodes([&](NodeId) { return isolated.last(); });
-            text += printArgument(isolated, constants) + "\n";
+            appendKey(text += annotationOf(isolated[id].stated), isolated[id].call);
         }
     }
     return text;

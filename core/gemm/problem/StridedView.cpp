@@ -10,7 +10,7 @@
 #include "core/ops/Aliases.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Sizes.h"
-#include "core/ops/meta/Layouts.h"
+#include "core/ops/meta/rules/Rules.h"
 
 namespace fxlens {
 namespace {
@@ -109,8 +109,7 @@ View throughView(const Graph& graph, NodeId id, StridedView base) {
     Call call = graph[id].call;
     const Operator* op = operatorOf(call);
     // Strides that the call itself gives are not relative to `base`.
-    if (!op || call.args.empty() || op->is(trait::kNegates) ||
-        std::ranges::count(op->schema.parameters, Name("stride"), &Schema::Parameter::name) > 0)
+    if (!op || call.args.empty() || op->is(trait::kNegates) || op->is("takes_strides"))
         return std::nullopt;
     const Extents shape = concreteShape(graph, id);
     // The file need not state the sizes that are computed for it.
@@ -157,15 +156,12 @@ StridedView rowMajor(Extents shape) {
 }
 
 View broadcastTo(StridedView view, const Extents& shape) {
-    if (view.shape.size() > shape.size()) return std::nullopt;
-    view.stride.insert(view.stride.begin(), shape.size() - view.shape.size(), 0);
-    view.shape.insert(view.shape.begin(), shape.size() - view.shape.size(), 1);
-    for (std::size_t i = 0; i < shape.size(); ++i) {
-        if (view.shape[i] == 1)
-            view.stride[i] = 0;
-        else if (view.shape[i] != shape[i])
-            return std::nullopt;
-    }
+    const Derived spread = meta::guarded(
+        [&] { return Derived{meta::expanded(metaOf(view), {shape.begin(), shape.end()})}; });
+    if (!spread.value.tensor()) return std::nullopt;
+    view.stride = numbersOf(meta::strides(*spread.value.tensor()));
+    for (std::size_t i = 0; i < shape.size(); ++i)
+        if (shape[i] == 1) view.stride[i] = 0;
     view.shape = shape;
     return view;
 }

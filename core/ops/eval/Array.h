@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/ops/eval/Numbers.h"
+#include "core/ops/Numbers.h"
 
 namespace fxlens::eval {
 

@@ -6,7 +6,7 @@
 #include "core/base/Diagnostic.h"
 #include "core/ir/GraphBuilder.h"
 #include "core/ir/SymParser.h"
-#include "core/ops/eval/Numbers.h"
+#include "core/ops/Numbers.h"
 
 namespace fxlens::eval {
 namespace {

@@ -1,11 +1,29 @@
 #include <algorithm>
+#include <map>
 
+#include "core/base/Strings.h"
 #include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::meta {
 
 using Category = DTypeInfo::Category;
+
+std::optional<DType> dtypeCalled(std::string_view name) {
+    using enum DType;
+    static const std::map<std::string_view, DType> aliases{
+        {"float", Float32}, {"double", Float64}, {"half", Float16}, {"long", Int64},
+        {"int", Int32},     {"short", Int16},    {"char", Int8},    {"byte", UInt8}};
+    const auto alias = aliases.find(withoutPrefix(name, "torch."));
+    return alias == aliases.end() ? dtypeNamed(name) : alias->second;
+}
+
+std::optional<DType> dtypeIn(const Argument& argument) {
+    // Python's own `float` and `int` are wider than torch's.
+    const std::string& text = argument.name().text();
+    const bool named = argument.kind() == Argument::Kind::Verbatim && text.starts_with("torch.");
+    return named ? dtypeCalled(text) : std::nullopt;
+}
 
 bool isFloat(DType dtype) { return infoOf(dtype).category == Category::Float; }
 bool isComplex(DType dtype) { return infoOf(dtype).category == Category::Complex; }

@@ -1,9 +1,14 @@
 #pragma once
 
+#include "core/ir/Argument.h"
 #include "core/ir/DType.h"
 
 /// Kinds of dtypes, and PyTorch's promotion.
 namespace fxlens::meta {
+
+/// By any of its names, such as "float32", "torch.float" or the method "byte".
+std::optional<DType> dtypeCalled(std::string_view name);
+std::optional<DType> dtypeIn(const Argument& argument);
 
 bool isFloat(DType dtype);
 bool isComplex(DType dtype);

@@ -15,17 +15,6 @@ using Kind = Argument::Kind;
 /// Above the numbers that PyTorch gives, so that the two never clash.
 constexpr std::size_t kFirstUnbacked = 1000;
 
-std::optional<DType> dtypeIn(const Argument& argument) {
-    static const std::map<std::string_view, DType> aliases{
-        {"torch.float", DType::Float32}, {"torch.double", DType::Float64},
-        {"torch.half", DType::Float16},  {"torch.long", DType::Int64},
-        {"torch.int", DType::Int32},     {"torch.short", DType::Int16}};
-    if (argument.kind() != Kind::Verbatim) return std::nullopt;
-    if (const auto dtype = dtypeNamed(argument.name().text())) return dtype;
-    const auto alias = aliases.find(argument.name().text());
-    return alias == aliases.end() ? std::nullopt : std::optional(alias->second);
-}
-
 bool isExpression(const Argument& argument) {
     return argument.kind() == Kind::Verbatim && !argument.name().text().starts_with("torch.") &&
            argument.name().text() != "Ellipsis";

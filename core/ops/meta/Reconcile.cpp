@@ -1,9 +1,7 @@
 #include "core/ops/meta/Reconcile.h"
 
 #include <algorithm>
-#include <array>
 
-#include "core/base/Strings.h"
 #include "core/ops/Operator.h"
 #include "core/ops/meta/Invocation.h"
 
@@ -18,11 +16,8 @@ bool suggestsAutocast(const Call& call, DType stated, DType derived) {
     };
     const Family family = familyOf(call);
     if (family == Family::Matmul) return isHalf(stated) && derived == DType::Float32;
-    const auto mentions = [&](std::string_view word) { return contains(call.target.text(), word); };
-    constexpr std::array widened{"exp",  "log",     "pow",      "rsqrt",      "sum",
-                                 "loss", "entropy", "softplus", "interpolate"};
     return isHalf(derived) && stated == DType::Float32 &&
-           (family == Family::Reduction || std::ranges::any_of(widened, mentions));
+           (family == Family::Reduction || hasTrait(call, "autocast"));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
+#include "core/ops/OperatorTable.h"
 #include "core/ops/Registry.h"
 #include "core/rewrite/pattern/FromGraph.h"
 
@@ -160,13 +161,12 @@ Name targetNamed(std::string_view symbol) {
     constexpr std::string_view inFunctional =
         "atleast_1d atleast_2d atleast_3d block_diag broadcast_tensors cdist einsum meshgrid norm "
         "split stft tensordot unique";
-    if (const std::string name(withoutPrefix(symbol, "torch."));
-        std::ranges::count(split(inFunctional, ' '), name) > 0)
+    if (const std::string name(withoutPrefix(symbol, "torch.")); isAmong(name, inFunctional))
         return "torch.functional." + name;
     const std::string name(withoutPrefix(symbol, "torch.nn.functional."));
     if (name.size() == symbol.size()) return symbol;
-    if (std::ranges::count(split(inNn, ' '), name) > 0) return "torch._C._nn." + name;
-    return std::ranges::count(split(inTorch, ' '), name) > 0 ? Name("torch." + name) : Name(symbol);
+    if (isAmong(name, inNn)) return "torch._C._nn." + name;
+    return isAmong(name, inTorch) ? Name("torch." + name) : Name(symbol);
 }
 
 }  // namespace fxlens::python

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/ops/meta/DTypes.h"
 #include "core/rewrite/passes/BuiltIn.h"
 #include "core/rewrite/passes/OpBuilder.h"
 
@@ -19,8 +20,8 @@ bool isLossless(DType from, DType to) {
 }
 
 Outcome mergeCasts(const PassSettings& settings, const Match& match, Rewriter& rewriter) {
-    const auto between = dtypeIn(match["between"]);
-    const auto last = dtypeIn(match["last"]);
+    const auto between = meta::dtypeIn(match["between"]);
+    const auto last = meta::dtypeIn(match["last"]);
     if (!between || !last || !isOrdinaryFloat(*between) || !isOrdinaryFloat(*last))
         return declined("The casts are not both to float16, bfloat16, float32 or float64.");
     const DType first = tensorAt(rewriter.graph(), match["x"]).dtype;

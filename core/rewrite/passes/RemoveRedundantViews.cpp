@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/ops/Effects.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/rewrite/passes/BuiltIn.h"
 #include "core/rewrite/passes/RuleParts.h"
 
@@ -37,8 +38,9 @@ Outcome reuseEarlierView(const Match& match, Rewriter& rewriter) {
     if (views.size() == 1) return declined("It is the first such view of " + root + ".");
     for (const NodeId view : views) {
         const TensorMeta* tensor = graph[view].stated.tensor();
-        const bool same = view == views[0] ? tensor && tensor->dtype == dtypeIn(match["dtype"])
-                                           : graph[view].call.args[1] == match["dtype"];
+        const bool same = view == views[0]
+                              ? tensor && tensor->dtype == meta::dtypeIn(match["dtype"])
+                              : graph[view].call.args[1] == match["dtype"];
         if (!same) continue;
         std::string reason = fmt::format("{} is the same storage as that dtype.", graph[view].name);
         replaceMatch(rewriter, match, view);

@@ -2,6 +2,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/rewrite/passes/BuiltIn.h"
 #include "core/rewrite/passes/OpBuilder.h"
 
@@ -32,7 +33,7 @@ Outcome drawFromSeed(const Match& match, Rewriter& rewriter) {
                        : builder.add("torch.ops.prims.inductor_random.default",
                                      {arguments["size"], seed, Argument::string(kind)});
     const DType made = kind == "randint" ? DType::Int64 : DType::Float32;
-    if (const DType wanted = dtypeIn(arguments["dtype"]).value_or(made); wanted != made)
+    if (const DType wanted = meta::dtypeIn(arguments["dtype"]).value_or(made); wanted != made)
         drawn = builder.add(target::kConvert, {drawn, literal::dtype(wanted)});
     builder.replaceAsTraced(match, {drawn});
     return fired(fmt::format("Inductor computes {} from a seed, so that it can be fused.", kind),

@@ -52,11 +52,6 @@ bool isOnGpu(const TensorMeta& tensor) {
 
 std::string_view nameOf(DType dtype) { return infoOf(dtype).name; }
 
-std::optional<DType> dtypeIn(const Argument& argument) {
-    return argument.kind() == Argument::Kind::Verbatim ? dtypeNamed(argument.name().text())
-                                                       : std::nullopt;
-}
-
 bool hasAlpha(const Call& call) {
     const Argument* alpha = call.args.size() > 2 ? &call.args[2] : call.kwarg("alpha");
     return alpha && alpha->asNumber() != 1.0;

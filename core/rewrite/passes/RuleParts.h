@@ -31,7 +31,6 @@ std::string_view deviceTypeOf(const TensorMeta& tensor);
 bool isOnGpu(const TensorMeta& tensor);
 /// "float32"
 std::string_view nameOf(DType dtype);
-std::optional<DType> dtypeIn(const Argument& argument);
 /// Whether an add or sub scales its second operand.
 bool hasAlpha(const Call& call);
 

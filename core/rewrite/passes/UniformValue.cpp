@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/Strings.h"
+#include "core/ops/Numbers.h"
 #include "core/ops/ScalarProgram.h"
 #include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
@@ -22,6 +23,9 @@ constexpr double kExactLimit = 0x1p53;
 bool isOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
     return std::ranges::find(words, word) != words.end();
 }
+
+/// Packed fp4 is none.
+bool isPlainFloat(DType dtype) { return eval::epsilonOf(dtype) > 0; }
 
 bool isReduction(const Operator& op) {
     return isOneOf(op.packet, {"aten.sum", "aten.mean", "aten.prod", "aten.amax", "aten.amin",
@@ -102,22 +106,13 @@ std::optional<Argument> pointwiseValue(const Operator& op, const Call& call, DTy
 std::optional<Argument> reinterpreted(const Argument& value, DType from, DType to) {
     if (infoOf(from).bytes != infoOf(to).bytes) return std::nullopt;
     if (from == to) return value;
-    const double number = value.asNumber().value_or(0);
-    std::optional<Bits> bits;
-    if (const auto whole = wholeIn(value))
-        bits = static_cast<Bits>(*whole);
-    else if (from == DType::Float64)
-        bits = std::bit_cast<Bits>(number);
-    else if (from == DType::Float32 || from == DType::BFloat16)
-        bits = std::bit_cast<std::uint32_t>(static_cast<float>(number)) >>
-               (from == DType::Float32 ? 0U : 16U);
-    if (!bits) return std::nullopt;
-    if (to == DType::Float64) return Argument::real(std::bit_cast<double>(*bits));
-    if (to == DType::Float32 || to == DType::BFloat16)
-        return Argument::real(std::bit_cast<float>(
-            static_cast<std::uint32_t>(*bits << (to == DType::Float32 ? 0U : 16U))));
+    const auto whole = wholeIn(value);
+    if (!whole && !isPlainFloat(from)) return std::nullopt;
+    const Bits bits =
+        whole ? static_cast<Bits>(*whole) : eval::bitsOf(from, value.asNumber().value_or(0));
+    if (isPlainFloat(to)) return Argument::real(eval::fromBits(to, bits));
     if (infoOf(to).category != DTypeInfo::Category::Integer) return std::nullopt;
-    return storedAs(to, Argument::integer(static_cast<Whole>(*bits)));
+    return storedAs(to, Argument::integer(static_cast<Whole>(bits)));
 }
 
 std::optional<Argument> reducedValue(const Operator& op, const Argument& value,
@@ -184,21 +179,8 @@ std::optional<Argument> uniformValueOf(const Graph& graph, NodeId id, const Valu
 std::optional<Argument> storedAs(DType dtype, const Argument& number) {
     const auto real = number.asNumber();
     if (!real) return std::nullopt;
-    switch (dtype) {
-        case DType::Bool: return Argument::boolean(*real != 0);
-        case DType::Float64: return Argument::real(*real);
-        case DType::Float32:
-        case DType::Float16:
-        case DType::BFloat16:
-        case DType::Float8E4M3Fn:
-        case DType::Float8E5M2: {
-            ScalarProgram program;
-            const auto rounded =
-                program.roundTo(dtype, program.constant(static_cast<float>(*real)));
-            return Argument::real(program.constantOf(rounded).value_or(0));
-        }
-        default: break;
-    }
+    if (dtype == DType::Bool) return Argument::boolean(*real != 0);
+    if (isPlainFloat(dtype)) return Argument::real(eval::roundTo(dtype, *real));
     if (infoOf(dtype).category != DTypeInfo::Category::Integer) return std::nullopt;
     if (!wholeIn(number) && !(std::fabs(*real) < 0x1p63)) return std::nullopt;
     const auto bits = static_cast<Bits>(wholeIn(number) ? wholeIn(number).value_or(0)

@@ -70,6 +70,7 @@ private slots:
               "r = torch.nn.functional.dropout(x, 0.5, True, False)"})
             row(statement, "draws");
         row("r = torch.nn.functional.dropout(x, 0.5, True, True)", "writes x; aliases x; draws");
+        row("r = aten.add(y, y, out = x)", "writes x; aliases x");
         row("r = aten._foreach_neg_.default([x, y])", "writes x y");
         row("r = torch.nn.functional.batch_norm(x, y, y, None, None, True)", "writes? x y");
         row("r = aten._assert_async.msg(x, 'no')", "other");

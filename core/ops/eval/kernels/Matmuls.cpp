@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/base/Strings.h"
 #include "core/ops/eval/kernels/Kernels.h"
+#include "core/ops/meta/rules/Rules.h"
 
 namespace fxlens::eval {
 namespace {
@@ -49,37 +49,14 @@ Outputs scaledProduct(In op) {
     return matmul(op.array(0), op.array(1)) * a * b + op.array("bias", 0);
 }
 
-/// The labels of a term, with digits for the last `covered` dimensions that "..." stands for.
-std::string labelsOf(std::string_view term, std::size_t covered) {
-    std::string labels(term);
-    if (const auto dots = labels.find("..."); dots != std::string::npos)
-        labels.replace(dots, 3, std::string_view("0123456789").substr(10 - covered));
-    return labels;
-}
-
 Outputs einsum(In op) {
-    std::string equation(op.text("equation"));
-    std::erase(equation, ' ');
-    const auto arrow = equation.find("->");
-    const auto terms = split(std::string_view(equation).substr(0, arrow), ',');
+    auto [labelled, order] = meta::einsumLabels(op);
     const std::vector<Array> operands = op.arrays("tensors");
-    std::vector<std::string> labelled;
     std::map<char, std::size_t> sizes;
-    std::size_t widest = 0;
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-        const Shape& shape = operands.at(i).shape;
-        const std::size_t covered =
-            contains(terms[i], "...") ? shape.size() + 3 - terms[i].size() : 0;
-        widest = std::max(widest, covered);
-        labelled.push_back(labelsOf(terms[i], covered));
-        for (std::size_t d = 0; d < shape.size(); ++d)
+    for (std::size_t i = 0; i < operands.size(); ++i)
+        for (std::size_t d = 0; d < operands[i].rank(); ++d)
             if (auto& size = sizes.try_emplace(labelled[i].at(d), 1).first->second; size == 1)
-                size = shape[d];
-    }
-    std::string order =
-        labelsOf(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), widest);
-    for (const auto& [label, size] : sizes)
-        if (arrow == std::string::npos && std::ranges::count(equation, label) == 1) order += label;
+                size = operands[i].shape[d];
     const std::size_t kept = order.size();
     for (const auto& [label, size] : sizes)
         if (order.find(label) == std::string::npos) order += label;
@@ -87,7 +64,7 @@ Outputs einsum(In op) {
     space.reserve(order.size());
     for (const char label : order) space.push_back(sizes.at(label));
     Array products = 1;
-    for (std::size_t i = 0; i < terms.size(); ++i) {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
         const Shape own = rowMajor(operands[i].shape);
         Shape strides(space.size(), 0);
         for (std::size_t d = 0; d < own.size(); ++d)

@@ -230,17 +230,14 @@ Outputs byFormula(In op) {
 
 Outputs onComplexNumbers(In op) {
     const std::string_view name = op.name();
-    const auto isOneOf = [&](std::string_view names) {
-        return std::ranges::count(split(names, ' '), name) > 0;
-    };
     const bool given = op.tensorIf(0) && meta::isComplex(op.self().dtype);
     if (given && meta::isComplex(op.resultMeta().dtype) &&
-        isOneOf("clone contiguous reshape flatten to _to_copy convert_element_type"))
+        isAmong(name, "clone contiguous reshape flatten to _to_copy convert_element_type"))
         return op.array(0);
-    if (!isOneOf("add sub mul div neg abs exp complex polar")) op.decline();
+    if (!isAmong(name, "add sub mul div neg abs exp complex polar")) op.decline();
     const Shape shape = op.resultShape();
     const auto a = complexOperand(op, 0, shape);
-    const auto b = isOneOf("neg abs exp") ? a : complexOperand(op, 1, shape);
+    const auto b = isAmong(name, "neg abs exp") ? a : complexOperand(op, 1, shape);
     const double alpha = op.scalar("alpha", 1) * (name == "sub" ? -1 : 1);
     Array result({a.size(), name == "abs" ? 1U : 2U}, 0);
     for (std::size_t i = 0; i < a.size(); ++i) {
@@ -273,8 +270,7 @@ std::optional<Argument> numberFrom(In op, const Value& result) {
     const auto value = pythonArithmetic(op.name(), op.scalar(0), op.scalar(1));
     if (!value) op.decline();
     if (op.name().size() == 2) return Argument::boolean(*value != 0);
-    const bool whole =
-        std::ranges::count(split("int sym_int trunc ceil floor", ' '), op.name()) > 0;
+    const bool whole = isAmong(op.name(), "int sym_int trunc ceil floor");
     return numberAs(whole ? DType::Int64 : DType::Float64, *value);
 }
 

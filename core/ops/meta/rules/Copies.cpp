@@ -28,9 +28,8 @@ Result convertTo(In op) {
     return convertIfNeeded(op, op.dtype(model.dtype), op.device(model.device));
 }
 
-template <DType dtype>
 Result cast(In op) {
-    return convertIfNeeded(op, dtype, op.self().device);
+    return convertIfNeeded(op, dtypeCalled(op.name()).value_or(op.self().dtype), op.self().device);
 }
 
 Result contiguous(In op) {
@@ -206,16 +205,7 @@ RuleTable copyRules() {
         {"to", convertTo},
         {"type_as",
          [](In op) { return convertIfNeeded(op, op.tensor(1).dtype, op.tensor(1).device); }},
-        {"py.float", cast<DType::Float32>},
-        {"py.double", cast<DType::Float64>},
-        {"py.half", cast<DType::Float16>},
-        {"py.bfloat16", cast<DType::BFloat16>},
-        {"py.long", cast<DType::Int64>},
-        {"py.int", cast<DType::Int32>},
-        {"py.short", cast<DType::Int16>},
-        {"py.char", cast<DType::Int8>},
-        {"py.byte", cast<DType::UInt8>},
-        {"py.bool", cast<DType::Bool>},
+        {"py.cast", cast},
         {"contiguous", contiguous},
         {"copy",
          [](In op) {

@@ -98,12 +98,9 @@ Result tensorDot(In op) {
 /// The labels of an einsum term, with digits for the dimensions under "...".
 std::string labelsOf(std::string_view term, std::size_t covered) {
     std::string labels(term);
-    if (const auto dots = labels.find("..."); dots != std::string::npos) {
-        std::string digits;
-        for (std::size_t i = covered; i-- > 0;)
-            digits += static_cast<char>('0' + std::min<std::size_t>(i, 9));
-        labels.replace(dots, 3, digits);
-    }
+    if (covered > 10) throw Underivable();
+    if (const auto dots = labels.find("..."); dots != std::string::npos)
+        labels.replace(dots, 3, std::string_view("0123456789").substr(10 - covered));
     return labels;
 }
 
@@ -119,39 +116,23 @@ Dims contractionOrder(const std::string& output, const std::map<char, unsigned>&
 }
 
 Result einsum(In op) {
-    std::string equation(op.text("equation"));
-    std::erase(equation, ' ');
     const auto operands = op.tensors("tensors");
-    const auto arrow = equation.find("->");
-    const auto terms = split(std::string_view(equation).substr(0, arrow), ',');
-    require(terms.size() == operands.size(), "the equation has {} terms for {} operands",
-            terms.size(), operands.size());
+    const auto [labelled, output] = einsumLabels(op);
     std::map<char, Sym> sizes;
     std::map<char, unsigned> owners;
-    std::vector<std::string> labelled;
-    std::size_t widest = 0;
     DType dtype = operands[0]->dtype;
-    for (std::size_t i = 0; i < terms.size(); ++i) {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
         const Sizes& shape = operands[i]->shape;
-        const std::size_t covered = contains(terms[i], "...") && shape.size() + 3 >= terms[i].size()
-                                        ? shape.size() + 3 - terms[i].size()
-                                        : 0;
-        widest = std::max(widest, covered);
-        const std::string& labels = labelled.emplace_back(labelsOf(terms[i], covered));
-        require(labels.size() == shape.size(), "term {} does not fit {}", i, shape);
         for (std::size_t d = 0; d < shape.size(); ++d) {
-            Sym& size = sizes.try_emplace(labels[d], 1).first->second;
+            Sym& size = sizes.try_emplace(labelled[i][d], 1).first->second;
             size = broadcast({size}, {shape[d]})[0];
-            owners[labels[d]] |= is(shape[d], 1) ? 0U : 1U << std::min<std::size_t>(i, 1);
+            owners[labelled[i][d]] |= is(shape[d], 1) ? 0U : 1U << std::min<std::size_t>(i, 1);
         }
         dtype = promote(dtype, operands[i]->dtype);
     }
-    std::string output =
-        labelsOf(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), widest);
     Sym work = 2;
     bool sums = false;
     for (const auto& [label, size] : sizes) {
-        if (arrow == std::string::npos && std::ranges::count(equation, label) == 1) output += label;
         sums = sums || (output.find(label) == std::string::npos && owners[label] == 3);
         work = work * size;
     }
@@ -189,6 +170,30 @@ Result einsum(In op) {
 }
 
 }  // namespace
+
+EinsumLabels einsumLabels(In op) {
+    std::string equation(op.text("equation"));
+    std::erase(equation, ' ');
+    const auto operands = op.tensors("tensors");
+    const auto arrow = equation.find("->");
+    const auto terms = split(std::string_view(equation).substr(0, arrow), ',');
+    require(terms.size() == operands.size(), "the equation has {} terms for {} operands",
+            terms.size(), operands.size());
+    EinsumLabels labels;
+    std::size_t widest = 0;
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+        const Sizes& shape = operands[i]->shape;
+        const std::size_t covered = std::max(shape.size() + 3, terms[i].size()) - terms[i].size();
+        if (contains(terms[i], "...")) widest = std::max(widest, covered);
+        labels.operands.push_back(labelsOf(terms[i], covered));
+        require(labels.operands[i].size() == shape.size(), "term {} does not fit {}", i, shape);
+    }
+    labels.result =
+        labelsOf(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), widest);
+    for (char label = 'A'; label <= 'z' && arrow == std::string::npos; ++label)
+        if (std::ranges::count(equation, label) == 1) labels.result += label;
+    return labels;
+}
 
 RuleTable matmulRules() {
     return {

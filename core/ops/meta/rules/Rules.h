@@ -36,6 +36,7 @@ void requireSameDevice(const Tensor& a, const Tensor& b);
 Tensor permuted(const Tensor& tensor, const Dims& order);
 Tensor transposed(Tensor tensor, std::int64_t a, std::int64_t b);
 Tensor unsqueezed(const Tensor& tensor, std::size_t d);
+Tensor expanded(const Tensor& self, Sizes shape);
 Tensor selected(Tensor tensor, std::size_t d, const Sym& index);
 Tensor sliced(Tensor tensor, std::size_t d, const std::optional<Sym>& start,
               const std::optional<Sym>& end, const Sym& step);
@@ -44,6 +45,12 @@ Tensor reshaped(const Tensor& tensor, Sizes shape);
 /// Indexing by tensors; null skips a dimension.
 Tensor indexed(In op, const Tensor& tensor, const std::vector<const Tensor*>& indices);
 Sizes reducedShape(const Sizes& shape, const Dims& dims, bool keep);
+/// A character for each dimension; digits for those under "...".
+struct EinsumLabels {
+    std::vector<std::string> operands;
+    std::string result;
+};
+EinsumLabels einsumLabels(In op);
 /// The gradients that `output_mask` asks for.
 Results masked(In op, Results gradients);
 

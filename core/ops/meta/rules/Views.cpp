@@ -113,26 +113,6 @@ Result unbind(In op) {
     return results;
 }
 
-Tensor expanded(const Tensor& self, Sizes shape) {
-    require(shape.size() >= rank(self), "{} cannot be expanded to {}", self.shape, shape);
-    const std::size_t added = shape.size() - rank(self);
-    Sizes stride(shape.size(), 0);
-    for (std::size_t d = shape.size(); d-- > 0;) {
-        if (d < added) {
-            require(shape[d].constant().value_or(0) >= 0, "a new dimension needs a size: {}",
-                    shape);
-            if (is(shape[d], 1) && !self.shape.empty()) stride[d] = shape[d + 1] * stride[d + 1];
-            continue;
-        }
-        const Sym& size = self.shape[d - added];
-        if (is(shape[d], -1)) shape[d] = size;
-        if (is(size, 1) && !is(shape[d], 1)) continue;
-        require(mayEqual(size, shape[d]), "{} cannot be expanded to {}", self.shape, shape);
-        stride[d] = strides(self)[d - added];
-    }
-    return viewOf(self, std::move(shape), std::move(stride));
-}
-
 Result squeeze(In op) {
     const Tensor& self = op.self();
     const Dims dims = op.dims(1, rank(self));
@@ -307,6 +287,26 @@ Tensor sliced(Tensor tensor, std::size_t d, const std::optional<Sym>& start,
     tensor.shape[d] = ceilDiv(length, step);
     if (!is(step, 1)) tensor.stride = replaced(strides(tensor), d, strides(tensor)[d] * step);
     return tensor;
+}
+
+Tensor expanded(const Tensor& self, Sizes shape) {
+    require(shape.size() >= rank(self), "{} cannot be expanded to {}", self.shape, shape);
+    const std::size_t added = shape.size() - rank(self);
+    Sizes stride(shape.size(), 0);
+    for (std::size_t d = shape.size(); d-- > 0;) {
+        if (d < added) {
+            require(shape[d].constant().value_or(0) >= 0, "a new dimension needs a size: {}",
+                    shape);
+            if (is(shape[d], 1) && !self.shape.empty()) stride[d] = shape[d + 1] * stride[d + 1];
+            continue;
+        }
+        const Sym& size = self.shape[d - added];
+        if (is(shape[d], -1)) shape[d] = size;
+        if (is(size, 1) && !is(shape[d], 1)) continue;
+        require(mayEqual(size, shape[d]), "{} cannot be expanded to {}", self.shape, shape);
+        stride[d] = strides(self)[d - added];
+    }
+    return viewOf(self, std::move(shape), std::move(stride));
 }
 
 RuleTable viewRules() {

@@ -1,4 +1,4 @@
-#include "core/ops/eval/Numbers.h"
+#include "core/ops/Numbers.h"
 
 #include <algorithm>
 #include <bit>
