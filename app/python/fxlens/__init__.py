@@ -16,9 +16,14 @@ __all__ = ["__version__", "record"]
 def record(path: str | PathLike[str], *, use_caches: bool = False) -> AbstractContextManager[None]:
     """Records the passes that this process runs inside a `with` block, into the file `path`.
 
-    PyTorch's graph caches are off in the block unless `use_caches`, since a hit runs no passes.
+    The passes run even on a graph that PyTorch has cached, unless `use_caches`.
     With several ranks each writes a file of its own: `run.fxlens` becomes `run.rank0.fxlens`.
+    If another process is writing `path`, this one writes `run.PID.fxlens`.
+
+    An earlier recording at `path` is replaced once there is a graph. Any other file there raises
+    FileExistsError.
     """
     from ._launch._activation import recording
+    from ._record._options import RecordOptions
 
-    return recording(path, use_caches)
+    return recording(path, RecordOptions(use_caches=use_caches))

@@ -1,6 +1,7 @@
 """The command line: `python -m fxlens record` and `python -m fxlens serve`."""
 
 import argparse
+import json
 import os
 import sys
 
@@ -8,6 +9,7 @@ import sys
 def main() -> int:
     from fxlens import __version__
     from fxlens._launch import _launcher
+    from fxlens._record._options import RecordOptions
     from fxlens._serve import _server
 
     parser = argparse.ArgumentParser(prog="python -m fxlens")
@@ -22,8 +24,10 @@ def main() -> int:
     record.add_argument(
         "--use-caches",
         action="store_true",
-        help="leave PyTorch's graph caches on; a hit runs no passes",
+        help="let PyTorch take graphs from its caches; a hit runs no passes",
     )
+    # How the fxlens program hands over all of RecordOptions.
+    record.add_argument("--options", type=json.loads, default={}, help=argparse.SUPPRESS)
     record.add_argument("command", nargs=argparse.REMAINDER, help="such as: python train.py")
     verbs.add_parser("serve", help="run passes for the fxlens window, over standard input")
     options = parser.parse_args()
@@ -32,7 +36,8 @@ def main() -> int:
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
         record.error("give a command to run, as in: -- python train.py")
-    return _launcher.record_in_foreground(command, options.output, options.use_caches)
+    chosen = RecordOptions.among({**vars(options), **options.options})
+    return _launcher.record_in_foreground(command, options.output, chosen)
 
 
 if __name__ == "__main__":

@@ -59,15 +59,6 @@ class CommandTest(Case):
             self.record(*start, "A=b=c", "PYTHONPATH=mine", sys.executable, "-c", code)
             self.assertEqual(self.out, "b=c ['mine']\n", self.err)
 
-    def test_a_command_that_cannot_start_spares_an_earlier_recording(self):
-        self.file.write_text("earlier")
-        self.assertEqual(self.record("no-such-program"), 2)
-        self.assertIn("no-such-program: cannot be run", self.err)
-        self.assertEqual([file.read_text() for file in self.folder.iterdir()], ["earlier"])
-        self.file = self.folder / "missing/run.fxlens"
-        self.assertEqual(self.record("true"), 2)
-        self.assertIn("run.fxlens: cannot be written", self.err)
-
     def test_a_signal_is_passed_on_and_ends_the_recorder_too(self):
         process = self.start("sh", "-c", "echo started; exec sleep 60")
         process.stdout.readline()
@@ -83,7 +74,10 @@ class CommandTest(Case):
                     os.killpg(0, signal.SIGKILL)
             Fatal()(SinToCos()(traced()).graph_module)
         """)
+        self.record("true")
+        self.file.chmod(0o600)
         self.assertEqual(self.record(sys.executable, script), -signal.SIGKILL)
+        self.assertEqual(self.file.stat().st_mode & 0o777, 0o600)
         run = Recording(self.file)
         self.assertEqual(run.one("step")["pass"], "SinToCos")
         self.assertEqual((len(run.all("pass")), len(run.all("end"))), (2, 1))
@@ -130,12 +124,13 @@ class CommandTest(Case):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-        self.assertEqual(
-            self.record(sys.executable, *torchrun, f"--master-port={port}", script), 0, self.err
-        )
+        command = [sys.executable, *torchrun, f"--master-port={port}", script, "--key=s3cret"]
+        self.assertEqual(self.record("TOKEN=s3cret", *command), 0, self.err)
         run = Recording(self.file)
         self.assertEqual([header.get("rank") for header in run.all("fxlens")], [0, 1, None])
-        self.assertEqual(len(run.all("step")), 2)
+        self.assertEqual((len(run.all("step")), len(run.all("close"))), (2, 2))
+        self.assertEqual(run.all("fxlens")[0]["command"][1:], ["script.py"])
+        self.assertNotIn("s3cret", self.file.read_text())
 
     def test_a_whole_compilation_and_its_cache(self):
         # A matrix product is a library call, so that Inductor builds no C++.
@@ -161,7 +156,40 @@ class CommandTest(Case):
         self.assertEqual(run.one("step", rule="addmm")["stage"], "post_grad")
         self.assertEqual(run.one("note")["kind"], "cache_hit")
 
-    def test_caches_are_off_by_default(self):
-        code = "echo $TORCHINDUCTOR_FX_GRAPH_CACHE $TORCHINDUCTOR_AUTOGRAD_CACHE"
-        self.record("sh", "-c", code)
-        self.assertEqual(self.out, "0 0\n")
+    def test_cached_graphs_run_their_passes_in_any_thread_and_can_be_saved(self):
+        script = self.write(
+            "script.py",
+            textwrap.dedent("""
+            import os, threading, torch, torch._inductor.config, fxlens
+            def backend(module, inputs):
+                piece = torch._inductor.standalone_compile(
+                    module, inputs, dynamic_shapes="from_graph"
+                )
+                piece.save(path="piece.bin")
+                return piece
+            def compile_it():
+                torch._inductor.config.cpp.simdlen = 0
+                torch._inductor.config.cpp.vec_isa_ok = False
+                torch.compiler.config.cache_key_tag = "the program's own"
+                torch.compiler.reset()
+                torch.compile(lambda x: x @ x + x, backend=backend)(torch.ones(2, 2))
+                print(torch._inductor.CompiledArtifact.load(path="piece.bin")(torch.ones(2, 2)))
+                os.remove("piece.bin")
+            def in_thread():
+                thread = threading.Thread(target=compile_it)
+                thread.start()
+                thread.join()
+            with fxlens.record("warming.fxlens", use_caches=True):
+                in_thread()
+            with fxlens.record("block.fxlens"):
+                in_thread()
+            in_thread()
+            compile_it()
+        """),
+        )
+        environment = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": str(self.folder / "cache")}
+        self.assertEqual(self.record(sys.executable, script, env=environment), 0, self.err)
+        self.assertEqual(self.out.count("[[3., 3.]"), 4, self.err)
+        for file, count in ((self.folder / "block.fxlens", 1), (self.file, 2)):
+            self.assertEqual(len(Recording(file).all("step", rule="addmm")), count)
+            self.assertEqual(Recording(file).all("note", kind="cache_hit"), [])

@@ -10,8 +10,12 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from .._version import __version__
+from ._command import public_command
 
 Record = dict[str, Any]
+
+#: Ends a section whose header has `closes`, so that a reader can tell if it is cut off.
+CLOSE: Record = {"type": "close"}
 
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
 
@@ -38,7 +42,8 @@ def process_header() -> Record:
         python=".".join(map(str, sys.version_info[:3])),
         pid=os.getpid(),
         rank=rank(),
-        command=list(getattr(sys, "orig_argv", None) or [sys.executable, *sys.argv]),
+        command=public_command(getattr(sys, "orig_argv", None) or [sys.executable, *sys.argv[:1]]),
+        closes=True,
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
     )
 

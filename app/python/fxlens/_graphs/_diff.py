@@ -6,16 +6,28 @@ import bisect
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from operator import is_
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from torch.fx import Node
 
-from ._shadow import CALL, ORIGIN, VALUE, Body, Shadow, fingerprint
-
-if TYPE_CHECKING:
-    from ._history import History
+from .._format._encoding import Encoder
+from ._shadow import CALL, ORIGIN, VALUE, Shadow, ShadowGraph, Storages, fingerprint
 
 Edit = list[Any]
+
+
+class Followed(Protocol):
+    """What a comparison needs of a history."""
+
+    encoder: Encoder
+    storages: Storages
+    phase: str | None
+    has_fractions: bool
+
+    @property
+    def root(self) -> ShadowGraph: ...
+    def node_id(self, node: Node) -> int: ...
+    def read_value(self, node: Node, shadow: Shadow) -> None: ...
 
 
 def _longest_ascending(shadows: Sequence[Shadow]) -> set[Shadow]:
@@ -52,7 +64,7 @@ def _same(left: Any, right: Any, any_nodes: bool = False) -> bool:
 class Diff:
     """One comparison. It brings the shadows up to date as it goes."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: Followed) -> None:
         self._history = history
         self._encoder = history.encoder
         self._opening: list[Edit] = []
@@ -62,7 +74,7 @@ class Diff:
         self._gone: list[Shadow] = []
         self._rewired: set[Node] = set()
 
-    def compare_all(self, body: Body) -> None:
+    def compare_all(self, body: ShadowGraph) -> None:
         shadows = body.shadows
         nodes = list(body.graph.nodes)
         known: list[Shadow] = []
@@ -111,16 +123,16 @@ class Diff:
             elif shadow.seen:  # else it was added a moment ago
                 self._suspects[node] = shadow
 
-    def open_subgraph(self, parent: Body, body: Body) -> None:
+    def open_subgraph(self, parent: ShadowGraph, body: ShadowGraph) -> None:
         self._opening.append(["insert_subgraph", body.id, parent.id, body.name])
 
-    def close_subgraph(self, body: Body) -> None:
+    def close_subgraph(self, body: ShadowGraph) -> None:
         for each in reversed(body.with_descendants()):
             self._remove(each, list(each.shadows))
             self._closing.append(["erase_subgraph", each.id])
             each.unmark()
 
-    def _remove(self, body: Body, nodes: list[Node]) -> None:
+    def _remove(self, body: ShadowGraph, nodes: list[Node]) -> None:
         self._gone.extend(body.shadows.pop(node) for node in nodes)
         for node in nodes:  # FX erases no node that has users, but a pass can get round that
             self._rewired.update(node.users)
@@ -133,12 +145,12 @@ class Diff:
                 self._opening.append(["move", shadow.id, before])
             before = shadow.id
 
-    def _add(self, body: Body, nodes: list[Node], before: Shadow | None) -> None:
+    def _add(self, body: ShadowGraph, nodes: list[Node], before: Shadow | None) -> None:
         for node in nodes:
             shadow = body.shadows[node] = Shadow(self._history.node_id(node), body)
             self._new.append((node, shadow, before))
 
-    def _add_around(self, body: Body, node: Node) -> None:
+    def _add_around(self, body: ShadowGraph, node: Node) -> None:
         """Adds the whole run of new nodes that this one is in."""
         root, shadows = body.graph._root, body.shadows
         while node._prev is not root and node._prev not in shadows:

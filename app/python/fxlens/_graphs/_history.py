@@ -15,7 +15,19 @@ from .._format._encoding import Encoder, value_of
 from .._format._writer import Record
 from ._diff import Diff, Edit
 from ._pairing import pair_nodes
-from ._shadow import Body, Shadow, Storages, body_of
+from ._shadow import MARK, Shadow, ShadowGraph, Storages
+
+
+class Body(ShadowGraph):
+    """One `fx.Graph` of a history."""
+
+    def __init__(self, history: History, number: int, name: str, graph: Graph) -> None:
+        super().__init__(number, name, graph)
+        self.history = history
+
+
+def body_of(graph: Any) -> Body | None:
+    return getattr(graph, MARK, None)
 
 
 class Ancestor(NamedTuple):
@@ -37,14 +49,13 @@ class Lineage:
     def of(self, node: Node) -> Ancestor | None:
         return self._ancestors.get(node)
 
-    def descends(self, node: Node, shadow: Shadow) -> None:
-        history = shadow.body.history
+    def descends(self, node: Node, history: History, shadow: Shadow) -> None:
         self._ancestors[node] = Ancestor(history.id, history.state, shadow.id)
 
     def copied(self, copy: Node, original: Node) -> None:
         body = self.bodies.get(id(original.graph))
         if body is not None and original in body.shadows:
-            self.descends(copy, body.shadows[original])
+            self.descends(copy, body.history, body.shadows[original])
         elif original in self._ancestors:
             self._ancestors[copy] = self._ancestors[original]
 
@@ -52,7 +63,7 @@ class Lineage:
         """`source` is PyTorch's NodeSource for the node that an Interpreter is running."""
         body = self.bodies.get(source.graph_id)
         if body is not None and source.name in body.names:
-            self.descends(node, body.names[source.name])
+            self.descends(node, body.history, body.names[source.name])
 
 
 class Numbering:
@@ -137,8 +148,8 @@ class History:
         source = votes.most_common(1)[0][0] if votes else None
 
         bodies = self.root.with_descendants()
-        parents = {child: body.id for body in bodies for child in body.children.values()}
-        nodes: dict[Body, list[Any]] = {body: [] for body in bodies}
+        parents: dict[ShadowGraph, int] = {child: body.id for body in bodies for child in body.children.values()}
+        nodes: dict[ShadowGraph, list[Any]] = {body: [] for body in bodies}
         for node, shadow, form in read:
             ancestor = ancestors[node]
             derived = ancestor and source and ancestor.graph == source[0]
@@ -222,7 +233,7 @@ class History:
         old = dict(sorted(body.shadows.items(), key=lambda item: item[1].rank))
         by_id = {shadow.id: node for node, shadow in old.items()}
         for node, shadow in old.items():
-            self.lineage.descends(node, shadow)  # in case the old graph is used again
+            self.lineage.descends(node, self, shadow)  # in case the old graph is used again
 
         def ancestor_of(node: Node) -> Node | None:
             ancestor = self.lineage.of(node)

@@ -14,9 +14,9 @@ from .._format._encoding import ORIGIN_KEYS, VALUE_KEYS
 from .._format._tags import free_entries
 
 if TYPE_CHECKING:
-    from ._history import History
+    from typing_extensions import Self
 
-#: The attribute of a followed `fx.Graph` that holds its Body. This way a history lives just as long
+#: The attribute of a followed `fx.Graph` that holds its ShadowGraph. This way a history lives just as long
 #: as its graph, and never keeps a model's weights alive.
 MARK = "_fxlens_body"
 
@@ -48,7 +48,7 @@ class Shadow:
         "value",
     )
 
-    def __init__(self, number: int, body: Body) -> None:
+    def __init__(self, number: int, body: ShadowGraph) -> None:
         self.id, self.body = number, body
         self.rank: int | Fraction = 0  # ascends in program order
         self.seen: tuple[Any, ...] = ()
@@ -60,13 +60,13 @@ class Shadow:
         self.origin: int | None = None
 
 
-class Body:
-    """One `fx.Graph` of a history: the root or a subgraph."""
+class ShadowGraph:
+    """One `fx.Graph`: the root or a subgraph."""
 
-    def __init__(self, history: History, number: int, name: str, graph: Graph) -> None:
-        self.history, self.id, self.name, self.graph = history, number, name, graph
+    def __init__(self, number: int, name: str, graph: Graph) -> None:
+        self.id, self.name, self.graph = number, name, graph
         self.module: GraphModule | None = graph.owning_module
-        self.children: dict[str, Body] = {}
+        self.children: dict[str, Self] = {}
         self.shadows: dict[Node, Shadow] = {}
         self.names: dict[str, Shadow] = {}
 
@@ -80,7 +80,7 @@ class Body:
         if vars(self.graph).get(MARK) is self:
             del vars(self.graph)[MARK]
 
-    def with_descendants(self) -> list[Body]:
+    def with_descendants(self) -> list[Self]:
         """Parents first."""
         bodies = [self]
         for body in bodies:
@@ -90,10 +90,6 @@ class Body:
     def submodules(self) -> dict[str, GraphModule]:
         members = {} if self.module is None else self.module._modules
         return {name: each for name, each in members.items() if isinstance(each, GraphModule)}
-
-
-def body_of(graph: Any) -> Body | None:
-    return getattr(graph, MARK, None)
 
 
 class Storages:

@@ -71,6 +71,9 @@ def _all_hooks() -> list[Hook]:
             ("view_to_reshape", passes.post_grad_preparation, 1, None),
             ("fake_tensor_prop", passes.post_grad_preparation, 1, None),
         ],
+        "torch._inductor.codecache": [
+            ("FxGraphHashDetails.__init__", passes.cache_key, 1, "A cached graph runs no passes."),
+        ],
         "torch._inductor.graph": [("GraphLowering.run", passes.lowering, 1, None)],
         "torch._inductor.fx_passes.pre_grad": [
             ("fuse_fx", named, 1, None),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -62,6 +63,18 @@ def _finish(session: Session, module: Any) -> None:
 def lowering(session: Session, original: Original, lowerer: Any, /, *args: Any, **kw: Any) -> Any:
     _finish(session, getattr(lowerer, "orig_gm", None))
     return original(lowerer, *args, **kw)
+
+
+def cache_key(session: Session, original: Original, details: Any, /, *args: Any, **kw: Any) -> None:
+    """Makes the key of both graph caches a new one, so that the passes run.
+
+    The caches stay on, as a program that saves its compiled artifacts takes them from there.
+    `cache_key_tag` would not do: a setting holds in one thread only, the program may set its own,
+    and a new tag also discards the autotuner's results.
+    """
+    original(details, *args, **kw)
+    if not session.options.use_caches:
+        details.fxlens_nonce = os.urandom(16).hex()
 
 
 def cache_lookup(session: Session, original: Original, /, *args: Any, **kw: Any) -> Any:

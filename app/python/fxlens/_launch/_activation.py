@@ -3,50 +3,65 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
+import json
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._format._writer import Writer, process_header, rank, write_all
+from .._format._writer import CLOSE, Writer, process_header, rank, write_all
 from .._hooks import _install
 from .._record import _session
+from .._record._options import RecordOptions
 from .._record._session import Session
-from ._launcher import NOTHING_COMPILED, OUTPUT_VARIABLE, PARTS_VARIABLE
-
-_CACHE_OPTIONS = {
-    "torch._inductor.config": ("fx_graph_cache", "fx_graph_remote_cache"),
-    "torch._functorch.config": ("enable_autograd_cache", "enable_remote_autograd_cache"),
-}
+from ._launcher import DRAFT, NOTHING_COMPILED, OPTIONS_VARIABLE, OUTPUT_VARIABLE, PARTS_VARIABLE
+from ._output import Output, is_worth_keeping, require_replaceable, writer_identity
 
 
 class _LauncherFile:
     """Opened at the first record, since most processes of a command compile nothing."""
 
     def __init__(self, output: str, parts: str) -> None:
-        self._output, self._parts = output, Path(parts)
-        self._path: Path | None = None
+        self._output, self._parts = Path(output), Path(parts)
+        unique = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(4).hex()}"
+        self._path = self._parts / f"{unique}.fxlens"
+        self._has_raced = False
+        self._won: os.stat_result | None = None
 
     def append(self, data: bytes) -> None:
         if not self._parts.exists():
             raise OSError("the recorded command has ended")
-        if self._path is None:
-            try:
-                (self._parts / "first").mkdir()
-                self._path = Path(self._output)
-            except FileExistsError:
-                unique = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(4).hex()}"
-                self._path = self._parts / f"{unique}.fxlens"
         # No descriptor is kept, as a program may close those that it does not know.
         with self._path.open("ab") as file:
+            if self._won and not os.path.samestat(self._won, os.fstat(file.fileno())):
+                raise OSError(f"another program has replaced {self._path}")
             file.write(data)
+        if not self._has_raced and is_worth_keeping(data):
+            self._has_raced = True
+            self._race_for_output()
+
+    def _race_for_output(self) -> None:
+        """Only one process can take the launcher's draft. It goes on in the output itself."""
+        draft = self._path.with_suffix(".draft")
+        try:
+            require_replaceable(self._output)
+            (self._parts / DRAFT).rename(draft)
+        except OSError:
+            return
+        with draft.open("ab") as file:
+            file.write(self._path.read_bytes())
+        self._path.unlink()
+        self._won = draft.stat()
+        self._path = draft.replace(self._output)
 
 
 def _start_for_launcher() -> None:
     output, parts = os.environ.get(OUTPUT_VARIABLE), os.environ.get(PARTS_VARIABLE)
     if output and parts:
-        _session.active = Session(Writer(_LauncherFile(output, parts).append, process_header))
+        options = RecordOptions.among(json.loads(os.environ.get(OPTIONS_VARIABLE, "{}")))
+        writer = Writer(_LauncherFile(output, parts).append, process_header)
+        _session.active = Session(writer, options)
     else:
         _session.active = None
 
@@ -60,27 +75,68 @@ def record_for_launcher() -> None:
 os.register_at_fork(after_in_child=_start_for_launcher)
 
 
+class _BlockFile:
+    """Holds records back for as long as the earlier recording is worth more."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._held = b""
+        self.descriptor: int | None = None
+        if not output.holds_earlier():
+            self._open()
+
+    def _open(self) -> None:
+        path = self._output.path
+        draft = path.with_name(f".{path.name[:200]}.{os.urandom(4).hex()}.part")
+        self.descriptor = self._output.open_draft(draft)
+        try:
+            write_all(self.descriptor, self._held)
+            self._output.replace_with(draft)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def append(self, data: bytes) -> None:
+        if self.descriptor is not None:
+            write_all(self.descriptor, data)
+            return
+        self._held += data
+        if is_worth_keeping(data):
+            self._open()
+
+    def close(self) -> None:
+        if self.descriptor is not None:
+            os.close(self.descriptor)
+
+
 @contextlib.contextmanager
-def recording(path: str | os.PathLike[str], use_caches: bool) -> Iterator[None]:
-    file = Path(path)
+def recording(path: str | os.PathLike[str], options: RecordOptions) -> Iterator[None]:
+    wanted = Path(path)
     if rank() is not None and os.environ.get("WORLD_SIZE", "1") != "1":
-        file = file.with_name(f"{file.stem}.rank{rank()}{file.suffix}")
+        wanted = wanted.with_name(f"{wanted.stem}.rank{rank()}{wanted.suffix}")
     with contextlib.ExitStack() as stack:
-        descriptor = stack.enter_context(file.open("wb", buffering=0)).fileno()
-        for module, options in {} if use_caches else _CACHE_OPTIONS.items():
-            config = importlib.import_module(module)
-            stack.enter_context(config.patch({o: False for o in options if hasattr(config, o)}))
+        output = Output(wanted)
+        stack.callback(output.release)
+        file = stack.enter_context(contextlib.closing(_BlockFile(output)))
         _install.install()
         outer, process = _session.active, os.getpid()
         if outer is not None:
-            outer.note("recorder", f"What ran inside fxlens.record() is in {file}.")
-        session = Session(Writer(lambda data: write_all(descriptor, data), process_header))
-        _session.active = session
+            outer.note("recorder", f"What ran inside fxlens.record() is in {output.path.name}.")
+        writer = Writer(file.append, lambda: {**process_header(), **writer_identity()})
+        session = _session.active = Session(writer, options)
         try:
             yield
         finally:
             if os.getpid() == process:
                 _session.active = outer
-                if not session.writer.started:
+                if not writer.started:
                     session.note("empty", NOTHING_COMPILED)
+                session.write(CLOSE)
                 session.close()
+                if file.descriptor is None:
+                    _say(f"nothing was recorded, so {wanted} still holds the earlier recording")
+                elif output.stepped_aside:
+                    _say(f"another writer has {wanted}, so this recording is in {output.path}")
+
+
+def _say(text: str) -> None:
+    print(f"fxlens: {text}", file=sys.stderr)

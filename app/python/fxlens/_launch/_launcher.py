@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from .._format._writer import Record, header, line_of
+from .._format._command import public_command
+from .._format._writer import CLOSE, Record, header, line_of, write_all
+from .._record._options import RecordOptions
+from ._output import HEADER_START, Output, is_worth_keeping, writer_identity
+from ._processes import ProcessTree
 
-#: Tell the command's processes where to write.
+#: Tell the command's processes where to write, and what.
 OUTPUT_VARIABLE = "FXLENS_RECORD_OUTPUT"
 PARTS_VARIABLE = "FXLENS_RECORD_PARTS"
+OPTIONS_VARIABLE = "FXLENS_RECORD_OPTIONS"
+#: In the folder of parts: the start of the output, until a process has a graph to add to it.
+DRAFT = "draft"
 
-_CACHE_SWITCHES = (
-    "TORCHINDUCTOR_FX_GRAPH_CACHE",
-    "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE",
-    "TORCHINDUCTOR_AUTOGRAD_CACHE",
-    "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE",
-)
 NOTHING_COMPILED = (
     "No graph was compiled or given to a pass. A function that is compiled already is not compiled "
     "again. A Python that does not get fxlens's PYTHONPATH is not recorded: one with -I or -E, in "
@@ -49,17 +51,18 @@ def _package_sources() -> dict[str, str]:
     }
 
 
-def _sections(file: Path) -> list[tuple[Record, list[bytes]]]:
-    """Each header with its lines, less a torn tail."""
+def _sections(lines: Iterable[bytes]) -> list[tuple[Record, list[bytes]]]:
+    """Each header with its lines. A torn tail is left out, and its section stays unclosed."""
     sections: list[tuple[Record, list[bytes]]] = []
-    with contextlib.suppress(FileNotFoundError), file.open("rb") as lines:
-        for line in lines:
-            if not line.endswith(b"\n"):
-                break
-            if line.startswith(b'{"type":"fxlens"'):
-                sections.append((json.loads(line), []))
-            if sections:
-                sections[-1][1].append(line)
+    for line in lines:
+        if not line.endswith(b"\n"):
+            return sections
+        if line.startswith(HEADER_START):
+            sections.append((json.loads(line), []))
+        if sections:
+            sections[-1][1].append(line)
+    if sections:
+        sections[-1][1].append(line_of(CLOSE))
     return sections
 
 
@@ -79,45 +82,43 @@ class Run:
     process is killed along with it. Any others write into a folder beside it.
     """
 
-    def __init__(self, command: list[str], output: str, use_caches: bool, **options: Any) -> None:
-        self.output = Path(os.path.realpath(output))
-        self.header = header(
-            "recording", command=command, started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    def __init__(
+        self, command: list[str], output: str, options: RecordOptions, **popen: Any
+    ) -> None:
+        self._given = output
+        started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        self._header = header(
+            "recording", command=public_command(command), started=started, **writer_identity()
         )
-        if self.output.exists() and not self.output.is_file():
-            raise CannotRecord(f"{output}: cannot be written: it is not a file")
+        inputs = [*command, *(word.partition("=")[2] for word in command)]
         variables, command = _split_variables(command)
-        self._folders = contextlib.ExitStack()
+        self._cleanup = contextlib.ExitStack()
         try:
-            self.parts = self._folder(self.output.parent)
-            environment = self._environment({**os.environ, **variables}, use_caches)
+            self._output = Output(output, inputs)
+            self._cleanup.callback(self._output.release)
+            self.parts = self._folder(self._output.path.parent)
+            draft = self._output.open_draft(self.parts / DRAFT)
+            write_all(draft, line_of(self._header))
+            #: What the first process to compile writes, whatever that file is called by then.
+            self.growing = self._cleanup.enter_context(os.fdopen(draft, "rb"))
+            environment = self._environment({**os.environ, **variables}, options)
         except OSError as error:
-            self._folders.close()
+            self._cleanup.close()
             raise CannotRecord(f"{output}: cannot be written: {error.strerror}") from error
-
-        # An earlier recording is kept until the command is known to run.
-        earlier = self.parts / "earlier"
-        with contextlib.suppress(FileNotFoundError):
-            self.output.rename(earlier)
         try:
-            self.output.write_bytes(line_of(self.header))
-            self.process = subprocess.Popen(command, env=environment, **options)
+            self.processes = ProcessTree(command, env=environment, **popen)
         except OSError as error:
-            self.output.unlink(missing_ok=True)
-            with contextlib.suppress(FileNotFoundError):
-                earlier.rename(self.output)
-            self._folders.close()
+            self._cleanup.close()
             culprit = error.filename or command[0]
             raise CannotRecord(f"{culprit}: cannot be run: {error.strerror}") from error
-        earlier.unlink(missing_ok=True)
 
     def _folder(self, parent: Path | None) -> Path:
-        prefix = "fxlens-" if parent is None else f"{self.output.name[:200]}.parts-"
+        prefix = "fxlens-" if parent is None else f"{self._output.path.name[:200]}.parts-"
         folder = tempfile.mkdtemp(prefix=prefix, dir=parent)
-        self._folders.callback(shutil.rmtree, folder, ignore_errors=True)
+        self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
 
-    def _environment(self, given: dict[str, str], use_caches: bool) -> dict[str, str]:
+    def _environment(self, given: dict[str, str], options: RecordOptions) -> dict[str, str]:
         # A copy, as the folder that holds this package may hold a different PyTorch too. Beside the
         # output, a shared file system takes it to the other hosts of a job.
         site = self._folder(None) if os.pathsep in str(self.parts) else self.parts / "site"
@@ -129,17 +130,22 @@ class Run:
         paths = [str(site), *filter(None, [given.get("PYTHONPATH")])]
         return {
             **given,
-            **dict.fromkeys(() if use_caches else _CACHE_SWITCHES, "0"),
             "PYTHONPATH": os.pathsep.join(paths),
-            OUTPUT_VARIABLE: str(self.output),
+            OUTPUT_VARIABLE: str(self._output.path),
             PARTS_VARIABLE: str(self.parts),
+            OPTIONS_VARIABLE: json.dumps(dataclasses.asdict(options)),
         }
 
     def finish(self) -> str:
         """Completes the output once the command has ended. Returns a summary."""
-        sections = _sections(self.output)[1:]
+        self.growing.seek(0)
+        # Read afresh: on NFS, only opening a file shows what another host has added to it.
+        with contextlib.suppress(OSError):
+            self._output.path.open("rb").close()
+        sections = _sections(self.growing)[1:]
         for part in self.parts.glob("*.fxlens"):
-            sections += _sections(part)
+            with part.open("rb") as file:
+                sections += _sections(file)
         sections.sort(key=lambda s: (s[0].get("rank", -1), s[0].get("started"), s[0].get("pid")))
         lines = [line for _, section in sections for line in section]
         graphs, steps = (
@@ -148,21 +154,29 @@ class Run:
         )
         notes = [json.loads(line)["text"] for line in lines if line.startswith(b'{"type":"note"')]
 
-        lines.append(line_of(self.header))
+        lines.append(line_of(self._header))
         if not graphs and not notes:
             notes.append(NOTHING_COMPILED)
             lines.append(line_of({"type": "note", "kind": "empty", "text": NOTHING_COMPILED}))
-        status = self.process.returncode
+        status = self.processes.status
         ending = {"signal": -status} if status < 0 else {"status": status}
         lines.append(line_of({"type": "exit", **ending}))
-        merged = self.parts / "merged"
-        merged.write_bytes(b"".join(lines))
-        merged.replace(self.output)
-        self._folders.close()
         counts = f"{graphs} graph{'s' * (graphs != 1)}, {steps} step{'s' * (steps != 1)}"
-        return "\n".join(
-            f"fxlens: {text}" for text in [*dict.fromkeys(notes), f"recorded {counts}"]
-        )
+        if self._output.holds_earlier() and not any(map(is_worth_keeping, lines)):
+            result = f"nothing was recorded, so {self._given} still holds the earlier recording"
+        else:
+            merged = self.parts / "merged"
+            with os.fdopen(self._output.open_draft(merged), "wb") as whole:
+                whole.writelines(lines)
+                whole.flush()
+                os.fsync(whole.fileno())
+            self._output.replace_with(merged)
+            result = f"recorded {counts} in {self._given}"
+            if self._output.stepped_aside:
+                result = f"recorded {counts} in {self._output.path}, as another writer has "
+                result += self._given
+        self._cleanup.close()
+        return "\n".join(f"fxlens: {text}" for text in [*dict.fromkeys(notes), result])
 
 
 def _has_terminal_focus() -> bool:
@@ -173,30 +187,34 @@ def _has_terminal_focus() -> bool:
         return False
 
 
-def record_in_foreground(command: list[str], output: str, use_caches: bool) -> int:
+def record_in_foreground(command: list[str], output: str, options: RecordOptions) -> int:
     """Returns the command's exit status, or dies of the signal that killed it."""
     run: Run | None = None
-    early: list[int] = []
+    passed: list[int] = []
 
     def pass_on(number: int, _frame: FrameType | None) -> None:
-        if run is None:
-            early.append(number)
-        elif number not in (signal.SIGINT, signal.SIGQUIT) or not _has_terminal_focus():
-            run.process.send_signal(number)  # those two a terminal sends to the command itself
+        if run and number in (signal.SIGINT, signal.SIGQUIT) and _has_terminal_focus():
+            return  # a terminal sends these to the command itself
+        passed.append(number)
+        if run:
+            run.processes.send_to_command(number)
 
     for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
         if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
             signal.signal(getattr(signal, name), pass_on)
     try:
-        run = Run(command, output, use_caches, close_fds=False)
+        run = Run(command, output, options, close_fds=False)
     except CannotRecord as error:
         print(error, file=sys.stderr)
         return 2
-    for number in early:
-        run.process.send_signal(number)
-    status = run.process.wait()
+    for number in list(passed):
+        run.processes.send_to_command(number)
+    run.processes.has_ended(wait=True)
+    status = run.processes.status
+    if set(passed) - {signal.SIGUSR1, signal.SIGUSR2}:
+        run.processes.end()  # a launcher that is ended may leave its workers behind
     try:
-        summary = f"{run.finish()} in {output}"
+        summary = run.finish()
     except OSError as error:
         summary = f"fxlens: {output}: cannot be completed: {error.strerror}; see {run.parts}"
     with contextlib.suppress(OSError):

@@ -8,7 +8,7 @@ from typing import Any
 
 from torch.fx import Graph, GraphModule
 
-from .._graphs._shadow import Body
+from .._graphs._history import Body
 from ._misses import Misses
 
 

@@ -19,11 +19,11 @@ from torch.fx import Graph, Node
 
 from .._format._encoding import Encoder
 from .._format._writer import Record, Writer
-from .._graphs._history import History, Lineage, Numbering
-from .._graphs._shadow import Body, body_of
+from .._graphs._history import Body, History, Lineage, Numbering, body_of
 from . import _code, _counters
 from ._errors import causes_of, error_record, steers_dynamo
 from ._misses import Misses
+from ._options import RecordOptions
 from ._patterns import Rule
 from ._scopes import Scope, ThreadState, graph_of
 from ._stack import frames, running_tracers, takes_just_a_graph
@@ -57,7 +57,8 @@ def guarded(function: Function) -> Function:
 
 
 class Session:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, options: RecordOptions | None = None) -> None:
+        self.options = options or RecordOptions()
         self.writer, self.encoder, self.lineage = writer, Encoder(writer), Lineage()
         self._lock = threading.RLock()
         self._local = threading.local()

@@ -20,9 +20,8 @@ from typing import BinaryIO
 
 from .._format._writer import Record, line_of, write_all
 from .._launch._launcher import Run
-
-#: How long a stopped command may take before the next, harsher signal.
-_GRACE_SECONDS = 3
+from .._launch._processes import GRACE_SECONDS, ProcessTree
+from .._record._options import RecordOptions
 
 
 class _Output(io.TextIOBase):
@@ -128,16 +127,15 @@ class _Server:
             run = Run(
                 list(map(os.path.expanduser, request["command"])),
                 str(file),
-                bool(request.get("use_caches")),
+                RecordOptions.among(request),
                 cwd=os.path.expanduser(request.get("directory") or "."),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-            relay = threading.Thread(target=self._relay, args=(run.process,), daemon=True)
+            relay = threading.Thread(target=self._relay, args=(run.processes.root,), daemon=True)
             relay.start()
-            with file.open("rb") as growing:
-                self._wait(run.process, growing)
+            self._wait(run.processes, run.growing)
             relay.join(1)  # a process that the command left behind may keep the pipe open
             run.finish()
             self.send_bytes(file.read_bytes())
@@ -160,18 +158,18 @@ class _Server:
                 text = f"fxlens: recording the graph {graph['name']}{place}\n"
                 self.send({"type": "output", "text": text})
 
-    def _wait(self, process: subprocess.Popen[bytes], growing: BinaryIO) -> None:
-        signals = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
-        due = 0.0
-        while process.poll() is None:
-            if self._ended.is_set():
-                signals, due = [signal.SIGKILL], 0.0
-            if signals and (self._stop.is_set() or self._ended.is_set()) and time.monotonic() > due:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signals.pop(0))
-                due = time.monotonic() + _GRACE_SECONDS
+    def _wait(self, processes: ProcessTree, growing: BinaryIO) -> None:
+        while not (self._stop.is_set() or self._ended.is_set()):
+            if processes.has_ended():
+                return
             self._announce_graphs(growing)
             time.sleep(0.05)
+        if not self._ended.is_set():
+            processes.send_to_command(signal.SIGINT)
+            due = time.monotonic() + GRACE_SECONDS
+            while not (processes.has_ended() or self._ended.is_set()) and time.monotonic() < due:
+                time.sleep(0.05)
+        processes.end()
 
 
 def serve() -> int:

@@ -1,0 +1,25 @@
+"""What the user may ask of a recording."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class RecordOptions:
+    """Each field is a flag of `record`, a keyword of `fxlens.record()` and a key of the server's
+    `record` request. They travel to the recorded processes as JSON.
+
+    core/recording/RecordOptions.h is the same in C++.
+    """
+
+    #: Let PyTorch take graphs from its caches, although a hit runs no passes.
+    use_caches: bool = False
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> RecordOptions:
+        """Ignores other keys, and takes None for the default."""
+        names = (field.name for field in dataclasses.fields(cls))
+        return cls(**{name: values[name] for name in names if values.get(name) is not None})
