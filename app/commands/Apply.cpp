@@ -14,10 +14,10 @@ namespace {
 void apply(const Options& options) {
     if (options.passes.empty() && options.patterns.empty())
         throw std::invalid_argument("apply needs --pass or --patterns");
+    Verdicts verdicts(options);
     History history = applied(options);
     printGraph(history.graph(), options);
     if (!options.verify && !options.strict && options.reproducer.empty()) return;
-    Verdicts verdicts(options);
     verdicts.add(std::move(history));
     verdicts.print(std::cerr);
     verdicts.finish();
@@ -64,7 +64,7 @@ Subcommand applyCommand() {
     return {"apply",
             "Run passes and rules on a graph and print the result",
             {pathFlag(), graphFlag(), jsonFlag(), passesFlag(), rulesFlag(), repeatFlag(), verify,
-             strictFlag(), reproducerFlag()},
+             strictFlag(), allowUncheckedFlag(), reproducerFlag()},
             apply,
             passesHelp()};
 }

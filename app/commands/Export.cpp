@@ -2,7 +2,6 @@
 
 #include "app/commands/Apply.h"
 #include "app/commands/GraphInOut.h"
-#include "core/base/Files.h"
 #include "core/base/Strings.h"
 #include "core/document/services/Workers.h"
 #include "core/recording/Replay.h"
@@ -32,11 +31,11 @@ void exportSteps(const Options& options) {
     if (const auto suffix = std::filesystem::path(options.output).extension();
         suffix != ".html" && suffix != ".htm")
         throw std::invalid_argument("'" + options.output + "' must end in .html");
+    const OutputFile output = claimOutput(options, options.output, OutputFile::Kind::Report);
     const report::StepRange range{options.firstStep.value_or(1),
                                   options.lastStep.value_or(SIZE_MAX)};
-    writeFile(options.output,
-              report::htmlOf(options.path == "-" ? "standard input" : options.path,
-                             runsFor(options), range, Workers::besideThisProgram().layout));
+    output.write(report::htmlOf(options.path == "-" ? "standard input" : options.path,
+                                runsFor(options), range, Workers::besideThisProgram().layout));
 }
 
 }  // namespace

@@ -39,6 +39,10 @@ Graph openGraph(const Options& options) {
     return graph;
 }
 
+OutputFile claimOutput(const Options& options, const std::string& path, OutputFile::Kind kind) {
+    return {path, kind, {options.path, options.otherPath, options.patterns}};
+}
+
 void printGraph(const Graph& graph, const Options& options) {
     // A pass may leave nodes out of order for a later one to sort.
     if (!options.step) requireRunnable(graph);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/commands/Subcommand.h"
+#include "core/base/OutputFile.h"
 #include "core/readers/files/Collector.h"
 
 namespace fxlens {
@@ -13,6 +14,9 @@ Flag jsonFlag();
 /// Names the graphs that are left out on standard error.
 GraphFile openInput(const Options& options, const Wanted& wanted = {});
 Graph openGraph(const Options& options);
+
+/// Every subcommand writes its files through this. Call it before the work starts.
+OutputFile claimOutput(const Options& options, const std::string& path, OutputFile::Kind kind);
 
 /// As text or as JSON. Throws InputError if the graph could not run.
 void printGraph(const Graph& graph, const Options& options);

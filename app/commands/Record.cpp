@@ -14,9 +14,12 @@ void record(const Options& options) {
         throw std::invalid_argument(
             "record needs a command after --, as in: fxlens record -o run.fxlens -- python "
             "train.py");
-    Command words{pythonFor(options.command), unpackedPackage(), "record", "-o", options.output};
-    if (options.useCaches) words.emplace_back("--use-caches");
-    words.emplace_back("--");
+    Command words{pythonFor(options.command),
+                  unpackedPackage(),
+                  "record",
+                  "--output=" + options.output,
+                  "--options=" + jsonOf(options),
+                  "--"};
     words.insert(words.end(), options.command.begin(), options.command.end());
     std::vector<char*> argv;
     argv.reserve(words.size() + 1);
@@ -32,7 +35,7 @@ Subcommand recordCommand() {
     return {"record",
             "Run a command and record what torch.compile does to its graphs",
             {{"-o,--output", "The recording to write", &Options::output, true},
-             {"--use-caches", "Leave PyTorch's graph caches on; a hit runs no passes",
+             {"--use-caches", "Let PyTorch take graphs from its caches; a hit runs no passes",
               &Options::useCaches}},
             record,
             "The command follows --, and its exit status is passed on:\n"

@@ -5,7 +5,6 @@
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
-#include "core/base/Files.h"
 #include "core/document/services/Workers.h"
 #include "core/layout/LayoutEngine.h"
 #include "views/canvas/Export.h"
@@ -14,8 +13,20 @@
 namespace fxlens {
 namespace {
 
+OutputFile::Kind kindOf(ExportFormat format) {
+    switch (format) {
+        case ExportFormat::Png: return OutputFile::Kind::Png;
+        case ExportFormat::Svg: return OutputFile::Kind::Svg;
+        case ExportFormat::Pdf: return OutputFile::Kind::Pdf;
+        case ExportFormat::Dot: return OutputFile::Kind::Dot;
+        case ExportFormat::Geometry: break;
+    }
+    return OutputFile::Kind::Geometry;
+}
+
 void render(const Options& options) {
     const ExportFormat format = exportFormatOf(options.output);
+    const OutputFile output = claimOutput(options, options.output, kindOf(format));
     const Graph graph = openGraph(options);
     requireRunnable(graph);
     const View view{
@@ -34,7 +45,7 @@ void render(const Options& options) {
         fonts.emplace(arguments.count, arguments.values.data());
     }
     const Exported exported = exportDrawing({index}, format, graph);
-    writeFile(options.output, exported.bytes);
+    output.write(exported.bytes);
     if (exported.scale < 1)
         std::cerr << fmt::format("The picture was shrunk to {:.0f}% to fit; .svg keeps its size.\n",
                                  100 * exported.scale);

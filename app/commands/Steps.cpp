@@ -86,6 +86,15 @@ void listSteps(const Options& options) {
         std::cout << jsonLine({{"steps", std::move(steps)}, {"notes", std::move(notes)}}) << '\n';
 }
 
+std::size_t omittedMissesOf(const GraphFile& file) {
+    std::size_t omitted = 0;
+    for (const GraphEntry& entry : file.graphs)
+        if (entry.recorded)
+            for (const RecordedPass& pass : entry.recorded->passes)
+                if (pass.isUsers()) omitted += pass.omittedMisses;
+    return omitted;
+}
+
 void listMisses(const Options& options) {
     const GraphFile file = openRecording(options);
     using Placed = std::pair<std::size_t, const RecordedMiss*>;
@@ -124,9 +133,17 @@ void listMisses(const Options& options) {
                 miss->rule->name.text(), miss->anchorName, miss->fitted, miss->total,
                 miss->reason.text(), miss->message);
     }
+    const std::size_t omitted = omittedMissesOf(file);
     Json notes = remarksOf(file);
     if (options.json)
-        std::cout << jsonLine({{"misses", std::move(misses)}, {"notes", std::move(notes)}}) << '\n';
+        std::cout << jsonLine({{"misses", std::move(misses)},
+                               {"omitted", omitted},
+                               {"notes", std::move(notes)}})
+                  << '\n';
+    else if (omitted > 0)
+        std::cout << fmt::format(
+            "The recording dropped {} more in your passes, as it keeps only each rule's closest.\n",
+            omitted);
     else if (all.empty())
         std::cout << "No rule came close to firing.\n";
 }

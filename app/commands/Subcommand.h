@@ -7,10 +7,12 @@
 #include <variant>
 #include <vector>
 
+#include "core/recording/RecordOptions.h"
+
 namespace fxlens {
 
 /// What the command line said. Each subcommand reads the fields that its flags fill.
-struct Options {
+struct Options : RecordOptions {
     std::string path;
     std::string otherPath;
     std::vector<std::string> command;  ///< What follows `--`.
@@ -25,12 +27,12 @@ struct Options {
     std::optional<std::size_t> onlyGraph, firstStep, lastStep;
     std::string exercise, answer;
     bool json = false;
-    bool useCaches = false;
     bool flat = false;
     bool infer = false;
     bool repeat = false;
     bool verify = false;
     bool strict = false;
+    bool allowUnchecked = false;
 };
 
 /// Bad input in another file than the one at `path`. Its text is "FILE:LINE: cause".

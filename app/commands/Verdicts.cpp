@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <iostream>
 
+#include "app/commands/GraphInOut.h"
 #include "core/base/ExitStatus.h"
-#include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/ir/GraphAt.h"
+#include "core/recording/Recording.h"
+#include "core/recording/Replay.h"
 #include "core/verify/Counterexample.h"
 #include "core/verify/Reproducer.h"
 
@@ -16,15 +18,42 @@ namespace fxlens {
 
 Flag strictFlag() { return {"--strict", "Count a caveat as wrong too", &Options::strict}; }
 
+Flag allowUncheckedFlag() {
+    return {"--allow-unchecked", "Exit with 0 instead of 4 if the answer is incomplete",
+            &Options::allowUnchecked};
+}
+
 Flag reproducerFlag() {
     return {"--reproducer", "Write a PyTorch script that shows the first wrong step's difference",
             &Options::reproducer};
 }
 
-void Verdicts::add(History history, Bindings hints) {
-    std::ranges::move(judgeLine(history, hints), std::back_inserter(verdicts_));
-    for (const StepId id : history.line()) places_.push_back({lines_.size(), id});
-    lines_.push_back({std::move(history), std::move(hints)});
+Bindings Verdicts::Line::hints() const { return recorded ? recorded->hints : Bindings(); }
+
+Verdicts::Verdicts(const Options& options) : options_(options) {
+    if (!options.reproducer.empty())
+        reproducer_ = claimOutput(options, options.reproducer, OutputFile::Kind::Reproducer);
+}
+
+void Verdicts::add(History history, std::shared_ptr<const RecordedGraph> recorded) {
+    Line line{std::move(history), std::move(recorded)};
+    std::ranges::move(judgeLine(line.history, line.hints()), std::back_inserter(verdicts_));
+    for (const StepId id : line.history.line()) places_.push_back({lines_.size(), id});
+    lines_.push_back(std::move(line));
+}
+
+void Verdicts::add(GraphFile& file) {
+    for (GraphEntry& entry : file.graphs) add(historyOf(entry), entry.recorded);
+    gaps_ = file.gaps;
+}
+
+Coverage Verdicts::coverage() const {
+    std::vector<JudgedGraph> graphs;
+    graphs.reserve(lines_.size());
+    for (const Line& line : lines_) graphs.push_back({line.history, line.recorded.get()});
+    for (std::size_t i = 0; i < verdicts_.size(); ++i)
+        graphs[places_[i].graph].verdicts.push_back(verdicts_[i]);
+    return coverageOf(graphs, {}, gaps_, options_.strict);
 }
 
 const Cause& Verdicts::causeOf(std::size_t index) const {
@@ -51,7 +80,11 @@ std::string Verdicts::json() const {
                          {"pattern", cause.rule.empty() ? Json() : Json(cause.rule.text())}});
     }
     const auto first = firstWrong(verdicts_, options_.strict);
-    return jsonLine({{"first_wrong", first ? Json(*first) : Json()}, {"steps", std::move(steps)}});
+    const Coverage covered = coverage();
+    return jsonLine({{"first_wrong", first ? Json(*first) : Json()},
+                     {"incomplete", covered.shortfalls},
+                     {"not_looked_at", covered.stagesNotLookedAt},
+                     {"steps", std::move(steps)}});
 }
 
 void Verdicts::print(std::ostream& out) const {
@@ -62,26 +95,32 @@ void Verdicts::print(std::ostream& out) const {
     out << tallyOf(verdicts_) << '\n';
     if (const auto first = firstWrong(verdicts_, options_.strict))
         out << "The first wrong one is " << titleOf(*first) << ".\n";
+    const Coverage covered = coverage();
+    for (const std::string& sentence : {covered.shortfallText(), covered.stagesText()})
+        if (!sentence.empty()) out << sentence << '\n';
 }
 
 void Verdicts::finish() const {
     const auto first = firstWrong(verdicts_, options_.strict);
-    if (!options_.reproducer.empty()) {
+    if (reproducer_) {
         std::shared_ptr<const Counterexample> counterexample;
         if (first) {
-            const auto& [history, hints] = lines_[places_[*first].graph];
+            const Line& line = lines_[places_[*first].graph];
+            const History& history = line.history;
             const StepId step = places_[*first].step;
-            counterexample =
-                Verifier(graphAt(history, history.parent(step)), hints).refute(history.step(step));
+            counterexample = Verifier(graphAt(history, history.parent(step)), line.hints())
+                                 .refute(history.step(step));
         }
         if (counterexample)
-            writeFile(options_.reproducer, reproducerOf(*counterexample));
+            reproducer_->write(reproducerOf(*counterexample));
         else
             std::cerr << "No reproducer was written, as "
                       << (first ? "that step's fault does not lie in values.\n"
-                                : "no step is wrong.\n");
+                                : "no step was found to differ.\n");
     }
     if (first) throw ExitWith{exit_status::kCheckFailed};
+    if (!options_.allowUnchecked && !coverage().isComplete())
+        throw ExitWith{exit_status::kInconclusive};
 }
 
 }  // namespace fxlens

@@ -3,18 +3,16 @@
 #include "app/commands/GraphInOut.h"
 #include "app/commands/Verdicts.h"
 #include "core/document/AnyFile.h"
-#include "core/recording/Recording.h"
 #include "core/recording/Replay.h"
 
 namespace fxlens {
 namespace {
 
 void verify(const Options& options) {
+    Verdicts verdicts(options);
     GraphFile file = openAnyFile(options.path);
     requireRecording(file);
-    Verdicts verdicts(options);
-    for (GraphEntry& entry : file.graphs)
-        verdicts.add(historyOf(entry), entry.recorded ? entry.recorded->hints : Bindings());
+    verdicts.add(file);
     if (options.json)
         std::cout << verdicts.json() << '\n';
     else
@@ -28,7 +26,7 @@ Subcommand verifyCommand() {
     const Flag recording{"RECORDING", "A recording or a workspace", &Options::path, true};
     return {"verify",
             "Evaluate each step of a recording and name the first that changes results",
-            {recording, jsonFlag(), strictFlag(), reproducerFlag()},
+            {recording, jsonFlag(), strictFlag(), allowUncheckedFlag(), reproducerFlag()},
             verify};
 }
 

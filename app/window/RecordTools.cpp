@@ -9,6 +9,7 @@
 #include "app/window/ActivityBar.h"
 #include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
+#include "core/document/Workspace.h"
 #include "views/chrome/StartPage.h"
 #include "views/recording/CompareWindow.h"
 #include "views/recording/OutputLog.h"
@@ -57,7 +58,7 @@ void addRecording(Workbench& bench, FileJobs& files) {
     });
     QObject::connect(
         dialog, &RecordDialog::recordedInMemory, &files,
-        [&files](const std::string& text) { files.openBytes("Unsaved recording", text); });
+        [&files](const std::string& text) { files.openBytes(kUnsavedRecording, text); });
 }
 
 void addPythonPass(Workbench& bench, const TimelinePanel& timeline) {

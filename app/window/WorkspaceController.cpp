@@ -3,6 +3,8 @@
 #include <QFile>
 #include <QFileInfo>
 #include <QMessageBox>
+#include <QPushButton>
+#include <QTimer>
 
 #include <algorithm>
 
@@ -31,6 +33,24 @@ void WorkspaceController::save(const std::function<void()>& then) {
     path_.isEmpty() ? saveAs(then) : saveTo(path_, then);
 }
 
+void WorkspaceController::askAboutOthersWork(const std::function<void()>& then) {
+    const QString path = path_;
+    const DiskState seen = diskStateOf(QFile::encodeName(path).toStdString());
+    QMessageBox question(QMessageBox::Warning, "The File Has Changed",
+                         "Another window or program has changed " + QFileInfo(path).fileName() +
+                             ". Replacing it loses those changes.",
+                         QMessageBox::Cancel, &bench_);
+    question.setTextFormat(Qt::PlainText);
+    QPushButton* elsewhere = question.addButton("Save &As…", QMessageBox::AcceptRole);
+    const QPushButton* replace = question.addButton("&Replace", QMessageBox::DestructiveRole);
+    question.setDefaultButton(elsewhere);
+    question.exec();
+    if (question.clickedButton() == elsewhere) saveAs(then);
+    if (question.clickedButton() != replace) return;
+    disk_ = seen;
+    saveTo(path, then);
+}
+
 void WorkspaceController::saveAs(const std::function<void()>& then) {
     const QString path = bench_.askToSave("Save the workspace", "Workspace (*.fxlens)");
     if (!path.isEmpty()) saveTo(path, then);
@@ -39,22 +59,27 @@ void WorkspaceController::saveAs(const std::function<void()>& then) {
 void WorkspaceController::saveTo(const QString& path, const std::function<void()>& then) {
     LiveDocument& document = bench_.document();
     if (document.isEmpty()) return;
+    // A save that is under way changes the file too, so the next one follows it.
+    if (isSaving()) return QTimer::singleShot(20, this, [this, path, then] { saveTo(path, then); });
+    const std::string name = QFile::encodeName(path).toStdString();
+    const auto expected = path == path_ ? std::optional(disk_) : std::nullopt;
+    if (expected && WorkspaceFile{name, *expected}.hasOthersWork()) return askAboutOthersWork(then);
     const std::size_t settings = settingsMark();
     cancel_ = {};
-    jobs_.start([this, path, then, settings, files = files_, cancel = cancel_.get_token(),
-                 copy = WorkspaceCopy(document),
+    jobs_.start([this, path, name, expected, then, settings, files = files_,
+                 cancel = cancel_.get_token(), copy = WorkspaceCopy(document),
                  marks = UnsavedWork::marksOf(document)](const std::stop_token&) {
         try {
-            const std::string name = QFile::encodeName(path).toStdString();
-            const std::vector<Diagnostic> problems = copy.save(name, {cancel});
+            const std::vector<Diagnostic> problems = copy.save(name, {cancel}, expected);
             jobs_.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
                 if (std::ranges::includes(files_, files)) path_ = path;
+                if (path_ == path) disk_ = disk;
                 bench_.document().noteWritten(name, disk);
                 rememberFile(path);
                 if (!problems.empty())
                     return bench_.messages().report("The workspace was saved only in part: " +
                                                     toQt(problems.front().text()));
-                unsaved_.noteSaved(marks);
+                unsaved_.noteSaved(marks, {name, disk});
                 savedSettings_ = settings;
                 bench_.announce("Saved " + path +
                                 (leftOut == 0 ? QString()
@@ -121,6 +146,7 @@ void WorkspaceController::noticeFiles() {
         if (!tools) continue;
         const bool whole = file.problems.empty() && file.disk.stamp != 0;
         path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
+        disk_ = file.disk;
         // Queued, as the other watchers have yet to hear of the new graph.
         savedSettings_.reset();
         QMetaObject::invokeMethod(

@@ -36,11 +36,14 @@ private:
     bool hasUnsavedSettings();
     void noticeFiles();
     void restore(const ToolState& tools);
+    /// Someone else has written the workspace's file.
+    void askAboutOthersWork(const std::function<void()>& then);
     /// True if the user gives the work up. If they save it instead, `retry` follows that.
     bool mayDiscard(const QString& what, const std::function<void()>& retry);
 
     Workbench& bench_;
-    QString path_;  ///< Where Save writes without asking; or empty.
+    QString path_;    ///< Where Save writes without asking; or empty.
+    DiskState disk_;  ///< Of that file, when this window opened it or last wrote it.
     std::set<std::string> files_;
     UnsavedWork unsaved_;
     std::optional<std::size_t> savedSettings_;

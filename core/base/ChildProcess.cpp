@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/base/ProcessTree.h"
 #include "core/base/Progress.h"
 #include "core/base/Strings.h"
 
@@ -63,7 +64,9 @@ std::optional<siginfo_t> awaitEnd(pid_t pid, std::chrono::milliseconds timeout) 
 
 }  // namespace
 
-ChildProcess::ChildProcess(const Command& command, std::string role) : role_(std::move(role)) {
+ChildProcess::ChildProcess(const Command& command, std::string role,
+                           std::chrono::milliseconds grace)
+    : role_(std::move(role)), grace_(grace) {
     if (command.empty()) throw ProcessError("no command is set for " + role_);
     Channel input = openChannel();
     Channel output = openChannel();
@@ -96,9 +99,24 @@ ChildProcess::ChildProcess(const Command& command, std::string role) : role_(std
 }
 
 ChildProcess::~ChildProcess() {
+    // Before anything ends, as an orphan no longer shows whose it was.
+    ProcessTree tree(pid_);
     input_ = Descriptor();
-    kill(-pid_, SIGTERM);  // lets a launcher such as srun release its job
-    awaitEnd(pid_, 300ms);
+    unsent_.clear();
+    const auto await = [this](const auto& isDone) {
+        for (const auto deadline = Clock::now() + grace_; !isDone() && Clock::now() < deadline;) {
+            exchange(2);  // so that last words do not block it
+            received_.clear();
+        }
+    };
+    // The child first, so that a launcher such as srun or torchrun ends its job in its own way.
+    kill(-pid_, SIGTERM);
+    await([this] { return awaitEnd(pid_, 0ms).has_value(); });
+    if (tree.refresh()) {
+        tree.signal(SIGTERM);
+        await([&tree] { return !tree.refresh(); });
+        tree.signal(SIGKILL);
+    }
     kill(-pid_, SIGKILL);
     // A process stuck in the GPU driver outlives SIGKILL; waiting for it would hang us too.
     if (awaitEnd(pid_, 1s)) waitpid(pid_, nullptr, 0);

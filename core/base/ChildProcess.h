@@ -25,8 +25,10 @@ struct ProcessError : std::runtime_error {
 /// Destroying this object ends the child and whatever it started.
 class ChildProcess {
 public:
-    /// `role` names the child in messages: "the GPU worker".
-    ChildProcess(const Command& command, std::string role);
+    /// `role` names the child in messages: "the GPU worker". `grace` is how long it may take to end
+    /// once it is asked to.
+    ChildProcess(const Command& command, std::string role,
+                 std::chrono::milliseconds grace = std::chrono::milliseconds(300));
     ~ChildProcess();
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
@@ -50,6 +52,7 @@ private:
     [[noreturn]] void reportEnd();
 
     std::string role_;
+    std::chrono::milliseconds grace_;
     pid_t pid_ = -1;
     Descriptor input_, output_, errors_;
     std::string unsent_, received_, errorTail_;

@@ -31,8 +31,11 @@ bool writeAll(int descriptor, std::string_view bytes) {
 bool writeDraft(const std::string& folder, const std::string& draft, const std::string& original,
                 std::string_view bytes) {
     const auto fill = [&](const Descriptor& file) {
-        if (struct stat old{}; stat(original.c_str(), &old) == 0)
-            fchmod(file.get(), old.st_mode & 0777);
+        if (struct stat old{}; stat(original.c_str(), &old) == 0) {
+            // Only a member of the group may keep it; anyone else's own group gets no rights.
+            const bool sameGroup = fchown(file.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+            fchmod(file.get(), old.st_mode & (sameGroup ? 0777 : 0707));
+        }
         // Without fsync, a power cut could keep the new name and lose the new bytes.
         return writeAll(file.get(), bytes) && fsync(file.get()) == 0;
     };

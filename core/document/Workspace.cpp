@@ -144,6 +144,17 @@ std::size_t markOf(const OpenGraph& graph) {
     return mark;
 }
 
+bool isAsRead(const OpenGraph& graph) {
+    const auto& recorded = graph.stepper.recorded();
+    return recorded && graph.stepper.history().size() == recorded->history.size() &&
+           graph.profiles.empty();
+}
+
+bool holdsWorkspace(const OpenFile& file) {
+    const auto& first = file.entries.front().recorded;
+    return first && first->workspace && first->section->file == file.path;
+}
+
 }  // namespace
 
 struct WorkspaceCopy::Part {
@@ -244,8 +255,8 @@ std::string WorkspaceCopy::text(const Progress& progress) const {
     return text.append(jsonLine({{"type", "workspace"}, {"tools", toolsJson(tools_)}})) += '\n';
 }
 
-std::vector<Diagnostic> WorkspaceCopy::save(const std::string& path,
-                                            const Progress& progress) const {
+std::vector<Diagnostic> WorkspaceCopy::save(const std::string& path, const Progress& progress,
+                                            const std::optional<DiskState>& expected) const {
     const std::string bytes = text(progress);
     std::vector<Diagnostic> problems;
     try {
@@ -253,6 +264,8 @@ std::vector<Diagnostic> WorkspaceCopy::save(const std::string& path,
     } catch (const InputError& error) {
         throw std::runtime_error(std::string("it would not open again, as ") + error.what());
     }
+    if (expected && WorkspaceFile{path, *expected}.hasOthersWork())
+        throw std::runtime_error("another window or program has just changed " + path);
     writeFile(path, bytes);
     return problems;
 }
@@ -294,10 +307,8 @@ std::size_t settingsMarkOf(Document& document) {
 }
 
 std::optional<ToolState> workspaceStateOf(const OpenFile& file) {
-    const GraphEntry& first = file.entries.front();
-    if (!first.recorded || !first.recorded->workspace || first.recorded->section->file != file.path)
-        return std::nullopt;
-    return toolsIn(Json::parse(*first.recorded->workspace));
+    if (!holdsWorkspace(file)) return std::nullopt;
+    return toolsIn(Json::parse(*file.entries.front().recorded->workspace));
 }
 
 UnsavedWork::Marks UnsavedWork::marksOf(const Document& document) {
@@ -310,23 +321,42 @@ UnsavedWork::Marks UnsavedWork::marksOf(const Document& document) {
 
 void UnsavedWork::noteOpened(const Document& document) {
     std::erase_if(saved_, [](const auto& entry) { return entry.first.expired(); });
-    saved_.merge(marksOf(document));
+    for (const OpenFile& file : document.files()) {
+        const bool isWorkspace = file.disk.stamp != 0 && holdsWorkspace(file);
+        const auto holder =
+            isWorkspace ? std::make_shared<WorkspaceFile>(WorkspaceFile{file.path, file.disk})
+                        : nullptr;
+        for (const auto& graph : file.graphs) {
+            if (!graph) continue;
+            const Saved now{file.path == kUnsavedRecording ? 0 : markOf(*graph), holder};
+            const auto [saved, isNew] = saved_.emplace(graph, now);
+            // A reload keeps such a graph only if the file still has it.
+            if (!isNew && holder && isAsRead(*graph) && saved->second.file &&
+                saved->second.file->path == file.path)
+                saved->second = now;
+        }
+    }
 }
 
-void UnsavedWork::noteSaved(const Marks& marks) {
-    for (const auto& [graph, mark] : marks) saved_[graph] = mark;
+void UnsavedWork::noteSaved(const Marks& marks, const WorkspaceFile& file) {
+    const auto holder = std::make_shared<const WorkspaceFile>(file);
+    for (const auto& [graph, mark] : marks) saved_[graph] = {mark, holder};
 }
 
 void UnsavedWork::noteRecovered(const OpenFile& file) {
     for (const auto& graph : file.graphs)
-        if (graph) saved_[graph] = 0;
+        if (graph) saved_[graph] = {};
 }
 
 bool UnsavedWork::isIn(const OpenFile& file) const {
-    return std::ranges::any_of(file.graphs, [this](const std::shared_ptr<OpenGraph>& graph) {
+    std::set<const WorkspaceFile*> holders;
+    for (const auto& graph : file.graphs) {
         const auto saved = saved_.find(graph);
-        return graph && saved != saved_.end() && saved->second != markOf(*graph);
-    });
+        if (!graph || saved == saved_.end()) continue;
+        if (saved->second.mark != markOf(*graph)) return true;
+        if (saved->second.file) holders.insert(saved->second.file.get());
+    }
+    return !std::ranges::all_of(holders, &WorkspaceFile::isAsLeft);
 }
 
 bool UnsavedWork::isIn(const Document& document) const {

@@ -75,13 +75,16 @@ std::string withHome(const std::string& path) {
     return home && (path == "~" || path.starts_with("~/")) ? home + path.substr(1) : path;
 }
 
+bool isPython(std::string_view name) {
+    return name.starts_with("python") &&
+           name.find_first_not_of("0123456789.t", 6) == std::string_view::npos;
+}
+
 std::string pythonFor(const Command& command) {
     const auto word = std::ranges::find_if(
         command, [](const std::string& each) { return each != "env" && !isAssignment(each); });
-    const std::string program = word == command.end() ? "" : fs::path(*word).filename().string();
-    const bool isPython = program.starts_with("python") &&
-                          program.find_first_not_of("0123456789.t", 6) == std::string::npos;
-    return isPython ? *word : "python3";
+    return word != command.end() && isPython(fs::path(*word).filename().native()) ? *word
+                                                                                  : "python3";
 }
 
 }  // namespace fxlens

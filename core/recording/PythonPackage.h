@@ -20,6 +20,9 @@ std::string unpackedPackage();
 /// Spells out a leading `~/`, as a shell would.
 std::string withHome(const std::string& path);
 
+/// Whether a program's name is `python`, `python3.12` or the like.
+bool isPython(std::string_view name);
+
 /// The Python that starts the recorder: the command's own if it is one, or else python3.
 std::string pythonFor(const Command& command);
 

@@ -16,6 +16,9 @@ namespace {
 
 /// A queue or a pass may take any time; the user cancels.
 constexpr std::chrono::hours kTimeout{24 * 365};
+/// The server gives a recorded command 3 seconds to end, and then kills it.
+constexpr std::chrono::seconds kRecordingGrace{5};
+constexpr std::chrono::milliseconds kPassGrace{300};
 constexpr std::size_t kMaxAnswerBytes = std::size_t{1} << 30;
 constexpr const char* kBoot =
     "import json,sys;files=json.loads(sys.stdin.buffer.readline());exec(files['_serve/boot.py'])";
@@ -36,7 +39,8 @@ void sendRecord(ChildProcess& child, std::string_view record) {
     child.send(record.substr(0, record.size() - 1));
 }
 
-std::unique_ptr<ChildProcess> startServer(Command python, const OutputListener& listener,
+std::unique_ptr<ChildProcess> startServer(Command python, std::chrono::milliseconds grace,
+                                          const OutputListener& listener,
                                           const std::stop_token& stop) {
     const bool throughShell = std::ranges::any_of(python, [](const std::string& word) {
         return std::filesystem::path(word).filename() == "ssh";
@@ -44,7 +48,7 @@ std::unique_ptr<ChildProcess> startServer(Command python, const OutputListener& 
     python.front() = withHome(python.front());
     python.emplace_back("-c");
     python.push_back(throughShell ? '"' + std::string(kBoot) + '"' : kBoot);
-    auto child = std::make_unique<ChildProcess>(python, "Python");
+    auto child = std::make_unique<ChildProcess>(python, "Python", grace);
     Json files;
     for (const auto& [name, text] : embedded::pythonPackage()) files[std::string(name)] = text;
     child->send(jsonLine(files));
@@ -87,6 +91,28 @@ std::vector<std::string> answerOf(const std::function<std::string()>& nextLine,
 
 }  // namespace
 
+OutputFile outputFor(const RecordRequest& request, const std::string& path) {
+    std::vector<std::string> inputs;
+    for (const std::string& word : request.command)
+        for (const std::string& name : {word, word.substr(word.find('=') + 1)}) {
+            const auto file = std::filesystem::path(withHome(request.directory)) / withHome(name);
+            if (std::error_code absent; std::filesystem::is_regular_file(file, absent))
+                inputs.push_back(file);
+        }
+    return {path, OutputFile::Kind::Recording, inputs};
+}
+
+bool isWorthKeeping(std::string_view text) {
+    return contains(text, R"({"type":"graph")") ||
+           contains(text, R"({"type":"note","kind":"cache_hit")");
+}
+
+void writeRecording(const OutputFile& output, std::string_view text) {
+    if (output.holdsEarlier() && !isWorthKeeping(text))
+        throw std::invalid_argument("nothing was recorded, so the earlier recording is kept");
+    output.write(text);
+}
+
 std::string recordRun(const RecordRequest& request, const OutputListener& listener,
                       const std::stop_token& finish, const std::stop_token& stop) {
     std::stop_source either;
@@ -97,8 +123,10 @@ std::string recordRun(const RecordRequest& request, const OutputListener& listen
     python.push_back(pythonFor(request.command));
     if (request.launcher.empty() && !request.directory.empty() && contains(python[0], "/"))
         python[0] = std::filesystem::path(withHome(request.directory)) / withHome(python[0]);
-    const auto child = startServer(std::move(python), listener, either.get_token());
+    const auto child =
+        startServer(std::move(python), kRecordingGrace, listener, either.get_token());
     Json order{{"type", "record"}, {"command", request.command}};
+    order.update(Json::parse(jsonOf(request.options)));
     if (!request.directory.empty()) order["directory"] = request.directory;
     child->send(jsonLine(order));
 
@@ -125,7 +153,7 @@ RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
     // Any exception below ends the process, which might be in the middle of an answer.
     std::unique_ptr<ChildProcess> child = std::move(child_);
     if (!child || interpreter_ != request.interpreter)
-        child = startServer(request.interpreter, listener, stop);
+        child = startServer(request.interpreter, kPassGrace, listener, stop);
     interpreter_ = request.interpreter;
 
     std::size_t nextSubgraph = 0;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/base/ChildProcess.h"
+#include "core/base/OutputFile.h"
+#include "core/recording/RecordOptions.h"
 #include "core/recording/Recording.h"
 
 /// The two ways in which the window starts the user's Python. Both throw ProcessError and
@@ -13,7 +15,16 @@ using OutputListener = std::function<void(const std::string&)>;
 struct RecordRequest {
     Command launcher, command;
     std::string directory;  ///< On the launcher's machine. Empty for the default one.
+    RecordOptions options;
 };
+
+/// Where the request's recording may go. Throws std::invalid_argument.
+OutputFile outputFor(const RecordRequest& request, const std::string& path);
+/// Writes the text of a recording. Throws as OutputFile does, and also rather than replace an
+/// earlier recording by one without graphs.
+void writeRecording(const OutputFile& output, std::string_view text);
+/// Whether the text of a recording has a graph, or says that one came from PyTorch's cache.
+bool isWorthKeeping(std::string_view text);
 
 /// Runs the command and returns the text of its recording. `finish` ends the command early and
 /// keeps what was recorded; `stop` abandons it.

@@ -79,6 +79,25 @@ const RecordedPass* RecordedGraph::usersPassAround(StepId at) const {
     return found;
 }
 
+std::string RecordedGraph::doubtAbout(Name rule, NodeId anchor, StepId at) const {
+    for (std::size_t step = indexOf(at) + 1; step <= steps; ++step) {
+        const Cause& cause = history.step(static_cast<StepId>(step)).cause;
+        if (cause.rule == rule && cause.anchor == anchor) return {};
+    }
+    std::size_t omitted = 0;
+    for (const RecordedPass& pass : passes)
+        if (pass.start <= at && at <= pass.end &&
+            std::ranges::count(pass.rules, rule, &RecordedRule::name) > 0)
+            omitted += pass.omittedMisses;
+    std::string doubt =
+        "The pattern fits, but the rule's check was not run, and in the recorded run "
+        "the rule did not fire here.";
+    if (omitted > 0)
+        doubt += fmt::format(
+            " The recording dropped {} of this pass's misses, perhaps this one too.", omitted);
+    return doubt;
+}
+
 int RecordedGraph::prominence() const {
     if (wasShown) return 6;
     if (std::ranges::any_of(remarks, &Remark::isError)) return 5;

@@ -16,6 +16,7 @@ struct Section {
     std::string text;
     std::vector<std::size_t> graphs;  ///< Their ids.
     std::string file;                 ///< In a folder or an archive, not the path that was opened.
+    std::string cutOff;               ///< If steps may be missing, a clause on why.
 };
 
 struct RecordedRule {
@@ -36,6 +37,7 @@ struct RecordedPass {
     Name subgraph;  ///< Empty for the top level.
     StepId start = StepId::Start, end = StepId::Start;
     std::optional<double> seconds;  ///< Empty if the process died in it.
+    std::size_t omittedMisses = 0;  ///< Those past the recorder's limit for each rule.
     /// The user's rules, and those of PyTorch's that fired or came close.
     std::vector<std::shared_ptr<const RecordedRule>> rules;
     /// Those with a pattern, to try on the graph. They never fire, and refuse where PyTorch did.
@@ -115,6 +117,9 @@ struct RecordedGraph {
     /// The outermost pass of the user's that runs at a state or next after it, or else the last
     /// one. Null if there is none.
     const RecordedPass* usersPassAround(StepId at) const;
+    /// For a rule whose pattern fits at a node: what is not known about its firing, in sentences.
+    /// Empty if it did fire there in the run.
+    std::string doubtAbout(Name rule, NodeId anchor, StepId at) const;
     /// The higher, the likelier that the user wants to see this graph first.
     int prominence() const;
 };

@@ -40,6 +40,7 @@ public:
 private:
     void take(const Record& record, std::string_view line);
     void report(int line, const std::string& cause);
+    void noteTornAt(int line);
     GroupPath groupOf(const SectionReader& section, const std::string& compile) const;
     void addGraphs(SectionReader& section, Catalog& catalog) const;
 
@@ -70,6 +71,7 @@ void Reader::add(std::string_view line) {
         // `cat` puts the next file's header right after a torn tail.
         const std::size_t header = line.rfind(kHeaderStart);
         if (header != std::string_view::npos && header > 0) {
+            if (!sections_.empty()) noteTornAt(number_);
             --number_;
             return add(line.substr(header));
         }
@@ -86,6 +88,7 @@ void Reader::add(std::string_view line) {
         report(torn_->line, torn_->cause + "; what follows in its section is left out");
         skipping_ = true;
     }
+    if (torn_) noteTornAt(torn_->line);
     torn_.reset();
     if (!isHeader) return skipping_ ? void() : take(record, line);
     try {
@@ -123,6 +126,10 @@ void Reader::report(int line, const std::string& cause) {
                      fmt::format("Damaged at line {}", line), problems_.back().text()});
 }
 
+void Reader::noteTornAt(int line) {
+    sections_.back().noteCutOff(fmt::format("the recording is cut off in line {}", line));
+}
+
 void Reader::finish(Catalog& catalog, const std::string& cause) {
     if (sections_.empty()) throw InputError(1, kNoHeader);
     if (!cause.empty()) report(number_, cause);
@@ -133,10 +140,17 @@ void Reader::finish(Catalog& catalog, const std::string& cause) {
         gaps_.push_back({input_.group, MissingGraph::Cause::Broken, "Cut off",
                          fmt::format("The recording is cut off in line {}.", torn_->line)});
     }
-    for (const SectionReader& section : sections_)
-        if (!section.graphs.empty()) ++processesOfRank_[section.rank];
+    if (torn_) noteTornAt(torn_->line);
+    std::string lostElsewhere;  // in a section without graphs, such as that of the command's exit
     for (SectionReader& section : sections_) {
         section.finish(input_.name);
+        if (!section.graphs.empty())
+            ++processesOfRank_[section.rank];
+        else if (lostElsewhere.empty())
+            lostElsewhere = section.cutOff();
+    }
+    for (SectionReader& section : sections_) {
+        section.noteCutOff(lostElsewhere);
         addGraphs(section, catalog);
         for (const Remark& remark : section.remarks)
             gaps_.push_back({groupOf(section, remark.compile),

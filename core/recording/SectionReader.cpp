@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/recording/PublicCommand.h"
 
 namespace fxlens::records {
 namespace {
@@ -78,7 +79,8 @@ SectionReader::SectionReader(const Record& header, std::string_view line, IdBudg
     ofRun_ = stringAt(header, "kind") != "workspace";
     rank = labelAt(header, "rank");
     process = labelAt(header, "pid");
-    section_->text.append(line) += '\n';
+    awaitsClose_ = flagAt(header, "closes");
+    section_->text.append(withPublicCommand(line)) += '\n';
 }
 
 void SectionReader::assume(Graph graph) { start({History(std::move(graph))}, 1, {}); }
@@ -102,8 +104,20 @@ void SectionReader::add(const Record& record, std::string_view line, int lineNum
     if (type != "state" && !leftOut) section_->text.append(line) += '\n';
 }
 
+void SectionReader::noteCutOff(const std::string& cause) {
+    if (cause.empty() || !cutOff().empty()) return;
+    section_->cutOff = cause;
+    // A workspace keeps neither a torn line nor the command's exit.
+    section_->text.append(jsonLine({{"type", "cut_off"}, {"text", cause}})) += '\n';
+}
+
 void SectionReader::finish(const std::string& file) {
     section_->file = file;
+    for (const GraphInFile& read : graphs)
+        for (auto pass = read.graph->passes.rbegin(); pass != read.graph->passes.rend(); ++pass)
+            if (!pass->seconds)
+                noteCutOff("the recording is cut off in the pass " + pass->name.text());
+    if (awaitsClose_) noteCutOff("the recording is cut off");
     for (GraphInFile& read : graphs) {
         RecordedGraph& graph = *read.graph;
         const StepId tip = read.tip == StepId::None ? graph.history.current() : read.tip;
@@ -125,6 +139,8 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     if (type == "rule") return addRule(record);
     if (type == "end") return endPass(record);
     if (type == "exit") return addExit(record);
+    if (type == "close") awaitsClose_ = false;
+    if (type == "cut_off") section_->cutOff = stringAt(record, "text");
     const bool remark = type == "error" || type == "note";
     if (!remark && type != "step" && type != "pass" && type != "miss" && type != "state") return;
     if (remark && !optionalAt(record, "graph")) return addRemark(record, type == "error", nullptr);
@@ -247,6 +263,7 @@ void SectionReader::endPass(const Record& record) {
     RecordedGraph& graph = *graphs[place->second.graph].graph;
     RecordedPass& pass = graph.passes[place->second.pass];
     pass.seconds = record.at("seconds").get<double>();
+    pass.omittedMisses = countAt(record, "omitted");
     pass.end = static_cast<StepId>(graph.steps);
 }
 
@@ -304,10 +321,12 @@ void SectionReader::addRemark(const Record& record, bool isError, GraphInFile* t
 
 void SectionReader::addExit(const Record& record) {
     const std::string signal = labelAt(record, "signal"), status = labelAt(record, "status");
-    if (!signal.empty())
+    if (!signal.empty()) {
         remarks.push_back({.kind = "exit", .text = "Ended by signal " + signal});
-    else if (status != "0")
+        noteCutOff("the recording is cut off, as the command was ended by signal " + signal);
+    } else if (status != "0") {
         remarks.push_back({.kind = "exit", .text = "Exit status " + status});
+    }
 }
 
 void SectionReader::addState(const Record& record, GraphInFile& target) {

@@ -32,6 +32,9 @@ public:
     void assume(Graph graph);
     /// Throws std::invalid_argument with the cause, and then has taken nothing of the record.
     void add(const Record& record, std::string_view line, int lineNumber);
+    /// Steps may be missing. The first cause is kept, and an empty one is none.
+    void noteCutOff(const std::string& cause);
+    const std::string& cutOff() const { return section_->cutOff; }
     /// Call it once, after the last record.
     void finish(const std::string& file);
 
@@ -62,7 +65,7 @@ private:
     std::shared_ptr<const RecordedRule> ruleNumbered(const Record& id) const;
 
     std::shared_ptr<Section> section_ = std::make_shared<Section>();
-    bool ofRun_;
+    bool ofRun_, awaitsClose_;
     IdBudget& budget_;
     Decoder decoder_;
     /// From `nodes` records, for the next graph.

@@ -156,7 +156,8 @@ private:
         slides_ += paragraph(slide.omission, "faint");
         writeCode(slide.code);
         if (!slide.modelLine.empty()) slides_ += paragraph("Model: " + slide.modelLine, "faint");
-        if (!cause.source.empty()) slides_ += paragraph("Pass: " + cause.source.text(), "faint");
+        if (!cause.source.empty())
+            slides_ += paragraph("Pass: " + fileNameIn(cause.source.text()), "faint");
         slides_ += "</section>\n";
     }
 

@@ -10,6 +10,7 @@
 #include "core/ir/print/SourceLine.h"
 #include "core/layout/LayoutEngine.h"
 #include "core/report/Figure.h"
+#include "core/report/Markup.h"
 
 namespace fxlens::report {
 namespace {
@@ -100,7 +101,7 @@ public:
         if (place != NodeId::None)
             if (const auto source = sourceLineOf(graph()[place].origin.comment.text()))
                 slide.modelLine =
-                    fmt::format("{}:{}: {}", source->file, source->line, source->code);
+                    fmt::format("{}:{}: {}", fileNameIn(source->file), source->line, source->code);
         if (!detailed) {
             slide.omission = fmt::format("Only the first {} steps have a picture and code.",
                                          kMostDetailedSlides);

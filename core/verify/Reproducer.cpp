@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/HomeFolder.h"
 #include "core/base/Strings.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/meta/Tensors.h"
@@ -137,7 +138,7 @@ std::string reproducerOf(const Counterexample& counterexample) {
                                wrappedComment(counterexample.message),
                                functionText(counterexample.before, "before"),
                                functionText(counterexample.after, "after"), inputs));
-    return script;
+    return withoutHomeFolders(script);
 }
 
 }  // namespace fxlens

@@ -8,6 +8,7 @@
 
 #include "core/base/Files.h"
 #include "core/base/Json.h"
+#include "core/base/OutputFile.h"
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/gemm/problem/FlexGemmReader.h"
@@ -119,6 +120,8 @@ std::string profileCommand(const WorkerOptions& options) {
     Graph graph = openGraph(options);
     const auto problems = readProblems(graph, parseBindings(options.sizes), options.node);
     const bool saving = !options.outputs.empty();
+    const OutputFile results(options.outputs, OutputFile::Kind::Tensors,
+                             {options.path, options.inputs});
     const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
     const std::shared_future given = std::async(std::launch::async, [&] {
                                          std::vector<GivenMemory> memory(problems.size());
@@ -149,7 +152,7 @@ std::string profileCommand(const WorkerOptions& options) {
             if (sources[out].problem == i)
                 outputs[fmt::format("out{}", out)] = profile.results[sources[out].output];
     }
-    if (saving) writeFile(options.outputs, printSafetensors(outputs));
+    if (saving) results.write(printSafetensors(outputs));
     return options.json ? gpu::reportsJson(reports) + "\n" : joined(reports, "", reportText);
 }
 

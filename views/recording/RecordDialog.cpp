@@ -6,8 +6,8 @@
 #include <QMessageBox>
 #include <QProgressBar>
 #include <QPushButton>
+#include <optional>
 
-#include "core/base/Files.h"
 #include "core/base/Progress.h"
 #include "core/recording/PythonServer.h"
 #include "views/common/Text.h"
@@ -86,6 +86,7 @@ void RecordDialog::start() {
     log_->clear();
     RecordRequest request;
     QString path;
+    std::optional<OutputFile> output;
     try {
         request = {splitCommand(launcher_->text().toStdString()),
                    splitCommand(command_->text().toStdString()),
@@ -94,16 +95,17 @@ void RecordDialog::start() {
         if (request.launcher.empty() && !QDir(pathIn(*folder_)).exists())
             throw std::invalid_argument("the folder does not exist");
         path = outputPath();
+        output = outputFor(request, QFile::encodeName(path).toStdString());
     } catch (const std::invalid_argument& error) {
         return log_->say("Cannot record: " + toQt(error.what()) + ".");
     }
     finish_ = {};
-    jobs_.start([this, request, path, listener = log_->listener(),
+    jobs_.start([this, request, path, file = *output, listener = log_->listener(),
                  finish = finish_.get_token()](const std::stop_token& cancel) {
         std::string text;
         try {
             text = recordRun(request, listener, finish, cancel);
-            writeFile(QFile::encodeName(path).toStdString(), text);
+            writeRecording(file, text);
             jobs_.post([this, path] {
                 log_->say("Wrote " + path);
                 emit recorded(path);
@@ -114,7 +116,7 @@ void RecordDialog::start() {
             jobs_.post([this, kept = std::move(text), cause = toQt(error.what())] {
                 show();
                 log_->say("Error: " + cause);
-                if (!kept.empty()) emit recordedInMemory(kept);
+                if (isWorthKeeping(kept)) emit recordedInMemory(kept);
             });
         }
     });

@@ -138,12 +138,19 @@ QString MatchPanel::answersHtml(NodeId node) {
     const std::vector<Answer> answers = document_.shown().stepper.answersAt(node, kMisses);
     if (answers.empty()) html += "<p>No rule of the chosen passes is about this operator.</p>";
     for (const auto& [rule, name, rewrites, near] : answers) {
-        const QString verdict = near ? (rewrites ? "does not fire" : "does not match")
-                                     : (rewrites ? "<span class='pending'>can fire</span>"
-                                                 : "<span class='pending'>matches</span>");
+        const Stepper& stepper = document_.shown().stepper;
+        const std::string doubt =
+            near || !stepper.isReplaying()
+                ? ""
+                : stepper.recorded()->doubtAbout(name, node, stepper.history().current());
+        const QString verdict =
+            near ? (rewrites ? "does not fire" : "does not match")
+                 : (rewrites && doubt.empty() ? "<span class='pending'>can fire</span>"
+                                              : "<span class='pending'>matches</span>");
         html += QString("<p><b>%1</b> %2. <a href='attempt:%3/%4'>Step through</a></p>")
                     .arg(escaped(name.text()), verdict, QString::number(rule),
                          QString::number(indexOf(node)));
+        if (!doubt.empty()) html += "<p>" + escaped(doubt) + "</p>";
         if (!near) continue;
         html += missHtml(*near);
         if (node == explained_ && blame_.empty() && explainedRule_.value_or(rule) == rule)

@@ -3,6 +3,7 @@
 #include <QElapsedTimer>
 #include <utility>
 
+#include "core/document/Coverage.h"
 #include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 #include "views/common/Text.h"
@@ -127,14 +128,16 @@ void VerdictController::take(const std::weak_ptr<OpenGraph>& graph, std::vector<
 }
 
 void VerdictController::answer() {
-    if (!wantsFirstWrong_) return;
+    if (!wantsFirstWrong_ || document_.isEmpty()) return;
     std::vector<Verdict> verdicts;
     std::vector<std::pair<std::shared_ptr<OpenGraph>, StepId>> places;
+    std::vector<JudgedGraph> judged;
     bool complete = true;
     for (const auto& graph : graphs()) {
         const std::vector<StepId> line = historyIn(*graph).line();
         std::vector<Verdict> known = caches_[graph].ofLine(historyIn(*graph));
         for (std::size_t i = 0; i < known.size(); ++i) places.emplace_back(graph, line[i]);
+        judged.push_back({historyIn(*graph), graph->stepper.recorded().get(), known});
         complete = known.size() == line.size();
         std::ranges::move(known, std::back_inserter(verdicts));
         if (!complete) break;
@@ -142,14 +145,14 @@ void VerdictController::answer() {
     auto first = firstWrong(verdicts);
     if (!complete && (!first || verdicts[*first].byDesign)) return;
     wantsFirstWrong_ = false;
-    const QString lead =
-        first ? "The first wrong step is " : "No step differs. The first caveat is at ";
+    const OpenFile& file = document_.shownFile();
+    const Coverage coverage = coverageOf(judged, file.problems, file.gaps);
+    const QString lead = first ? "The first wrong step is "
+                         : coverage.isComplete()
+                             ? "No step differs. The first caveat is at "
+                             : toQt(coverage.shortfallText()) + " The first caveat is at ";
     if (!first) first = firstWrong(verdicts, true);
-    if (!first)
-        return emit answered(verdicts.empty()
-                                 ? "There are no steps to verify yet."
-                                 : "No step is found wrong. " + toQt(tallyOf(verdicts)),
-                             false);
+    if (!first) return emit answered(toQt(summaryWithoutFault(verdicts, coverage)), false);
     const auto& [graph, step] = places[*first];
     if (graph.get() != &document_.shown()) document_.show(graph);
     document_.goTo(step);

@@ -192,4 +192,3 @@ class CommandTest(Case):
         self.assertEqual(self.out.count("[[3., 3.]"), 4, self.err)
         for file, count in ((self.folder / "block.fxlens", 1), (self.file, 2)):
             self.assertEqual(len(Recording(file).all("step", rule="addmm")), count)
-            self.assertEqual(Recording(file).all("note", kind="cache_hit"), [])

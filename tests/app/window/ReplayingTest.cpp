@@ -24,6 +24,7 @@
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
+#include "views/timeline/MatchPanel.h"
 #include "views/timeline/TimelinePanel.h"
 
 namespace fxlens::test {
@@ -95,6 +96,25 @@ class ReplayingTest : public QObject {
 private slots:
     void init() { window_ = std::make_unique<DrivenWindow>(); }
     void cleanup() { window_.reset(); }
+
+    void aRuleWhoseRefusalWasDroppedIsNotSaidToFire() {
+        std::string text;
+        for (QString line : shown(readFile(run_, SIZE_MAX)).split('\n'))
+            if (!line.contains(R"("reason":"extra_check")"))
+                text +=
+                    line.replace(R"("seconds")", R"("omitted":7,"seconds")").toStdString() + '\n';
+        QVERIFY(window_->open(scratch_.write("dropped.fxlens", text)));
+        const auto answerAt = [this](const std::string& node) {
+            document().reveal(document().graph().find(node));
+            window_->press(Qt::Key_F2);
+            return window_->panel<MatchPanel>().toPlainText().toStdString();
+        };
+        VERIFY_CONTAINS(answerAt("mul_3"), "squared_relu can fire");
+        const std::string answer = answerAt("mul_2");
+        QVERIFY(!contains(answer, "can fire"));
+        VERIFY_CONTAINS(answer, "check was not run");
+        VERIFY_CONTAINS(answer, "dropped 7");
+    }
 
     void keysWalkTheRecordedRun() {
         QVERIFY(window_->open(run_));

@@ -1,5 +1,7 @@
+#include <QAbstractButton>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QSettings>
 #include <QSpinBox>
 #include <QToolBar>
@@ -208,6 +210,40 @@ private slots:
         window_->press(Qt::Key_S, Qt::ControlModifier);
         QTRY_VERIFY(!workspace().hasUnsavedWork());
         QTest::keyClicks(&rules(), "# a thought");
+        QVERIFY(workspace().hasUnsavedWork());
+    }
+
+    void twoWindowsOnOneWorkspaceLoseNoSteps() {
+        const std::string path = scratch_.path("shared.fxlens");
+        QVERIFY(openSample("block_forward.txt"));
+        QVERIFY(saveTo(path));
+        DrivenWindow other;
+        auto& others = other.panel<WorkspaceController>();
+        QVERIFY(other.open(path));
+        other.press(Qt::Key_F10);
+        QTRY_VERIFY(others.hasUnsavedWork());
+        other.press(Qt::Key_S, Qt::ControlModifier);
+        QTRY_VERIFY(!others.hasUnsavedWork());
+        const std::string theirs = readFile(path, SIZE_MAX);
+
+        QString choice = "Cancel";
+        QTimer poll;
+        connect(&poll, &QTimer::timeout, this, [&] {
+            if (auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget()))
+                for (QAbstractButton* button : box->buttons())
+                    if (button->text().contains(choice)) QTest::mouseClick(button, Qt::LeftButton);
+        });
+        poll.start(5);
+        QVERIFY(saveTo(path));
+        QVERIFY(readFile(path, SIZE_MAX) == theirs);
+        QVERIFY(!others.hasUnsavedWork());
+
+        choice = "Replace";
+        QVERIFY(saveTo(path));
+        QVERIFY(readFile(path, SIZE_MAX) != theirs);
+        QVERIFY(others.hasUnsavedWork());
+        QVERIFY(!workspace().hasUnsavedWork());
+        QVERIFY(QFile::remove(shown(path)));
         QVERIFY(workspace().hasUnsavedWork());
     }
 

@@ -132,8 +132,17 @@ private slots:
     void saysThatNoStepIsWrong() {
         dropEachAbs({"sigmoid", "relu", "exp"});
         window_->press(Qt::Key_F12);
-        QTRY_COMPARE(shown(status()), "No step is found wrong. 3 steps: 3 equal.");
+        QTRY_VERIFY(
+            status().starts_with("No step is found wrong. 3 steps: 3 equal. Not looked at"));
         QCOMPARE(history().depth(history().current()), 3U);
+    }
+
+    void saysThatARecordingIsCutOff() {
+        const std::string whole = projectText("tests/fixtures/recordings/broken.fxlens");
+        QVERIFY(window_->open(
+            scratch_.write("cut.fxlens", whole.substr(0, whole.find(R"("edits":)")))));
+        window_->press(Qt::Key_F12);
+        QTRY_VERIFY(status().starts_with("The answer is incomplete: the recording is cut off"));
     }
 
     void findsTheWrongStepOfARecording() {

@@ -1,9 +1,12 @@
 #include "core/base/ChildProcess.h"
 
 #include <csignal>
+#include <filesystem>
 
+#include "core/base/ProcessTree.h"
 #include "core/base/Progress.h"
 #include "tests/support/Checks.h"
+#include "tests/support/Programs.h"
 
 namespace fxlens::test {
 
@@ -65,6 +68,23 @@ private slots:
         QCOMPARE(kill(pid, 0), -1);
     }
 
+    void endsDescendantsInOtherSessionsGentlyFirst() {
+        const Scratch scratch;
+        const std::string script = scratch.write("launcher", R"(cd "$1"
+setsid sh -c 'trap "touch asked; exit" TERM; echo $$; while :; do sleep 0.05; done' &
+setsid sh -c 'trap "" TERM; echo $$; exec sleep 600' &
+wait
+)");
+        std::vector<pid_t> workers;
+        {
+            ChildProcess child({"sh", script, scratch.path("")}, "the child", 2s);
+            while (workers.size() < 2) workers.push_back(std::stoi(child.receive(60s)));
+        }
+        QVERIFY(std::filesystem::exists(scratch.path("asked")));
+        for (const pid_t worker : workers)
+            QVERIFY(QTest::qWaitFor([worker] { return !ProcessTree(worker).refresh(); }));
+    }
+
     void splitsALauncherLikeAShell() {
         // No raw string, as moc misreads one with an odd number of quotes.
         COMPARE_TEXT(splitCommand(" ssh  -p 22 \"gpu box\" 'a\"b' c\\ d \"\""),
@@ -75,5 +95,5 @@ private slots:
 
 }  // namespace fxlens::test
 
-QTEST_APPLESS_MAIN(fxlens::test::ChildProcessTest)
+QTEST_GUILESS_MAIN(fxlens::test::ChildProcessTest)
 #include "ChildProcessTest.moc"

@@ -148,7 +148,9 @@ class History:
         source = votes.most_common(1)[0][0] if votes else None
 
         bodies = self.root.with_descendants()
-        parents: dict[ShadowGraph, int] = {child: body.id for body in bodies for child in body.children.values()}
+        parents: dict[ShadowGraph, int] = {
+            child: body.id for body in bodies for child in body.children.values()
+        }
         nodes: dict[ShadowGraph, list[Any]] = {body: [] for body in bodies}
         for node, shadow, form in read:
             ancestor = ancestors[node]

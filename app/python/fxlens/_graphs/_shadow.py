@@ -16,8 +16,8 @@ from .._format._tags import free_entries
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-#: The attribute of a followed `fx.Graph` that holds its ShadowGraph. This way a history lives just as long
-#: as its graph, and never keeps a model's weights alive.
+#: The attribute of a followed `fx.Graph` that holds its ShadowGraph. This way a history lives just
+#: as long as its graph, and never keeps a model's weights alive.
 MARK = "_fxlens_body"
 
 _META_KEYS = (*VALUE_KEYS, *ORIGIN_KEYS)

@@ -8,7 +8,8 @@ from typing import Any
 from torch.fx import Graph, Node
 from torch.fx import traceback as fx_traceback
 
-from .._graphs._history import MARK, Body
+from .._graphs._history import Body
+from .._graphs._shadow import MARK
 from .._record._session import Session, guarded
 
 Original = Callable[..., Any]

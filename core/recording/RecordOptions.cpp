@@ -1,0 +1,11 @@
+#include "core/recording/RecordOptions.h"
+
+#include "core/base/Json.h"
+
+namespace fxlens {
+
+std::string jsonOf(const RecordOptions& options) {
+    return jsonLine({{"use_caches", options.useCaches}});
+}
+
+}  // namespace fxlens

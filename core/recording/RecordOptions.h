@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace fxlens {
+
+/// What the user may ask of a recording. The recorder's RecordOptions has the same fields.
+struct RecordOptions {
+    bool useCaches = false;
+};
+
+/// An object with a key for each option, as the recorder takes it.
+std::string jsonOf(const RecordOptions& options);
+
+}  // namespace fxlens
