@@ -49,7 +49,7 @@ History applied(const Options& options) {
     requireRunnable(history.graph());
     Pipeline all = file.pipeline();
     all.insert(all.begin(), rest, pipeline.end());
-    if (options.repeat) all.push_back(&repeatPass());
+    if (options.repeat) all.push_back(repeatPass());
     try {
         runPipeline(history, all);
     } catch (const InputError& error) {

@@ -2,7 +2,6 @@
 
 #include <QApplication>
 #include <QSettings>
-#include <QSyntaxHighlighter>
 
 #include "app/window/FlatStyle.h"
 #include "app/window/Workbench.h"
@@ -56,10 +55,6 @@ void applyTheme(ThemeChoice choice) {
     }();
     const bool dark = choice == ThemeChoice::System ? systemIsDark : choice == ThemeChoice::Dark;
     QApplication::setPalette((dark ? Theme::night() : Theme::light()).palette());
-    for (const QWidget* window : QApplication::topLevelWidgets())
-        for (auto* highlighter : window->findChildren<QSyntaxHighlighter*>())
-            QMetaObject::invokeMethod(highlighter, &QSyntaxHighlighter::rehighlight,
-                                      Qt::QueuedConnection);
 }
 
 void keepLayoutOf(Workbench& bench) {

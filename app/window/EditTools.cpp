@@ -1,9 +1,8 @@
 #include <QInputDialog>
 #include <QMenu>
 
-#include "app/window/RuleTools.h"
+#include "app/window/Tools.h"
 #include "core/document/edit/HandEdits.h"
-#include "core/recording/Recording.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -12,27 +11,20 @@ namespace {
 using Kind = Breakpoint::Kind;
 
 void toggle(Workbench& bench, const Breakpoint& breakpoint) {
-    const bool set = bench.document().shown().stepper.toggle(breakpoint);
+    const bool set = bench.document().toggle(breakpoint);
     bench.announce((set ? "A run now stops at " : "A run no longer stops at ") +
                    toQt(breakpoint.text()) + ".");
-    emit bench.document().changed(Document::Event::Selection);
 }
 
 /// Lists what is set and each rule that could be, to switch on and off.
 void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
     menu.clear();
     if (bench.document().isEmpty()) return;
-    const Stepper& stepper = bench.document().shown().stepper;
+    const Stepper& stepper = bench.document().stepper();
     std::vector<Breakpoint> offered = stepper.breakpoints();
     const std::size_t set = offered.size();
-    for (const GuardedRule& guarded : guardedRulesOf(stepper.pipeline()))
-        if (const Breakpoint rule{Kind::Rule, guarded.rule.name};
-            guarded.rule.rewrite && std::ranges::count(offered, rule) == 0)
-            offered.push_back(rule);
-    for (std::size_t at = 1; stepper.isReplaying() && at <= stepper.recorded()->steps; ++at)
-        if (const Breakpoint rule{Kind::Rule,
-                                  stepper.history().step(static_cast<StepId>(at)).cause.rule};
-            !rule.name.empty() && std::ranges::count(offered, rule) == 0)
+    for (const Name name : stepper.source().ruleNames())
+        if (const Breakpoint rule{Kind::Rule, name}; std::ranges::count(offered, rule) == 0)
             offered.push_back(rule);
     for (std::size_t i = 0; i < offered.size(); ++i) {
         QAction* action = menu.addAction("Stop at " + toQt(offered[i].text()).replace('&', "&&"),
@@ -46,7 +38,7 @@ void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
 template <class Make>
 void askForEdit(Workbench& bench, const QString& question, QString text, Make make) {
     for (QString problem;;) {
-        const Stepper* before = &bench.document().shown().stepper;
+        const Stepper* before = &bench.document().stepper();
         const StepId state = before->history().current();
         QInputDialog dialog(&bench);
         dialog.setWindowTitle("Edit by Hand");
@@ -55,7 +47,7 @@ void askForEdit(Workbench& bench, const QString& question, QString text, Make ma
         dialog.resize(640, dialog.height());
         if (dialog.exec() != QDialog::Accepted) return;
         // A file may have finished opening meanwhile, or a run moved on.
-        if (bench.document().isEmpty() || before != &bench.document().shown().stepper ||
+        if (bench.document().isEmpty() || before != &bench.document().stepper() ||
             before->history().current() != state)
             return;
         text = dialog.textValue();
@@ -72,19 +64,21 @@ void askForEdit(Workbench& bench, const QString& question, QString text, Make ma
 void addEditTools(Workbench& bench) {
     LiveDocument& document = bench.document();
     QMenu &debug = bench.menu(Workbench::Menu::Debug), &edit = bench.menu(Workbench::Menu::Editing);
-    const auto add = [&](QMenu& menu, const QString& text, const QKeySequence& key, auto act) {
-        bench.needingGraph(menu.addAction(text, key, &bench, [&bench, &document, act] {
+    const auto add = [&](QMenu& menu, const char* name, const QString& text,
+                         const QKeySequence& key, auto act) {
+        bench.addGraphCommand(menu, name, text, key, [&bench, &document, act] {
             if (!document.graph().contains(document.selection()))
                 return bench.announce("Select a node first.");
-            act(document.shown().stepper, document.selection());
-        }));
+            act(document.stepper(), document.selection());
+        });
     };
     debug.addSeparator();
-    add(debug, "Break at &This Node", Qt::Key_F9, [&](Stepper& stepper, NodeId node) {
-        toggle(bench, {Kind::Node, stepper.graph()[node].name, node});
-    });
-    add(debug, "Break at This &Operator", Qt::SHIFT | Qt::Key_F9,
-        [&](Stepper& stepper, NodeId node) {
+    add(debug, "break-at-node", "Break at &This Node", Qt::Key_F9,
+        [&](const Stepper& stepper, NodeId node) {
+            toggle(bench, {Kind::Node, stepper.graph()[node].name, node});
+        });
+    add(debug, "break-at-operator", "Break at This &Operator", Qt::SHIFT | Qt::Key_F9,
+        [&](const Stepper& stepper, NodeId node) {
             toggle(bench, {Kind::Operator, stepper.graph()[node].call.target});
         });
     QMenu* breakpoints = debug.addMenu("B&reakpoints");
@@ -92,25 +86,29 @@ void addEditTools(Workbench& bench) {
                      [&bench, breakpoints] { fillBreakpointMenu(bench, *breakpoints); });
 
     edit.addSeparator();
-    add(edit, "Change &Call…", Qt::CTRL | Qt::Key_K, [&](Stepper& stepper, NodeId node) {
-        askForEdit(
-            bench, toQt(stepper.graph()[node].name) + " =", toQt(callText(stepper.graph(), node)),
-            [&](const std::string& python) { return changeCallByHand(stepper, node, python); });
-    });
-    add(edit, "Replace &Uses…", Qt::CTRL | Qt::Key_U, [&](Stepper& stepper, NodeId node) {
-        const Graph& graph = stepper.graph();
-        askForEdit(bench,
-                   "The users of " + toQt(graph[node].name) + " shall read this node instead:",
-                   graph.inputs(node).empty() ? QString() : toQt(graph[graph.inputs(node)[0]].name),
-                   [&](const std::string& name) { return replaceUsesByHand(stepper, node, name); });
-    });
-    add(edit, "&Erase Node", Qt::Key_Delete, [&](Stepper& stepper, NodeId node) {
-        try {
-            document.commit(eraseByHand(stepper, node));
-        } catch (const std::invalid_argument& error) {
-            bench.announce(toQt(error.what()) + ".");
-        }
-    });
+    add(edit, "change-call", "Change &Call…", Qt::CTRL | Qt::Key_K,
+        [&](const Stepper& stepper, NodeId node) {
+            askForEdit(bench, toQt(stepper.graph()[node].name) + " =",
+                       toQt(callText(stepper.graph(), node)), [&](const std::string& python) {
+                           return changeCallByHand(stepper, node, python);
+                       });
+        });
+    add(edit, "replace-uses", "Replace &Uses…", Qt::CTRL | Qt::Key_U,
+        [&](const Stepper& stepper, NodeId node) {
+            const Graph& graph = stepper.graph();
+            askForEdit(
+                bench, "The users of " + toQt(graph[node].name) + " shall read this node instead:",
+                graph.inputs(node).empty() ? QString() : toQt(graph[graph.inputs(node)[0]].name),
+                [&](const std::string& name) { return replaceUsesByHand(stepper, node, name); });
+        });
+    add(edit, "erase-node", "&Erase Node", Qt::Key_Delete,
+        [&](const Stepper& stepper, NodeId node) {
+            try {
+                document.commit(eraseByHand(stepper, node));
+            } catch (const std::invalid_argument& error) {
+                bench.announce(toQt(error.what()) + ".");
+            }
+        });
 }
 
 }  // namespace fxlens

@@ -27,6 +27,10 @@ QString leftOut(const OpenFile& file) {
 
 }  // namespace
 
+FileJobs::FileJobs(LiveDocument& document)
+    : BackgroundJobs([this](const QString& message) { emit failed(message); }),
+      document_(document) {}
+
 void FileJobs::openPath(const QString& path) {
     const QString whole = path == "-" ? path : QDir::cleanPath(QFileInfo(path).absoluteFilePath());
     readPath(QFile::encodeName(whole).toStdString(), true);
@@ -43,7 +47,7 @@ void FileJobs::showGraph(std::size_t file, std::size_t entry, SubgraphId subgrap
     run(open.path, "Opening",
         [this, id = open.id, entry, unpack = open.entries[entry].unpack,
          choice = choices_](const Progress& progress) {
-            const auto graph = std::make_shared<OpenGraph>(unpack(progress));
+            const auto graph = std::make_shared<OpenGraph>(Stepper(unpack(progress)));
             graph->metadata();  // while this is not the GUI thread
             return [=, this] { document_.adopt(id, entry, graph, choice == choices_); };
         });
@@ -75,48 +79,41 @@ void FileJobs::openMime(const QMimeData& data) {
 }
 
 void FileJobs::saveGraph(const QString& path) {
-    save(path, [graph = document_.graph()] { return printReadable(graph); });
+    save(path, [graph = document_.graph()](const Progress&) { return printReadable(graph); });
 }
 
 void FileJobs::exportPicture(const QString& path, Picture picture) {
     const bool needsGraph = path.endsWith(".json", Qt::CaseInsensitive);
-    save(path,
-         [path, shown = std::move(picture), graph = needsGraph ? document_.graph() : Graph()] {
-             return exportDrawing(shown, exportFormatOf(path.toStdString()), graph).bytes;
-         });
-}
-
-void FileJobs::exportAs(const QString& path, std::function<std::string(const Progress&)> content) {
-    const std::string name = QFile::encodeName(path).toStdString();
-    run(name, "Writing", [this, path, name, make = std::move(content)](const Progress& progress) {
-        const std::string bytes = make(progress);
-        progress.throwIfCancelled();
-        writeFile(name, bytes);
-        return [this, path] { emit saved("Wrote " + path); };
+    save(path, [path, shown = std::move(picture),
+                graph = needsGraph ? document_.graph() : Graph()](const Progress&) {
+        return exportDrawing(shown, exportFormatOf(path.toStdString()), graph).bytes;
     });
 }
 
-void FileJobs::run(const std::string& name, const QString& doing, Work work) {
-    const QString label = doing + " " + QFileInfo(toQt(name)).fileName();
-    start([this, name, label, job = std::move(work)](const std::stop_token& stop) {
-        int shownPercent = -1;
-        const Progress progress{stop, [&](double fraction) {
-                                    const auto percent = static_cast<int>(100 * fraction);
-                                    if (std::exchange(shownPercent, percent) != percent)
-                                        post([=, this] { emit progressed(label, fraction); });
-                                }};
-        try {
-            progress.report(0, 1);
-            std::function<void()> afterwards = job(progress);
-            progress.throwIfCancelled();
-            post(std::move(afterwards));
-        } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the user asked for it
-        } catch (const InputError& error) {
-            post([this, message = toQt(error.in(name).text())] { emit failed(message); });
-        } catch (const std::exception& error) {
-            post([this, message = toQt(name + ": " + error.what())] { emit failed(message); });
-        }
+void FileJobs::save(const QString& path, std::function<std::string(const Progress&)> content) {
+    start([this, path, make = std::move(content)](const Job& job) {
+        const std::string bytes = make(progressOf(job, "Writing", path));
+        job.throwIfCancelled();
+        writeFile(QFile::encodeName(path).toStdString(), bytes);
+        job.post([this, path] { emit saved("Wrote " + path); });
     });
+}
+
+void FileJobs::run(const std::string& name, const QString& doing, Task task) {
+    start(
+        [this, name, doing, read = std::move(task)](const Job& job) {
+            std::function<void()> afterwards = read(progressOf(job, doing, toQt(name)));
+            job.throwIfCancelled();
+            job.post(std::move(afterwards));
+        },
+        name);
+}
+
+Progress FileJobs::progressOf(const Job& job, const QString& doing, const QString& path) {
+    Progress progress = job.reporting([this, label = doing + " " + QFileInfo(path).fileName()](
+                                          double fraction) { emit progressed(label, fraction); });
+    progress.report(0, 1);
+    return progress;
 }
 
 void FileJobs::readPath(const std::string& path, bool bringIntoView) {
@@ -167,20 +164,6 @@ void FileJobs::replace(OpenFile file) {
         message += toQt(" Kept your steps in " + counted(kept, "graph") +
                         " that it no longer has, marked “before reload”.");
     emit reloaded(message);
-}
-
-void FileJobs::save(const QString& path, std::function<std::string()> content) {
-    start([this, path, make = std::move(content)](const std::stop_token& stop) {
-        post([this, path] { emit progressed("Writing " + QFileInfo(path).fileName(), 0); });
-        try {
-            const std::string bytes = make();
-            if (stop.stop_requested()) return;
-            writeFile(QFile::encodeName(path).toStdString(), bytes);
-            post([this, path] { emit saved("Wrote " + path); });
-        } catch (const std::exception& error) {
-            post([this, message = toQt(error.what())] { emit failed(message); });
-        }
-    });
 }
 
 }  // namespace fxlens

@@ -14,7 +14,7 @@ class FileJobs : public BackgroundJobs {
     Q_OBJECT
 
 public:
-    explicit FileJobs(LiveDocument& document) : document_(document) {}
+    explicit FileJobs(LiveDocument& document);
 
     /// A file or a folder. One that is open already is read again.
     void openPath(const QString& path);
@@ -27,12 +27,10 @@ public:
     /// What was pasted or dropped: files, a path, or the text of a graph.
     void openMime(const QMimeData& data);
 
-    /// `content` runs off the GUI thread.
-    void save(const QString& path, std::function<std::string()> content);
     void saveGraph(const QString& path);
     void exportPicture(const QString& path, Picture picture);
     /// Writes what `content` gives, which runs off the GUI thread and may take long.
-    void exportAs(const QString& path, std::function<std::string(const Progress&)> content);
+    void save(const QString& path, std::function<std::string(const Progress&)> content);
 
 signals:
     void progressed(const QString& doing, double fraction);
@@ -43,10 +41,11 @@ signals:
     void failed(const QString& message);
 
 private:
-    /// `work` runs off the GUI thread, and returns what to do on it afterwards.
-    using Work = std::function<std::function<void()>(const Progress&)>;
+    /// Runs off the GUI thread, and returns what to do on it afterwards.
+    using Task = std::function<std::function<void()>(const Progress&)>;
 
-    void run(const std::string& name, const QString& doing, Work work);
+    void run(const std::string& name, const QString& doing, Task task);
+    Progress progressOf(const Job& job, const QString& doing, const QString& path);
     void readPath(const std::string& path, bool bringIntoView);
     void add(OpenFile file);
     void replace(OpenFile file);

@@ -50,14 +50,15 @@ void addRecentFiles(QMenu& menu, StartPage& startPage, FileJobs& files) {
 QString lastFolder() { return QFileInfo(recentFiles().value(0)).path(); }
 
 void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
-    QAction* open = menu.addAction(QIcon(":/icons/open.svg"), "&Open…", QKeySequence::Open, [&] {
+    QAction* open = bench.addCommand(menu, "open", "&Open…", QKeySequence::Open, [&] {
         for (const QString& path :
              QFileDialog::getOpenFileNames(&bench, "Open a graph", lastFolder()))
             files.openPath(path);
     });
+    open->setIcon(QIcon(":/icons/open.svg"));
     open->setIconText("Open");
     bench.toolBar().addAction(open);
-    const QAction* folder = menu.addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, [&] {
+    bench.addCommand(menu, "open-folder", "Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, [&] {
         const QString path =
             QFileDialog::getExistingDirectory(&bench, "Open a folder", lastFolder());
         if (!path.isEmpty()) files.openPath(path);
@@ -65,7 +66,7 @@ void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
     auto* startPage = new StartPage;
     bench.setStartPage(startPage);
     addRecentFiles(menu, *startPage, files);
-    const QAction* paste = menu.addAction("&Paste a Graph", QKeySequence::Paste, [&] {
+    bench.addCommand(menu, "paste", "&Paste a Graph", QKeySequence::Paste, [&] {
         if (const QMimeData* pasted = QApplication::clipboard()->mimeData())
             files.openMime(*pasted);
     });
@@ -73,25 +74,32 @@ void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
     for (const StartPage::Sample& sample : StartPage::samples())
         samples->addAction(sample.title, [&] { files.openSample(sample.file); });
 
-    QObject::connect(startPage, &StartPage::openRequested, open, &QAction::trigger);
-    QObject::connect(startPage, &StartPage::folderRequested, folder, &QAction::trigger);
-    QObject::connect(startPage, &StartPage::pasteRequested, paste, &QAction::trigger);
+    for (const auto& [request, name] : {std::pair{&StartPage::openRequested, "open"},
+                                        {&StartPage::folderRequested, "open-folder"},
+                                        {&StartPage::pasteRequested, "paste"},
+                                        {&StartPage::recordRequested, "record"},
+                                        {&StartPage::lessonsRequested, "lessons"},
+                                        {&StartPage::lessonFolderRequested, "open-lessons"}})
+        QObject::connect(startPage, request, &bench,
+                         [&bench, command = name] { bench.runCommand(command); });
     QObject::connect(startPage, &StartPage::sampleRequested, &files, &FileJobs::openSample);
 }
 
 void addReloading(Workbench& bench, QMenu& menu, FileJobs& files) {
-    bench.needingGraph(menu.addAction("Re&load", Qt::CTRL | Qt::Key_R, [&] {
+    bench.addGraphCommand(menu, "reload", "Re&load", Qt::CTRL | Qt::Key_R, [&] {
         const OpenFile& file = bench.document().shownFile();
         if (file.disk.stamp == 0) return bench.announce("This graph does not come from a file.");
         files.reload(QFile::decodeName(file.path.c_str()));
-    }));
+    });
     QAction* automatic = menu.addAction("Reload &When a File Changes");
     automatic->setCheckable(true);
     automatic->setChecked(QSettings().value(kReloadSetting, true).toBool());
     QObject::connect(automatic, &QAction::toggled,
                      [](bool on) { QSettings().setValue(kReloadSetting, on); });
+    auto* watcher = new FileWatcher(bench.document(), &files);
+    QObject::connect(watcher, &FileWatcher::failed, &bench, &Workbench::announce);
     QObject::connect(
-        new FileWatcher(bench.document(), &files), &FileWatcher::changed, &files,
+        watcher, &FileWatcher::changed, &files,
         [&, automatic](const QString& path, std::size_t bytes) {
             if (automatic->isChecked() && bytes <= kMaxBytesToReloadUnasked)
                 return files.reload(path);
@@ -101,22 +109,23 @@ void addReloading(Workbench& bench, QMenu& menu, FileJobs& files) {
 }
 
 void addSaving(Workbench& bench, QMenu& menu, FileJobs& files, WorkspaceController& workspace) {
-    bench.needingGraph(
-        menu.addAction("&Save Workspace", QKeySequence::Save, [&] { workspace.save(); }));
-    bench.needingGraph(menu.addAction("Save Workspace &As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
-                                      [&] { workspace.saveAs(); }));
-    bench.needingGraph(menu.addAction("Export &Graph…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, [&] {
-        const QString path = bench.askToSave("Export the graph as it is now", "Text (*.txt)");
-        if (!path.isEmpty()) files.saveGraph(path);
-    }));
-    bench.needingGraph(menu.addAction("&Export Picture…", Qt::CTRL | Qt::Key_E, [&] {
+    bench.addGraphCommand(menu, "save", "&Save Workspace", QKeySequence::Save,
+                          [&] { workspace.save(); });
+    bench.addGraphCommand(menu, "save-as", "Save Workspace &As…", Qt::CTRL | Qt::SHIFT | Qt::Key_S,
+                          [&] { workspace.saveAs(); });
+    bench.addGraphCommand(
+        menu, "export-graph", "Export &Graph…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, [&] {
+            const QString path = bench.askToSave("Export the graph as it is now", "Text (*.txt)");
+            if (!path.isEmpty()) files.saveGraph(path);
+        });
+    bench.addGraphCommand(menu, "export-picture", "&Export Picture…", Qt::CTRL | Qt::Key_E, [&] {
         const QString path = bench.askToSave(
             "Export the picture", "SVG (*.svg);;PNG (*.png);;PDF (*.pdf);;Graphviz (*.dot)");
         if (path.isEmpty()) return;
         if (bench.canvas().isLayingOut())
             return bench.messages().report("The picture is still being laid out.");
         files.exportPicture(path, bench.canvas().picture());
-    }));
+    });
 }
 
 void reportOn(Workbench& bench, FileJobs& files) {
@@ -135,18 +144,18 @@ void reportOn(Workbench& bench, FileJobs& files) {
 
 }  // namespace
 
-void addFileTools(Workbench& bench, FileJobs& files) {
+void addFileTools(Workbench& bench, FileJobs& files, WorkspaceController& workspace) {
     QMenu& menu = bench.menu(Workbench::Menu::File);
     addOpening(bench, menu, files);
     menu.addSeparator();
     addReloading(bench, menu, files);
     menu.addSeparator();
-    auto* workspace = new WorkspaceController(bench);
-    addSaving(bench, menu, files, *workspace);
+
+    addSaving(bench, menu, files, workspace);
     menu.addSeparator();
-    bench.needingGraph(menu.addAction("&Close File", Qt::CTRL | Qt::Key_W,
-                                      [workspace] { workspace->closeShownFile(); }));
-    menu.addAction("&Quit", Qt::CTRL | Qt::Key_Q, &bench, &QWidget::close);
+    bench.addGraphCommand(menu, "close-file", "&Close File", Qt::CTRL | Qt::Key_W,
+                          [&] { workspace.closeShownFile(); });
+    bench.addCommand(menu, "quit", "&Quit", Qt::CTRL | Qt::Key_Q, [&] { bench.close(); });
     auto* graphs = new GraphsPanel(bench.document());
     bench.addPanel("Graphs", graphs, Workbench::Place::TopLeft);
     QObject::connect(graphs, &GraphsPanel::chosen, &files, &FileJobs::showGraph);

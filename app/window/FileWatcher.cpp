@@ -7,7 +7,9 @@
 namespace fxlens {
 
 FileWatcher::FileWatcher(const Document& document, QObject* parent)
-    : QObject(parent), document_(document) {
+    : QObject(parent),
+      document_(document),
+      polls_([this](const QString& message) { emit failed(message); }) {
     connect(&timer_, &QTimer::timeout, this, &FileWatcher::poll);
     timer_.start(700);
 }
@@ -16,12 +18,11 @@ void FileWatcher::poll() {
     if (polls_.isBusy()) return;
     for (const OpenFile& file : document_.files()) {
         if (file.disk.stamp == 0) continue;
-        polls_.start([this, path = file.path](const std::stop_token& stop) {
-            try {
-                polls_.post([this, path, now = diskStateOf(path, {stop})] { compare(path, now); });
-            } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the window is closing
-            }
-        });
+        polls_.start(
+            [this, path = file.path](const Job& job) {
+                job.post([this, path, now = diskStateOf(path, job)] { compare(path, now); });
+            },
+            file.path);
     }
 }
 

@@ -18,6 +18,7 @@ public:
 signals:
     /// Once for each change.
     void changed(const QString& path, std::size_t bytes);
+    void failed(const QString& message);
 
 private:
     struct Sighting {

@@ -1,5 +1,6 @@
 #include <QMenu>
 #include <QMenuBar>
+#include <QPointer>
 
 #include "app/window/Tools.h"
 #include "views/chrome/CommandPalette.h"
@@ -9,15 +10,16 @@ namespace fxlens {
 
 void addHelpTools(Workbench& bench) {
     QMenu& menu = bench.menu(Workbench::Menu::Help);
-    menu.addAction("&Command Palette…", Qt::CTRL | Qt::SHIFT | Qt::Key_P, &bench, [&bench] {
-        (new CommandPalette(commandsOf(*bench.menuBar()), &bench))->show();
-    });
-    menu.addAction("&Keyboard Shortcuts", Qt::Key_F1, &bench, [&bench] {
-        QWidget* sheet = bench.findChild<ShortcutSheet*>();
-        if (!sheet) sheet = new ShortcutSheet(commandsOf(*bench.menuBar()), &bench);
-        sheet->show();
-        sheet->activateWindow();
-    });
+    bench.addCommand(
+        menu, "command-palette", "&Command Palette…", Qt::CTRL | Qt::SHIFT | Qt::Key_P,
+        [&bench] { (new CommandPalette(commandsOf(*bench.menuBar()), &bench))->show(); });
+    bench.addCommand(menu, "shortcuts", "&Keyboard Shortcuts", Qt::Key_F1,
+                     [&bench, sheet = QPointer<QWidget>()]() mutable {
+                         if (!sheet)
+                             sheet = new ShortcutSheet(commandsOf(*bench.menuBar()), &bench);
+                         sheet->show();
+                         sheet->activateWindow();
+                     });
     menu.addSeparator();
 }
 

@@ -2,16 +2,12 @@
 
 #include <QDesktopServices>
 #include <QDockWidget>
-#include <QMenuBar>
 #include <QScopedValueRollback>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "app/window/RuleTools.h"
 #include "views/canvas/GraphCanvas.h"
-#include "views/chrome/MenuCommands.h"
 #include "views/common/Text.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
@@ -24,26 +20,22 @@ using learn::Link;
 /// The editor opens at the line that has this.
 constexpr auto kPlaceToEdit = "# Your turn";
 
-/// The key of the menu's action for each of `learn::kVerbs`; none for "restart".
-constexpr std::array kKeysOfVerbs{"F10", "F8", "Shift+F10", "F5", "", "F12", "F7"};
-static_assert(kKeysOfVerbs.size() == learn::kVerbs.size());
-
-template <class Names>
-std::size_t placeIn(const Names& names, const std::string& name) {
-    return static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-}
-
 }  // namespace
 
 LessonWindowController::LessonWindowController(Workbench& bench, LessonController& controller,
+                                               RuleController& rules, RuleEditor& editor,
                                                QObject* parent)
-    : QObject(parent),
-      bench_(bench),
-      controller_(controller),
-      rules_(*bench.findChild<RuleController*>()),
-      editor_(*bench.findChild<RuleEditor*>()) {
-    connect(&controller, &LessonController::pageOpened, this, &LessonWindowController::openPage);
-    bench.document().watch(this, {}, [this] { graphChanged(); });
+    : QObject(parent), bench_(bench), controller_(controller), rules_(rules), editor_(editor) {
+    connect(&controller, &LessonController::pageOpened, this, [this](bool afresh) {
+        openPage(afresh);
+        emit pageShown();
+    });
+    bench.document().watch(this, {}, [this] {
+        if (!changing_ && own_ && !isShown()) returnEditor();
+    });
+    bench.document().afterShowing(this, [this] {
+        if (!own_ && isShown()) lendEditor();
+    });
     connect(&editor_.edit(), &QPlainTextEdit::textChanged, this,
             &LessonWindowController::rulesEdited);
     bench.installEventFilter(this);
@@ -79,10 +71,7 @@ void LessonWindowController::closeGraph(const std::shared_ptr<OpenGraph>& graph)
 }
 
 std::shared_ptr<OpenGraph> LessonWindowController::openGraph() const {
-    // A job may keep a graph alive that has been closed.
-    for (const OpenFile& file : bench_.document().files())
-        if (file.graphs[0] && file.graphs[0] == graph_.lock()) return file.graphs[0];
-    return nullptr;
+    return bench_.document().isOpen(graph_.lock()) ? graph_.lock() : nullptr;
 }
 
 bool LessonWindowController::isShown() const {
@@ -100,14 +89,14 @@ void LessonWindowController::openPage(bool afresh) {
         bringBack();
     }
     bench_.document().goTo(StepId::Start);
-    press(QKeySequence("Ctrl+1"));
+    bench_.runCommand("color-family");
     if (controller_.rules().isEmpty()) {
-        auto* code = bench_.findChild<QDockWidget*>("Code");
+        auto* code = &bench_.dock("Code");
         code->raise();
         bench_.resizeDocks({code}, {bench_.height() / 5}, Qt::Vertical);
         return;
     }
-    present(bench_, &editor_);
+    bench_.present("Rules");
     // Queued, as the editor has yet to get its size.
     const auto goToPlace = [this] {
         showText(kPlaceToEdit);
@@ -154,6 +143,7 @@ void LessonWindowController::lendEditor() {
     if (before.empty()) return;
     before.insert(before.end(), after.begin(), after.end());
     bench_.document().setPipeline(std::move(before));
+    bench_.document().revealPending();
 }
 
 void LessonWindowController::returnEditor() {
@@ -162,18 +152,6 @@ void LessonWindowController::returnEditor() {
     editor_.edit().document()->clearUndoRedoStacks();
     editor_.edit().document()->setModified(own.modified);
     rules_.restoreUse(own.inUse, own.before, own.after);
-}
-
-void LessonWindowController::graphChanged() {
-    if (changing_) return;
-    if (own_ && !isShown()) returnEditor();
-    // Queued, as the other watchers have yet to hear of the new graph.
-    QMetaObject::invokeMethod(
-        this,
-        [this] {
-            if (!own_ && isShown()) lendEditor();
-        },
-        Qt::QueuedConnection);
 }
 
 void LessonWindowController::follow(const Link& link) {
@@ -191,17 +169,14 @@ void LessonWindowController::follow(const Link& link) {
 void LessonWindowController::act(const Link& link) {
     using enum Link::Kind;
     if (link.kind == Node || link.kind == Why) select(link.target);
-    if (link.kind == Why) press(Qt::Key_F2);
+    if (link.kind == Why) bench_.runCommand("why-not");
     if (link.kind == Code) showText(toQt(link.target));
-    if (link.kind == Color)
-        press(QKeySequence(QString("Ctrl+%1").arg(placeIn(learn::kColorings, link.target) + 1)));
+    if (link.kind == Color) bench_.runCommand("color-" + toQt(link.target));
     if (link.kind == Do && link.target == "restart")
         bench_.document().goTo(StepId::Start);
     else if (link.kind == Do)
-        press(QKeySequence(kKeysOfVerbs.at(placeIn(learn::kVerbs, link.target))));
-    if (link.kind == Panel)
-        if (const auto* dock = bench_.findChild<QDockWidget*>(toQt(link.target)))
-            present(bench_, dock->widget());
+        bench_.runCommand(toQt(link.target));
+    if (link.kind == Panel) bench_.present(toQt(link.target));
 }
 
 /// The text speaks of the graph as it began, so for a node that is gone, this goes back there.
@@ -209,14 +184,6 @@ void LessonWindowController::select(const std::string& name) {
     LiveDocument& document = bench_.document();
     if (document.graph().find(name) == NodeId::None) document.goTo(StepId::Start);
     document.reveal(document.graph().find(name));
-}
-
-void LessonWindowController::press(const QKeySequence& key) {
-    for (const MenuCommand& command : commandsOf(*bench_.menuBar())) {
-        if (!command.action->shortcuts().contains(key)) continue;
-        if (command.action->isEnabled()) return command.action->trigger();
-        return bench_.announce(command.text + " has nothing to do now.");
-    }
 }
 
 void LessonWindowController::showText(const QString& text) {
@@ -229,7 +196,7 @@ void LessonWindowController::showText(const QString& text) {
 
 void LessonWindowController::showLine(int line) {
     if (!isShown()) bringBack();
-    present(bench_, &editor_);
+    bench_.present("Rules");
     editor_.edit().goToLine(line);
 }
 

@@ -16,12 +16,16 @@ class LessonWindowController : public QObject {
     Q_OBJECT
 
 public:
-    LessonWindowController(Workbench& bench, LessonController& controller, QObject* parent);
+    LessonWindowController(Workbench& bench, LessonController& controller, RuleController& rules,
+                           RuleEditor& editor, QObject* parent);
 
     void follow(const learn::Link& link);
     void showLine(int line);
     /// As an edit that can be undone.
     void showSolution(const QString& rules);
+
+signals:
+    void pageShown();
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
@@ -44,11 +48,9 @@ private:
     void rulesEdited();
     void lendEditor();
     void returnEditor();
-    void graphChanged();
     void showText(const QString& text);
     void select(const std::string& name);
     void act(const learn::Link& link);
-    void press(const QKeySequence& key);
 
     Workbench& bench_;
     LessonController& controller_;

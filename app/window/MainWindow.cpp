@@ -7,27 +7,33 @@
 #include <QMimeData>
 
 #include "app/window/Tools.h"
+#include "app/window/WorkspaceController.h"
 #include "core/document/services/Workers.h"
+#include "views/rules/RuleController.h"
 
 namespace fxlens {
 
 MainWindow::MainWindow(const Workers& workers, const QStringList& paths)
-    : Workbench(workers.layout) {
+    : Workbench(workers.layout), workspace_(new WorkspaceController(*this, files_)) {
     for (const QString& path : paths) files_.openPath(path);
     setWindowIcon(QIcon(":/icons/fxlens.svg"));
     setAcceptDrops(true);
-    addFileTools(*this, files_);
+    addFileTools(*this, files_, *workspace_);
     addViewTools(*this);
     addNodeTools(*this);
-    addStepTools(*this);
-    addVerifyTools(*this);
-    addRecordTools(*this, files_);
+    auto* rules = new RuleController(document(), this);
+    TimelinePanel& timeline = addTimeline(*this, *rules);
+    addStepTools(*this, *rules);
+    ruleEditor_ = &addRuleTools(*this, *rules);
+    addEditTools(*this);
+    addVerifyTools(*this, timeline);
+    addRecordTools(*this, files_, timeline);
     addProfileTools(*this, files_, workers.gpu);
     addSearchTools(*this);
     addReportTools(*this, files_, workers.layout);
-    addLearnTools(*this);
+    lessons_ = &addLearnTools(*this, *rules, *ruleEditor_);
     addHelpTools(*this);
-    menu(Menu::Help).addAction("&About", this, [this] {
+    addCommand(menu(Menu::Help), "about", "&About", {}, [this] {
         QMessageBox::about(this, "About fxlens",
                            "fxlens " + QApplication::applicationVersion() +
                                "\nA debugger for PyTorch FX graph rewrites.");

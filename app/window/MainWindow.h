@@ -5,6 +5,9 @@
 
 namespace fxlens {
 
+class LessonController;
+class RuleEditor;
+class WorkspaceController;
 struct Workers;
 
 /// The workbench with all its tools.
@@ -16,6 +19,9 @@ public:
     explicit MainWindow(const Workers& workers, const QStringList& paths = {});
 
     FileJobs& files() { return files_; }
+    WorkspaceController& workspace() { return *workspace_; }
+    RuleEditor& ruleEditor() { return *ruleEditor_; }
+    LessonController& lessons() { return *lessons_; }
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
@@ -23,6 +29,9 @@ protected:
 
 private:
     FileJobs files_{document()};
+    WorkspaceController* workspace_;
+    RuleEditor* ruleEditor_ = nullptr;
+    LessonController* lessons_ = nullptr;
 };
 
 }  // namespace fxlens

@@ -71,15 +71,15 @@ void askForInput(Workbench& bench) {
 void addMetadataActions(Workbench& bench) {
     QMenu& menu = bench.menu(Workbench::Menu::Editing);
     menu.addSeparator();
-    bench.needingGraph(menu.addAction("Bind S&ymbols…", QKeySequence("Ctrl+B"),
-                                      [&bench] { askForBindings(bench); }));
-    bench.needingGraph(
-        menu.addAction("Change &Input…", QKeySequence("Ctrl+I"), [&bench] { askForInput(bench); }));
-    bench.needingGraph(menu.addAction("Refresh Stale &Metadata", [&bench] {
+    bench.addGraphCommand(menu, "bind-symbols", "Bind S&ymbols…", QKeySequence("Ctrl+B"),
+                          [&bench] { askForBindings(bench); });
+    bench.addGraphCommand(menu, "change-input", "Change &Input…", QKeySequence("Ctrl+I"),
+                          [&bench] { askForInput(bench); });
+    bench.addGraphCommand(menu, "refresh-metadata", "Refresh Stale &Metadata", {}, [&bench] {
         const LiveDocument& document = bench.document();
         take(bench, refreshStale(document.graph(), document.shown().metadata()),
              "No metadata is stale");
-    }));
+    });
 }
 
 }  // namespace
@@ -100,14 +100,8 @@ void addNodeTools(Workbench& bench) {
     QObject::connect(problems, &ProblemsPanel::counted, dock, [dock](int count) {
         dock->setWindowTitle(count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
     });
-    // Queued, to come after the docks have returned from behind the start page.
-    document.watch(dock, {}, [&document, dock, problems] {
-        const auto raise = [&document, dock, problems] {
-            if (document.isEmpty() || problems->model()->rowCount() == 0) return;
-            dock->show();
-            dock->raise();
-        };
-        QMetaObject::invokeMethod(dock, raise, Qt::QueuedConnection);
+    document.afterShowing(dock, [&bench, problems] {
+        if (problems->model()->rowCount() > 0) bench.raisePanel("Problems");
     });
 }
 

@@ -14,7 +14,6 @@
 #include "app/window/WorkspaceController.h"
 #include "core/base/Files.h"
 #include "views/chrome/MessageBar.h"
-#include "views/common/Text.h"
 
 namespace fxlens {
 namespace {
@@ -33,9 +32,13 @@ QString timeOf(const QString& path) {
 
 Recovery::Recovery(MainWindow& window, const QString& folder, std::chrono::milliseconds interval)
     : window_(window),
-      workspace_(*window.findChild<WorkspaceController*>()),
+      workspace_(window.workspace()),
       folder_(folder),
-      own_(folder_.filePath(QUuid::createUuid().toString(QUuid::Id128) + ".fxlens")) {
+      own_(folder_.filePath(QUuid::createUuid().toString(QUuid::Id128) + ".fxlens")),
+      jobs_(std::make_unique<BackgroundJobs>([this](const QString& message) {
+          ++keptMark_;  // so that it is tried again
+          window_.announce("No copy for recovery could be kept: " + message);
+      })) {
     offerOrphans();
     window.document().watch(this, {}, [this] { noticeRecovered(); });
     connect(&timer_, &QTimer::timeout, this, &Recovery::keepCopy);
@@ -107,20 +110,12 @@ void Recovery::keepCopy() {
     if (std::exchange(keptMark_, mark) == mark) return;
     if (!own_.lock.isLocked() && folder_.mkpath(".")) take(own_.lock);
     const auto included = std::ranges::count(orphans_, true, &Copy::recovered);
-    jobs_->start([this, &jobs = *jobs_, included, copy = WorkspaceCopy(document),
-                  path = QFile::encodeName(own_.path).toStdString()](const std::stop_token& stop) {
-        try {
-            writeFile(path, copy.text({stop}));
-            jobs.post([this, included] {
-                if (included == std::ranges::count(orphans_, true, &Copy::recovered))
-                    dropRecovered();
-            });
-        } catch (const std::exception& error) {
-            jobs.post([this, cause = toQt(error.what())] {
-                ++keptMark_;  // so that it is tried again
-                window_.announce("No copy for recovery could be kept: " + cause);
-            });
-        }
+    jobs_->start([this, included, copy = WorkspaceCopy(document),
+                  path = QFile::encodeName(own_.path).toStdString()](const Job& job) {
+        writeFile(path, copy.text(job));
+        job.post([this, included] {
+            if (included == std::ranges::count(orphans_, true, &Copy::recovered)) dropRecovered();
+        });
     });
 }
 

@@ -49,7 +49,7 @@ private:
     QToolBar* offer_ = nullptr;
     std::size_t keptMark_ = 0;  ///< Of the work in the copy; 0 if there is no copy.
     QTimer timer_;
-    std::unique_ptr<BackgroundJobs> jobs_ = std::make_unique<BackgroundJobs>();
+    std::unique_ptr<BackgroundJobs> jobs_;
 };
 
 }  // namespace fxlens

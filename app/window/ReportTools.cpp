@@ -20,21 +20,19 @@ void exportSteps(Workbench& bench, FileJobs& files, const Command& layoutWorker)
         return report::htmlOf(source, *runs, {}, layoutWorker, progress);
     };
     const QString path = bench.askToSave("Export the steps", "Web page (*.html)");
-    if (!path.isEmpty()) files.exportAs(path, write);
+    if (!path.isEmpty()) files.save(path, write);
 }
 
 }  // namespace
 
 void addReportTools(Workbench& bench, FileJobs& files, const Command& layoutWorker) {
     QMenu& menu = bench.menu(Workbench::Menu::File);
-    auto* action = new QAction("Export Steps as &HTML…", &menu);
-    action->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_H);
     const QList<QAction*> others = menu.actions();
     menu.insertAction(
         *std::find_if(others.rbegin(), others.rend(), std::mem_fn(&QAction::isSeparator)),
-        bench.needingGraph(action));
-    QObject::connect(action, &QAction::triggered, &files,
-                     [&bench, &files, layoutWorker] { exportSteps(bench, files, layoutWorker); });
+        bench.addGraphCommand(
+            menu, "export-steps", "Export Steps as &HTML…", Qt::CTRL | Qt::SHIFT | Qt::Key_H,
+            [&bench, &files, layoutWorker] { exportSteps(bench, files, layoutWorker); }));
 }
 
 }  // namespace fxlens

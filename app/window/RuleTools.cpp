@@ -1,8 +1,6 @@
-#include "app/window/RuleTools.h"
-
-#include <QDockWidget>
 #include <QMenu>
 
+#include "app/window/Tools.h"
 #include "core/rewrite/pattern/FromGraph.h"
 #include "core/rewrite/pattern/PatternPrinter.h"
 #include "views/canvas/GraphCanvas.h"
@@ -13,6 +11,7 @@
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
 #include "views/timeline/MatchPanel.h"
+#include "views/timeline/PipelinePanel.h"
 
 namespace fxlens {
 namespace {
@@ -21,14 +20,14 @@ void askWhyNot(Workbench& bench, RuleController& controller, MatchPanel& matchPa
     LiveDocument& document = bench.document();
     const NodeId node = document.selection();
     if (!document.graph().contains(node)) return bench.announce("Select a node first.");
-    const std::vector<Answer> answers = document.shown().stepper.answersAt(node, 1);
+    const std::vector<Answer> answers = document.stepper().answersAt(node, 1);
     if (answers.empty())
         return bench.announce(
             "No rule of the chosen passes is about this operator, or comes close.");
     const auto missed =
         std::ranges::find_if(answers, [](const Answer& answer) { return answer.near.has_value(); });
     const Answer& answer = missed == answers.end() ? answers[0] : *missed;
-    present(bench, &matchPanel);
+    bench.present("Match");
     controller.showAttempt(answer.rule, node);
     if (answer.near && !answer.near->miss.culprits.empty())
         document.reveal(answer.near->miss.culprits[0]);
@@ -44,7 +43,7 @@ void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
         editor.append(
             toQt(patternAsPython(*pattern, "like_" + document.graph()[nodes.back()].name)));
         matchPanel.clearMarks();
-        present(bench, &editor);
+        bench.present("Rules");
     } catch (const std::invalid_argument& error) {
         bench.messages().report("No pattern was made: " + toQt(error.what()) + ".");
     }
@@ -52,24 +51,17 @@ void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
 
 }  // namespace
 
-void present(Workbench& bench, QWidget* panel) {
-    auto* dock = qobject_cast<QDockWidget*>(panel->parentWidget());
-    dock->show();
-    dock->raise();
-    const int height = bench.height() * 2 / 5;
-    if (bench.dockWidgetArea(dock) == Qt::BottomDockWidgetArea && dock->height() < height)
-        bench.resizeDocks({dock}, {height}, Qt::Vertical);
-    panel->setFocus();
-}
-
-void addRuleTools(Workbench& bench, RuleController& controller, MatchPanel& matchPanel) {
+RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
     LiveDocument& document = bench.document();
+    MatchPanel& matchPanel = *new MatchPanel(document);
     auto* editor = new RuleEditor(document, controller);
-    auto* misses = new NearMissPanel(document, controller);
     auto* attempt = new AttemptView(document);
+    bench.addPanel("Match", &matchPanel, Workbench::Place::BottomRight);
     bench.addPanel("Rules", editor, Workbench::Place::Bottom);
-    bench.addPanel("Near misses", misses, Workbench::Place::Bottom);
+    bench.addPanel("Near misses", new NearMissPanel(document, controller),
+                   Workbench::Place::Bottom);
     bench.addPanel("Attempt", attempt, Workbench::Place::Bottom);
+    bench.addPanel("Pipeline", new PipelinePanel(document, controller), Workbench::Place::Bottom);
 
     QObject::connect(editor, &RuleEditor::failed, &bench.messages(), &MessageBar::report);
     QObject::connect(&bench, &Workbench::cancelRequested, &controller, &RuleController::cancel);
@@ -77,32 +69,38 @@ void addRuleTools(Workbench& bench, RuleController& controller, MatchPanel& matc
                      &RuleController::showAttempt);
     QObject::connect(&matchPanel, &MatchPanel::blamed, &bench.canvas(), &GraphCanvas::blame);
     QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
-        present(bench, editor);
+        bench.present("Rules");
         editor->edit().goToLine(line);
     });
     QObject::connect(&controller, &RuleController::attemptRequested, attempt,
                      [&bench, &matchPanel, attempt](std::size_t rule, NodeId anchor) {
-                         present(bench, attempt);
+                         bench.present("Attempt");
                          attempt->open(rule, anchor);
                          matchPanel.explain(anchor, rule);
                      });
 
     QMenu& menu = bench.menu(Workbench::Menu::Rules);
-    const auto add = [&](const QString& text, const QKeySequence& key, auto act) {
-        bench.needingGraph(menu.addAction(text, key, editor, act));
-    };
-    add("&Why Not Here?", Qt::Key_F2, [&] { askWhyNot(bench, controller, matchPanel); });
-    add("Near &Misses", Qt::SHIFT | Qt::Key_F2, [&bench, misses] { present(bench, misses); });
+    bench.addGraphCommand(menu, "why-not", "&Why Not Here?", Qt::Key_F2,
+                          [&] { askWhyNot(bench, controller, matchPanel); });
+    bench.addGraphCommand(menu, "near-misses", "Near &Misses", Qt::SHIFT | Qt::Key_F2,
+                          [&] { bench.present("Near misses"); });
     menu.addSeparator();
-    add("&Edit Rules", Qt::CTRL | Qt::Key_L, [&bench, editor] { present(bench, editor); });
-    add("&Open Rules…", Qt::CTRL | Qt::SHIFT | Qt::Key_L, [&bench, editor] {
-        present(bench, editor);
-        editor->askToOpen();
-    });
-    add("Mar&k Node for a Pattern", Qt::CTRL | Qt::Key_M,
-        [&] { matchPanel.toggleMark(document.selection()); });
-    add("&Pattern from Marked Nodes", Qt::CTRL | Qt::SHIFT | Qt::Key_M,
-        [&, editor] { makePattern(bench, *editor, matchPanel); });
+    bench.addGraphCommand(menu, "edit-rules", "&Edit Rules", Qt::CTRL | Qt::Key_L,
+                          [&] { bench.present("Rules"); });
+    bench.addGraphCommand(menu, "open-rules", "&Open Rules…", Qt::CTRL | Qt::SHIFT | Qt::Key_L,
+                          [&bench, editor] {
+                              bench.present("Rules");
+                              editor->askToOpen();
+                          });
+    bench.addGraphCommand(menu, "mark-node", "Mar&k Node for a Pattern", Qt::CTRL | Qt::Key_M,
+                          [&] { matchPanel.toggleMark(document.selection()); });
+    bench.addGraphCommand(menu, "make-pattern", "&Pattern from Marked Nodes",
+                          Qt::CTRL | Qt::SHIFT | Qt::Key_M,
+                          [&, editor] { makePattern(bench, *editor, matchPanel); });
+    menu.addSeparator();
+    bench.addGraphCommand(menu, "edit-pipeline", "Edit Pipe&line", Qt::CTRL | Qt::Key_J,
+                          [&] { bench.present("Pipeline"); });
+    return *editor;
 }
 
 }  // namespace fxlens

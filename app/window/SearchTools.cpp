@@ -17,14 +17,14 @@ void addSearchTools(Workbench& bench) {
 
     QMenu& menu = bench.menu(Workbench::Menu::Editing);
     menu.addSeparator();
-    bench.needingGraph(menu.addAction("&Find", QKeySequence::Find, [box] {
+    bench.addGraphCommand(menu, "find", "&Find", QKeySequence::Find, [box] {
         box->setFocus();
         box->selectAll();
-    }));
-    bench.needingGraph(
-        menu.addAction("Find &Next", Qt::Key_F3, [&] { bench.document().revealFound(true); }));
-    bench.needingGraph(menu.addAction("Find &Previous", Qt::SHIFT | Qt::Key_F3,
-                                      [&] { bench.document().revealFound(false); }));
+    });
+    bench.addGraphCommand(menu, "find-next", "Find &Next", Qt::Key_F3,
+                          [&] { bench.document().revealFound(true); });
+    bench.addGraphCommand(menu, "find-previous", "Find &Previous", Qt::SHIFT | Qt::Key_F3,
+                          [&] { bench.document().revealFound(false); });
 }
 
 }  // namespace fxlens

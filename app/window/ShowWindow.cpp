@@ -9,7 +9,7 @@
 #include "app/window/Recovery.h"
 #include "core/document/services/Workers.h"
 #include "views/common/QtArguments.h"
-#include "views/learn/LearnPanel.h"
+#include "views/learn/LessonController.h"
 #include "views/rules/RuleEditor.h"
 
 namespace fxlens {
@@ -35,10 +35,8 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
         window,
         QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/fxlens/recovery");
     keepLayoutOf(window);
-    if (!rules.empty()) window.findChild<RuleEditor*>()->openFile(QFile::decodeName(rules.c_str()));
-    if (!lessons.empty())
-        window.findChild<LearnPanel*>()->controller().openCourse(
-            QFile::decodeName(lessons.c_str()));
+    if (!rules.empty()) window.ruleEditor().openFile(QFile::decodeName(rules.c_str()));
+    if (!lessons.empty()) window.lessons().openCourse(QFile::decodeName(lessons.c_str()));
     window.show();
     return QApplication::exec();
 }

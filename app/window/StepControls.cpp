@@ -4,6 +4,7 @@
 #include <QMenu>
 #include <QToolBar>
 
+#include "app/window/ActivityBar.h"
 #include "core/base/Strings.h"
 #include "core/rewrite/passes/Passes.h"
 #include "views/common/Text.h"
@@ -22,16 +23,21 @@ constexpr auto kOwn = "Your own pipeline…";
 
 }  // namespace
 
-StepControls::StepControls(LiveDocument& document, RuleController& controller, QMenu& menu,
-                           QToolBar& toolBar)
-    : QObject(&toolBar), document_(document), controller_(controller), choice_(new QComboBox) {
+StepControls::StepControls(Workbench& bench, RuleController& controller)
+    : QObject(&bench),
+      bench_(bench),
+      document_(bench.document()),
+      controller_(controller),
+      choice_(new QComboBox) {
     offerChoices();
-    toolBar.addWidget(choice_);
-    addActions(menu, toolBar);
+    bench.toolBar().addWidget(choice_);
+    addCommands();
     connect(choice_, &QComboBox::activated, this, &StepControls::choose);
     connect(&slices_, &QTimer::timeout, this, &StepControls::runSlice);
     connect(&search_, &QTimer::timeout, this, &StepControls::searchSlice);
-    document.watch(this, {Document::Event::State}, [this] { stateChanged(); });
+    document_.limitSearches(kFirstSearch);
+    document_.watch(this, {Document::Event::State}, [this] { stateChanged(); });
+    document_.watch(this, {Document::Event::Breakpoints}, [this] { refresh(); });
     refresh();
 }
 
@@ -56,68 +62,70 @@ void StepControls::offerChoices() {
 void StepControls::choose(int index) {
     const QString title = choice_->itemText(index);
     if (title == kOwn) {
-        emit editorRequested();
-    } else if (title == kRules) {
-        controller_.useRulesBetween({}, {});
-        document_.revealPending();
-    } else if (title == kRecorded) {
-        controller_.stopUsingRules();
-        document_.shown().stepper.replay();
-        emit document_.changed(Document::Event::State);
-        document_.revealPending();
-    } else {
-        controller_.stopUsingRules();
-        document_.setPipeline(parsePipeline(choice_->itemData(index).toString().toStdString()));
+        bench_.runCommand("edit-pipeline");
+        return refresh();
     }
+    title == kRules ? controller_.useRulesBetween({}, {}) : controller_.stopUsingRules();
+    if (title == kRecorded) document_.replay();
+    if (const QVariant passes = choice_->itemData(index); passes.isValid())
+        document_.setPipeline(parsePipeline(passes.toString().toStdString()));
+    document_.revealPending();
     refresh();
 }
 
-void StepControls::addActions(QMenu& menu, QToolBar& toolBar) {
-    const auto add = [&](const QString& text, const QString& icon, const QList<QKeySequence>& keys,
-                         auto act) {
-        QAction* action = menu.addAction(text, this, act);
+void StepControls::addCommands() {
+    QMenu& menu = bench_.menu(Workbench::Menu::Debug);
+    const auto add = [&](const char* name, const QString& text, const QString& icon,
+                         const QList<QKeySequence>& keys, auto act) {
+        QAction* action = bench_.addCommand(menu, name, text, {}, act);
         action->setShortcuts(keys);
         action->setToolTip(action->iconText() + " (" + keys[0].toString() + ")");
         if (icon.isEmpty()) return action;
         action->setIcon(QIcon(":/icons/" + icon + ".svg"));
-        toolBar.addAction(action);
+        bench_.toolBar().addAction(action);
         return action;
     };
     // Without a pending firing, these take up a search that was stopped.
     const auto orSearch = [this](auto act) {
         return [this, act] { document_.pending() ? act() : search_.start(0); };
     };
-    back_ = add("&Back", "back", {Qt::SHIFT | Qt::Key_F10, Qt::CTRL | Qt::Key_Z},
+    back_ = add("back", "&Back", "back", {Qt::SHIFT | Qt::Key_F10, Qt::CTRL | Qt::Key_Z},
                 [this] { document_.undo(); });
-    redo_ = add("Re&do", "redo", {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y},
+    redo_ = add("redo", "Re&do", "redo", {Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y},
                 [this] { document_.redo(); });
     redo_->setPriority(QAction::LowPriority);  // only its icon in the tool bar
     menu.addSeparator();
     needPending_ = {
-        add("&Step", "step", {Qt::Key_F10}, orSearch([this] { document_.apply(); })),
-        skip_ = add("S&kip", "skip", {Qt::Key_F8}, orSearch([this] { document_.skip(); })),
-        add("Run &Pass", "run_pass", {Qt::Key_F6},
+        add("step", "&Step", "step", {Qt::Key_F10}, orSearch([this] { document_.apply(); })),
+        skip_ = add("skip", "S&kip", "skip", {Qt::Key_F8}, orSearch([this] { document_.skip(); })),
+        add("run-pass", "Run &Pass", "run_pass", {Qt::Key_F6},
             orSearch([this] { startRun(document_.pending()->cause.pass); })),
-        add("&Continue", "continue", {Qt::Key_F5}, [this] { startRun({}); }),
-        add("Show &Next Match", {}, {Qt::Key_F4}, orSearch([this] { document_.revealPending(); }))};
+        add("continue", "&Continue", "continue", {Qt::Key_F5}, [this] { startRun({}); }),
+        add("show-next", "Show &Next Match", {}, {Qt::Key_F4},
+            orSearch([this] { document_.revealPending(); }))};
 }
 
 void StepControls::stop() {
     if (search_.isActive()) {
         search_.stop();
-        emit stopped("The search for the next match is paused; F4 goes on with it");
+        rest("The search for the next match is paused; F4 goes on with it");
     }
     if (!isRunning()) return;
+    document_.stopRun();
+    runEnded();
+}
+
+void StepControls::runEnded() {
     slices_.stop();
-    document_.finishRun();
     search_.stop();
-    const Stepper& stepper = document_.shown().stepper;
+    refresh();
+    const Stepper& stepper = document_.stepper();
     const Breakpoint* hit = stepper.breakpointHit();
     if (hit) document_.revealPending();
     const bool loops = stepper.error() && !stepper.error()->isError();
-    emit stopped(toQt(counted(firings(), "firing") + " applied" +
-                      (hit ? "; stopped at " + hit->text() : "") +
-                      (loops ? ". " + stepper.error()->message : "")));
+    rest(toQt(counted(firings(), "firing") + " applied" +
+              (hit ? "; stopped at " + hit->text() : "") +
+              (loops ? ". " + stepper.error()->message : "")));
 }
 
 void StepControls::startRun(Name pass) {
@@ -129,18 +137,20 @@ void StepControls::startRun(Name pass) {
 }
 
 void StepControls::runSlice() {
-    if (!document_.shown().stepper.run(runningPass_, kSlice)) return stop();
-    emit running("Running: " + toQt(counted(firings(), "firing")), -1);
+    if (!document_.run(runningPass_, kSlice)) return runEnded();
+    bench_.activity().progress(this, "Running: " + toQt(counted(firings(), "firing")), -1);
 }
 
 void StepControls::searchSlice() {
-    Stepper& stepper = document_.shown().stepper;
-    stepper.resumeSearch(kSlice);
-    if (const PassRun* search = stepper.pausedSearch())
-        emit running("Looking for a match of " + toQt(search->pass()->name.text()),
-                     search->progress());
-    else
-        emit document_.changed(Document::Event::State);
+    if (!document_.resumeSearch(kSlice)) return;
+    const PassRun& search = *document_.stepper().pausedSearch();
+    bench_.activity().progress(this, "Looking for a match of " + toQt(search.pass()->name.text()),
+                               search.progress());
+}
+
+void StepControls::rest(const QString& summary) {
+    bench_.activity().finish(this);
+    bench_.announce(summary);
 }
 
 /// Whatever moves or replaces the graph ends a run.
@@ -148,13 +158,9 @@ void StepControls::stateChanged() {
     if (isRunning() || search_.isActive()) {
         slices_.stop();
         search_.stop();
-        emit stopped({});
+        rest({});
     }
-    if (!document_.isEmpty()) {
-        Stepper& stepper = document_.shown().stepper;
-        stepper.limitSearches(kFirstSearch);
-        if (stepper.pausedSearch()) search_.start(0);
-    }
+    if (!document_.isEmpty() && document_.stepper().pausedSearch()) search_.start(0);
     refresh();
 }
 
@@ -168,23 +174,22 @@ void StepControls::refresh() {
     choice_->setEnabled(ready);
     back_->setEnabled(ready && document_.history().canUndo());
     redo_->setEnabled(ready && document_.history().canRedo());
-    const bool more = ready && (document_.pending() || document_.shown().stepper.pausedSearch());
+    const bool more = ready && (document_.pending() || document_.stepper().pausedSearch());
     for (QAction* action : needPending_) action->setEnabled(more);
     if (!ready) return;
 
-    const Stepper& stepper = document_.shown().stepper;
-    skip_->setEnabled(more && !stepper.isReplaying());
+    const Stepper& stepper = document_.stepper();
+    skip_->setEnabled(more && stepper.source().canSkip());
     const int recorded = choice_->findText(kRecorded);
     if (stepper.canReplay() && recorded < 0) choice_->insertItem(0, kRecorded);
     if (!stepper.canReplay() && recorded >= 0) choice_->removeItem(recorded);
-    // Rules that are neither replayed nor the editor's have come from Python, and are no choice.
-    if (stepper.pipelineOwner() && !stepper.isReplaying() && !controller_.isInUse())
-        return choice_->setCurrentIndex(-1);
     int chosen = -1;
     if (stepper.isReplaying())
         chosen = choice_->findText(kRecorded);
-    else if (stepper.pipelineOwner())
+    else if (controller_.isInUse())
         chosen = controller_.hasPassesAround() ? -1 : choice_->findText(kRules);
+    else if (!isBuiltIn(stepper.pipeline()))  // rules that have come from Python are no choice
+        return choice_->setCurrentIndex(-1);
     else if (!stepper.pipeline().empty())
         chosen = choice_->findData(toQt(pipelineText(stepper.pipeline())));
     choice_->setCurrentIndex(chosen < 0 ? choice_->findText(kOwn) : chosen);

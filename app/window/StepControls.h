@@ -2,12 +2,10 @@
 
 #include <QTimer>
 
-#include "views/common/LiveDocument.h"
+#include "app/window/Workbench.h"
 
 class QAction;
 class QComboBox;
-class QMenu;
-class QToolBar;
 
 namespace fxlens {
 
@@ -19,30 +17,26 @@ class StepControls : public QObject {
     Q_OBJECT
 
 public:
-    StepControls(LiveDocument& document, RuleController& controller, QMenu& menu,
-                 QToolBar& toolBar);
+    StepControls(Workbench& bench, RuleController& controller);
 
     bool isRunning() const { return slices_.isActive(); }
     /// Ends a run, or leaves a search paused.
     void stop();
 
-signals:
-    /// A negative fraction means that the end is not known.
-    void running(const QString& doing, double fraction);
-    void stopped(const QString& summary);
-    void editorRequested();
-
 private:
     void offerChoices();
     void choose(int index);
-    void addActions(QMenu& menu, QToolBar& toolBar);
+    void addCommands();
     void startRun(Name pass);
     void runSlice();
+    void runEnded();
     void searchSlice();
+    void rest(const QString& summary);
     void stateChanged();
     std::size_t firings() const;
     void refresh();
 
+    Workbench& bench_;
     LiveDocument& document_;
     RuleController& controller_;
     QComboBox* choice_;

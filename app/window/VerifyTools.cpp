@@ -1,4 +1,3 @@
-#include <QDockWidget>
 #include <QFile>
 #include <QMenu>
 #include <QToolBar>
@@ -40,16 +39,18 @@ void exportReproducer(Workbench& bench, const Counterexample& counterexample) {
 
 }  // namespace
 
-void addVerifyTools(Workbench& bench) {
+void addVerifyTools(Workbench& bench, TimelinePanel& timeline) {
     auto* controller = new VerdictController(bench.document(), &bench);
     QMenu& menu = bench.menu(Workbench::Menu::Debug);
     menu.addSeparator();
-    QAction* first = bench.needingGraph(menu.addAction(
-        "Go to First &Wrong Step", Qt::Key_F12, controller, &VerdictController::goToFirstWrong));
-    QAction* reproduce = menu.addAction("E&xport Reproducer…", controller, [&bench, controller] {
-        if (const auto counterexample = controller->counterexample())
-            exportReproducer(bench, *counterexample);
-    });
+    QAction* first =
+        bench.addGraphCommand(menu, "first-wrong", "Go to First &Wrong Step", Qt::Key_F12,
+                              [controller] { controller->goToFirstWrong(); });
+    QAction* reproduce = bench.addCommand(
+        menu, "export-reproducer", "E&xport Reproducer…", {}, [&bench, controller] {
+            if (const auto counterexample = controller->counterexample())
+                exportReproducer(bench, *counterexample);
+        });
     reproduce->setEnabled(false);
     reproduce->setToolTip("Save a PyTorch script that shows this step's difference");
     first->setIcon(QIcon(":/icons/verify.svg"));
@@ -57,12 +58,12 @@ void addVerifyTools(Workbench& bench) {
     first->setToolTip("Go to the first step that changes the results (F12)");
     bench.toolBar().addAction(first);
 
-    QDockWidget* dock = bench.addPanel(
-        "Verifier", new VerifierPanel(bench.document(), *controller, {first, reproduce}),
-        Workbench::Place::Bottom);
-    auto* timeline = bench.findChild<TimelinePanel*>();
-    timeline->setMarks([controller](StepId step) { return markOf(controller->verdictOf(step)); });
-    QObject::connect(controller, &VerdictController::verdictsChanged, timeline,
+    bench.addPanel("Verifier", new VerifierPanel(bench.document(), *controller, {first, reproduce}),
+                   Workbench::Place::Bottom);
+    QObject::connect(controller, &VerdictController::failed, &bench.messages(),
+                     &MessageBar::report);
+    timeline.setMarks([controller](StepId step) { return markOf(controller->verdictOf(step)); });
+    QObject::connect(controller, &VerdictController::verdictsChanged, &timeline,
                      &TimelinePanel::marksChanged);
     QObject::connect(controller, &VerdictController::counterexampleChanged, reproduce,
                      [controller, reproduce] {
@@ -75,13 +76,9 @@ void addVerifyTools(Workbench& bench) {
     QObject::connect(controller, &VerdictController::rested, &bench,
                      [&bench, controller] { bench.activity().finish(controller); });
     QObject::connect(controller, &VerdictController::answered, &bench,
-                     [&bench, dock](const QString& sentence, bool found) {
+                     [&bench](const QString& sentence, bool found) {
                          bench.announce(sentence);
-                         if (!found) return;
-                         dock->show();
-                         dock->raise();
-                         bench.resizeDocks({dock}, {std::max(dock->height(), bench.height() / 3)},
-                                           Qt::Vertical);
+                         if (found) bench.raisePanel("Verifier", 1.0 / 3);
                      });
     QObject::connect(&bench, &Workbench::cancelRequested, controller, &VerdictController::cancel);
 }

@@ -4,6 +4,8 @@
 #include <QTimer>
 #include <QToolBar>
 
+#include <tuple>
+
 #include "app/window/Appearance.h"
 #include "app/window/Tools.h"
 #include "core/document/NavigationHistory.h"
@@ -25,18 +27,20 @@ void showInBar(Workbench& bench, QAction* action, const QString& icon) {
 
 void addTravel(Workbench& bench, QMenu& menu) {
     const auto navigation = std::make_shared<NavigationHistory>(bench.document());
-    QAction* back = menu.addAction("Go Bac&k", Qt::ALT | Qt::Key_Left);
-    QAction* forward = menu.addAction("Go For&ward", Qt::ALT | Qt::Key_Right);
-    const auto note = [=] {
+    const auto note = [=, &bench] {
         navigation->note();
-        back->setEnabled(navigation->canGo(false));
-        forward->setEnabled(navigation->canGo(true));
+        bench.command("go-back").setEnabled(navigation->canGo(false));
+        bench.command("go-forward").setEnabled(navigation->canGo(true));
     };
     const auto go = [=](bool onward) {
         note();
         navigation->go(onward);
         note();
     };
+    QAction* back =
+        bench.addCommand(menu, "go-back", "Go Bac&k", Qt::ALT | Qt::Key_Left, [go] { go(false); });
+    QAction* forward = bench.addCommand(menu, "go-forward", "Go For&ward", Qt::ALT | Qt::Key_Right,
+                                        [go] { go(true); });
     // Later, since one move of the user is several events.
     auto* later = new QTimer(back);
     later->setSingleShot(true);
@@ -45,8 +49,6 @@ void addTravel(Workbench& bench, QMenu& menu) {
                            [later] { later->start(); });
     QObject::connect(&bench.canvas(), &GraphCanvas::leavingPlace, back, note);
     QObject::connect(&bench.canvas(), &GraphCanvas::travelRequested, back, go);
-    QObject::connect(back, &QAction::triggered, [go] { go(false); });
-    QObject::connect(forward, &QAction::triggered, [go] { go(true); });
     showInBar(bench, back, "go_back");
     showInBar(bench, forward, "go_forward");
     bench.canvasBar().addSeparator();
@@ -56,61 +58,61 @@ void addTravel(Workbench& bench, QMenu& menu) {
 void addFolding(Workbench& bench, QMenu& menu, QMenu& context) {
     using enum Folding::Start;
     GraphCanvas& canvas = bench.canvas();
-    const auto add = [&](const QString& text, auto act) {
-        return bench.needingGraph(menu.addAction(text, act));
+    const auto add = [&](const char* name, const QString& text, auto act) {
+        return bench.addGraphCommand(menu, name, text, {}, act);
     };
-    context.addAction(add("&Fold This Group\tF", [&] { canvas.foldHere(); }));
-    add("&Unfold This Group\tU", [&] { canvas.unfoldHere(); });
-    showInBar(bench, add("Fold &All\tShift+F", [&] { canvas.setFolding(Folded); }), "fold");
-    showInBar(bench, add("&Overview\tO", [&] { canvas.setFolding(Overview); }), "overview");
-    showInBar(bench, add("Unfold A&ll\tShift+U", [&] { canvas.setFolding(Unfolded); }), "unfold");
-    context.addAction(add("&Tidy Up", [&] { canvas.tidyUp(); }));
+    context.addAction(add("fold", "&Fold This Group\tF", [&] { canvas.foldHere(); }));
+    add("unfold", "&Unfold This Group\tU", [&] { canvas.unfoldHere(); });
+    showInBar(bench, add("fold-all", "Fold &All\tShift+F", [&] { canvas.setFolding(Folded); }),
+              "fold");
+    showInBar(bench, add("overview", "&Overview\tO", [&] { canvas.setFolding(Overview); }),
+              "overview");
+    showInBar(bench,
+              add("unfold-all", "Unfold A&ll\tShift+U", [&] { canvas.setFolding(Unfolded); }),
+              "unfold");
+    context.addAction(add("tidy-up", "&Tidy Up", [&] { canvas.tidyUp(); }));
 }
 
 void addFilters(Workbench& bench, QMenu& menu, QMenu& context) {
     using enum Filter::Kind;
-    for (const auto& [text, kind] : {std::pair{"Show Only the &Neighbourhood\tN", Neighbours},
-                                     {"Show Only &Ancestors\tA", Ancestors},
-                                     {"Show Only &Descendants\tD", Descendants},
-                                     {"Show Only &Paths from the Node Selected Before\tP", Paths},
-                                     {"Show &Everything\tX", None}})
-        context.addAction(bench.needingGraph(menu.addAction(text, [&bench, chosen = kind] {
+    for (const auto& [name, text, kind] :
+         {std::tuple{"show-neighbours", "Show Only the &Neighbourhood\tN", Neighbours},
+          {"show-ancestors", "Show Only &Ancestors\tA", Ancestors},
+          {"show-descendants", "Show Only &Descendants\tD", Descendants},
+          {"show-paths", "Show Only &Paths from the Node Selected Before\tP", Paths},
+          {"show-everything", "Show &Everything\tX", None}})
+        context.addAction(bench.addGraphCommand(menu, name, text, {}, [&bench, chosen = kind] {
             if (bench.canvas().filter(chosen)) return;
             bench.announce(chosen == Paths ? "Select one node and then another first."
                                            : "Select a node first.");
-        })));
+        }));
     context.addSeparator();
 }
 
-void addColors(QMenu& menu, GraphCanvas& canvas) {
+void addColors(Workbench& bench, QMenu& menu) {
     auto* group = new QActionGroup(&menu);
-    for (const auto& [text, by] : {std::pair{"&Operator Family", ColorBy::Family},
-                                   {"&FLOPs", ColorBy::Flops},
-                                   {"&Bytes", ColorBy::Bytes},
-                                   {"&Dtype", ColorBy::DType},
-                                   {"&Storage", ColorBy::Storage},
-                                   {"&Time Saved by Fusing", ColorBy::Saving}}) {
+    for (const auto& [name, text, by] :
+         {std::tuple{"color-family", "&Operator Family", ColorBy::Family},
+          {"color-flops", "&FLOPs", ColorBy::Flops},
+          {"color-bytes", "&Bytes", ColorBy::Bytes},
+          {"color-dtype", "&Dtype", ColorBy::DType},
+          {"color-storage", "&Storage", ColorBy::Storage},
+          {"color-saving", "&Time Saved by Fusing", ColorBy::Saving}}) {
         const QKeySequence key(QString("Ctrl+%1").arg(indexOf(by) + 1));
-        QAction* action = group->addAction(
-            menu.addAction(text, key, [&canvas, chosen = by] { canvas.colorBy(chosen); }));
+        QAction* action = group->addAction(bench.addCommand(
+            menu, name, text, key, [&bench, chosen = by] { bench.canvas().colorBy(chosen); }));
         action->setCheckable(true);
-        if (by == ColorBy::Saving) action->setObjectName("colorBySaving");
         action->setChecked(by == ColorBy::Family);
     }
 }
 
-void addThemes(QMenu& menu, LiveDocument& document) {
+void addThemes(QMenu& menu) {
     auto* group = new QActionGroup(&menu);
     for (const auto& [text, choice] : {std::pair{"Like the &System", ThemeChoice::System},
                                        {"&Light", ThemeChoice::Light},
                                        {"&Dark", ThemeChoice::Dark}}) {
-        QAction* action = group->addAction(menu.addAction(text, [&document, chosen = choice] {
-            chooseTheme(chosen);
-            // The pages have their colours in their text.
-            QTimer::singleShot(0, &document, [&document] {
-                if (!document.isEmpty()) emit document.changed(Document::Event::Selection);
-            });
-        }));
+        QAction* action =
+            group->addAction(menu.addAction(text, [chosen = choice] { chooseTheme(chosen); }));
         action->setCheckable(true);
         action->setChecked(choice == chosenTheme());
     }
@@ -138,27 +140,28 @@ void addViewTools(Workbench& bench) {
     auto* context = new QMenu(&canvas);
     QObject::connect(&canvas, &GraphCanvas::menuRequested, context,
                      [context](QPoint place) { context->popup(place); });
-    const auto add = [&](QMenu& to, const QString& text, auto act) {
-        return bench.needingGraph(to.addAction(text, act));
+    const auto add = [&](QMenu& to, const char* name, const QString& text, auto act) {
+        return bench.addGraphCommand(to, name, text, {}, act);
     };
 
     addTravel(bench, menu);
-    add(menu, "&Enter Subgraph\tReturn", [&] { document.enter(document.selection()); });
-    add(menu, "&Leave Subgraph\tBackspace", [&] { document.leaveSubgraph(); });
+    add(menu, "enter", "&Enter Subgraph\tReturn", [&] { document.enter(document.selection()); });
+    add(menu, "leave", "&Leave Subgraph\tBackspace", [&] { document.leaveSubgraph(); });
     menu.addSeparator();
     addFilters(bench, *menu.addMenu("F&ilter"), *context);
     addFolding(bench, *menu.addMenu("&Groups"), *context);
     bench.canvasBar().addSeparator();
     QMenu& zoom = *menu.addMenu("&Zoom");
-    add(zoom, "Zoom &In\t+", [&] { canvas.zoomBy(1.25); });
-    add(zoom, "Zoom &Out\t-", [&] { canvas.zoomBy(0.8); });
-    add(zoom, "&Actual Size\t0", [&] { canvas.zoomBy(1 / canvas.zoom()); });
-    showInBar(bench, add(zoom, "Fi&t\tSpace", [&] { canvas.fit(); }), "fit");
-    addColors(*menu.addMenu("&Colour By"), canvas);
-    addThemes(*menu.addMenu("&Theme"), document);
+    add(zoom, "zoom-in", "Zoom &In\t+", [&] { canvas.zoomBy(1.25); });
+    add(zoom, "zoom-out", "Zoom &Out\t-", [&] { canvas.zoomBy(0.8); });
+    add(zoom, "actual-size", "&Actual Size\t0", [&] { canvas.zoomBy(1 / canvas.zoom()); });
+    showInBar(bench, add(zoom, "fit", "Fi&t\tSpace", [&] { canvas.fit(); }), "fit");
+    addColors(bench, *menu.addMenu("&Colour By"));
+    addThemes(*menu.addMenu("&Theme"));
     menu.addSeparator();
 
-    QAction* sides = add(menu, "&Before and After\tB", [&](bool on) { canvas.setSideBySide(on); });
+    QAction* sides = add(menu, "side-by-side", "&Before and After\tB",
+                         [&] { canvas.setSideBySide(bench.command("side-by-side").isChecked()); });
     sides->setCheckable(true);
     QObject::connect(&canvas, &GraphCanvas::sideBySideChanged, sides, &QAction::setChecked);
     showInBar(bench, sides, "side_by_side");

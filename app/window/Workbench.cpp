@@ -9,12 +9,14 @@
 #include <QToolBar>
 #include <QVBoxLayout>
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "app/window/ActivityBar.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/chrome/Breadcrumb.h"
 #include "views/chrome/MessageBar.h"
+#include "views/common/BackgroundJobs.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -119,6 +121,50 @@ QDockWidget* Workbench::addPanel(const QString& title, QWidget* panel, Place pla
     return dock;
 }
 
+QDockWidget& Workbench::dock(const QString& title) const {
+    const auto found = std::ranges::find(docks_, title, &QObject::objectName);
+    if (found == docks_.end()) throw std::out_of_range("there is no panel " + title.toStdString());
+    return **found;
+}
+
+void Workbench::raisePanel(const QString& title, double share) {
+    QDockWidget* chosen = &dock(title);
+    chosen->show();
+    chosen->raise();
+    if (const auto wanted = static_cast<int>(share * height()); chosen->height() < wanted)
+        resizeDocks({chosen}, {wanted}, Qt::Vertical);
+}
+
+void Workbench::present(const QString& title) {
+    raisePanel(title, dockWidgetArea(&dock(title)) == Qt::BottomDockWidgetArea ? 0.4 : 0);
+    dock(title).widget()->setFocus();
+}
+
+QAction* Workbench::addCommand(QMenu& menu, const QString& name, const QString& text,
+                               const QKeySequence& key, const std::function<void()>& act) {
+    if (commands_.contains(name))
+        throw std::logic_error("two commands are named " + name.toStdString());
+    return commands_[name] = menu.addAction(text, key, this, act);
+}
+
+QAction* Workbench::addGraphCommand(QMenu& menu, const QString& name, const QString& text,
+                                    const QKeySequence& key, const std::function<void()>& act) {
+    return needingGraph(addCommand(menu, name, text, key, act));
+}
+
+void Workbench::runCommand(const QString& name) {
+    QAction& action = command(name);
+    if (action.isEnabled()) return action.trigger();
+    announce(action.text().remove('&') + " has nothing to do now.");
+}
+
+void Workbench::track(BackgroundJobs& jobs, const QString& doing) {
+    connect(this, &Workbench::cancelRequested, &jobs, &BackgroundJobs::cancel);
+    connect(&jobs, &BackgroundJobs::busyChanged, this, [this, &jobs, doing](bool busy) {
+        busy ? activity_->progress(&jobs, doing, -1) : activity_->finish(&jobs);
+    });
+}
+
 void Workbench::setStartPage(QWidget* page) {
     page->setMinimumSize(1, 1);  // else it would also hold the canvas to its size
     pages_->addWidget(page);
@@ -177,9 +223,11 @@ void Workbench::finishLayout(bool awaited) {
     QMenu* panels = menu(Menu::View).addMenu("&Panels");
     for (QDockWidget* dock : docks_) panels->addAction(dock->toggleViewAction());
     panels->addSeparator();
-    panels->addAction("&Reset the Layout", this, [this] { setPanelLayout(firstLayout_); });
+    addCommand(*panels, "reset-layout", "&Reset the Layout", {},
+               [this] { setPanelLayout(firstLayout_); });
     menu(Menu::Debug).addSeparator();
-    menu(Menu::Debug).addAction("C&ancel", Qt::Key_Escape, this, &Workbench::cancelRequested);
+    addCommand(menu(Menu::Debug), "cancel", "C&ancel", Qt::Key_Escape,
+               [this] { emit cancelRequested(); });
     document_.watch(this, {}, [this] { showGraphOrStart(); });
     showGraphOrStart();
 }

@@ -2,6 +2,9 @@
 
 #include <QMainWindow>
 
+#include <functional>
+#include <map>
+
 #include "views/common/LiveDocument.h"
 
 class QDockWidget;
@@ -10,6 +13,7 @@ class QStackedWidget;
 namespace fxlens {
 
 class ActivityBar;
+class BackgroundJobs;
 class GraphCanvas;
 class MessageBar;
 
@@ -34,6 +38,27 @@ public:
     QToolBar& toolBar() { return *toolBar_; }
 
     QDockWidget* addPanel(const QString& title, QWidget* panel, Place place);
+    /// By the title that the panel was added with. Throws std::out_of_range.
+    QDockWidget& dock(const QString& title) const;
+    /// Brings a panel to the front, at least `share` of the window high.
+    void raisePanel(const QString& title, double share = 0);
+    /// The same, with the focus and room to work in.
+    void present(const QString& title);
+
+    /// Adds a command to a menu. Code and lessons know it by `name`, whatever its text and keys.
+    QAction* addCommand(QMenu& menu, const QString& name, const QString& text,
+                        const QKeySequence& key, const std::function<void()>& act);
+    /// One that is enabled only while a graph is open.
+    QAction* addGraphCommand(QMenu& menu, const QString& name, const QString& text,
+                             const QKeySequence& key, const std::function<void()>& act);
+    /// Throws std::out_of_range.
+    QAction& command(const QString& name) const { return *commands_.at(name); }
+    /// Says so if the command has nothing to do now.
+    void runCommand(const QString& name);
+
+    /// Shows `doing` in the status bar while the jobs are busy, and lets the user cancel them.
+    void track(BackgroundJobs& jobs, const QString& doing);
+
     /// What is shown while no graph is open.
     void setStartPage(QWidget* page);
     /// Enables the action only while a graph is open.
@@ -69,6 +94,7 @@ private:
     QList<QMenu*> menus_;
     QList<QDockWidget*> docks_;
     QMap<Place, QDockWidget*> firstDocks_;
+    std::map<QString, QAction*> commands_;
     QList<QAction*> needGraph_;
     QByteArray dockState_;  ///< How the docks stood before the start page hid them.
     QByteArray firstLayout_;

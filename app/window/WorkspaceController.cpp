@@ -7,8 +7,9 @@
 #include <QTimer>
 
 #include <algorithm>
+#include <utility>
 
-#include "app/window/ActivityBar.h"
+#include "app/window/FileJobs.h"
 #include "app/window/RecentFiles.h"
 #include "core/base/Strings.h"
 #include "views/chrome/MessageBar.h"
@@ -16,17 +17,18 @@
 
 namespace fxlens {
 
-WorkspaceController::WorkspaceController(Workbench& bench) : QObject(&bench), bench_(bench) {
+WorkspaceController::WorkspaceController(Workbench& bench, const FileJobs& files)
+    : QObject(&bench), bench_(bench), jobs_([&bench](const QString& message) {
+          bench.messages().report("The workspace was not saved: " + message);
+      }) {
     bench.installEventFilter(this);
     // Also on State, which is all that a reload may cause.
     bench.document().watch(this, {Document::Event::State}, [this] { noticeFiles(); });
     connect(&bench, &Workbench::cancelRequested, this, [this] { cancel_.request_stop(); });
-    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
-        if (busy)
-            bench_.activity().progress(this, "Saving the workspace", -1);
-        else
-            bench_.activity().finish(this);
-    });
+    connect(&files, &FileJobs::opened, this, &WorkspaceController::restore);
+    connect(&jobs_, &BackgroundJobs::cancelled, this,
+            [&bench] { bench.announce("The workspace was not saved."); });
+    bench.track(jobs_, "Saving the workspace");
 }
 
 void WorkspaceController::save(const std::function<void()>& then) {
@@ -68,32 +70,24 @@ void WorkspaceController::saveTo(const QString& path, const std::function<void()
     cancel_ = {};
     jobs_.start([this, path, name, expected, then, settings, files = files_,
                  cancel = cancel_.get_token(), copy = WorkspaceCopy(document),
-                 marks = UnsavedWork::marksOf(document)](const std::stop_token&) {
-        try {
-            const std::vector<Diagnostic> problems = copy.save(name, {cancel}, expected);
-            jobs_.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
-                if (std::ranges::includes(files_, files)) path_ = path;
-                if (path_ == path) disk_ = disk;
-                bench_.document().noteWritten(name, disk);
-                rememberFile(path);
-                if (!problems.empty())
-                    return bench_.messages().report("The workspace was saved only in part: " +
-                                                    toQt(problems.front().text()));
-                unsaved_.noteSaved(marks, {name, disk});
-                savedSettings_ = settings;
-                bench_.announce("Saved " + path +
-                                (leftOut == 0 ? QString()
-                                              : toQt(", without " + counted(leftOut, "graph") +
-                                                     " of long logs that you have not opened")));
-                if (then) then();
-            });
-        } catch (const Cancelled&) {
-            jobs_.post([this] { bench_.announce("The workspace was not saved."); });
-        } catch (const std::exception& error) {
-            jobs_.post([this, cause = toQt(error.what())] {
-                bench_.messages().report("The workspace was not saved: " + cause);
-            });
-        }
+                 marks = UnsavedWork::marksOf(document)](const Job& job) {
+        const std::vector<Diagnostic> problems = copy.save(name, {cancel}, expected);
+        job.post([=, this, disk = diskStateOf(name), leftOut = copy.leftOut()] {
+            if (std::ranges::includes(files_, files)) path_ = path;
+            if (path_ == path) disk_ = disk;
+            bench_.document().noteWritten(name, disk);
+            rememberFile(path);
+            if (!problems.empty())
+                return bench_.messages().report("The workspace was saved only in part: " +
+                                                toQt(problems.front().text()));
+            unsaved_.noteSaved(marks, {name, disk});
+            savedSettings_ = settings;
+            bench_.announce("Saved " + path +
+                            (leftOut == 0 ? QString()
+                                          : toQt(", without " + counted(leftOut, "graph") +
+                                                 " of long logs that you have not opened")));
+            if (then) then();
+        });
     });
 }
 
@@ -147,18 +141,17 @@ void WorkspaceController::noticeFiles() {
         const bool whole = file.problems.empty() && file.disk.stamp != 0;
         path_ = whole && open.size() == 1 ? QFile::decodeName(file.path.c_str()) : QString();
         disk_ = file.disk;
-        // Queued, as the other watchers have yet to hear of the new graph.
         savedSettings_.reset();
-        QMetaObject::invokeMethod(
-            this, [this, kept = *tools] { restore(kept); }, Qt::QueuedConnection);
+        unrestored_ = tools;
     }
     files_ = std::move(open);
 }
 
-void WorkspaceController::restore(const ToolState& tools) {
+void WorkspaceController::restore() {
     LiveDocument& document = bench_.document();
-    if (document.isEmpty()) return;
-    for (const auto& [name, state] : tools) document.toolState()[name] = state;
+    const std::optional<ToolState> tools = std::exchange(unrestored_, {});
+    if (!tools || document.isEmpty()) return;
+    for (const auto& [name, state] : *tools) document.toolState()[name] = state;
     restorePlace(document);
     emit document.restored();
     savedSettings_ = settingsMark();

@@ -9,12 +9,14 @@
 
 namespace fxlens {
 
+class FileJobs;
+
 /// Saves the document as a workspace, and asks before unsaved work is closed.
 class WorkspaceController : public QObject {
     Q_OBJECT
 
 public:
-    explicit WorkspaceController(Workbench& bench);
+    WorkspaceController(Workbench& bench, const FileJobs& files);
 
     /// These call `then` once the file is written.
     void save(const std::function<void()>& then = {});
@@ -35,7 +37,7 @@ protected:
 private:
     bool hasUnsavedSettings();
     void noticeFiles();
-    void restore(const ToolState& tools);
+    void restore();
     /// Someone else has written the workspace's file.
     void askAboutOthersWork(const std::function<void()>& then);
     /// True if the user gives the work up. If they save it instead, `retry` follows that.
@@ -45,6 +47,7 @@ private:
     QString path_;    ///< Where Save writes without asking; or empty.
     DiskState disk_;  ///< Of that file, when this window opened it or last wrote it.
     std::set<std::string> files_;
+    std::optional<ToolState> unrestored_;  ///< Of a workspace that is being opened.
     UnsavedWork unsaved_;
     std::optional<std::size_t> savedSettings_;
     /// Not the jobs' own, so that quitting waits for a save instead of dropping it.

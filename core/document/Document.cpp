@@ -27,7 +27,7 @@ NodeId placeOf(const Step& step) {
 
 std::vector<NodeId> searchIn(OpenGraph* open, const std::string& query) {
     if (!open || query.empty()) return {};
-    return searchNodes(open->stepper.graph(), open->metadata(), query);
+    return searchNodes(open->stepper().graph(), open->metadata(), query);
 }
 
 }  // namespace
@@ -35,6 +35,12 @@ std::vector<NodeId> searchIn(OpenGraph* open, const std::string& query) {
 const OpenFile* Document::fileAt(const std::string& path) const {
     const auto file = std::ranges::find(files_, path, &OpenFile::path);
     return file == files_.end() ? nullptr : &*file;
+}
+
+bool Document::isOpen(const std::shared_ptr<OpenGraph>& graph) const {
+    return graph && std::ranges::any_of(files_, [&](const OpenFile& file) {
+               return std::ranges::count(file.graphs, graph) > 0;
+           });
 }
 
 void Document::add(OpenFile file) {
@@ -81,11 +87,19 @@ void Document::noteWritten(const std::string& path, DiskState disk) {
 void Document::show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph) {
     if (graph == shown_) return showSubgraph(subgraph);
     shown_ = graph;
+    if (shown_ && searchLimit_) shown_->stepper_.limitSearches(*searchLimit_);
+    running_ = false;
     subgraph_ = subgraph;
     selection_ = focus_ = NodeId::None;
     siblings_.clear();
     found_ = searchIn(shown_.get(), query_);
     notify(Event::Graph);
+}
+
+void Document::showAt(const std::shared_ptr<OpenGraph>& graph, StepId state) {
+    if (graph == shown_) return goTo(state);
+    graph->stepper_.goTo(state);
+    show(graph);
 }
 
 const OpenFile& Document::shownFile() const {
@@ -163,10 +177,26 @@ void Document::search(std::string query) {
 
 void Document::revealFound(bool next) { reveal(besides(found_, selection_, next)); }
 
-void Document::setPipeline(Pipeline pipeline) {
-    shown_->stepper.setPipeline(std::move(pipeline));
+void Document::setSource(std::unique_ptr<StepSource> source) {
+    shown_->stepper_.setSource(std::move(source));
     moved(NodeId::None);
-    revealPending();
+}
+
+void Document::replay() {
+    if (stepper().canReplay() && !stepper().isReplaying()) setSource(stepsOf(stepper().recorded()));
+}
+
+bool Document::resumeSearch(std::chrono::milliseconds budget) {
+    shown_->stepper_.resumeSearch(budget);
+    if (stepper().pausedSearch()) return true;
+    moved(NodeId::None);
+    return false;
+}
+
+bool Document::toggle(const Breakpoint& breakpoint) {
+    const bool set = shown_->stepper_.toggle(breakpoint);
+    notify(Event::Breakpoints);
+    return set;
 }
 
 void Document::revealPending() {
@@ -176,38 +206,45 @@ void Document::revealPending() {
 
 void Document::apply() {
     if (!pending()) return;
-    shown_->stepper.apply();
-    finishRun();
+    shown_->stepper_.apply();
+    stepped();
 }
 
 void Document::skip() {
-    shown_->stepper.skip();
+    shown_->stepper_.skip();
     moved(pending() ? pending()->cause.anchor : NodeId::None);
 }
 
 void Document::commit(Step step) {
-    shown_->stepper.commit(std::move(step));
-    finishRun();
+    shown_->stepper_.commit(std::move(step));
+    stepped();
+}
+
+void Document::commitRun(const std::shared_ptr<OpenGraph>& graph, StepId start,
+                         const RecordedGraph& run) {
+    graph->stepper_.commitRun(start, run);
+    if (graph != shown_) show(graph);
+    stepped();
 }
 
 void Document::undo() {
     if (!history().canUndo()) return;
     // As a step forward does, this passes over recorded firings that changed nothing.
-    const auto& recorded = shown_->stepper.recorded();
+    const auto& recorded = stepper().recorded();
     const auto lastChangeUpTo = [&](StepId state) {
         while (recorded && recorded->isIdle(state)) state = history().parent(state);
         return state;
     };
     const StepId undone = lastChangeUpTo(history().current());
     const NodeId anchor = history().step(undone).cause.anchor;
-    shown_->stepper.goTo(undone == StepId::Start ? undone
-                                                 : lastChangeUpTo(history().parent(undone)));
+    shown_->stepper_.goTo(undone == StepId::Start ? undone
+                                                  : lastChangeUpTo(history().parent(undone)));
     moved(anchor);
 }
 
 void Document::redo() {
     if (!history().canRedo()) return;
-    const auto& recorded = shown_->stepper.recorded();
+    const auto& recorded = stepper().recorded();
     StepId target = history().redoTarget();
     while (recorded && recorded->isIdle(target) && history().children(target).size() == 1)
         target = history().children(target).front();
@@ -215,11 +252,22 @@ void Document::redo() {
 }
 
 void Document::goTo(StepId state) {
-    shown_->stepper.goTo(state);
-    finishRun();
+    shown_->stepper_.goTo(state);
+    stepped();
 }
 
-void Document::finishRun() { moved(placeOf(history().step(history().current()))); }
+bool Document::run(Name pass, std::chrono::milliseconds budget) {
+    running_ = shown_->stepper_.run(pass, budget);
+    if (running_) return true;
+    stepped();
+    return false;
+}
+
+void Document::stopRun() {
+    if (running_) stepped();
+}
+
+void Document::stepped() { moved(placeOf(history().step(history().current()))); }
 
 void Document::showSubgraph(SubgraphId subgraph) {
     if (std::exchange(subgraph_, subgraph) != subgraph) notify(Event::Subgraph);
@@ -232,6 +280,7 @@ void Document::focusOn(NodeId node) {
 }
 
 void Document::moved(NodeId whereToLook) {
+    running_ = false;
     found_ = searchIn(shown_.get(), query_);
     if (!graph().contains(subgraph_)) showSubgraph(SubgraphId::Root);
     notify(Event::State);

@@ -9,11 +9,12 @@ namespace fxlens {
 class Document {
 public:
     enum class Event : std::uint8_t {
-        Graph,      ///< Another graph is shown, or none. Implies all of the following.
-        Subgraph,   ///< Another part of the same graph is shown.
-        State,      ///< The history moved, the pending step is another, or a file was reloaded.
-        Selection,  ///< Also the search's results.
-        Focus,      ///< `focus()` should come into view.
+        Graph,        ///< Another graph is shown, or none. Implies all of the following.
+        Subgraph,     ///< Another part of the same graph is shown.
+        State,        ///< The history moved, the pending step is another, or a file was reloaded.
+        Selection,    ///< Also the search's results.
+        Breakpoints,  ///< In a recording, the pending step may be another too.
+        Focus,        ///< `focus()` should come into view.
     };
     enum class Direction : std::uint8_t { Input, User, PreviousSibling, NextSibling };
 
@@ -25,6 +26,8 @@ public:
     const std::vector<OpenFile>& files() const { return files_; }
     /// Null if that path is not open.
     const OpenFile* fileAt(const std::string& path) const;
+    /// A job may keep a graph alive that has been closed.
+    bool isOpen(const std::shared_ptr<OpenGraph>& graph) const;
     void add(OpenFile file);
     /// Replaces the open file of the same path. No step is lost: returns how many graphs are kept
     /// only for theirs.
@@ -40,6 +43,11 @@ public:
 
     bool isEmpty() const { return !shown_; }
     void show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph = SubgraphId::Root);
+    void showAt(const std::shared_ptr<OpenGraph>& graph, StepId state);
+    /// Null if the document is empty.
+    const std::shared_ptr<OpenGraph>& shownGraph() const { return shown_; }
+    /// See Stepper. It holds for each graph that is shown from now on.
+    void limitSearches(std::chrono::milliseconds limit) { searchLimit_ = limit; }
 
     // The rest needs a document that is not empty.
 
@@ -48,9 +56,10 @@ public:
     const GraphEntry& shownEntry() const;
     /// What the user should know of where the shown graph comes from; mostly empty.
     std::string shownCaveat() const;
-    const Graph& graph() const { return shown_->stepper.graph(); }
-    const History& history() const { return shown_->stepper.history(); }
-    const Step* pending() const { return shown_->stepper.pending(); }
+    const Stepper& stepper() const { return shown_->stepper(); }
+    const Graph& graph() const { return stepper().graph(); }
+    const History& history() const { return stepper().history(); }
+    const Step* pending() const { return stepper().pending(); }
     SubgraphId subgraph() const { return subgraph_; }
     /// Shows the body that a node calls or names. False if it has none.
     bool enter(NodeId node);
@@ -68,17 +77,28 @@ public:
     void search(std::string query);
     void revealFound(bool next);
 
-    void setPipeline(Pipeline pipeline);
+    /// Each starts at the current state.
+    void setSource(std::unique_ptr<StepSource> source);
+    void setPipeline(Pipeline pipeline) { setSource(stepsOf(std::move(pipeline))); }
+    void replay();
+    /// Goes on with a paused search. Returns whether it has paused again.
+    bool resumeSearch(std::chrono::milliseconds budget);
+    /// Returns whether it is set now.
+    bool toggle(const Breakpoint& breakpoint);
     void revealPending();
     void apply();
     void skip();
     /// Takes a step from outside the pipeline, such as an edit by hand.
     void commit(Step step);
+    /// See Stepper. The graph is then shown.
+    void commitRun(const std::shared_ptr<OpenGraph>& graph, StepId start, const RecordedGraph& run);
     void undo();
     void redo();
     void goTo(StepId state);
-    /// Tells everyone of what was done to the stepper directly, such as a run.
-    void finishRun();
+    /// One slice of a run; see Stepper. The run is announced once: when this returns false, or at
+    /// `stopRun`.
+    bool run(Name pass, std::chrono::milliseconds budget);
+    void stopRun();
 
 protected:
     virtual void notify(Event /*event*/) {}
@@ -87,6 +107,7 @@ private:
     void showSubgraph(SubgraphId subgraph);
     void focusOn(NodeId node);
     void moved(NodeId whereToLook);
+    void stepped();
     NodeId callerOf(SubgraphId body) const;
 
     std::vector<OpenFile> files_;
@@ -98,6 +119,8 @@ private:
     std::vector<NodeId> siblings_;
     std::string query_;
     std::vector<NodeId> found_;
+    std::optional<std::chrono::milliseconds> searchLimit_;
+    bool running_ = false;  ///< Slices have been run that nobody has heard of.
 };
 
 }  // namespace fxlens

@@ -32,7 +32,7 @@ void NavigationHistory::go(bool forward) {
     at_ = next(forward);
     const Place place = places_[at_];
     const std::shared_ptr<OpenGraph> open = place.graph.lock();
-    const Graph& graph = open->stepper.graph();
+    const Graph& graph = open->stepper().graph();
     places_[at_].subgraph = graph.contains(place.subgraph) ? place.subgraph : SubgraphId::Root;
     document_.show(open, places_[at_].subgraph);
     if (place.node != NodeId::None && graph.subgraphOf(place.node) == document_.subgraph())
@@ -44,14 +44,8 @@ void NavigationHistory::go(bool forward) {
 std::size_t NavigationHistory::next(bool forward) const {
     const auto after = [forward](std::size_t at) { return forward ? at + 1 : at - 1; };
     for (std::size_t at = after(at_); at < places_.size(); at = after(at))
-        if (isOpen(places_[at].graph.lock())) return at;
+        if (document_.isOpen(places_[at].graph.lock())) return at;
     return places_.size();
-}
-
-bool NavigationHistory::isOpen(const std::shared_ptr<OpenGraph>& graph) const {
-    return graph && std::ranges::any_of(document_.files(), [&](const OpenFile& file) {
-               return std::ranges::count(file.graphs, graph) > 0;
-           });
 }
 
 }  // namespace fxlens

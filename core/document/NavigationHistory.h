@@ -23,7 +23,6 @@ private:
 
     /// The nearest place whose graph is still open, or one past the last.
     std::size_t next(bool forward) const;
-    bool isOpen(const std::shared_ptr<OpenGraph>& graph) const;
 
     Document& document_;
     std::vector<Place> places_;

@@ -13,18 +13,16 @@ constexpr std::string_view kKeptMark = " (before reload)";
 std::atomic<std::uint64_t> readings = 0;
 
 bool isWorkedOn(const OpenGraph& graph) {
-    const auto& recorded = graph.stepper.recorded();
-    return graph.stepper.history().size() > (recorded ? recorded->history.size() : 1) ||
+    const auto& recorded = graph.stepper().recorded();
+    return graph.history().size() > (recorded ? recorded->history.size() : 1) ||
            !graph.profiles.empty();
 }
 
 }  // namespace
 
 std::shared_ptr<OpenGraph> openEntry(GraphEntry& entry, const Progress& progress) {
-    if (!entry.recorded) return std::make_shared<OpenGraph>(entry.take(progress));
-    auto graph = std::make_shared<OpenGraph>(entry.recorded);
-    restoreState(*graph);
-    return graph;
+    return entry.recorded ? restoredGraph(entry.recorded)
+                          : std::make_shared<OpenGraph>(Stepper(entry.take(progress)));
 }
 
 OpenFile::OpenFile(GraphFile file)

@@ -1,40 +1,52 @@
 #pragma once
 
-#include "core/document/Stepper.h"
+#include "core/document/stepping/Stepper.h"
 #include "core/gemm/protocol/GpuClient.h"
 #include "core/ops/meta/Metadata.h"
 
 namespace fxlens {
 
+class VerdictCache;
+
 /// What tools keep in a workspace: JSON text, under a name of the tool's choice.
 using ToolState = std::map<std::string, std::string>;
 
-/// One graph of a document, with all that the user has done to it and learnt of it.
-struct OpenGraph {
-    /// Does what takes time, so call it off the GUI thread.
-    explicit OpenGraph(Graph graph) : stepper(std::move(graph)) {}
-    explicit OpenGraph(std::shared_ptr<const RecordedGraph> recorded)
-        : stepper(std::move(recorded)) {}
-
-    Stepper stepper;
-    /// Shared with a run in progress, which may outlive the graph.
-    std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
-    ToolState toolState;
-
-    /// Of the current state. It catches up with the history when it is asked for.
-    const Metadata& metadata() {
-        const History& history = stepper.history();
-        if (metadataState_ == StepId::None)
+/// The metadata of a history's current state. It catches up when it is asked for.
+class MetadataCache {
+public:
+    const Metadata& of(const History& history) {
+        if (state_ == StepId::None)
             metadata_ = Metadata(history.graph());
-        else if (metadataState_ != history.current())
-            metadata_.update(history.graph(), history.route(metadataState_, history.current()));
-        metadataState_ = history.current();
+        else if (state_ != history.current())
+            metadata_.update(history.graph(), history.route(state_, history.current()));
+        state_ = history.current();
         return metadata_;
     }
 
 private:
     Metadata metadata_;
-    StepId metadataState_ = StepId::None;
+    StepId state_ = StepId::None;
+};
+
+/// One graph of a document, with all that the user has done to it and learnt of it.
+struct OpenGraph {
+    explicit OpenGraph(Stepper start) : stepper_(std::move(start)) {}
+
+    /// Only the Document moves it, so that every move is announced.
+    const Stepper& stepper() const { return stepper_; }
+    const History& history() const { return stepper_.history(); }
+    const Metadata& metadata() const { return metadata_.of(history()); }
+
+    /// Shared with a run in progress, which may outlive the graph.
+    std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
+    std::shared_ptr<VerdictCache> verdicts;  ///< See `verdictsOf`.
+    ToolState toolState;
+
+private:
+    friend class Document;
+
+    Stepper stepper_;
+    mutable MetadataCache metadata_;
 };
 
 }  // namespace fxlens

@@ -75,12 +75,13 @@ Json breakpointsJson(const Stepper& stepper) {
 }
 
 void addUsersState(Json& state, const OpenGraph& graph) {
-    const Stepper& stepper = graph.stepper;
+    const Stepper& stepper = graph.stepper();
     const std::vector<StepId> line = stepper.history().line();
     state["current"] = indexOf(stepper.history().current());
     state["tip"] = line.empty() ? 0 : indexOf(line.back());
     state["replaying"] = stepper.isReplaying();
-    if (!stepper.pipelineOwner()) state["pipeline"] = pipelineText(stepper.pipeline());
+    if (!stepper.isReplaying() && isBuiltIn(stepper.pipeline()))
+        state["pipeline"] = pipelineText(stepper.pipeline());
     state["breakpoints"] = breakpointsJson(stepper);
     state["profiles"] = profilesJson(graph);
     state["tools"] = toolsJson(graph.toolState);
@@ -112,7 +113,7 @@ void restoreProfile(const Json& json, OpenGraph& graph) {
     Json nodes = json.value("equal", Json::array());
     nodes.push_back(json.at("node"));
     for (const Json& id : nodes)
-        if (const NodeId node = nodeIn(id, graph.stepper.graph()); node != NodeId::None)
+        if (const NodeId node = nodeIn(id, graph.stepper().graph()); node != NodeId::None)
             graph.profiles[node] = state;
 }
 
@@ -135,7 +136,7 @@ bool tryTo(const std::function<void()>& restore) {
 }
 
 std::size_t markOf(const OpenGraph& graph) {
-    std::size_t mark = graph.stepper.history().size();
+    std::size_t mark = graph.history().size();
     for (const auto& [node, state] : graph.profiles) {
         if (state->report) mark = 31 * mark + std::hash<double>{}(state->report->fused.median);
         for (const auto& [m, report] : state->sweep)
@@ -145,9 +146,8 @@ std::size_t markOf(const OpenGraph& graph) {
 }
 
 bool isAsRead(const OpenGraph& graph) {
-    const auto& recorded = graph.stepper.recorded();
-    return recorded && graph.stepper.history().size() == recorded->history.size() &&
-           graph.profiles.empty();
+    const auto& recorded = graph.stepper().recorded();
+    return recorded && graph.history().size() == recorded->history.size() && graph.profiles.empty();
 }
 
 bool holdsWorkspace(const OpenFile& file) {
@@ -171,11 +171,11 @@ struct WorkspaceCopy::Part {
     Json state;
 
     Part(const GraphEntry& entry, const OpenGraph* open) : graph(entry.unpack) {
-        if (open) recorded = open->stepper.recorded();
+        if (open) recorded = open->stepper().recorded();
         state = {{"type", "state"},      {"graph", id()},      {"name", entry.name},
                  {"group", entry.group}, {"file", entry.file}, {"caveat", entry.caveat}};
         if (!open) return;
-        const History& history = open->stepper.history();
+        const History& history = open->history();
         for (std::size_t at = recorded ? recorded->history.size() : 1; at < history.size(); ++at) {
             const auto step = static_cast<StepId>(at);
             steps.push_back(
@@ -270,20 +270,21 @@ std::vector<Diagnostic> WorkspaceCopy::save(const std::string& path, const Progr
     return problems;
 }
 
-void restoreState(OpenGraph& graph) {
-    const auto& recorded = graph.stepper.recorded();
-    if (!recorded || recorded->state.empty()) return;
-    const Json state = Json::parse(recorded->state);
-    graph.toolState = toolsIn(state);
-    tryTo([&] { restorePipeline(state, graph.stepper); });
+std::shared_ptr<OpenGraph> restoredGraph(const std::shared_ptr<const RecordedGraph>& recorded) {
+    const Json state = recorded->state.empty() ? Json::object() : Json::parse(recorded->state);
+    Stepper stepper(recorded);
+    tryTo([&] { restorePipeline(state, stepper); });
     for (const Json& breakpoint : state.value("breakpoints", Json::array()))
-        tryTo([&] { restoreBreakpoint(breakpoint, graph.stepper); });
+        tryTo([&] { restoreBreakpoint(breakpoint, stepper); });
+    auto graph = std::make_shared<OpenGraph>(std::move(stepper));
+    graph->toolState = toolsIn(state);
     for (const Json& profile : state.value("profiles", Json::array()))
-        tryTo([&] { restoreProfile(profile, graph); });
+        tryTo([&] { restoreProfile(profile, *graph); });
+    return graph;
 }
 
 void restorePlace(Document& document) {
-    const auto& recorded = document.shown().stepper.recorded();
+    const auto& recorded = document.stepper().recorded();
     if (!recorded || !recorded->wasShown) return;
     const Json state = Json::parse(recorded->state);
     const Graph& graph = document.graph();
@@ -301,8 +302,8 @@ std::size_t settingsMarkOf(Document& document) {
     std::string settings = jsonLine(toolsJson(document.toolState()));
     for (const OpenFile& file : document.files())
         for (const auto& graph : file.graphs)
-            if (graph && !graph->stepper.breakpoints().empty())
-                settings += jsonLine(breakpointsJson(graph->stepper));
+            if (graph && !graph->stepper().breakpoints().empty())
+                settings += jsonLine(breakpointsJson(graph->stepper()));
     return std::hash<std::string>{}(settings);
 }
 

@@ -44,9 +44,9 @@ private:
     std::size_t leftOut_ = 0;
 };
 
-/// Gives a graph that comes from a workspace its breakpoints, passes, timings and tools' state.
+/// A recorded graph, with the breakpoints, passes, timings and tools' state that a workspace kept.
 /// Whatever of these is malformed is left at its default.
-void restoreState(OpenGraph& graph);
+std::shared_ptr<OpenGraph> restoredGraph(const std::shared_ptr<const RecordedGraph>& recorded);
 
 /// If the shown graph is the one that a workspace was saved at, goes to its subgraph and selection.
 void restorePlace(Document& document);

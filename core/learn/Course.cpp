@@ -87,7 +87,7 @@ private:
                 const OpenFile file(openAnyBytes(setup.graph, bytes, progress_));
                 if (!file.problems.empty())
                     throw InputError(file.problems[0].line, file.problems[0].cause);
-                Graph start = graphAt(file.graphs[file.first]->stepper.history(), StepId::Start);
+                Graph start = graphAt(file.graphs[file.first]->history(), StepId::Start);
                 requireRunnable(start);
                 lesson_.graphs[setup.graph] = {std::move(start), file.entries[file.first]};
             });
@@ -230,7 +230,7 @@ Pipeline passesBefore(const Setup& setup) {
 }
 
 Pipeline passesAfter(const Setup& setup) {
-    return setup.repeat ? Pipeline{&repeatPass()} : Pipeline();
+    return setup.repeat ? Pipeline{repeatPass()} : Pipeline();
 }
 
 }  // namespace fxlens::learn

@@ -48,7 +48,8 @@ struct Link {
     int line = 1;
 };
 
-/// The targets of `do:`, `color:` and `panel:`.
+/// The targets of `do:`, `color:` and `panel:`. The window knows its commands and panels by these
+/// names.
 constexpr auto kVerbs = std::to_array<std::string_view>(
     {"step", "skip", "back", "continue", "restart", "first-wrong", "profile"});
 constexpr auto kColorings =

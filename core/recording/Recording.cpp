@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/base/Strings.h"
+#include "core/rewrite/driver/FindMatches.h"
 #include "core/rewrite/pattern/PatternPrinter.h"
 
 namespace fxlens {
@@ -15,9 +16,9 @@ using Refusals = std::unordered_map<NodeId, Miss>;
 
 /// What the matcher cannot find again: only PyTorch could run the check.
 std::optional<Miss> refusalOf(const RecordedMiss& miss) {
-    for (const std::string_view reason :
-         {"extra_check", "mutation_region", "stream_boundary", "unsupported_type"})
-        if (miss.reason.text() == reason)
+    using enum MissReason;
+    for (const MissReason reason : {ExtraCheck, MutationRegion, StreamBoundary, UnsupportedType})
+        if (miss.reason.text() == nameOf(reason))
             return Miss{.reason = reason,
                         .node = miss.node,
                         .message = miss.source.empty()
@@ -63,9 +64,9 @@ Pipeline RecordedGraph::rulesBetween(StepId first, StepId last) const {
     Pipeline pipeline;
     for (const bool users : {true, false})
         for (const RecordedPass& pass : passes)
-            if (pass.start <= last && pass.end >= first && !pass.toTry.sweeps.empty() &&
+            if (pass.start <= last && pass.end >= first && pass.toTry &&
                 pass.hasUsersRules() == users)
-                pipeline.push_back(&pass.toTry);
+                pipeline.push_back(pass.toTry);
     return pipeline;
 }
 
@@ -98,6 +99,19 @@ std::string RecordedGraph::doubtAbout(Name rule, NodeId anchor, StepId at) const
     return doubt;
 }
 
+std::optional<std::size_t> RecordedGraph::ruleOf(const RecordedMiss& miss,
+                                                 const Pipeline& pipeline) const {
+    if (miss.pass == kNoPass) return std::nullopt;
+    std::size_t number = 0;
+    for (const auto& pass : pipeline)
+        for (const GuardedRule& guarded : guardedRulesOf({pass})) {
+            if (pass == passes[miss.pass].toTry && guarded.rule.pattern == miss.rule->pattern)
+                return number;
+            ++number;
+        }
+    return std::nullopt;
+}
+
 int RecordedGraph::prominence() const {
     if (wasShown) return 6;
     if (std::ranges::any_of(remarks, &Remark::isError)) return 5;
@@ -127,8 +141,9 @@ void prepareRules(RecordedGraph& graph) {
         for (const auto& rule : pass.rules)
             if (rule->pattern)
                 sweep.rules.push_back(ruleToTry(*rule, std::move(refusals[{at, rule.get()}])));
-        pass.toTry.name = pass.name;
-        if (!sweep.rules.empty()) pass.toTry.sweeps.push_back(std::move(sweep));
+        if (!sweep.rules.empty())
+            pass.toTry =
+                std::make_shared<const Pass>(Pass{.name = pass.name, .sweeps = {std::move(sweep)}});
     }
 }
 

@@ -41,7 +41,8 @@ struct RecordedPass {
     /// The user's rules, and those of PyTorch's that fired or came close.
     std::vector<std::shared_ptr<const RecordedRule>> rules;
     /// Those with a pattern, to try on the graph. They never fire, and refuse where PyTorch did.
-    Pass toTry;
+    /// Null if there are none.
+    std::shared_ptr<const Pass> toTry;
 
     bool hasUsersRules() const { return !rules.empty() && !rules.front()->builtin; }
     bool isUsers() const { return !builtin || hasUsersRules(); }
@@ -120,6 +121,8 @@ struct RecordedGraph {
     /// For a rule whose pattern fits at a node: what is not known about its firing, in sentences.
     /// Empty if it did fire there in the run.
     std::string doubtAbout(Name rule, NodeId anchor, StepId at) const;
+    /// The place of a miss's rule in `guardedRulesOf(pipeline)`, if it is there.
+    std::optional<std::size_t> ruleOf(const RecordedMiss& miss, const Pipeline& pipeline) const;
     /// The higher, the likelier that the user wants to see this graph first.
     int prominence() const;
 };

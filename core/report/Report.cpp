@@ -183,12 +183,11 @@ std::vector<Run> runsOf(const OpenFile& file) {
     std::vector<Run> runs;
     for (std::size_t at = 0; at < file.graphs.size(); ++at) {
         if (!file.graphs[at]) continue;
-        const Stepper& stepper = file.graphs[at]->stepper;
+        const Stepper& stepper = file.graphs[at]->stepper();
         if (stepper.history().size() == 1) continue;
         const std::string& graph = file.entries[at].name;
         runs.emplace_back(file.graphs.size() > 1 ? fmt::format("Graph {}: {}", at, graph) : graph,
-                          stepper.history(),
-                          stepper.recorded() ? stepper.recorded()->hints : Bindings());
+                          stepper.history(), stepper.hints());
     }
     return runs;
 }

@@ -76,14 +76,15 @@ class SlideMaker {
 public:
     SlideMaker(const Run& run, const Command& layoutWorker, const Progress& progress)
         : replica_(run.start), engine_(layoutWorker), progress_{progress.stop} {
-        replica_.stepper.setPipeline({});
+        replica_.setPipeline({});
     }
 
-    const Graph& graph() const { return replica_.stepper.graph(); }
-    void take(const Step& step) { replica_.stepper.commit(step); }
+    const Graph& graph() const { return replica_.graph(); }
+    void take(const Step& step) { replica_.commit(step); }
 
     std::string overview() {
-        const Drawing drawing = engine_.layOut(graph(), replica_.metadata(), {}, {}, progress_);
+        const Drawing drawing =
+            engine_.layOut(graph(), metadata_.of(replica_.history()), {}, {}, progress_);
         if (drawing.boxes.size() > kMostInOverview) return {};
         return figureOf(drawing, "before", "Before these steps");
     }
@@ -107,7 +108,7 @@ public:
                                          kMostDetailedSlides);
             return slide;
         }
-        slide.code = diffOf(replica_.stepper, step, kMostNodesAsCode);
+        slide.code = diffOf(replica_, step, kMostNodesAsCode);
         if (place != NodeId::None) draw(slide, step, change, place);
         return slide;
     }
@@ -136,19 +137,20 @@ private:
         view.inlineParameters = false;
         view.kept = std::move(region);
         if (view.subgraph != SubgraphId::Root) caption += ", in " + graph().name(view.subgraph);
-        return figureOf(engine_.layOut(graph(), replica_.metadata(), view, {}, progress_), side,
-                        caption, change);
+        return figureOf(
+            engine_.layOut(graph(), metadata_.of(replica_.history()), view, {}, progress_), side,
+            caption, change);
     }
 
     /// Each state is laid out apart: one picture of both is too wide to read.
     void draw(Slide& slide, const Step& step, const Change& change, NodeId place) {
         const std::vector<NodeId> region = regionAround(graph(), place, step, change);
-        Stepper& stepper = replica_.stepper;
-        const StepId after = stepper.history().current();
-        stepper.goTo(stepper.history().parent(after));
+
+        const StepId after = replica_.history().current();
+        replica_.goTo(replica_.history().parent(after));
         slide.figures =
             figureNow(region, change, "before", step.edits.empty() ? "The match" : "Before");
-        stepper.goTo(after);
+        replica_.goTo(after);
         if (!step.edits.empty()) slide.figures += figureNow(region, change, "after", "After");
         const std::vector<NodeId> touched = touchedBy(change);
         const auto drawn = static_cast<std::size_t>(std::ranges::count_if(
@@ -160,7 +162,8 @@ private:
                 touched.size() <= kMostNodesAsCode ? "all" : std::to_string(kMostNodesAsCode));
     }
 
-    OpenGraph replica_;
+    Stepper replica_;
+    MetadataCache metadata_;
     LayoutEngine engine_;
     Progress progress_;
 };

@@ -36,7 +36,14 @@ VerdictCache::Batch VerdictCache::nextBatch(const History& history, const Bindin
             progress.throwIfCancelled();
             worker->verifier->moveBy(task.approach);
             worker->state = task.id;
-            passOn(worker->verifier->judge(task.step, progress));
+            try {
+                passOn(worker->verifier->judge(task.step, progress));
+            } catch (const Cancelled&) {
+                throw;
+            } catch (...) {
+                worker->verifier.reset();  // its replicas may be halfway through the step
+                throw;
+            }
         }
     };
 }

@@ -14,7 +14,7 @@ namespace {
 /// A graph of about four nodes a layer, after a firing in each layer.
 void stepThrough(Document& document, int layers) {
     document.add(OpenFile(openAnyBytes("layers", layeredGraphText(layers))));
-    document.shown().stepper.run({}, std::chrono::hours(1));
+    document.run({}, std::chrono::hours(1));
 }
 
 /// As the window opens it, up to the layout. Recording.py makes the file.

@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
-#include "core/document/Stepper.h"
+#include "core/document/stepping/Stepper.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "tests/support/Graphs.h"
 

@@ -6,9 +6,7 @@
 
 #include "core/ops/meta/Queries.h"
 #include "core/ops/meta/Staleness.h"
-#include "core/recording/Recording.h"
 #include "views/canvas/Minimap.h"
-#include "views/common/GuiThread.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -24,39 +22,18 @@ std::vector<NodeId> sorted(std::vector<NodeId> nodes) {
     return nodes;
 }
 
-/// Where the rest of a recorded run fires.
-std::vector<NodeId> firingsToCome(const Stepper& stepper) {
-    const RecordedGraph& run = *stepper.recorded();
-    std::vector<NodeId> anchors;
-    for (std::size_t at = indexOf(stepper.history().current()) + 1; at <= run.steps; ++at) {
-        const Step& step = run.history.step(static_cast<StepId>(at));
-        if (!step.edits.empty() && stepper.graph().contains(step.cause.anchor))
-            anchors.push_back(step.cause.anchor);
-    }
-    return anchors;
-}
-
 }  // namespace
 
 GraphCanvas::GraphCanvas(LiveDocument& document, Command layoutWorker)
     : document_(document),
       minimap_(new Minimap(*this)),
-      service_(std::move(layoutWorker),
-               {[this](DrawingService::Ticket ticket, double fraction) {
-                    postTo(this, [this, ticket, fraction] {
-                        if (ticket == ticket_) emit layoutProgressed(fraction);
-                    });
-                },
-                [this](DrawingService::Ticket ticket, std::shared_ptr<const DrawingIndex> drawing) {
-                    postTo(this, [this, ticket, drawn = std::move(drawing)] {
-                        if (ticket == ticket_) adopt(drawn);
-                    });
-                },
-                [this](DrawingService::Ticket ticket, std::vector<NodeId> anchors) {
-                    postTo(this, [this, ticket, found = std::move(anchors)] {
-                        if (ticket == ticket_) markMatches(found);
-                    });
-                }}) {
+      service_(std::move(layoutWorker)),
+      jobs_([this](const QString& message) {
+          service_.forgetGraph();
+          layingOut_ = false;
+          viewport()->update();
+          emit layoutEnded("The graph was not drawn: " + message);
+      }) {
     setAccessibleName("Graph");
     viewport()->setMouseTracking(true);
     connect(&document, &LiveDocument::changed, this, &GraphCanvas::hear);
@@ -235,10 +212,11 @@ void GraphCanvas::hear(Document::Event event) {
     }
     if (event == Event::Focus) {
         followFocus();
-    } else if (event != Event::Selection) {
+    } else if (event != Event::Selection && event != Event::Breakpoints) {
         matchesKnown_ = false;
-        if (!document_.isEmpty() && document_.shown().stepper.isReplaying())
-            markMatches(firingsToCome(document_.shown().stepper));
+        if (!document_.isEmpty())
+            if (auto anchors = document_.stepper().source().firingsToCome(document_.graph()))
+                markMatches(std::move(*anchors));
         requestLayout();
         updateMetadataMarks();
     }
@@ -279,17 +257,19 @@ bool GraphCanvas::uncover(const std::vector<NodeId>& nodes) {
 }
 
 void GraphCanvas::requestLayout(DrawingService::LayoutMode mode) {
+    jobs_.discard();
     layingOut_ = !document_.isEmpty();
-    if (!layingOut_) {
-        ticket_ = 0;
-        emit layoutEnded({});
-        return;
-    }
-    const Stepper& stepper = document_.shown().stepper;
-    std::optional<DrawingService::Rules> rules;
-    if (!matchesKnown_) rules = {stepper.pipeline(), stepper.pipelineOwner()};
-    ticket_ = service_.request(document_.history(), document_.shown().metadata(), view_, mode,
-                               std::move(rules));
+    if (!layingOut_) return emit layoutEnded({});
+    service_.request(document_.history(), document_.shown().metadata(), view_, mode);
+    jobs_.start([this, known = matchesKnown_,
+                 pipeline = document_.stepper().pipeline()](const Job& job) {
+        job.post([this, drawing = service_.draw(job.reporting([this](double done) {
+            emit layoutProgressed(done);
+        }))] { adopt(drawing); });
+        job.post([this, known, anchors = service_.firingsOf(known ? Pipeline() : pipeline, job)] {
+            if (!known) markMatches(anchors);
+        });
+    });
 }
 
 void GraphCanvas::adopt(std::shared_ptr<const DrawingIndex> drawing) {

@@ -6,6 +6,7 @@
 #include "views/canvas/Export.h"
 #include "views/canvas/Overlays.h"
 #include "views/canvas/ZoomView.h"
+#include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 
 namespace fxlens {
@@ -118,7 +119,7 @@ private:
     std::string toggled_;  ///< The group that keeps its place in the next layout.
     /// The groups that typing in the search box has unfolded, and that the next key folds again.
     std::vector<std::string> openedBySearch_;
-    DrawingService::Ticket ticket_ = 0;
+
     bool layingOut_ = false, searching_ = false, startOver_ = false, animated_ = true;
     bool matchesKnown_ = false;
     bool clickWasUsed_ = false;  ///< So that a double click does not act twice.
@@ -126,6 +127,7 @@ private:
     QVariantAnimation clock_;
     Minimap* minimap_;
     DrawingService service_;
+    BackgroundJobs jobs_;
 };
 
 }  // namespace fxlens

@@ -19,7 +19,7 @@ public:
 
     /// Even then it hides while all of the drawing is in view.
     void setWanted(bool wanted);
-    bool isWanted() const { return wanted_; }
+
     /// Call it when the drawing or its marks have changed.
     void refresh();
 

@@ -15,13 +15,23 @@ class LiveDocument : public QObject, public Document {
 public:
     using QObject::QObject;
 
-    /// Calls `refresh` on each of `events`, and whenever another graph is shown.
+    /// Calls `refresh` on each of `events`, and whenever another graph is shown. Watchers are
+    /// called in
+    /// no promised order, so `refresh` must not change the document or rely on another watcher.
     template <class Refresh>
     void watch(QObject* watcher, std::vector<Event> events, Refresh refresh) {
         events.push_back(Event::Graph);
         connect(this, &LiveDocument::changed, watcher, [events, refresh](Event happened) {
             if (std::ranges::count(events, happened) > 0) refresh();
         });
+    }
+
+    /// Calls `act` from the event loop, once every watcher has heard that another graph is shown.
+    /// It may change the document.
+    template <class Act>
+    void afterShowing(QObject* actor, Act act) {
+        watch(actor, {},
+              [actor, act] { QMetaObject::invokeMethod(actor, act, Qt::QueuedConnection); });
     }
 
 signals:

@@ -14,6 +14,12 @@ NodePage::NodePage(LiveDocument& document) : document_(document) {
     });
 }
 
+void NodePage::changeEvent(QEvent* event) {
+    QTextBrowser::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange)
+        QMetaObject::invokeMethod(this, &NodePage::refresh, Qt::QueuedConnection);
+}
+
 void NodePage::setBody(const QString& html) {
     const Theme theme = Theme::of(palette());
     QTextBrowser::document()->setDefaultStyleSheet(

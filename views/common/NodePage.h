@@ -20,6 +20,9 @@ protected:
     static QString link(NodeId node, std::string_view text);
     static QString heading(const QString& text);
 
+    /// Writes the page anew. Its colours are in its text, so another theme calls this too.
+    virtual void refresh() = 0;
+    void changeEvent(QEvent* event) override;
     /// For a link that is not to a node.
     virtual void follow(const QUrl& /*url*/) {}
 

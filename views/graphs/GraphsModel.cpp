@@ -79,9 +79,9 @@ std::vector<std::uint64_t> GraphsModel::structure() const {
     for (const OpenFile& file : document_.files()) {
         parts.push_back(file.id);
         for (const auto& open : file.graphs) {
-            if (!open || open->stepper.graph().children(SubgraphId::Root).empty()) continue;
+            if (!open || open->stepper().graph().children(SubgraphId::Root).empty()) continue;
             parts.push_back(reinterpret_cast<std::uintptr_t>(open.get()));
-            for (const SubgraphId id : open->stepper.graph().subgraphs())
+            for (const SubgraphId id : open->stepper().graph().subgraphs())
                 parts.push_back(indexOf(id));
         }
     }
@@ -98,7 +98,7 @@ const OpenGraph* GraphsModel::graphOf(const OutlineRow& row) const {
 
 QVariant GraphsModel::nodeCount(const OutlineRow& row) const {
     if (const OpenGraph* open = graphOf(row)) {
-        const Graph& graph = open->stepper.graph();
+        const Graph& graph = open->stepper().graph();
         return graph.contains(row.subgraph) ? QString::number(graph.size(row.subgraph)) : QString();
     }
     return row.kind == Kind::Graph ? QString::number(row.nodes) : QString();

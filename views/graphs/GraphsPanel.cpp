@@ -34,8 +34,8 @@ GraphsPanel::GraphsPanel(LiveDocument& document) : model_(new GraphsModel(docume
     connect(this, &QTreeView::collapsed, this,
             [this](const QModelIndex& row) { unfolded_[keyOf(row)] = false; });
     connect(&document, &LiveDocument::changed, this, [this](Document::Event event) {
-        if (event != Document::Event::Selection && event != Document::Event::Focus)
-            refresh(event != Document::Event::State);
+        using enum Document::Event;
+        if (event == Graph || event == Subgraph || event == State) refresh(event != State);
     });
 }
 

@@ -60,9 +60,9 @@ QString historyHtml(const Document& document, NodeId id) {
     QString html;
     const std::vector<GraphLink> sources = sourcesOf(document, id);
     for (std::size_t at = 0; at < std::min(sources.size(), kMost); ++at)
-        html +=
-            row("came from", kSource, at, sources[at].graph->stepper.graph()[sources[at].node].name,
-                "in " + escaped(sources[at].name));
+        html += row("came from", kSource, at,
+                    sources[at].graph->stepper().graph()[sources[at].node].name,
+                    "in " + escaped(sources[at].name));
     const History& history = document.history();
     const std::vector<NodeEvent> events = historyOfNode(history, id);
     for (std::size_t at = 0; at < events.size(); ++at) {

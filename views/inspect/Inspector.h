@@ -16,7 +16,7 @@ signals:
     void inputChangeWanted();
 
 private:
-    void refresh();
+    void refresh() override;
 };
 
 }  // namespace fxlens

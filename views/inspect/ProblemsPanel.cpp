@@ -35,7 +35,7 @@ ProblemsPanel::ProblemsPanel(LiveDocument& document)
 void ProblemsPanel::refresh() {
     std::vector<TreeRow> rows;
     if (!document_.isEmpty()) {
-        const auto& recorded = document_.shown().stepper.recorded();
+        const auto& recorded = document_.stepper().recorded();
         if (recorded) rows = exceptionsIn(*recorded, document_);
         for (const Diagnostic& problem : document_.shownFile().problems)
             rows.push_back(

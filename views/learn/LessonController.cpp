@@ -27,11 +27,11 @@ LessonProgress progressOf(const Lesson& lesson) {
 
 }  // namespace
 
-LessonController::LessonController() {
+LessonController::LessonController()
+    : jobs_([this](const QString& message) { emit failed(message); }) {
     saveDelay_.setSingleShot(true);
     saveDelay_.setInterval(400);
     connect(&saveDelay_, &QTimer::timeout, this, &LessonController::save);
-    connect(&jobs_, &BackgroundJobs::busyChanged, this, &LessonController::busyChanged);
 }
 
 LessonController::~LessonController() {
@@ -39,10 +39,10 @@ LessonController::~LessonController() {
 }
 
 void LessonController::openCourse(const QString& path) {
-    run([this, folder = QFile::encodeName(path).toStdString()](const Progress& progress) {
-        return [this, course = folder.empty()
-                                   ? learn::builtInCourse(progress)
-                                   : learn::openCourse(folder, progress)] { adopt(course); };
+    jobs_.start([this, folder = QFile::encodeName(path).toStdString()](const Job& job) {
+        job.post([this, course = folder.empty()
+                                     ? learn::builtInCourse(job)
+                                     : learn::openCourse(folder, job)] { adopt(course); });
     });
 }
 
@@ -125,28 +125,16 @@ void LessonController::check() {
     if (!lesson_ || !exercise()) return;
     const bool ofRules = exercise()->kind == learn::Exercise::Kind::Rules;
     jobs_.cancel();
-    run([this, lesson = lesson_, at = page(),
-         answer = ofRules ? rules().toStdString() : work().answer](const Progress& progress) {
-        return [this, lesson, at, grade = learn::grade(*lesson, at, answer, progress)] {
+    jobs_.start([this, lesson = lesson_, at = page(),
+                 answer = ofRules ? rules().toStdString() : work().answer](const Job& job) {
+        job.post([this, lesson, at, grade = learn::grade(*lesson, at, answer, job)] {
             if (lesson != lesson_) return;
             if (grade.right) lessonProgress_.workOn(*lesson->pages[at].exercise).solved = true;
             save();
             if (at != page()) return;
             grade_ = grade;
             emit answered();
-        };
-    });
-}
-
-void LessonController::run(std::function<std::function<void()>(const Progress&)> work) {
-    jobs_.start([this, job = std::move(work)](const std::stop_token& stop) {
-        try {
-            jobs_.post(job({stop}));
-        } catch (const Cancelled&) {
-            return;
-        } catch (const std::exception& error) {
-            jobs_.post([this, message = toQt(error.what())] { emit failed(message); });
-        }
+        });
     });
 }
 

@@ -48,19 +48,17 @@ public:
     /// Of the last check on this page.
     const std::optional<learn::Grade>& grade() const { return grade_; }
     bool isBusy() const { return jobs_.isBusy(); }
-    void cancel() { jobs_.cancel(); }
+    BackgroundJobs& jobs() { return jobs_; }
 
 signals:
     void courseOpened();
     void pageOpened(bool afresh);
     /// A hint or a grade has come.
     void answered();
-    void busyChanged(bool busy);
+
     void failed(const QString& message);
 
 private:
-    /// `work` runs off the GUI thread, and returns what to do on it afterwards.
-    void run(std::function<std::function<void()>(const Progress&)> work);
     void adopt(learn::Course course);
     void showPage(bool afresh);
     void save();

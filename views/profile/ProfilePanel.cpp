@@ -22,7 +22,6 @@
 #include "views/profile/ExperimentPage.h"
 #include "views/profile/LogPlot.h"
 #include "views/profile/RankingTable.h"
-#include "views/profile/TimedExperiments.h"
 #include "views/profile/TimesPage.h"
 
 namespace fxlens {
@@ -73,7 +72,8 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
       experiment_(new ExperimentPage),
       sweep_(new LogPlot("M", "µs")),
       ranking_(new RankingTable(document)),
-      cuda_(new QPlainTextEdit) {
+      cuda_(new QPlainTextEdit),
+      runner_([this](const QString& message) { emit failed("Not profiled: " + message); }) {
     QFont bold = font();
     bold.setBold(true);
     title_->setFont(bold);
@@ -145,26 +145,28 @@ void ProfilePanel::createPages() {
 }
 
 void ProfilePanel::profile() {
-    launch([this](const ProfileRunner::Settings& settings) {
+    launch([this](const ProfileSettings& settings) {
         if (target_ == NodeId::None) return;
         const bool edited = experiment_->isEnabled() && experiment_->isEdited();
-        runner_.profile(document_.shown(), target_,
-                        edited ? experiment_->experiment() : std::nullopt, settings);
+        runner_.start(
+            {planProfile(document_.shown(), target_,
+                         edited ? experiment_->experiment() : std::nullopt, settings.sizes)},
+            settings);
         if (pages_->currentIndex() == kSweep) pages_->setCurrentIndex(kTimes);
     });
 }
 
 void ProfilePanel::sweep() {
-    launch([this](const ProfileRunner::Settings& settings) {
+    launch([this](const ProfileSettings& settings) {
         if (const auto experiment = experiment_->experiment();
             experiment && experiment_->isEnabled())
-            runner_.sweep(document_.shown(), target_, *experiment, settings);
+            runner_.start(planSweep(document_.shown(), target_, *experiment), settings);
         pages_->setCurrentIndex(kSweep);
     });
 }
 
 void ProfilePanel::profileAll() {
-    launch([this](const ProfileRunner::Settings& settings) {
+    launch([this](const ProfileSettings& settings) {
         runner_.profileAll(document_, settings);
         pages_->setCurrentIndex(kAll);
         emit rankingStarted();
@@ -179,7 +181,7 @@ ProfileState ProfilePanel::state() const {
 
 void ProfilePanel::showEvent(QShowEvent* /*event*/) { followTarget(); }
 
-void ProfilePanel::launch(const std::function<void(const ProfileRunner::Settings&)>& start) {
+void ProfilePanel::launch(const std::function<void(const ProfileSettings&)>& start) {
     if (document_.isEmpty() || isBusy()) return;
     followTarget();
     try {

@@ -42,6 +42,7 @@ signals:
     /// A run has said something new.
     void heard();
     void rankingStarted();
+    void failed(const QString& message);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -49,7 +50,7 @@ protected:
 private:
     void createPages();
     /// Calls `start` unless a run is under way or the fields are wrong.
-    void launch(const std::function<void(const ProfileRunner::Settings&)>& start);
+    void launch(const std::function<void(const ProfileSettings&)>& start);
     Bindings sizes() const;
     void followTarget();
     void showState();

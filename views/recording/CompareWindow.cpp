@@ -67,7 +67,8 @@ CompareWindow::CompareWindow(LiveDocument& document, QWidget* parent)
       graphs_(listWith({"Graph", "Difference"})),
       rules_(listWith({"Rule", "Left", "Right"})),
       code_(new QTableView),
-      model_(new DiffModel(code_)) {
+      model_(new DiffModel(code_)),
+      jobs_([this](const QString& message) { status_->setText("Not compared: " + message); }) {
     setWindowTitle("Compare");
     resize(1380, 760);
     status_->setTextFormat(Qt::PlainText);
@@ -123,7 +124,7 @@ CompareWindow::CompareWindow(LiveDocument& document, QWidget* parent)
     connect(graphs_, &QTreeWidget::currentItemChanged, this, &CompareWindow::showGraph);
     connect(all_, &QCheckBox::toggled, this, &CompareWindow::showGraph);
     connect(code_, &QTableView::activated, this, &CompareWindow::reveal);
-    connect(this, &QDialog::finished, &jobs_, &BackgroundJobs::cancel);
+    connect(this, &QDialog::finished, &jobs_, &BackgroundJobs::discard);
     document.watch(this, {Document::Event::State}, [this] {
         if (isVisible() && files_ != idsOf(document_)) offerChoices();
     });
@@ -149,8 +150,7 @@ void CompareWindow::offerChoices() {
 }
 
 void CompareWindow::compare() {
-    jobs_.cancel();
-    ++requests_;
+    jobs_.discard();
     showDiff(nullptr);
     if (choices_.empty()) return status_->setText("Open the files to compare.");
     std::array<Comparand, 2> both;
@@ -159,24 +159,12 @@ void CompareWindow::compare() {
             document_, choices_.at(static_cast<std::size_t>(sides_.at(side)->currentIndex())),
             places_.at(side));
     status_->setText("Comparing…");
-    jobs_.start([this, both, request = requests_](const std::stop_token& stop) {
-        const auto ifLatest = [&](const std::function<void()>& action) {
-            jobs_.post([this, request, action] {
-                if (request == requests_) action();
-            });
-        };
-        const auto tell = [&](const QString& text) {
-            ifLatest([this, text] { status_->setText(text); });
-        };
-        try {
-            const Progress progress{stop, [&](double done) {
-                                        tell(QString("Comparing… %1%").arg(100 * done, 0, 'f', 0));
-                                    }};
-            ifLatest([this, diff = std::make_shared<const FileDiff>(diffFiles(
-                                both[0], both[1], DiffLines::All, progress))] { showDiff(diff); });
-        } catch (const std::exception& error) {
-            tell("Not compared: " + toQt(error.what()));
-        }
+    jobs_.start([this, both](const Job& job) {
+        const Progress progress = job.reporting([this](double done) {
+            status_->setText(QString("Comparing… %1%").arg(100 * done, 0, 'f', 0));
+        });
+        job.post([this, diff = std::make_shared<const FileDiff>(diffFiles(
+                            both[0], both[1], DiffLines::All, progress))] { showDiff(diff); });
     });
 }
 

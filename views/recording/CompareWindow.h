@@ -26,7 +26,6 @@ public:
 
     /// Offers what is open now, and compares the likeliest two.
     void present();
-    bool isComparing() const { return jobs_.isBusy(); }
 
 signals:
     void openRequested();
@@ -51,7 +50,7 @@ private:
     QTableView* code_;
     DiffModel* model_;
     std::shared_ptr<const FileDiff> diff_;
-    unsigned requests_ = 0;
+
     BackgroundJobs jobs_;
 };
 

@@ -43,7 +43,9 @@ PythonPanel::PythonPanel(LiveDocument& document)
       onSave_(new QCheckBox("On save")),
       run_(new QPushButton("Run")),
       log_(new OutputLog),
-      server_(std::make_unique<PythonServer>()) {
+      server_(std::make_unique<PythonServer>()),
+      jobs_([this](const QString& message) { log_->say("Error: " + message); }),
+      polls_([](const QString&) { /* the file is being written */ }) {
     addBrowseButton(*file_, [this] {
         return QFileDialog::getOpenFileName(this, "The file with the pass", pathIn(*file_),
                                             "Python (*.py);;All files (*)");
@@ -80,11 +82,11 @@ PythonPanel::PythonPanel(LiveDocument& document)
     connect(file_, &QLineEdit::textChanged, this, [this] { sent_.reset(); });
     document.watch(this, {}, [this] { sent_.reset(); });
     connect(function_, &QLineEdit::textEdited, this, &PythonPanel::offerFunctions);
-    connect(run_, &QPushButton::clicked, this, [this] { isRunning() ? cancel() : run(); });
-    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
-        run_->setText(busy ? "Cancel" : "Run");
-        emit runningChanged(busy);
-    });
+    connect(run_, &QPushButton::clicked, this, [this] { isRunning() ? jobs_.cancel() : run(); });
+    connect(&jobs_, &BackgroundJobs::busyChanged, this,
+            [this](bool busy) { run_->setText(busy ? "Cancel" : "Run"); });
+    connect(&jobs_, &BackgroundJobs::cancelled, this,
+            [this] { log_->say("Cancelled. Python has been stopped."); });
 }
 
 PythonPanel::~PythonPanel() = default;
@@ -109,33 +111,25 @@ void PythonPanel::run() {
         return log_->say("The interpreter cannot be used: " + toQt(error.what()) + ".");
     }
     if (request.interpreter.empty()) request.interpreter = {"python3"};
-    if (const auto& recorded = document_.shown().stepper.recorded())
-        request.hints = recorded->hints;
+    request.hints = document_.stepper().hints();
     sent_ = request.source;
     const auto graph = std::make_shared<Graph>(pass_.begin(document_, request.function));
     if (!graph->contains(request.subgraph)) request.subgraph = SubgraphId::Root;
     QElapsedTimer clock;
     clock.start();
-    jobs_.start(
-        [this, request, graph, clock, listener = log_->listener()](const std::stop_token& stop) {
-            try {
-                const auto answer = std::make_shared<const RecordedGraph>(
-                    server_->run(request, std::move(*graph), listener, stop));
-                jobs_.post([this, answer, clock] {
-                    log_->say(toQt(pass_.finish(document_, answer)));
-                    log_->say(QString("It took %1 s.")
-                                  .arg(static_cast<double>(clock.elapsed()) / 1000, 0, 'f', 2));
-                });
-            } catch (const Cancelled&) {
-                jobs_.post([this] { log_->say("Cancelled. Python has been stopped."); });
-            } catch (const std::exception& error) {
-                jobs_.post([this, cause = toQt(error.what())] { log_->say("Error: " + cause); });
-            }
+    jobs_.start([this, request, graph, clock, listener = log_->listener()](const Job& job) {
+        job.post([this, clock,
+                  answer = std::make_shared<const RecordedGraph>(
+                      server_->run(request, std::move(*graph), listener, job.stop))] {
+            log_->say(toQt(pass_.finish(document_, answer)));
+            log_->say(QString("It took %1 s.")
+                          .arg(static_cast<double>(clock.elapsed()) / 1000, 0, 'f', 2));
         });
+    });
 }
 
 bool PythonPanel::offerRecordedPass() {
-    const auto& recorded = document_.shown().stepper.recorded();
+    const auto& recorded = document_.stepper().recorded();
     const StepId current = document_.history().current();
     const RecordedPass* pass = recorded ? recorded->usersPassAround(current) : nullptr;
     if (!pass || pass->source.empty()) return false;
@@ -149,13 +143,10 @@ bool PythonPanel::offerRecordedPass() {
 
 void PythonPanel::runIfSaved() {
     if (!sent_ || isRunning() || polls_.isBusy()) return;
-    polls_.start([this, path = pathIn(*file_)](const std::stop_token&) {
-        try {
-            polls_.post([this, source = cleanText(sourceIn(path))] {
-                if (onSave_->isChecked() && sent_ && !source.empty() && source != *sent_) run();
-            });
-        } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is being written
-        }
+    polls_.start([this, path = pathIn(*file_)](const Job& job) {
+        job.post([this, source = cleanText(sourceIn(path))] {
+            if (onSave_->isChecked() && sent_ && !source.empty() && source != *sent_) run();
+        });
     });
 }
 

@@ -25,12 +25,9 @@ public:
     ~PythonPanel() override;
 
     void run();
-    void cancel() { jobs_.cancel(); }
+    BackgroundJobs& jobs() { return jobs_; }
     bool isRunning() const { return jobs_.isBusy(); }
     OutputLog& log() { return *log_; }
-
-signals:
-    void runningChanged(bool running);
 
 private:
     bool offerRecordedPass();

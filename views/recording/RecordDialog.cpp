@@ -26,7 +26,11 @@ RecordDialog::RecordDialog(QWidget* parent)
       log_(new OutputLog),
       progress_(new QProgressBar),
       start_(new QPushButton("&Record")),
-      stop_(new QPushButton) {
+      stop_(new QPushButton),
+      jobs_([this](const QString& message) {
+          show();
+          log_->say("Error: " + message);
+      }) {
     parent->installEventFilter(this);
     setWindowTitle("Record");
     resize(760, 480);
@@ -66,6 +70,7 @@ RecordDialog::RecordDialog(QWidget* parent)
     connect(stop_, &QPushButton::clicked, this, &RecordDialog::stop);
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
     connect(&jobs_, &BackgroundJobs::busyChanged, this, &RecordDialog::refresh);
+    connect(&jobs_, &BackgroundJobs::cancelled, this, [this] { log_->say("Cancelled."); });
     refresh();
 }
 
@@ -101,24 +106,18 @@ void RecordDialog::start() {
     }
     finish_ = {};
     jobs_.start([this, request, path, file = *output, listener = log_->listener(),
-                 finish = finish_.get_token()](const std::stop_token& cancel) {
-        std::string text;
+                 finish = finish_.get_token()](const Job& job) {
+        const std::string text = recordRun(request, listener, finish, job.stop);
         try {
-            text = recordRun(request, listener, finish, cancel);
             writeRecording(file, text);
-            jobs_.post([this, path] {
-                log_->say("Wrote " + path);
-                emit recorded(path);
-            });
-        } catch (const Cancelled&) {
-            jobs_.post([this] { log_->say("Cancelled."); });
-        } catch (const std::exception& error) {
-            jobs_.post([this, kept = std::move(text), cause = toQt(error.what())] {
-                show();
-                log_->say("Error: " + cause);
-                if (isWorthKeeping(kept)) emit recordedInMemory(kept);
-            });
+        } catch (const std::exception&) {
+            if (isWorthKeeping(text)) job.post([this, text] { emit recordedInMemory(text); });
+            throw;
         }
+        job.post([this, path] {
+            log_->say("Wrote " + path);
+            emit recorded(path);
+        });
     });
 }
 

@@ -68,8 +68,7 @@ AttemptView::AttemptView(LiveDocument& document)
 
 void AttemptView::open(std::size_t rule, NodeId anchor) {
     if (document_.isEmpty()) return;
-    const std::vector<GuardedRule> guardedRules =
-        guardedRulesOf(document_.shown().stepper.pipeline());
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(document_.stepper().pipeline());
     if (rule >= guardedRules.size()) return;
     rule_ = rule;
     ruleName_ = guardedRules[rule].rule.name;
@@ -82,8 +81,7 @@ QString AttemptView::explanation() const { return words_->toPlainText(); }
 
 std::optional<GuardedRule> AttemptView::guarded() const {
     if (document_.isEmpty() || !document_.graph().contains(anchor_)) return std::nullopt;
-    const std::vector<GuardedRule> guardedRules =
-        guardedRulesOf(document_.shown().stepper.pipeline());
+    const std::vector<GuardedRule> guardedRules = guardedRulesOf(document_.stepper().pipeline());
     if (rule_ < guardedRules.size() && guardedRules[rule_].rule.name == ruleName_)
         return guardedRules[rule_];
     for (const GuardedRule& other : guardedRules)
@@ -93,7 +91,7 @@ std::optional<GuardedRule> AttemptView::guarded() const {
 
 void AttemptView::attempt() {
     const auto chosen = guarded();
-    log_ = chosen ? document_.shown().stepper.attempt(*chosen, anchor_) : AttemptLog();
+    log_ = chosen ? document_.stepper().attempt(*chosen, anchor_) : AttemptLog();
     const QSignalBlocker quiet(slider_);
     slider_->setRange(0, static_cast<int>(log_.decisive));
     slider_->setValue(slider_->maximum());

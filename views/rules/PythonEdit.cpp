@@ -66,7 +66,7 @@ PythonEdit::PythonEdit() : gutter_(new QWidget(this)) {
     setFont(monospaceFont());
     setFrameShape(QFrame::NoFrame);
     setLineWrapMode(NoWrap);
-    new Highlighter(*this);
+    highlighter_ = new Highlighter(*this);
     setViewportMargins(fontMetrics().horizontalAdvance("99999"), 0, 0, 0);
     gutter_->installEventFilter(this);
     connect(this, &QPlainTextEdit::updateRequest, gutter_, qOverload<>(&QWidget::update));
@@ -100,6 +100,11 @@ void PythonEdit::replaceText(const QString& text) {
     all.select(QTextCursor::Document);
     all.insertText(text);
     moveCursor(QTextCursor::Start);
+}
+
+void PythonEdit::changeEvent(QEvent* event) {
+    QPlainTextEdit::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange && highlighter_) highlighter_->rehighlight();
 }
 
 void PythonEdit::keyPressEvent(QKeyEvent* event) {

@@ -3,6 +3,7 @@
 #include <QPlainTextEdit>
 
 class QCompleter;
+class QSyntaxHighlighter;
 
 namespace fxlens {
 
@@ -25,6 +26,7 @@ signals:
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;
+    void changeEvent(QEvent* event) override;
     void paintEvent(QPaintEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     bool eventFilter(QObject* watched, QEvent* event) override;
@@ -36,6 +38,7 @@ private:
     void paintLineNumbers();
 
     QWidget* gutter_;
+    QSyntaxHighlighter* highlighter_ = nullptr;
     QCompleter* completer_ = nullptr;  ///< Made at the first keystroke.
     int errorLine_ = 0;
     QString errorCause_;

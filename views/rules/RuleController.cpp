@@ -7,7 +7,12 @@
 namespace fxlens {
 
 RuleController::RuleController(LiveDocument& document, QObject* parent)
-    : QObject(parent), document_(document) {
+    : QObject(parent),
+      document_(document),
+      readJobs_([this](const QString& message) { adopt(std::nullopt, {1, message}); }),
+      analysisJobs_([this](const QString& message) {
+          adopt({.error = Miss{MissReason::Error, NodeId::None, message.toStdString(), 1}});
+      }) {
     for (QTimer* delay : {&readDelay_, &analysisDelay_}) delay->setSingleShot(true);
     connect(&readDelay_, &QTimer::timeout, this, &RuleController::read);
     connect(&analysisDelay_, &QTimer::timeout, this, &RuleController::analyse);
@@ -16,19 +21,16 @@ RuleController::RuleController(LiveDocument& document, QObject* parent)
     document.watch(this, {}, [this] {
         analysis_ = {};  // its ids are those of another graph
         emit changed();
-        // Queued, as the other watchers have yet to hear of the new graph.
-        QMetaObject::invokeMethod(
-            this,
-            [this] {
-                if (following_ && !isInUse() && !showsRecordedRun()) useRules();
-            },
-            Qt::QueuedConnection);
+    });
+    document.afterShowing(this, [this] {
+        if (following_ && !isInUse() && runsPasses()) useRules();
     });
 }
 
 void RuleController::setText(const QString& text) {
     text_ = text;
-    ++textVersion_;
+    readJobs_.discard();
+    restoring_ = false;
     reading_ = true;
     readDelay_.start(200);
 }
@@ -38,26 +40,30 @@ void RuleController::restoreUse(bool following, Pipeline before, Pipeline after)
     after_ = std::move(after);
     following_ = following;
     setText(text_);
-    restoredVersion_ = textVersion_;
+    restoring_ = true;
 }
 
-bool RuleController::showsRecordedRun() const {
-    return !document_.isEmpty() && document_.shown().stepper.isReplaying();
+bool RuleController::runsPasses() const {
+    return !document_.isEmpty() && document_.stepper().source().kind() == StepSource::Kind::Passes;
+}
+
+Pipeline RuleController::pipeline() const {
+    Pipeline passes = before_;
+    for (const Pipeline* more : {&*rules_, &after_})
+        passes.insert(passes.end(), more->begin(), more->end());
+    return passes;
 }
 
 bool RuleController::isInUse() const {
-    return rules_ && !document_.isEmpty() && document_.shown().stepper.pipelineOwner() == rules_;
+    if (!rules_ || !runsPasses()) return false;
+    const Pipeline& running = document_.stepper().pipeline();
+    return rules_->empty() ? following_ && running == pipeline()
+                           : std::ranges::count(running, rules_->front()) > 0;
 }
 
 void RuleController::useRules() {
     following_ = true;
-    if (!rules_ || document_.isEmpty()) return;
-    Pipeline pipeline = rules_->pipeline();
-    pipeline.insert(pipeline.begin(), before_.begin(), before_.end());
-    pipeline.insert(pipeline.end(), after_.begin(), after_.end());
-    // Not Document::setPipeline, which would move the view on each keystroke.
-    document_.shown().stepper.setPipeline(std::move(pipeline), rules_);
-    emit document_.changed(Document::Event::State);
+    if (rules_ && !document_.isEmpty()) document_.setPipeline(pipeline());
 }
 
 void RuleController::useRulesBetween(Pipeline before, Pipeline after) {
@@ -82,75 +88,61 @@ void RuleController::setWatched(const QObject* panel, bool watched) {
 
 void RuleController::cancel() {
     if (!analysing_) return;
-    ++graphVersion_;
+
     analysisDelay_.stop();
-    analysisJobs_.cancel();
+    analysisJobs_.discard();
     analysing_ = false;
     emit changed();
 }
 
 void RuleController::read() {
-    readJobs_.cancel();
-    readJobs_.start(
-        [this, text = text_.toStdString(), version = textVersion_](const std::stop_token&) {
-            std::shared_ptr<const FilePasses> rules;
-            Problem problem;
-            try {
-                rules = std::make_shared<const FilePasses>(readPatternFile(text));
-            } catch (const InputError& error) {
-                problem = {error.line(), toQt(error.what())};
-            } catch (const std::exception& error) {
-                problem = {1, toQt(error.what())};
-            }
-            readJobs_.post([this, rules, problem, version] {
-                if (version != textVersion_) return;
-                reading_ = false;
-                const bool restoring = version == restoredVersion_;
-                problem_ = problem;
-                unreadable_ = !rules;
-                if (rules && (rules_ || !rules->pipeline().empty())) {
-                    rules_ = rules;
-                    if (!restoring || (following_ && !showsRecordedRun())) useRules();
-                }
-                emit changed();
+    readJobs_.start([this, text = text_.toStdString()](const Job& job) {
+        try {
+            job.post(
+                [this, rules = FilePasses(readPatternFile(text)).pipeline()] { adopt(rules, {}); });
+        } catch (const InputError& error) {
+            job.post([this, problem = Problem{error.line(), toQt(error.what())}] {
+                adopt(std::nullopt, problem);
             });
-        });
+        }
+    });
+}
+
+void RuleController::adopt(const std::optional<Pipeline>& rules, Problem problem) {
+    reading_ = false;
+    problem_ = std::move(problem);
+    unreadable_ = !rules;
+    if (rules && (rules_ || !rules->empty())) {
+        rules_ = rules;
+        if (!restoring_ || (following_ && runsPasses())) useRules();
+    }
+    emit changed();
 }
 
 void RuleController::scheduleAnalysis() {
-    ++graphVersion_;
     stale_ = true;
-    analysisJobs_.cancel();
+    analysisJobs_.discard();
     analysing_ = !watchers_.isEmpty() && !document_.isEmpty();
     if (analysing_) analysisDelay_.start(60);
 }
 
 void RuleController::analyse() {
     if (document_.isEmpty()) return;
-    const Stepper& stepper = document_.shown().stepper;
     analysisJobs_.start([this, graph = std::make_shared<Graph>(document_.graph()),
-                         subgraph = document_.subgraph(), pipeline = stepper.pipeline(),
-                         owner = stepper.pipelineOwner(),
-                         version = graphVersion_](const std::stop_token& stop) {
-        auto analysis = std::make_shared<RuleAnalysis>();
-        try {
-            *analysis = analyseRules(std::move(*graph), subgraph, pipeline, {stop});
-        } catch (const Cancelled&) {
-            return;
-        } catch (const std::exception& error) {
-            analysis->error = Miss{"error", NodeId::None, error.what(), 1};
-        }
-        analysisJobs_.post([this, analysis, version] {
-            if (version != graphVersion_) return;
-            analysis_ = std::move(*analysis);
-            analysing_ = stale_ = false;
-            if (!unreadable_)
-                problem_ = analysis_.error
-                               ? Problem{analysis_.error->line, toQt(analysis_.error->message)}
-                               : Problem{};
-            emit changed();
-        });
+                         subgraph = document_.subgraph(),
+                         passes = document_.stepper().pipeline()](const Job& job) {
+        job.post([this, analysis = analyseRules(std::move(*graph), subgraph, passes,
+                                                job)]() mutable { adopt(std::move(analysis)); });
     });
+    emit changed();
+}
+
+void RuleController::adopt(RuleAnalysis analysis) {
+    analysis_ = std::move(analysis);
+    analysing_ = stale_ = false;
+    if (!unreadable_)
+        problem_ = analysis_.error ? Problem{analysis_.error->line, toQt(analysis_.error->message)}
+                                   : Problem{};
     emit changed();
 }
 

@@ -9,8 +9,6 @@
 
 namespace fxlens {
 
-class FilePasses;
-
 /// What the panels about rules share. It reads the editor's text and analyses the shown graph's
 /// passes off the GUI thread, a moment after either changes.
 class RuleController : public QObject {
@@ -30,7 +28,7 @@ public:
     bool isFollowing() const { return following_; }
     /// The latest text comes from a workspace, and its rules are used only if they were then.
     void restoreUse(bool following, Pipeline before, Pipeline after);
-    bool hasRules() const { return rules_ != nullptr; }
+    bool hasRules() const { return rules_.has_value(); }
     bool isInUse() const;
     /// Makes the editor's rules the passes of this graph, and of each that is shown next.
     void useRules();
@@ -58,19 +56,21 @@ signals:
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
 
 private:
-    bool showsRecordedRun() const;
+    bool runsPasses() const;
+    Pipeline pipeline() const;
     void read();
+    void adopt(const std::optional<Pipeline>& rules, Problem problem);
     void scheduleAnalysis();
     void analyse();
+    void adopt(RuleAnalysis analysis);
 
     LiveDocument& document_;
     QString text_;
-    std::shared_ptr<const FilePasses> rules_;
+    std::optional<Pipeline> rules_;
     Pipeline before_, after_;
     bool following_ = false, reading_ = false, analysing_ = false, stale_ = true,
          unreadable_ = false;
-    /// Each counts the changes, so that a job's result is dropped if it is out of date.
-    unsigned textVersion_ = 0, graphVersion_ = 0, restoredVersion_ = 0;
+    bool restoring_ = false;  ///< See `restoreUse`.
     QSet<const QObject*> watchers_;
     RuleAnalysis analysis_;
     Problem problem_;

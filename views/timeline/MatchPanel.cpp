@@ -2,40 +2,23 @@
 
 #include "core/base/Strings.h"
 #include "core/document/inspect/StepDiff.h"
-#include "core/recording/Recording.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
-namespace {
-
-std::map<NodeId, QString> blameFor(const Miss& miss) {
-    constexpr std::size_t kMost = 30;
-    const bool users = miss.reason == "multiple_users";
-    const bool mutation = miss.reason == "mutation_region";
-    std::map<NodeId, QString> labels;
-    if (miss.node != NodeId::None)
-        labels[miss.node] = users                          ? "has other users"
-                            : miss.reason == "extra_check" ? "the check refuses"
-                            : miss.mismatch                ? "does not fit"
-                                                           : "refused here";
-    for (const NodeId id : miss.culprits)
-        if (labels.size() < kMost)
-            labels[id] = users ? "extra user" : mutation ? "mutation in between" : "to blame";
-    return labels;
-}
-
-}  // namespace
 
 MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
     document.watch(this, {}, [this] {
         explained_ = NodeId::None;
         marked_.clear();
     });
-    document.watch(this, {Document::Event::Selection, Document::Event::State}, [this] {
-        if (std::ranges::count(pointedAt_, document_.selection()) == 0) explained_ = NodeId::None;
-        if (explained_ == NodeId::None) pointedAt_.clear();
-        refresh();
-    });
+    document.watch(
+        this, {Document::Event::Selection, Document::Event::State, Document::Event::Breakpoints},
+        [this] {
+            if (std::ranges::count(pointedAt_, document_.selection()) == 0)
+                explained_ = NodeId::None;
+            if (explained_ == NodeId::None) pointedAt_.clear();
+            refresh();
+        });
 }
 
 void MatchPanel::explain(NodeId node, std::optional<std::size_t> rule) {
@@ -78,7 +61,7 @@ void MatchPanel::refresh() {
     const History& history = document_.history();
     if (!asked && graph.contains(document_.selection())) html += answersHtml(document_.selection());
     if (history.canUndo()) html += heading("Last step") + stepHtml(history.step(history.current()));
-    const auto& breakpoints = document_.shown().stepper.breakpoints();
+    const auto& breakpoints = document_.stepper().breakpoints();
     if (!breakpoints.empty())
         html += heading("Breakpoints") + "<p>A run stops at " +
                 escaped(joined(breakpoints, ", ", &Breakpoint::text)) + ".</p>";
@@ -87,7 +70,7 @@ void MatchPanel::refresh() {
 }
 
 QString MatchPanel::nextHtml() {
-    const Stepper& stepper = document_.shown().stepper;
+    const Stepper& stepper = document_.stepper();
     if (const Miss* loop = stepper.error(); loop && !loop->isError())
         return heading("Next") + "<p class='removed'>" + escaped(loop->message) + "</p>";
     if (stepper.pausedSearch())
@@ -99,16 +82,12 @@ QString MatchPanel::nextHtml() {
                                      "<p class='removed'>The rules have an error at <a "
                                      "href='line:%1'>line %1</a>: %2</p>")
                                      .arg(QString::number(error->line), escaped(error->message));
-    if (!stepper.pending() && stepper.isReplaying())
-        return heading("Next") +
-               (stepper.recorded()->isOfRun(stepper.history().current())
-                    ? "<p>The recorded run has no change left in this graph.</p>"
-                    : "<p>This is a branch of your own. Choose passes to step through it.</p>");
-    if (!stepper.pending()) return heading("Next") + "<p>The chosen passes have no match left.</p>";
+    if (!stepper.pending())
+        return heading("Next") + "<p>" + escaped(stepper.source().endText()) + "</p>";
     const Breakpoint* hit = stepper.breakpointHit();
     return heading(hit ? "Next, with a breakpoint on " + escaped(hit->text()) : "Next") +
            stepHtml(*stepper.pending()) +
-           (stepper.isReplaying()
+           (!stepper.source().canSkip()
                 ? "<p class='faint'>F10 replays it, F4 shows it.</p>"
                 : "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>");
 }
@@ -125,7 +104,7 @@ QString MatchPanel::stepHtml(const Step& step) {
     if (!cause.source.empty()) html += "<p class='faint'>" + escaped(cause.source.text()) + "</p>";
     if (step.edits.empty() && !cause.skipped) html += "<p>It changed nothing.</p>";
     html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
-    for (const DiffLine& line : diffOf(document_.shown().stepper, step))
+    for (const DiffLine& line : diffOf(document_.stepper(), step))
         html += QString("<tr class='%1'><td width='14'>%2</td><td>%3</td></tr>")
                     .arg(line.added ? "added" : "removed", line.added ? "+" : "−",
                          escaped(abbreviated(line.code, 240)).remove("torch.ops."));
@@ -135,14 +114,10 @@ QString MatchPanel::stepHtml(const Step& step) {
 QString MatchPanel::answersHtml(NodeId node) {
     constexpr std::size_t kMisses = 6;
     QString html = heading("The rules at " + escaped(document_.graph()[node].name));
-    const std::vector<Answer> answers = document_.shown().stepper.answersAt(node, kMisses);
+    const std::vector<Answer> answers = document_.stepper().answersAt(node, kMisses);
     if (answers.empty()) html += "<p>No rule of the chosen passes is about this operator.</p>";
     for (const auto& [rule, name, rewrites, near] : answers) {
-        const Stepper& stepper = document_.shown().stepper;
-        const std::string doubt =
-            near || !stepper.isReplaying()
-                ? ""
-                : stepper.recorded()->doubtAbout(name, node, stepper.history().current());
+        const std::string doubt = near ? "" : document_.stepper().source().doubtAbout(name, node);
         const QString verdict =
             near ? (rewrites ? "does not fire" : "does not match")
                  : (rewrites && doubt.empty() ? "<span class='pending'>can fire</span>"
@@ -154,7 +129,7 @@ QString MatchPanel::answersHtml(NodeId node) {
         if (!near) continue;
         html += missHtml(*near);
         if (node == explained_ && blame_.empty() && explainedRule_.value_or(rule) == rule)
-            blame_ = blameFor(near->miss);
+            for (const auto& [id, words] : blameFor(near->miss)) blame_[id] = toQt(words);
     }
     return html;
 }

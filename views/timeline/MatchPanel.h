@@ -30,7 +30,7 @@ protected:
     void follow(const QUrl& url) override;
 
 private:
-    void refresh();
+    void refresh() override;
     QString nextHtml();
     QString stepHtml(const Step& step);
     QString answersHtml(NodeId node);

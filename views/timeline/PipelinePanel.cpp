@@ -141,8 +141,9 @@ PipelinePanel::PipelinePanel(LiveDocument& document, RuleController& controller)
 void PipelinePanel::follow() {
     setEnabled(!document_.isEmpty());
     if (document_.isEmpty() || busy_) return;
-    const Stepper& stepper = document_.shown().stepper;
-    const Pipeline running = stepper.isReplaying() ? Pipeline() : stepper.pipeline();
+    const Stepper& stepper = document_.stepper();
+    const Pipeline running =
+        stepper.source().kind() == StepSource::Kind::Passes ? stepper.pipeline() : Pipeline();
     if (running == planned_) return;
     planned_ = running;
     plan_ = PipelinePlan(running);
@@ -214,8 +215,11 @@ void PipelinePanel::use() {
         controller_.useRulesBetween(plan_.beforeRules(), plan_.afterRules());
     else
         controller_.stopUsingRules();
-    if (!plan_.usesRules() || !controller_.hasRules()) document_.setPipeline(plan_.builtInPasses());
-    planned_ = document_.shown().stepper.pipeline();
+    if (!plan_.usesRules() || !controller_.hasRules()) {
+        document_.setPipeline(plan_.builtInPasses());
+        document_.revealPending();
+    }
+    planned_ = document_.stepper().pipeline();
     fill();
 }
 

@@ -19,7 +19,7 @@ TimelineModel::TimelineModel(const Document& document, QWidget* view)
 void TimelineModel::rebuild() {
     beginResetModel();
     timeline_ = document_.isEmpty() ? Timeline() : Timeline(document_);
-    graph_ = document_.isEmpty() ? nullptr : shownGraphOf(document_);
+    graph_ = document_.shownGraph();
     marks_.clear();
     effects_.clear();
     endResetModel();
@@ -80,7 +80,7 @@ QVariant TimelineModel::data(const QModelIndex& index, int role) const {
     }
     if (role != Qt::FontRole) return {};
     QFont font;
-    font.setBold(timeline_.rowOf(graph_->stepper.history().current()) == index.internalId());
+    font.setBold(timeline_.rowOf(graph_->stepper().history().current()) == index.internalId());
     font.setItalic(!timeline_.isReached(row));
     return font;
 }
@@ -118,7 +118,7 @@ QVariant TimelineModel::colorOf(const QModelIndex& index) const {
                : weight == Weight::Warning ? theme.pending
                                            : theme.added;
     }
-    if (row.kind == Kind::Remark && graph_->stepper.recorded()->remarks[row.index].isError)
+    if (row.kind == Kind::Remark && graph_->stepper().recorded()->remarks[row.index].isError)
         return theme.removed;
     if (row.kind == Kind::Source || row.kind == Kind::Derived) return theme.selection;
     const bool aside = row.kind == Kind::QuietPasses || row.kind == Kind::IdleFirings ||

@@ -5,7 +5,6 @@
 #include <QScopedValueRollback>
 #include <QScrollBar>
 
-#include "core/verify/StaleSteps.h"
 #include "views/common/Text.h"
 #include "views/timeline/TimelineModel.h"
 
@@ -14,7 +13,13 @@ namespace fxlens {
 using Kind = TimelineRow::Kind;
 
 TimelinePanel::TimelinePanel(LiveDocument& document)
-    : document_(document), model_(new TimelineModel(document, this)) {
+    : document_(document),
+      model_(new TimelineModel(document, this)),
+      staleJobs_([this](const QString& message) {
+          staleJobs_.discard();
+          staleSearch_ = {};
+          emit failed("The steps were not checked for stale metadata: " + message);
+      }) {
     setModel(model_);
     setUniformRowHeights(true);
     setIndentation(10);
@@ -60,8 +65,8 @@ void TimelinePanel::keyPressEvent(QKeyEvent* event) {
 }
 
 void TimelinePanel::showOtherGraph() {
-    staleJobs_.cancel();
-    staleFinder_.reset();
+    staleJobs_.discard();
+    staleSearch_ = {};
     model_->stale().clear();
     unfolded_.clear();
     verticalScrollBar()->setValue(0);
@@ -130,70 +135,27 @@ void TimelinePanel::choose(const QModelIndex& index, bool firmly) {
     if (!firmly && (leaves || kind == Kind::OtherBranch)) return;
     if (leaves) return follow(document_, GraphLink(model_->timeline().linkOf(shown)));
     if (kind == Kind::Remark && firmly) emit textChosen(toQt(model_->timeline().detailOf(shown)));
-    if (state == StepId::None) return;
-    Stepper& stepper = document_.shown().stepper;
-    if (kind == Kind::Miss) stepper.replay();
-    document_.goTo(state);
-    if (kind == Kind::Miss) document_.reveal(stepper.recorded()->misses[item].anchor);
-    if (kind == Kind::Miss && firmly) showMiss(item);
+    if (kind == Kind::Miss) return showMiss(item, firmly);
+    if (state != StepId::None) document_.goTo(state);
 }
 
-void TimelinePanel::showMiss(std::size_t index) {
-    const Stepper& stepper = document_.shown().stepper;
-    const RecordedGraph& recorded = *stepper.recorded();
+void TimelinePanel::showMiss(std::size_t index, bool firmly) {
+    const RecordedGraph& recorded = *document_.stepper().recorded();
     const RecordedMiss& miss = recorded.misses[index];
-    if (miss.pass == kNoPass) return;
-    std::size_t number = 0;
-    for (const Pass* pass : stepper.pipeline()) {
-        for (const GuardedRule& guarded : guardedRulesOf({pass})) {
-            if (pass == &recorded.passes[miss.pass].toTry &&
-                guarded.rule.pattern == miss.rule->pattern) {
-                emit attemptRequested(number, miss.anchor);
-                return;
-            }
-            ++number;
-        }
-    }
+    document_.replay();
+    document_.goTo(miss.after);
+    document_.reveal(miss.anchor);
+    if (const auto rule = recorded.ruleOf(miss, document_.stepper().pipeline()); rule && firmly)
+        emit attemptRequested(*rule, miss.anchor);
 }
 
 void TimelinePanel::findStaleSteps() {
     if (document_.isEmpty() || document_.history().size() == 1) return;
-    const History& history = document_.history();
-    std::function<std::unique_ptr<StaleSteps>()> start;
-    if (!staleFinder_) {
-        staleFinder_ = std::make_shared<std::unique_ptr<StaleSteps>>();
-        const auto& recorded = document_.shown().stepper.recorded();
-        statesHandedOver_ = recorded ? recorded->history.size() : 1;
-        start = [recorded] { return std::make_unique<StaleSteps>(recorded->history); };
-        if (!recorded) {
-            const auto now = std::make_shared<std::pair<Graph, Metadata>>(
-                history.graph(), document_.shown().metadata());
-            start = [now, back = history.route(history.current(), StepId::Start)] {
-                return std::make_unique<StaleSteps>(std::move(now->first), std::move(now->second),
-                                                    back);
-            };
-        }
-    }
-    std::vector<std::pair<StepId, Step>> steps;
-    for (; statesHandedOver_ < history.size(); ++statesHandedOver_) {
-        const auto id = static_cast<StepId>(statesHandedOver_);
-        steps.emplace_back(history.parent(id),
-                           Step{history.step(id).cause, history.step(id).edits});
-    }
-    staleJobs_.start([this, finder = staleFinder_, start,
-                      added = std::move(steps)](const std::stop_token& stop) {
-        try {
-            if (start) *finder = start();
-            for (const auto& [parent, step] : added)
-                if (!stop.stop_requested()) (*finder)->add(parent, step);
-            staleJobs_.post([this, finder, found = (*finder)->find({stop})] {
-                if (finder != staleFinder_ || found.empty()) return;
-                for (const auto& [step, text] : found) model_->stale()[step] = toQt(text);
-                marksChanged();
-            });
-        } catch (const Cancelled&) {
-            return;
-        }
+    staleJobs_.start([this, batch = staleSearch_.nextBatch(document_.shown())](const Job& job) {
+        job.post([this, found = batch(job)] {
+            for (const auto& [step, text] : found) model_->stale()[step] = toQt(text);
+            if (!found.empty()) marksChanged();
+        });
     });
 }
 

@@ -3,12 +3,12 @@
 #include <QTimer>
 #include <QTreeView>
 
+#include "core/document/services/StepChecks.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 
 namespace fxlens {
 
-class StaleSteps;
 class TimelineModel;
 
 /// What a check made of a step.
@@ -38,6 +38,7 @@ signals:
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
     /// An exception, a note or a rule was chosen for reading.
     void textChosen(const QString& text);
+    void failed(const QString& message);
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;
@@ -48,7 +49,7 @@ private:
     void rebuild();
     void followCurrentState();
     void choose(const QModelIndex& index, bool firmly);
-    void showMiss(std::size_t index);
+    void showMiss(std::size_t index, bool firmly);
     void findStaleSteps();
 
     LiveDocument& document_;
@@ -56,9 +57,7 @@ private:
     std::unordered_map<std::size_t, bool> unfolded_;  ///< By the user; by the number of the row.
     bool choosing_ = false, restoring_ = false;
 
-    /// Belongs to the jobs, the first of which fills it.
-    std::shared_ptr<std::unique_ptr<StaleSteps>> staleFinder_;
-    std::size_t statesHandedOver_ = 0;
+    StaleStepSearch staleSearch_;
     QTimer staleDelay_;
     BackgroundJobs staleJobs_;
 };

@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "core/verify/VerdictCache.h"
+#include "core/document/services/StepChecks.h"
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
 
@@ -22,9 +22,8 @@ public:
     std::string tally() const;
     bool isBusy() const { return verifying_.isBusy() || start_.isActive(); }
 
-    /// Null if the current step has none, and while `isRefuting`.
+    /// Null if the current step has none, and until it is found.
     const std::shared_ptr<const Counterexample>& counterexample() const { return counterexample_; }
-    bool isRefuting() const { return refutationDue_; }
 
     /// Waits for the verdicts that it needs, and then emits `answered`.
     void goToFirstWrong();
@@ -37,27 +36,26 @@ signals:
     void progressed(double fraction);
     void rested();
     void answered(const QString& sentence, bool found);
+    void failed(const QString& message);
 
 private:
     using Subject = std::pair<std::weak_ptr<OpenGraph>, StepId>;
 
-    std::vector<std::shared_ptr<OpenGraph>> graphs() const;
-    std::shared_ptr<OpenGraph> shownGraph() const;
     void documentChanged();
+    void pause();
     void startNext();
-    void take(const std::weak_ptr<OpenGraph>& graph, std::vector<Verdict> verdicts);
+    void verdictsCame();
     void answer();
     void followCurrentStep();
     void refute();
 
     LiveDocument& document_;
-    std::map<std::weak_ptr<OpenGraph>, VerdictCache, std::owner_less<>> caches_;
     QTimer start_, refutation_;
-    bool wantsFirstWrong_ = false, refutationDue_ = false;
-    /// The shown graph and how many states it had, while the user's cancel holds.
+    bool wantsFirstWrong_ = false;
+    /// The shown graph and how many states it had, while a cancel or a failure holds.
     std::optional<std::pair<const OpenGraph*, std::size_t>> cancelledAt_;
     Subject subject_{{}, StepId::None};
-    std::size_t request_ = 0;
+
     std::shared_ptr<const Counterexample> counterexample_;
     BackgroundJobs verifying_, refuting_;
 };

@@ -28,7 +28,7 @@ void requireCall(const Node& node) {
 
 }  // namespace
 
-Step replaceUsesByHand(Stepper& stepper, NodeId node, const std::string& name) {
+Step replaceUsesByHand(const Stepper& stepper, NodeId node, const std::string& name) {
     const Graph& graph = stepper.graph();
     const NodeId other = graph.find(std::string(trimmed(name)), graph.subgraphOf(node));
     if (other == NodeId::None || graph[other].call.op == Op::Output)
@@ -48,7 +48,7 @@ Step replaceUsesByHand(Stepper& stepper, NodeId node, const std::string& name) {
                                               graph[node].name, counted(count, "user"))));
 }
 
-Step eraseByHand(Stepper& stepper, NodeId node) {
+Step eraseByHand(const Stepper& stepper, NodeId node) {
     const Graph& graph = stepper.graph();
     requireCall(graph[node]);
     if (!graph.users(node).empty())
@@ -65,7 +65,7 @@ std::string callText(const Graph& graph, NodeId node) {
     return std::string(withoutPrefix(statement, graph[node].name + " = "));
 }
 
-Step changeCallByHand(Stepper& stepper, NodeId node, const std::string& python) {
+Step changeCallByHand(const Stepper& stepper, NodeId node, const std::string& python) {
     const Graph& graph = stepper.graph();
     requireCall(graph[node]);
     CallReader::Scope scope;

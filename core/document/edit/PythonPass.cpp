@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
-#include "core/document/inspect/Lineage.h"
 #include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 
@@ -40,7 +39,7 @@ Graph PythonPass::begin(const Document& document, const std::string& function) {
     const bool again = graph_.lock().get() == &document.shown() && function == function_ &&
                        history.current() == end_;
     if (!again) start_ = end_ = history.current();
-    graph_ = shownGraphOf(document);
+    graph_ = document.shownGraph();
     function_ = function;
     return graphAt(history, start_);
 }
@@ -48,25 +47,9 @@ Graph PythonPass::begin(const Document& document, const std::string& function) {
 std::string PythonPass::finish(Document& document,
                                const std::shared_ptr<const RecordedGraph>& answer) {
     const std::shared_ptr<OpenGraph> graph = graph_.lock();
-    if (!graph) return "The graph has been closed.";
-    Stepper& stepper = graph->stepper;
-    const Pipeline rules = answer->rulesBetween(StepId::Start, StepId::None);
-    const Pipeline before = stepper.pipeline();
-    const std::shared_ptr<const void> owner = stepper.pipelineOwner();
-    const bool replayed = stepper.isReplaying();
-    // A search for the next firing after each step would be wasted, and would use up the ids and
-    // names that Python has given to the next step's nodes.
-    stepper.setPipeline({});
-    stepper.goTo(start_);
-    for (std::size_t at = 1; at <= answer->steps; ++at)
-        stepper.commit(answer->history.step(static_cast<StepId>(at)));
-    end_ = stepper.history().current();
-    if (!rules.empty())
-        stepper.setPipeline(rules, answer);
-    else
-        replayed ? stepper.replay() : stepper.setPipeline(before, owner);
-    document.show(graph, graph.get() == &document.shown() ? document.subgraph() : SubgraphId::Root);
-    document.finishRun();
+    if (!graph || !document.isOpen(graph)) return "The graph has been closed.";
+    document.commitRun(graph, start_, *answer);
+    end_ = graph->history().current();
     return reportOn(*answer);
 }
 

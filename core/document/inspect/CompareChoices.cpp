@@ -58,8 +58,8 @@ Comparand comparandOf(const Document& document, const CompareChoice& choice,
             places.emplace_back();
             continue;
         }
-        const History& history = graph->stepper.history();
-        const auto& recorded = graph->stepper.recorded();
+        const History& history = graph->history();
+        const auto& recorded = graph->stepper().recorded();
         const StepId state = choice.kind == Kind::GraphAtStart ? StepId::Start
                              : whole && recorded ? recorded->outcomeAt(history.current())
                                                  : history.current();

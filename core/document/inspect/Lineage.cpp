@@ -44,18 +44,13 @@ std::string_view effectOn(NodeId node, const Edit& edit) {
 
 }  // namespace
 
-std::shared_ptr<OpenGraph> shownGraphOf(const Document& document) {
-    return *std::ranges::find(document.shownFile().graphs, &document.shown(),
-                              &std::shared_ptr<OpenGraph>::get);
-}
-
 std::optional<GraphLink> sourceOf(const Document& document) {
     std::vector<GraphLink> links = linksTo(document, isDerived);
     if (links.empty()) return std::nullopt;
     GraphLink& link = links.front();
     if (const auto& from = document.shownEntry().recorded->derivedFrom)
         link.state =
-            std::min(from->after, static_cast<StepId>(link.graph->stepper.recorded()->steps));
+            std::min(from->after, static_cast<StepId>(link.graph->stepper().recorded()->steps));
     return std::move(link);
 }
 
@@ -73,18 +68,13 @@ std::vector<GraphLink> sourcesOf(const Document& document, NodeId node) {
     if (found == cameFrom.end()) return {};
     std::vector<GraphLink> links;
     for (const NodeId id : found->second)
-        if (indexOf(id) < source->graph->stepper.graph().idLimit())
+        if (indexOf(id) < source->graph->stepper().graph().idLimit())
             links.push_back({source->graph, source->name, source->state, id});
     return links;
 }
 
 void follow(Document& document, const GraphLink& link) {
-    if (link.graph.get() == &document.shown()) {
-        document.goTo(link.state);
-    } else {
-        link.graph->stepper.goTo(link.state);
-        document.show(link.graph);
-    }
+    document.showAt(link.graph, link.state);
     if (document.graph().contains(link.node)) document.reveal(link.node);
 }
 

@@ -13,8 +13,6 @@ struct GraphLink {
     NodeId node = NodeId::None;
 };
 
-std::shared_ptr<OpenGraph> shownGraphOf(const Document& document);
-
 /// The graph that the shown one was derived from, at the state in which it was then.
 std::optional<GraphLink> sourceOf(const Document& document);
 std::vector<GraphLink> derivedFromShown(const Document& document);

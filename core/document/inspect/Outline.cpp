@@ -96,7 +96,7 @@ private:
                                              .detail = detail,
                                              .entry = index,
                                              .nodes = entry.nodes});
-        if (file_->graphs[index]) addSubgraphs(row, file_->graphs[index]->stepper.graph());
+        if (file_->graphs[index]) addSubgraphs(row, file_->graphs[index]->stepper().graph());
     }
 
     void addSubgraphs(std::size_t parent, const Graph& graph) {

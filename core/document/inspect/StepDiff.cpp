@@ -10,7 +10,7 @@
 
 namespace fxlens {
 
-std::vector<DiffLine> diffOf(Stepper& stepper, const Step& step, std::size_t limit) {
+std::vector<DiffLine> diffOf(const Stepper& stepper, const Step& step, std::size_t limit) {
     const Change change = changeOf(step);
     std::vector<NodeId> nodes = change.removed;
     nodes.insert(nodes.end(), change.added.begin(), change.added.end());

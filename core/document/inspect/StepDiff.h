@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/document/Stepper.h"
+#include "core/document/stepping/Stepper.h"
 
 namespace fxlens {
 
@@ -12,6 +12,6 @@ struct DiffLine {
 
 /// A step as lines of code: the pending one, or the one that led to the current state. A large step
 /// is cut off after `limit` nodes.
-std::vector<DiffLine> diffOf(Stepper& stepper, const Step& step, std::size_t limit = 40);
+std::vector<DiffLine> diffOf(const Stepper& stepper, const Step& step, std::size_t limit = 40);
 
 }  // namespace fxlens

@@ -45,7 +45,7 @@ bool TimelineRow::hasEffect() const {
 
 Timeline::Timeline(const Document& document)
     : history_(&document.history()),
-      recorded_(document.shown().stepper.recorded().get()),
+      recorded_(document.stepper().recorded().get()),
       rowOfState_(history_->size()) {
     if (auto source = sourceOf(document)) {
         add(0, {.kind = Kind::Source, .state = source->state});

@@ -86,7 +86,7 @@ std::vector<std::vector<NodeId>> equalGemms(const Graph& graph, const std::stop_
 std::vector<RankedGemm> rankedGemms(const OpenGraph& open) {
     std::vector<RankedGemm> ranked;
     for (const auto& [node, state] : open.profiles) {
-        if (!open.stepper.graph().contains(node) || state->edited) continue;
+        if (!open.stepper().graph().contains(node) || state->edited) continue;
         auto same = std::ranges::find(ranked, state, &RankedGemm::state);
         if (same == ranked.end()) same = ranked.insert(same, {node, 0, state, 0});
         ++same->count;
@@ -94,6 +94,17 @@ std::vector<RankedGemm> rankedGemms(const OpenGraph& open) {
     }
     std::ranges::stable_sort(ranked, std::greater(), &RankedGemm::savedMicroseconds);
     return ranked;
+}
+
+std::vector<gpu::Report> reportsOf(const OpenGraph& open, const ProfileState& selected) {
+    std::vector<gpu::Report> reports;
+    if (selected.report) reports.push_back(*selected.report);
+    for (const auto& [m, report] : selected.sweep) reports.push_back(report);
+    for (const RankedGemm& gemm : rankedGemms(open))
+        if (gemm.state->report &&
+            (!selected.report || gemm.state->report->node != selected.report->node))
+            reports.push_back(*gemm.state->report);
+    return reports;
 }
 
 std::string reportsCsv(const std::vector<gpu::Report>& reports) {

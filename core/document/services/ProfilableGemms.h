@@ -28,6 +28,8 @@ struct RankedGemm {
 /// The GEMMs that were profiled as they stand in the graph, by the time that fusing saves.
 std::vector<RankedGemm> rankedGemms(const OpenGraph& open);
 
+/// The selected GEMM's run and sweep, and then every other GEMM that has been timed.
+std::vector<gpu::Report> reportsOf(const OpenGraph& open, const ProfileState& selected);
 /// A row for each report. No cell can be taken for a formula.
 std::string reportsCsv(const std::vector<gpu::Report>& reports);
 

@@ -5,13 +5,8 @@ namespace fxlens {
 FilePasses::FilePasses(PatternFile file) : hasRules_(!file.sets.empty()) {
     if (!file.patterns.empty()) file.sets.push_back({"patterns", std::move(file.patterns)});
     for (RuleSet& set : file.sets)
-        passes_.push_back({.name = set.name, .sweeps = {{.rules = std::move(set.rules)}}});
-}
-
-Pipeline FilePasses::pipeline() const {
-    Pipeline pipeline;
-    for (const Pass& pass : passes_) pipeline.push_back(&pass);
-    return pipeline;
+        passes_.push_back(std::make_shared<const Pass>(
+            Pass{.name = set.name, .sweeps = {{.rules = std::move(set.rules)}}}));
 }
 
 }  // namespace fxlens

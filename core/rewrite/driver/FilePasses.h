@@ -11,12 +11,11 @@ class FilePasses {
 public:
     explicit FilePasses(PatternFile file);
 
-    /// Valid for as long as this lives.
-    Pipeline pipeline() const;
+    const Pipeline& pipeline() const { return passes_; }
     bool hasRules() const { return hasRules_; }
 
 private:
-    std::vector<Pass> passes_;
+    Pipeline passes_;
     bool hasRules_;
 };
 

@@ -6,7 +6,7 @@ namespace fxlens {
 
 std::vector<GuardedRule> guardedRulesOf(const Pipeline& pipeline) {
     std::vector<GuardedRule> guardedRules;
-    for (const Pass* pass : pipeline)
+    for (const auto& pass : pipeline)
         for (const Sweep& sweep : pass->sweeps)
             for (const Rule& rule : sweep.rules)
                 guardedRules.push_back({rule, sweep.order == Sweep::Order::Inductor});

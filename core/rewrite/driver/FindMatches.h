@@ -23,13 +23,4 @@ struct Matches {
 Matches findMatches(const Graph& graph, SubgraphId subgraph,
                     const std::vector<GuardedRule>& guardedRules, const Progress& progress = {});
 
-/// What one rule would do at one node.
-struct RuleResult {
-    Name rule;
-    bool fires;  ///< Or, for a bare pattern, matches.
-    std::string reason;
-    const Rule* definition = nullptr;
-    std::optional<Miss> miss;
-};
-
 }  // namespace fxlens

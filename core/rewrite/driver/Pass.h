@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+
 #include "core/rewrite/pattern/Rule.h"
 
 namespace fxlens {
@@ -39,8 +42,14 @@ struct Pass {
     std::vector<PassOption> options;
     /// Runs the passes before it again, back to the last one that repeats, until nothing changes.
     bool repeats = false;
+    bool builtIn = false;  ///< Else its rules come from a pattern file or from Python.
 };
 
-using Pipeline = std::vector<const Pass*>;
+using Pipeline = std::vector<std::shared_ptr<const Pass>>;
+
+/// Whether all its passes are, so that their names describe it.
+inline bool isBuiltIn(const Pipeline& pipeline) {
+    return std::ranges::all_of(pipeline, &Pass::builtIn);
+}
 
 }  // namespace fxlens

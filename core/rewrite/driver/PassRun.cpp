@@ -154,7 +154,7 @@ std::optional<Step> PassRun::tryRule(History& history, const GuardedRule& guarde
 
 void PassRun::startRound(const History& history) {
     if (std::none_of(pipeline_.begin() + static_cast<std::ptrdiff_t>(pass_), pipeline_.end(),
-                     [](const Pass* pass) { return pass->repeats; }))
+                     [](const auto& pass) { return pass->repeats; }))
         return;
     const Graph& graph = history.graph();
     round_ = std::make_shared<const Round>(Round{pass_, 1, history.current(), fingerprintOf(graph),
@@ -169,7 +169,8 @@ void PassRun::endRound(const History& history) {
         return;
     }
     const auto stop = [this](std::string message) {
-        error_ = std::make_shared<const Miss>(Miss{"loop", NodeId::None, std::move(message)});
+        error_ =
+            std::make_shared<const Miss>(Miss{MissReason::Loop, NodeId::None, std::move(message)});
     };
     const std::uint64_t fingerprint = fingerprintOf(history.graph());
     for (const Round* round = round_.get(); round; round = round->previous.get())
@@ -200,22 +201,6 @@ std::size_t runPipeline(History& history, const Pipeline& pipeline) {
     if (!run.error()) return count;
     if (run.error()->isError()) throw InputError(run.error()->line, run.error()->message);
     throw std::runtime_error(run.error()->message);
-}
-
-std::vector<RuleResult> verdictsAt(History& history, const Pipeline& pipeline, NodeId node) {
-    const Graph& graph = history.graph();
-    std::vector<RuleResult> verdicts;
-    for (const GuardedRule& guarded : guardedRulesOf(pipeline)) {
-        if (!guarded.rule.pattern->accepts(graph[node].call)) continue;
-        Rewriter rewriter = history.rewriter();
-        auto outcome = guarded.run(rewriter, node);
-        if (const auto* miss = std::get_if<Miss>(&outcome))
-            verdicts.push_back({guarded.rule.name, false, miss->message, &guarded.rule, *miss});
-        else
-            verdicts.push_back(
-                {guarded.rule.name, true, std::get<std::string>(outcome), &guarded.rule});
-    }
-    return verdicts;
 }
 
 }  // namespace fxlens

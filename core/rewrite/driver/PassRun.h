@@ -19,12 +19,12 @@ public:
     /// and when the deadline passes first: the next call then goes on from there.
     std::optional<Step> next(History& history, Deadline deadline = Deadline::max());
     bool hasEnded() const { return error_ || pass_ == pipeline_.size(); }
-    /// What has ended the run early: an error in a rule's own code, or, with the reason "loop",
-    /// passes that repeat without end.
+    /// What has ended the run early: an error in a rule's own code, or passes that repeat without
+    /// end.
     const Miss* error() const { return error_.get(); }
 
     /// Null at the end.
-    const Pass* pass() const { return hasEnded() ? nullptr : pipeline_[pass_]; }
+    const Pass* pass() const { return hasEnded() ? nullptr : pipeline_[pass_].get(); }
     /// How much of the current sweep is done, from 0 to 1.
     double progress() const;
 
@@ -51,8 +51,5 @@ private:
 /// Commits every firing. Returns how many there were. Throws InputError for an error in a rule of a
 /// pattern file, and std::runtime_error for a loop.
 std::size_t runPipeline(History& history, const Pipeline& pipeline);
-
-/// Tries each rule of the pipeline that is about the node's operator. Changes nothing.
-std::vector<RuleResult> verdictsAt(History& history, const Pipeline& pipeline, NodeId node);
 
 }  // namespace fxlens

@@ -21,7 +21,7 @@ std::string patternText(const PatternExpr& part, bool countsUsers) {
 
 std::string graphText(const Graph& graph, const MatchEvent& move) {
     const NodeId id = move.found.node();
-    if (move.mismatch && move.mismatch->reason == Mismatch::Reason::NoAnchor) return "no candidate";
+    if (move.mismatch && move.mismatch->reason == MissReason::NoAnchor) return "no candidate";
     if (id == NodeId::None || !move.pattern->isCall() || graph[id].call.op == Op::Placeholder)
         return captureText(graph, move.found);
     return graph[id].name + " = " + std::string(graph[id].call.shortTarget()) + " · " +

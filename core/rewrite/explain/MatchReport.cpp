@@ -58,7 +58,7 @@ Json missesJson(const Graph& graph, const std::vector<NearMiss>& misses) {
     for (const NearMiss& near : misses) {
         list.push_back({{"pattern", near.rule->name.text()},
                         {"anchor", graph[near.anchor].name},
-                        {"reason", near.miss.reason},
+                        {"reason", nameOf(near.miss.reason)},
                         {"node", graph[near.miss.node].name},
                         {"message", near.miss.message}});
         if (near.total > 0) list.back()["fit"] = {near.fitted, near.total};
@@ -88,8 +88,9 @@ std::string MatchReport::text(const Graph& graph) const {
     for (const auto* list : {&failures, &misses}) {
         if (!*list) continue;
         for (const NearMiss& near : **list) {
-            out += fmt::format("{} misses at {} ({})\n    {}\n", near.rule->name.text(),
-                               graph[near.anchor].name, near.miss.reason, near.miss.message);
+            out +=
+                fmt::format("{} misses at {} ({})\n    {}\n", near.rule->name.text(),
+                            graph[near.anchor].name, nameOf(near.miss.reason), near.miss.message);
             if (!near.hint.empty()) out += "    " + near.hint + "\n";
         }
     }

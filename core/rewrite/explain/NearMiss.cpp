@@ -1,6 +1,7 @@
 #include "core/rewrite/explain/NearMiss.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
 #include "core/rewrite/explain/Suggestions.h"
@@ -179,25 +180,41 @@ std::vector<NearMiss> missesAt(History& history, NodeId node,
 }
 
 std::string_view causeOf(const Miss& miss) {
-    static const std::map<std::string_view, std::string_view> headings{
-        {"function_mismatch", "An operator differs"},
-        {"multiple_users", "An inner node has another number of users"},
-        {"args_structure", "The arguments have another form"},
-        {"constant_args", "A constant differs"},
-        {"kwarg_mismatch", "One name would capture two things"},
-        {"repeated_pattern_differs", "A repeated part meets something else"},
-        {"exclusive_arg_twice", "Exclusive arguments coincide"},
-        {"list_mismatch", "A list does not fit"},
-        {"no_anchor", "A further output is missing"},
-        {"mutation_region", "A mutation is in between"},
-        {"stream_boundary", "The nodes are on different streams"},
-        {"unsupported_type", "Inductor skips the node"},
-        {"extra_check", "The rule's check refuses"},
-        {"declined", "The rule declines"},
-        {"error", "The rule's code has an error"}};
-    return miss.reason == "extra_check" && miss.mismatch
+    static const std::map<MissReason, std::string_view> headings{
+        {MissReason::FunctionMismatch, "An operator differs"},
+        {MissReason::MultipleUsers, "An inner node has another number of users"},
+        {MissReason::ArgsStructure, "The arguments have another form"},
+        {MissReason::ConstantArgs, "A constant differs"},
+        {MissReason::KwargMismatch, "One name would capture two things"},
+        {MissReason::RepeatedPatternDiffers, "A repeated part meets something else"},
+        {MissReason::ExclusiveArgTwice, "Exclusive arguments coincide"},
+        {MissReason::ListMismatch, "A list does not fit"},
+        {MissReason::NoAnchor, "A further output is missing"},
+        {MissReason::MutationRegion, "A mutation is in between"},
+        {MissReason::StreamBoundary, "The nodes are on different streams"},
+        {MissReason::UnsupportedType, "Inductor skips the node"},
+        {MissReason::ExtraCheck, "The rule's check refuses"},
+        {MissReason::Declined, "The rule declines"},
+        {MissReason::Error, "The rule's code has an error"}};
+    return miss.reason == MissReason::ExtraCheck && miss.mismatch
                ? "The second match, with real shapes and constants, fails"
                : headings.at(miss.reason);
+}
+
+std::map<NodeId, std::string_view> blameFor(const Miss& miss) {
+    constexpr std::size_t kMost = 30;
+    const bool users = miss.reason == MissReason::MultipleUsers;
+    const bool mutation = miss.reason == MissReason::MutationRegion;
+    std::map<NodeId, std::string_view> labels;
+    if (miss.node != NodeId::None)
+        labels[miss.node] = users                                   ? "has other users"
+                            : miss.reason == MissReason::ExtraCheck ? "the check refuses"
+                            : miss.mismatch                         ? "does not fit"
+                                                                    : "refused here";
+    for (const NodeId id : miss.culprits)
+        if (labels.size() < kMost)
+            labels[id] = users ? "extra user" : mutation ? "mutation in between" : "to blame";
+    return labels;
 }
 
 }  // namespace fxlens

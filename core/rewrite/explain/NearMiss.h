@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/ir/History.h"
 #include "core/rewrite/driver/FindMatches.h"
 
@@ -26,6 +28,9 @@ std::vector<NearMiss> missesAt(History& history, NodeId node,
 
 /// A heading for the misses of one cause: "An inner node has other users".
 std::string_view causeOf(const Miss& miss);
+
+/// The nodes that keep the rule from firing, each with a few words on what it does wrong.
+std::map<NodeId, std::string_view> blameFor(const Miss& miss);
 
 /// Like GuardedRule::check, but a built-in rule, which decides as it rewrites, is run and taken
 /// back.

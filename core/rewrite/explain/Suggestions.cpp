@@ -14,8 +14,6 @@
 namespace fxlens {
 namespace {
 
-using Reason = Mismatch::Reason;
-
 /// A change that might make a rule match: new calls for some nodes.
 struct Repair {
     std::string text;
@@ -48,16 +46,17 @@ public:
     explicit Repairs(const Graph& graph) : graph_(graph) {}
 
     std::vector<Repair> forMiss(const Miss& miss, NodeId anchor) && {
-        if (miss.reason == "mutation_region")
+        if (miss.reason == MissReason::MutationRegion)
             all_.push_back(
                 {"the mutation " + name(miss.node) + " is not in between",
                  {{miss.node, {Op::CallFunction, "operator.pos", graph_[miss.node].call.args}}}});
         if (!miss.mismatch) return std::move(all_);
         const Mismatch& mismatch = miss.mismatch->item ? *miss.mismatch->item : *miss.mismatch;
         swapOperands(miss.pattern, anchor);
-        if (mismatch.reason == Reason::MultipleUsers) dropUsers(mismatch.node, miss.culprits);
-        if (mismatch.reason == Reason::ConstantArgs) changeConstant(mismatch);
-        if (mismatch.reason == Reason::FunctionMismatch && mismatch.found.node() != NodeId::None &&
+        if (mismatch.reason == MissReason::MultipleUsers) dropUsers(mismatch.node, miss.culprits);
+        if (mismatch.reason == MissReason::ConstantArgs) changeConstant(mismatch);
+        if (mismatch.reason == MissReason::FunctionMismatch &&
+            mismatch.found.node() != NodeId::None &&
             !mismatch.pattern->accepts(graph_[mismatch.node].call)) {
             if (mismatch.node != anchor) bypass(mismatch.node);
             changeOperator(mismatch);
@@ -160,8 +159,8 @@ std::string findSuggestion(History& history, const GuardedRule& guarded, NodeId 
             return plan.empty() ? ""
                                 : "It matches if " + joined(plan, ", and ", &Repair::text) + ".";
         // With two changes, a pattern of two calls matches nearly anything.
-        const bool small =
-            guarded.rule.pattern->height <= 3 && !plan.empty() && miss->reason != "multiple_users";
+        const bool small = guarded.rule.pattern->height <= 3 && !plan.empty() &&
+                           miss->reason != MissReason::MultipleUsers;
         if (plan.size() == kMostRepairs || small) continue;
         for (Repair& repair : Repairs(rewriter.graph()).forMiss(*miss, anchor)) {
             plans.push_back(plan);

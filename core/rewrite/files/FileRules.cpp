@@ -24,9 +24,9 @@ std::optional<Miss> runExtraCheck(const Registration& rule, const Match& match,
     if (python.isTrue(python.call(rule.extraCheck, {{matchObject(site)}}))) return std::nullopt;
     const auto& [line, test] = python.lastTest();
     if (line == 0)
-        return Miss{"extra_check", match.anchor,
+        return Miss{MissReason::ExtraCheck, match.anchor,
                     "The check refuses: " + rule.extraCheck.repr() + " gives False.", rule.line};
-    return Miss{"extra_check", match.anchor,
+    return Miss{MissReason::ExtraCheck, match.anchor,
                 fmt::format("The check refuses at line {}: {}.", line, test), line};
 }
 
@@ -73,13 +73,13 @@ std::variant<Match, Miss> retraceAndMatch(const Registration& rule, const Replac
                           Trace::Purpose::Search);
         exact = patternOfGraph(traced, {false, replacement.how.scalars, replacement.how.exclusive});
     } catch (const Raised& error) {
-        return Miss{"extra_check", match.anchor,
+        return Miss{MissReason::ExtraCheck, match.anchor,
                     fmt::format("The search function fails on these inputs at line {}: {}.",
                                 error.line(), error.what()),
                     error.line()};
     } catch (const std::logic_error& error) {
         return Miss{
-            "extra_check", match.anchor,
+            MissReason::ExtraCheck, match.anchor,
             fmt::format("With these inputs the search function is no pattern: {}.", error.what()),
             rule.line};
     }

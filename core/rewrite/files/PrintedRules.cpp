@@ -58,7 +58,7 @@ std::optional<Miss> refuseOtherInputs(const Printed& search, const Match& match,
         const Value value = node == NodeId::None ? Value() : statedOrDerived(graph, node);
         const std::string found = value.tensor() ? typeText(*value.tensor()) : "no known tensor";
         if (const std::string traced = typeText(*input.stated.tensor()); found != traced)
-            return Miss{"extra_check", node == NodeId::None ? match.anchor : node,
+            return Miss{MissReason::ExtraCheck, node == NodeId::None ? match.anchor : node,
                         fmt::format("The rule was traced with {} as {}, and here that is {}.",
                                     input.name, traced, found),
                         search.line};

@@ -139,23 +139,23 @@ void setOption(Pass& pass, std::string_view text) {
     option->on = value == "on";
 }
 
-const Pass& parsePass(std::string_view text) {
+std::shared_ptr<const Pass> parsePass(std::string_view text) {
     const std::size_t colon = text.find(':');
     const Name name = trimmed(text.substr(0, colon));
     const auto found = std::ranges::find(passCatalog(), name, &Pass::name);
-    if (found == passCatalog().end() && name != repeatPass().name)
+    if (found == passCatalog().end() && name != repeatPass()->name)
         throw std::invalid_argument(fmt::format("there is no pass '{}'; the passes are {}, repeat",
                                                 name.text(), namesOf(passCatalog())));
-    Pass pass = found == passCatalog().end() ? repeatPass() : *found;
+    Pass pass = found == passCatalog().end() ? *repeatPass() : *found;
     if (colon != text.npos)
         for (const std::string_view option : split(text.substr(colon + 1), ':'))
             setOption(pass, option);
     return builtInPass(pass);
 }
 
-std::string passText(const Pass* pass) {
-    std::string text = pass->name.text();
-    for (const PassOption& option : pass->options)
+std::string passText(const Pass& pass) {
+    std::string text = pass.name.text();
+    for (const PassOption& option : pass.options)
         if (option.on != option.byDefault)
             text += fmt::format(":{}{}", option.name.text(), option.on ? "" : "=off");
     return text;
@@ -177,12 +177,12 @@ const std::vector<Pass>& passCatalog() {
     return catalog;
 }
 
-const Pass& builtInPass(const Pass& described) {
+std::shared_ptr<const Pass> builtInPass(const Pass& described) {
     if (described.repeats) return repeatPass();
     static std::mutex mutex;
-    static std::map<std::string, Pass> built;
+    static std::map<std::string, std::shared_ptr<const Pass>> built;
     const std::lock_guard lock(mutex);
-    const std::string text = passText(&described);
+    const std::string text = passText(described);
     if (const auto found = built.find(text); found != built.end()) return found->second;
 
     const auto place = std::ranges::find(passCatalog(), described.name, &Pass::name);
@@ -192,23 +192,28 @@ const Pass& builtInPass(const Pass& described) {
         settings.*recipe.switches[i].field = described.options.at(i).on;
     Pass pass = described;
     pass.sweeps = recipe.sweeps(settings);
-    return built.emplace(text, std::move(pass)).first->second;
+    pass.builtIn = true;
+    return built[text] = std::make_shared<const Pass>(std::move(pass));
 }
 
-const Pass& repeatPass() {
-    static const Pass pass{.name = "repeat",
-                           .summary = "Runs the passes before it again until nothing changes.",
-                           .repeats = true};
+std::shared_ptr<const Pass> repeatPass() {
+    static const auto pass = std::make_shared<const Pass>(
+        Pass{.name = "repeat",
+             .summary = "Runs the passes before it again until nothing changes.",
+             .repeats = true,
+             .builtIn = true});
     return pass;
 }
 
 Pipeline parsePipeline(std::string_view text) {
     Pipeline pipeline;
-    for (const std::string_view pass : split(text, ',')) pipeline.push_back(&parsePass(pass));
+    for (const std::string_view pass : split(text, ',')) pipeline.push_back(parsePass(pass));
     return pipeline;
 }
 
-std::string pipelineText(const Pipeline& pipeline) { return joined(pipeline, ",", passText); }
+std::string pipelineText(const Pipeline& pipeline) {
+    return joined(pipeline, ",", [](const auto& pass) { return passText(*pass); });
+}
 
 std::string passesHelp() {
     std::string help = "Passes, each with its options as in PASS:OPTION or PASS:OPTION=off:";
@@ -219,7 +224,7 @@ std::string passesHelp() {
                                 option.byDefault ? "on" : "off", option.summary);
     };
     std::ranges::for_each(passCatalog(), describe);
-    describe(repeatPass());
+    describe(*repeatPass());
     return help;
 }
 

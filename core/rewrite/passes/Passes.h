@@ -8,11 +8,11 @@ namespace fxlens {
 const std::vector<Pass>& passCatalog();
 
 /// The runnable form of a pass of the catalog, whose options may have been changed. It is built on
-/// first use, and lives until the program ends. Thread-safe.
-const Pass& builtInPass(const Pass& described);
+/// first use, and equal descriptions then give the same one. Thread-safe.
+std::shared_ptr<const Pass> builtInPass(const Pass& described);
 
 /// The pass `repeat`; see Pass::repeats.
-const Pass& repeatPass();
+std::shared_ptr<const Pass> repeatPass();
 
 /// From "a,b:option,c:option=off". Throws std::invalid_argument, listing the names that exist.
 Pipeline parsePipeline(std::string_view text);

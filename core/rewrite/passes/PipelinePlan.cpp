@@ -9,12 +9,6 @@ namespace {
 
 using Entry = PipelinePlan::Entry;
 
-bool isBuiltIn(const Pass& pass) {
-    return pass.repeats || std::ranges::any_of(passCatalog(), [&](const Pass& known) {
-               return known.name == pass.name && known.summary == pass.summary;
-           });
-}
-
 Entry rulesEntry(bool on) {
     return {
         {"The rules in the editor", "Runs each PatternMatcherPass of the Rules panel."}, on, true};
@@ -28,7 +22,7 @@ PipelinePlan::PipelinePlan(const Pipeline& pipeline)
     : repeats(!pipeline.empty() && pipeline.back()->repeats) {
     for (std::size_t i = 0; i + (repeats ? 1 : 0) < pipeline.size(); ++i) {
         const Pass& pass = *pipeline[i];
-        if (isBuiltIn(pass))
+        if (pass.builtIn)
             entries.push_back(
                 {{pass.name, pass.summary, pass.mirrors, {}, pass.options, pass.repeats}, true});
         else if (!usesRules())
@@ -61,8 +55,8 @@ Pipeline PipelinePlan::afterRules() const {
 Pipeline PipelinePlan::builtInPasses() const {
     Pipeline pipeline;
     for (const Entry& entry : entries)
-        if (entry.on && !entry.isRules) pipeline.push_back(&builtInPass(entry.pass));
-    if (repeats) pipeline.push_back(&repeatPass());
+        if (entry.on && !entry.isRules) pipeline.push_back(builtInPass(entry.pass));
+    if (repeats) pipeline.push_back(repeatPass());
     return pipeline;
 }
 

@@ -137,7 +137,7 @@ Pattern patternOfNodes(const Graph& graph, std::vector<NodeId> nodes) {
     Pattern pattern = converter.finish(outputs, outputs.size() > 1);
     const auto result = matchAt(graph, pattern, outputs[0]);
     if (const auto* miss = std::get_if<Mismatch>(&result);
-        miss && miss->reason == Mismatch::Reason::NoAnchor)
+        miss && miss->reason == MissReason::NoAnchor)
         throw std::invalid_argument(
             "the nodes share no input or result, so no one pattern can find them");
     return pattern;

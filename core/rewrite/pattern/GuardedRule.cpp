@@ -82,16 +82,16 @@ std::variant<Match, Miss> GuardedRule::check(const Graph& graph, NodeId anchor) 
 std::optional<Miss> GuardedRule::refusalOf(const Graph& graph, const Match& match) const {
     if (guarded && rule.rewrite) {
         if (inductorFallsBack(graph, match.anchor))
-            return Miss{"unsupported_type", match.anchor,
+            return Miss{MissReason::UnsupportedType, match.anchor,
                         "Inductor's matcher skips nodes with complex or meta tensors."};
         if (const NodeId id = mutationWithin(graph, match.nodes); id != NodeId::None)
-            return Miss{"mutation_region",
+            return Miss{MissReason::MutationRegion,
                         id,
                         "The match would span the mutation " + graph[id].name + ".",
                         0,
                         {id}};
         if (const NodeId id = onAnotherStream(graph, match); id != NodeId::None)
-            return Miss{"stream_boundary",
+            return Miss{MissReason::StreamBoundary,
                         id,
                         fmt::format("{} runs on {}, and {} on {}.", graph[id].name,
                                     placementOf(graph[id].origin), graph[match.anchor].name,
@@ -102,7 +102,7 @@ std::optional<Miss> GuardedRule::refusalOf(const Graph& graph, const Match& matc
     try {
         return rule.check ? rule.check(match, graph) : std::nullopt;
     } catch (const InputError& error) {
-        return Miss{"error", match.anchor, error.what(), error.line()};
+        return Miss{MissReason::Error, match.anchor, error.what(), error.line()};
     }
 }
 
@@ -111,9 +111,9 @@ std::variant<Outcome, Miss> GuardedRule::rewrite(Rewriter& rewriter, const Match
     try {
         Outcome outcome = rule.rewrite(match, rewriter);
         if (outcome.fired) return outcome;
-        return Miss{"declined", match.anchor, std::move(outcome.reason)};
+        return Miss{MissReason::Declined, match.anchor, std::move(outcome.reason)};
     } catch (const InputError& error) {
-        return Miss{"error", match.anchor, error.what(), error.line()};
+        return Miss{MissReason::Error, match.anchor, error.what(), error.line()};
     }
 }
 
@@ -126,8 +126,8 @@ std::variant<std::string, Miss> GuardedRule::run(Rewriter& rewriter, NodeId anch
 }
 
 Miss missOf(const Graph& graph, const Pattern& pattern, NodeId anchor, Mismatch mismatch) {
-    Miss miss{nameOf(mismatch.reason), mismatch.node, mismatch.message(graph)};
-    if (mismatch.reason == Mismatch::Reason::MultipleUsers)
+    Miss miss{mismatch.reason, mismatch.node, mismatch.message(graph)};
+    if (mismatch.reason == MissReason::MultipleUsers)
         miss.culprits = extraUsers(graph, pattern, anchor, mismatch.node);
     miss.mismatch = std::move(mismatch);
     miss.pattern = pattern;
@@ -135,7 +135,7 @@ Miss missOf(const Graph& graph, const Pattern& pattern, NodeId anchor, Mismatch 
 }
 
 std::vector<ArgumentPair> argumentsSideBySide(const Graph& graph, const Miss& miss) {
-    if (!miss.mismatch || miss.mismatch->reason == Mismatch::Reason::MultipleUsers) return {};
+    if (!miss.mismatch || miss.mismatch->reason == MissReason::MultipleUsers) return {};
     const Mismatch& mismatch = *miss.mismatch;
     const Call& call = graph[mismatch.node].call;
     const PatternExpr* part =

@@ -51,11 +51,13 @@ std::string functionMessage(const Graph& graph, const Mismatch& miss) {
 
 }  // namespace
 
-std::string_view nameOf(Mismatch::Reason reason) {
-    static constexpr std::array<std::string_view, 9> names{
-        "function_mismatch",   "multiple_users", "args_structure",
-        "constant_args",       "kwarg_mismatch", "repeated_pattern_differs",
-        "exclusive_arg_twice", "list_mismatch",  "no_anchor"};
+std::string_view nameOf(MissReason reason) {
+    static constexpr auto names = std::to_array<std::string_view>(
+        {"function_mismatch", "multiple_users", "args_structure", "constant_args", "kwarg_mismatch",
+         "repeated_pattern_differs", "exclusive_arg_twice", "list_mismatch", "no_anchor",
+         "mutation_region", "stream_boundary", "unsupported_type", "extra_check", "declined",
+         "error", "loop"});
+    static_assert(names.size() == indexOf(MissReason::Loop) + 1);
     return names.at(indexOf(reason));
 }
 
@@ -64,33 +66,33 @@ std::string Mismatch::message(const Graph& graph) const {
     const std::string got = spell(graph, found);
     const auto nameOfNode = [&](NodeId id) { return graph[id].name; };
     switch (reason) {
-        case Reason::FunctionMismatch: return functionMessage(graph, *this);
-        case Reason::ArgsStructure: return argumentsMessage(graph, node, *pattern);
-        case Reason::MultipleUsers:
+        case MissReason::FunctionMismatch: return functionMessage(graph, *this);
+        case MissReason::ArgsStructure: return argumentsMessage(graph, node, *pattern);
+        case MissReason::MultipleUsers:
             return fmt::format("{} has {} ({}), but the rule wants {}.", name,
                                counted(graph.users(node).size(), "user"),
                                abbreviated(joined(graph.users(node), ", ", nameOfNode), 80),
                                pattern->users);
-        case Reason::ConstantArgs:
+        case MissReason::ConstantArgs:
             return fmt::format("{} takes {} where the rule wants {}.", name, got,
                                describe(*pattern));
-        case Reason::KwargMismatch:
+        case MissReason::KwargMismatch:
             return fmt::format("At {}, {} would be {}, but it is {} already.", name,
                                found.name().text(), spell(graph, found.items().front()),
                                spell(graph, earlier));
-        case Reason::RepeatedPatternDiffers:
+        case MissReason::RepeatedPatternDiffers:
             return fmt::format("{} takes {} for {}, which matched {} before.", name, got,
                                describe(*pattern, 0), spell(graph, earlier));
-        case Reason::ExclusiveArgTwice:
+        case MissReason::ExclusiveArgTwice:
             return fmt::format("{} takes {} as {}, but another exclusive argument has it.", name,
                                got, pattern->name.text());
-        case Reason::ListMismatch:
+        case MissReason::ListMismatch:
             if (!item)
                 return fmt::format("{} takes {} where the rule wants a list with items.", name,
                                    got);
             return fmt::format("{} item of {} {}: {}", pattern->partial ? "No" : "An", got,
                                pattern->partial ? "fits" : "does not fit", item->message(graph));
-        case Reason::NoAnchor: break;
+        default: break;
     }
     return fmt::format("No user of the nodes matched from {} can be the further output {}.", name,
                        describe(*pattern, 1));

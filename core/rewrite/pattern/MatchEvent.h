@@ -5,22 +5,33 @@
 
 namespace fxlens {
 
+/// Why a rule does not fire.
+enum class MissReason : std::uint8_t {
+    // The matcher's.
+    FunctionMismatch,
+    MultipleUsers,
+    ArgsStructure,
+    ConstantArgs,
+    KwargMismatch,
+    RepeatedPatternDiffers,
+    ExclusiveArgTwice,
+    ListMismatch,
+    NoAnchor,
+    // Those that refuse a match.
+    MutationRegion,
+    StreamBoundary,
+    UnsupportedType,
+    ExtraCheck,
+    Declined,
+    // Those that end a run.
+    Error,  ///< In the rule's own code.
+    Loop,
+};
+
 /// The first test that failed, in PyTorch's order of tests. It holds no text, because nearly all
 /// failures are never looked at.
 struct Mismatch {
-    enum class Reason : std::uint8_t {
-        FunctionMismatch,
-        MultipleUsers,
-        ArgsStructure,
-        ConstantArgs,
-        KwargMismatch,
-        RepeatedPatternDiffers,
-        ExclusiveArgTwice,
-        ListMismatch,
-        NoAnchor,
-    };
-
-    Reason reason;
+    MissReason reason;
     const PatternExpr* pattern;  ///< The part that did not fit.
     NodeId node;                 ///< Where matching stopped.
     Argument found;
@@ -32,7 +43,7 @@ struct Mismatch {
 };
 
 /// "multiple_users"
-std::string_view nameOf(Mismatch::Reason reason);
+std::string_view nameOf(MissReason reason);
 
 /// One move of the matcher.
 struct MatchEvent {

@@ -11,7 +11,6 @@ namespace fxlens {
 namespace {
 
 using Kind = PatternExpr::Kind;
-using Reason = Mismatch::Reason;
 using Move = MatchEvent::Result;
 
 /// What each part has matched so far. ListOf and RepeatedExpr start contexts of their own.
@@ -104,11 +103,11 @@ private:
         if (pattern.kind == Kind::Constant)
             return equalInPython(pattern.value, found)
                        ? note(Move::Fits, pattern, found, user)
-                       : fail({Reason::ConstantArgs, &pattern, user, found});
+                       : fail({MissReason::ConstantArgs, &pattern, user, found});
         if (const Argument* earlier = context.find(pattern))
-            return equalInPython(*earlier, found)
-                       ? note(Move::Same, pattern, found, user)
-                       : fail({Reason::RepeatedPatternDiffers, &pattern, user, found, *earlier});
+            return equalInPython(*earlier, found) ? note(Move::Same, pattern, found, user)
+                                                  : fail({MissReason::RepeatedPatternDiffers,
+                                                          &pattern, user, found, *earlier});
         if (!matchFirstTime(pattern, found, user, context)) return false;
         context.bound.emplace_back(&pattern, &found);
         return true;
@@ -126,7 +125,7 @@ private:
             case Kind::Exclusive:
                 for (const Argument* taken : context.exclusive)
                     if (equalInPython(*taken, found))
-                        return fail({Reason::ExclusiveArgTwice, &pattern, user, found});
+                        return fail({MissReason::ExclusiveArgTwice, &pattern, user, found});
                 context.exclusive.push_back(&found);
                 [[fallthrough]];
             case Kind::Named: match_.kwargs.emplace_back(pattern.name, found); break;
@@ -139,16 +138,16 @@ private:
     bool matchCall(const PatternExpr& pattern, const Argument& found, NodeId user,
                    Context& context) {
         const NodeId id = found.node();
-        if (id == NodeId::None) return fail({Reason::FunctionMismatch, &pattern, user, found});
+        if (id == NodeId::None) return fail({MissReason::FunctionMismatch, &pattern, user, found});
         const Call& call = graph_[id].call;
         const bool anyArguments = pattern.kind == Kind::VarArgs;
         if (!pattern.accepts(call) || !acceptsClassOf(pattern, graph_[id]) ||
             (!anyArguments && call.args.size() != pattern.args.size()))
-            return fail({Reason::FunctionMismatch, &pattern, id, found}, user);
+            return fail({MissReason::FunctionMismatch, &pattern, id, found}, user);
         if (pattern.users != PatternExpr::kAnyUsers &&
             std::ssize(graph_.users(id)) != pattern.users && !options_.anyUsers &&
             (context.countsUsersOfOutputs || !isOutput(pattern)))
-            return fail({Reason::MultipleUsers, &pattern, id, found}, user);
+            return fail({MissReason::MultipleUsers, &pattern, id, found}, user);
 
         const std::size_t first = leaves_.size();
         if (anyArguments) {
@@ -178,7 +177,7 @@ private:
 
     bool matchList(const PatternExpr& pattern, const Argument& found, NodeId user,
                    const Context& context) {
-        Mismatch failure{Reason::ListMismatch, &pattern, user, found};
+        Mismatch failure{MissReason::ListMismatch, &pattern, user, found};
         if (!found.isSequence()) return fail(std::move(failure));
         const Mark start = mark();
         Context shared = context.sharedPartsOnly();
@@ -231,7 +230,7 @@ private:
             context.bound.resize(bound);
             backtrack(before, output, candidate);
         }
-        return fail({Reason::NoAnchor, &output, match_.anchor});
+        return fail({MissReason::NoAnchor, &output, match_.anchor});
     }
 
     bool matchRepeated(const PatternExpr& inner, const Argument& found, NodeId user,
@@ -257,7 +256,7 @@ private:
     }
 
     /// PyTorch raises this one as an exception, so nothing backtracks over it.
-    bool isFatal() const { return failure_->reason == Reason::KwargMismatch; }
+    bool isFatal() const { return failure_->reason == MissReason::KwargMismatch; }
 
     /// Merges the captures from `added` on into those from `own` on, which must agree with them.
     bool mergeKwargs(std::size_t own, std::size_t added, const PatternExpr& part, NodeId user) {
@@ -266,7 +265,7 @@ private:
             for (std::size_t j = own; j < added; ++j) {
                 if (kwargs[j].first != kwargs[i].first) continue;
                 if (!equalInPython(kwargs[j].second, kwargs[i].second))
-                    return fail({Reason::KwargMismatch, &part, user,
+                    return fail({MissReason::KwargMismatch, &part, user,
                                  Argument::keyword(kwargs[i].first, kwargs[i].second),
                                  kwargs[j].second});
                 kwargs[j].second = std::move(kwargs[i].second);

@@ -60,10 +60,10 @@ std::optional<Keywords> keywordsFor(const PatternExpr& pattern, const Call& call
 
 }  // namespace
 
-std::optional<Mismatch::Reason> pairOperands(const PatternExpr& pattern, const Call& call,
-                                             std::vector<Leaf>& leaves) {
+std::optional<MissReason> pairOperands(const PatternExpr& pattern, const Call& call,
+                                       std::vector<Leaf>& leaves) {
     auto keywords = keywordsFor(pattern, call);
-    if (!keywords) return Mismatch::Reason::FunctionMismatch;
+    if (!keywords) return MissReason::FunctionMismatch;
     const auto key = [](const auto& entry) { return entry.first; };
     std::erase_if(*keywords, [&](const auto& keyword) {
         return std::ranges::count(pattern.kwargs, keyword.first, key) == 0;
@@ -84,7 +84,7 @@ std::optional<Mismatch::Reason> pairOperands(const PatternExpr& pattern, const C
         fits = std::none_of(leaves.begin() + first, leaves.end(), [](const Leaf& leaf) {
             return leaf.second->isSequence() || leaf.second->kind() == Argument::Kind::Dict;
         });
-    return fits ? std::nullopt : std::optional(Mismatch::Reason::ArgsStructure);
+    return fits ? std::nullopt : std::optional(MissReason::ArgsStructure);
 }
 
 bool acceptsClassOf(const PatternExpr& pattern, const Node& node) {

@@ -22,9 +22,7 @@ inline Outcome declined(std::string reason) { return {false, std::move(reason)};
 
 /// Why a rule does not fire at a node.
 struct Miss {
-    /// One of the matcher's reasons, or extra_check, mutation_region, unsupported_type, declined
-    /// or error.
-    std::string_view reason;
+    MissReason reason = MissReason::Declined;
     NodeId node = NodeId::None;  ///< Where matching stopped.
     std::string message;
     int line = 0;  ///< Of the pattern file: the check that refused, or the error.
@@ -33,7 +31,7 @@ struct Miss {
     std::optional<Mismatch> mismatch;
     Pattern pattern;  ///< What `mismatch` is about; for a second match, not the rule's own.
 
-    bool isError() const { return reason == "error"; }
+    bool isError() const { return reason == MissReason::Error; }
 };
 
 /// Both functions may throw InputError, for a line of the rule's file.

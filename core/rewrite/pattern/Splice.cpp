@@ -177,7 +177,7 @@ std::variant<Match, Miss> matchAgain(const Graph& graph, const Pattern& exact, N
     auto result = matchAt(graph, exact, anchor);
     if (auto* again = std::get_if<Match>(&result)) return std::move(*again);
     Miss miss = missOf(graph, exact, anchor, std::get<Mismatch>(std::move(result)));
-    miss.reason = "extra_check";
+    miss.reason = MissReason::ExtraCheck;
     miss.message = "In the second match, with the real shapes and constants, " + miss.message;
     return miss;
 }

@@ -211,6 +211,19 @@ private slots:
         QVERIFY(editor().toPlainText().contains("first == second"));
     }
 
+    void linksNameCommandsAndPanelsWhateverTheirKeys() {
+        QVERIFY(openLesson(6));
+        window_->command("step").setShortcut(Qt::Key_F11);
+        QVERIFY(clickLink("do:step"));
+        QTRY_VERIFY(document().history().canUndo());
+        for (const std::string_view verb : learn::kVerbs)
+            QVERIFY(verb == "restart" || !window_->command(shown(verb)).text().isEmpty());
+        for (const std::string_view coloring : learn::kColorings)
+            QVERIFY(window_->command("color-" + shown(coloring)).isCheckable());
+        for (const std::string_view title : learn::kPanels)
+            QVERIFY(window_->dock(shown(title)).widget());
+    }
+
     void theUsersOwnRulesComeBack() {
         QVERIFY(window_->open(samplePath("block_forward")));
         const QString own = "p = CallFunctionVarArgs(aten.relu.default)";
@@ -220,7 +233,7 @@ private slots:
         document().show(document().files()[0].graphs[0]);
         QVERIFY(settle());
         QCOMPARE(editor().toPlainText(), own);
-        QCOMPARE(document().shown().stepper.pipeline().size(), 1U);
+        QCOMPARE(document().stepper().pipeline().size(), 1U);
         QVERIFY(clickLink("do:step"));
         QTRY_VERIFY(document().history().canUndo());
         QVERIFY(editor().toPlainText().contains("def pull_out"));

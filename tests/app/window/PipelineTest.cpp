@@ -23,7 +23,7 @@ class PipelineTest : public QObject {
     std::unique_ptr<DrivenWindow> window_;
     Scratch scratch_;
 
-    Stepper& stepper() { return window_->document().shown().stepper; }
+    const Stepper& stepper() { return window_->document().stepper(); }
     std::string running() { return pipelineText(stepper().pipeline()); }
     std::string nextText() { return window_->panel<MatchPanel>().toPlainText().toStdString(); }
     template <class Widget>
@@ -108,7 +108,7 @@ private slots:
         };
         const Pass slow{.name = "slow",
                         .sweeps = {{.rules = {{"slow", pattern::anyNode(), slowly}}}}};
-        window_->document().setPipeline({&slow});
+        window_->document().setPipeline({std::make_shared<const Pass>(slow)});
         QVERIFY(stepper().pausedSearch());
         VERIFY_CONTAINS(nextText(), "has not ended");
         QTest::keyClick(window_.get(), Qt::Key_Escape);

@@ -261,7 +261,7 @@ private slots:
         QVERIFY(window_->open(files_[0].toStdString()));
         const OpenFile saved(openAnyBytes("saved", WorkspaceCopy(document).text()));
         QVERIFY(saved.problems.empty());
-        COMPARE_TEXT(printReadable(saved.graphs[saved.first]->stepper.graph()),
+        COMPARE_TEXT(printReadable(saved.graphs[saved.first]->stepper().graph()),
                      printReadable(document.graph()));
     }
 

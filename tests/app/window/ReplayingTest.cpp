@@ -127,7 +127,7 @@ private slots:
         window_->press(Qt::Key_F9);
         window_->press(Qt::Key_F5);
         QTRY_COMPARE(depth(), 2U);
-        QVERIFY(document().shown().stepper.breakpointHit());
+        QVERIFY(document().stepper().breakpointHit());
         QVERIFY(!answer(QMessageBox::Cancel,
                         [this] { window_->press(Qt::Key_W, Qt::ControlModifier); }));
         QVERIFY(document().isEmpty());
@@ -174,7 +174,7 @@ private slots:
             "@register_graph_pattern(CallFunction(aten.relu.default, Arg()), pass_dict=mine)\n"
             "def drop(match, x):\n    match.output_node().replace_all_uses_with(x)\n"
             "    match.erase_nodes()\n");
-        QTRY_VERIFY(!document().shown().stepper.isReplaying() && document().pending());
+        QTRY_VERIFY(!document().stepper().isReplaying() && document().pending());
         window_->press(Qt::Key_F10);
         QVERIFY(row("Your steps, after step 1").isValid());
         const QString text = editor.edit().toPlainText();

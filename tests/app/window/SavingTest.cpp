@@ -84,8 +84,7 @@ class SavingTest : public QObject {
         useStandInWorker();
         QVERIFY(openSample("fusion_run.fxlens"));
         window_->press(Qt::Key_F10);
-        document().commit(changeCallByHand(document().shown().stepper,
-                                           document().graph().find("relu"),
+        document().commit(changeCallByHand(document().stepper(), document().graph().find("relu"),
                                            "torch.ops.aten.tanh.default(mm)"));
 
         std::string layers = layeredGraphText(3);
@@ -99,7 +98,7 @@ class SavingTest : public QObject {
         document().select(document().graph().find("mm_0"));
         window_->press(Qt::Key_F9);
         window_->press(Qt::Key_F9, Qt::ShiftModifier);
-        document().shown().stepper.toggle({Breakpoint::Kind::Rule, "drop"});
+        document().toggle({Breakpoint::Kind::Rule, "drop"});
         window_->canvas().setFolding(Folding::Start::Unfolded);
 
         QVERIFY(openSample("mlp_flex_gemm.txt"));
@@ -135,21 +134,21 @@ class SavingTest : public QObject {
         QTRY_COMPARE(rules().toPlainText(), kRules);
         verifyTimingsInView();
         QTRY_VERIFY(window_->panel<RuleController>().isInUse());
-        COMPARE_TEXT(pipelineText(document().shown().stepper.pipeline()),
+        COMPARE_TEXT(pipelineText(document().stepper().pipeline()),
                      "pointless_view,mine,eliminate_dead_code");
         QVERIFY(!workspace().hasUnsavedWork());
 
         const OpenFile& file = document().shownFile();
         QCOMPARE(file.entries.size(), 4U);
         COMPARE_TEXT(file.entries[1].group, Lines{"fusion_run.fxlens", "compilation 0/0"});
-        const Stepper& run = file.graphs[1]->stepper;
+        const Stepper& run = file.graphs[1]->stepper();
         QVERIFY(run.isReplaying());
         QCOMPARE(run.recorded()->steps, 3U);
         QCOMPARE(run.history().size(), 5U);
         COMPARE_TEXT(run.graph()[run.graph().find("relu")].call.shortTarget(), "aten.tanh.default");
         COMPARE_TEXT(run.recorded()->misses.at(0).rule->name.text(), "squared_relu");
 
-        const Stepper& layers = file.graphs[2]->stepper;
+        const Stepper& layers = file.graphs[2]->stepper();
         const History& history = layers.history();
         QCOMPARE(history.size(), 4U);
         QVERIFY(history.step(history.children(StepId::Start).at(0)).cause.skipped);

@@ -65,7 +65,7 @@ void goThroughEveryStage(const Graph& graph) {
     const FilePasses rules(readPatternFile(std::string(embedded::exampleRules())));
     QVERIFY(!findMatches(graph, SubgraphId::Root, guardedRulesOf(rules.pipeline())).error);
 
-    Stepper& stepper = document.shown().stepper;
+    const Stepper& stepper = document.stepper();
     document.commit(changeCallByHand(stepper, graph.find("a0"), "torch.ops.aten.abs.default(x)"));
     QCOMPARE(judgeLine(document.history()).size(), 1U);
     QVERIFY(std::ranges::count(diffGraphs(graph, document.graph()), NodeDiff::Kind::Same,
@@ -78,13 +78,13 @@ void goThroughEveryStage(const Graph& graph) {
 
     // Some firings of each pass: finding the first is what walks the chain.
     for (const Pass& pass : passCatalog()) {
-        stepper.setPipeline({&builtInPass(pass)});
-        for (int i = 0; i < 2; ++i) stepper.apply();
+        document.setPipeline({builtInPass(pass)});
+        for (int i = 0; i < 2; ++i) document.apply();
         QVERIFY(!stepper.error());
-        stepper.goTo(StepId::Start);
+        document.goTo(StepId::Start);
     }
     const OpenFile saved(openAnyBytes("saved", WorkspaceCopy(document).text()));
-    QCOMPARE(saved.graphs.at(0)->stepper.history().size(), document.history().size());
+    QCOMPARE(saved.graphs.at(0)->stepper().history().size(), document.history().size());
 }
 
 }  // namespace

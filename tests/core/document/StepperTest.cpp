@@ -1,4 +1,4 @@
-#include "core/document/Stepper.h"
+#include "core/document/stepping/Stepper.h"
 
 #include "core/document/inspect/StepDiff.h"
 #include "core/ir/print/ReadablePrinter.h"

@@ -35,7 +35,7 @@ private slots:
             QVERIFY(line.size() < text.size() / 3);
         const OpenFile back = opened(text);
         QVERIFY(back.problems.empty());
-        COMPARE_TEXT(printReadable(back.graphs[0]->stepper.graph()),
+        COMPARE_TEXT(printReadable(back.graphs[0]->stepper().graph()),
                      printReadable(document.graph()));
     }
 
@@ -56,9 +56,9 @@ private slots:
         Document document;
         document.add(opened(layeredGraphText(2)));
         document.setPipeline(parsePipeline(text));
-        COMPARE_TEXT(pipelineText(reopened(document).graphs[0]->stepper.pipeline()), text);
+        COMPARE_TEXT(pipelineText(reopened(document).graphs[0]->stepper().pipeline()), text);
         document.setPipeline({});
-        QVERIFY(reopened(document).graphs[0]->stepper.pipeline().empty());
+        QVERIFY(reopened(document).graphs[0]->stepper().pipeline().empty());
     }
 
     void aTimingOutlivesAFigureThatJsonCannotHold() {
@@ -107,7 +107,7 @@ private slots:
             QCOMPARE(std::ranges::count(whole, readFile(path, SIZE_MAX)), 1);
         }
         QVERIFY(after.save(path).empty());
-        QCOMPARE(indexOf(OpenFile(openAnyFile(path)).graphs[0]->stepper.history().current()), 1U);
+        QCOMPARE(indexOf(OpenFile(openAnyFile(path)).graphs[0]->history().current()), 1U);
     }
 
     void aSaveThatFailsNamesTheCause() {

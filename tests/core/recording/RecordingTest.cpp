@@ -57,7 +57,7 @@ Lines outlineOf(const Timeline& timeline, std::size_t row = 0, const std::string
 void work(Document& document) {
     document.add(opened(kRun));
     document.apply();
-    document.commit(changeCallByHand(document.shown().stepper, document.graph().find("relu"),
+    document.commit(changeCallByHand(document.stepper(), document.graph().find("relu"),
                                      "torch.ops.aten.tanh.default(mm)"));
     document.add(OpenFile(openAnyBytes("layers.txt", layeredGraphText(3))));
     document.setPipeline(parsePipeline("pointless_view"));
@@ -68,7 +68,7 @@ void work(Document& document) {
     document.undo();
     OpenGraph& graph = document.shown();
     const NodeId mm = document.graph().find("mm_0");
-    graph.stepper.toggle({Breakpoint::Kind::Node, "mm_0", mm});
+    document.toggle({Breakpoint::Kind::Node, "mm_0", mm});
     const gpu::Report report{.device = "Test card", .node = "mm_0", .fused = {12.5, 12, 13}};
     graph.profiles[mm] = std::make_shared<ProfileState>(
         ProfileState{.cuda = "// kernel", .report = report, .sweep = {{128, report}}});
@@ -81,7 +81,7 @@ void verifyWork(const OpenFile& file) {
     QCOMPARE(file.entries.size(), 3U);
     QCOMPARE(file.first, 2U);
     COMPARE_TEXT(file.entries[1].group, Lines{"fusion_run.fxlens", "compilation 0/0"});
-    const Stepper& run = file.graphs[1]->stepper;
+    const Stepper& run = file.graphs[1]->stepper();
     QVERIFY(run.isReplaying());
     QCOMPARE(run.recorded()->steps, 3U);
     QCOMPARE(run.history().depth(run.history().current()), 2U);
@@ -89,15 +89,15 @@ void verifyWork(const OpenFile& file) {
     COMPARE_TEXT(run.recorded()->misses.at(0).rule->name.text(), "squared_relu");
 
     const OpenGraph& graph = *file.graphs[2];
-    const History& history = graph.stepper.history();
+    const History& history = graph.history();
     QCOMPARE(history.size(), 4U);
     QVERIFY(history.step(history.children(StepId::Start).at(0)).cause.skipped);
     QCOMPARE(indexOf(history.current()), 2U);
     QCOMPARE(indexOf(history.redoTarget()), 3U);
-    QCOMPARE(graph.stepper.pipeline().size(), 1U);
-    COMPARE_TEXT(graph.stepper.pipeline()[0]->name.text(), "pointless_view");
+    QCOMPARE(graph.stepper().pipeline().size(), 1U);
+    COMPARE_TEXT(graph.stepper().pipeline()[0]->name.text(), "pointless_view");
     const NodeId mm = history.graph().find("mm_0");
-    QCOMPARE(graph.stepper.breakpoints().at(0).node, mm);
+    QCOMPARE(graph.stepper().breakpoints().at(0).node, mm);
     const ProfileState& profile = *graph.profiles.at(mm);
     QCOMPARE(profile.report.value_or(gpu::Report()).fused.median, 12.5);
     COMPARE_TEXT(profile.sweep.at(128).device, "Test card");
@@ -144,10 +144,10 @@ private slots:
         document.redo();
         QCOMPARE(indexOf(document.history().current()), 7U);
 
-        Stepper& stepper = document.shown().stepper;
-        stepper.goTo(StepId::Start);
-        stepper.toggle({Breakpoint::Kind::Rule, "pointless_view"});
-        QVERIFY(!stepper.run({}, std::chrono::minutes(1)));
+        const Stepper& stepper = document.stepper();
+        document.goTo(StepId::Start);
+        document.toggle({Breakpoint::Kind::Rule, "pointless_view"});
+        QVERIFY(!document.run({}, std::chrono::minutes(1)));
         QCOMPARE(indexOf(document.history().current()), 3U);
         QVERIFY(stepper.breakpointHit());
         QCOMPARE(document.history().size(), stepper.recorded()->steps + 1);
@@ -156,17 +156,18 @@ private slots:
     void theRulesOfTheMomentMissAsTheyDidInPyTorch() {
         Document document;
         document.add(opened(kRun));
-        Stepper& stepper = document.shown().stepper;
+        const Stepper& stepper = document.stepper();
         const auto whyNot = [&](const char* node) {
             const std::vector<Answer> answers = stepper.answersAt(stepper.graph().find(node), 1);
             if (answers.empty()) return std::string("no rule");
             const auto& near = answers[0].near;
-            return near ? std::string(near->miss.reason) + ": " + near->miss.message : "matches";
+            return near ? std::string(nameOf(near->miss.reason)) + ": " + near->miss.message
+                        : "matches";
         };
         VERIFY_CONTAINS(whyNot("mul_3"), "matches");
         VERIFY_CONTAINS(whyNot("mul_2"), "extra_check: The check fills_a_warp");
         VERIFY_CONTAINS(whyNot("mul_1"), "multiple_users");
-        stepper.goTo(StepId{3});
+        document.goTo(StepId{3});
         VERIFY_CONTAINS(whyNot("mul_2"), "no rule");
     }
 
@@ -196,7 +197,7 @@ private slots:
         document.add(openedText(
             tinyWith(R"({"type":"step","graph":0,"source":"p.py:1","edits":[["move",1,0],)"
                      R"(["origin",1,{"tags":"backend\t'npu'"}]]})")));
-        const auto lines = diffOf(document.shown().stepper, *document.pending());
+        const auto lines = diffOf(document.stepper(), *document.pending());
         VERIFY_CONTAINS(lines.at(0).code, "# before output");
         VERIFY_CONTAINS(lines.at(1).code, "# before x, backend: 'npu'");
     }
@@ -217,7 +218,7 @@ private slots:
         const std::string text = projectText(kRun);
         const QByteArray windows =
             "\xEF\xBB\xBF" + QByteArray::fromStdString(text).replace("\n", "\r\n");
-        QCOMPARE(openedText(windows.toStdString()).graphs[1]->stepper.recorded()->steps, 3U);
+        QCOMPARE(openedText(windows.toStdString()).graphs[1]->stepper().recorded()->steps, 3U);
         const OpenFile both =
             openedText(tinyWith("{\"type\":\"st") + text + "{\"type\":\"new\"}\n");
         QCOMPARE(both.entries.size(), 3U);
@@ -332,15 +333,15 @@ private slots:
                  "{'k': (None, True)}, slice(1, None, 2), 2j, d = device(type='cuda', index=0))",
                  "b = aten.neg.default(x)", "return [a]"}))));
         for (const OpenFile& file : document.files()) {
-            Stepper& stepper = file.graphs[0]->stepper;
-            stepper.run({}, std::chrono::minutes(1));
-            stepper.setPipeline(parsePipeline("fuse_flex_gemm"));
-            stepper.run({}, std::chrono::minutes(1));
+            document.show(file.graphs[0]);
+            document.run({}, std::chrono::minutes(1));
+            document.setPipeline(parsePipeline("fuse_flex_gemm"));
+            document.run({}, std::chrono::minutes(1));
         }
         const OpenFile back = openedText(WorkspaceCopy(document).text());
         for (std::size_t at = 0; at < document.files().size(); ++at) {
-            History before = document.files()[at].graphs[0]->stepper.history();
-            History after = back.graphs.at(at)->stepper.history();
+            History before = document.files()[at].graphs[0]->history();
+            History after = back.graphs.at(at)->stepper().history();
             QCOMPARE(after.size(), before.size());
             for (std::size_t state = 0; state < before.size(); ++state) {
                 before.goTo(static_cast<StepId>(state));

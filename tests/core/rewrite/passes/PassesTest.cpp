@@ -142,6 +142,24 @@ Lines attentionLines() {
             "return (o,)"};
 }
 
+struct RuleResult {
+    bool fires;
+    std::string reason;
+};
+
+/// What each rule that is about the node's operator would do there.
+std::vector<RuleResult> verdictsAt(History& history, const Pipeline& pipeline, NodeId node) {
+    std::vector<RuleResult> verdicts;
+    for (const GuardedRule& guarded : guardedRulesOf(pipeline)) {
+        if (!guarded.rule.pattern->accepts(history.graph()[node].call)) continue;
+        Rewriter rewriter = history.rewriter();
+        const auto outcome = guarded.run(rewriter, node);
+        const auto* miss = std::get_if<Miss>(&outcome);
+        verdicts.push_back({!miss, miss ? miss->message : std::get<std::string>(outcome)});
+    }
+    return verdicts;
+}
+
 }  // namespace
 
 class PassesTest : public QObject {
@@ -294,7 +312,7 @@ private slots:
             "register_replacement(from_cos, lambda x: " +
             second.toStdString() + ", [torch.empty(4)], fwd_only, rules)"));
         Pipeline pipeline = file.pipeline();
-        pipeline.push_back(&repeatPass());
+        pipeline.push_back(repeatPass());
         History history(annotated(kInput, {"a = aten.sin.default(x)", "return (a,)"}));
         VERIFY_CONTAINS(errorOf([&] { runPipeline(history, pipeline); }), message.toStdString());
     }

@@ -1,0 +1,132 @@
+#include "core/document/stepping/StepSource.h"
+
+#include <unordered_map>
+
+#include "core/recording/Recording.h"
+
+namespace fxlens {
+namespace {
+
+StepId after(StepId state) { return static_cast<StepId>(indexOf(state) + 1); }
+
+class PassSource final : public StepSource {
+public:
+    explicit PassSource(Pipeline pipeline) : pipeline_(std::move(pipeline)) {}
+    Kind kind() const override { return Kind::Passes; }
+
+    void lookAhead(History& history, const Breakpoints& /*breakpoints*/,
+                   Deadline deadline) override {
+        here_ =
+            &positions_.try_emplace(history.current(), Position{PassRun(pipeline_)}).first->second;
+        if (pausedSearch()) here_->pending = here_->past.next(history, deadline);
+    }
+    const Step* pending() const override { return here_->pending ? &*here_->pending : nullptr; }
+    void apply(History& history) override { take(history, *pending()); }
+    void skip(History& history) override {
+        Step skipped{pending()->cause};
+        skipped.cause.skipped = true;
+        take(history, std::move(skipped));
+    }
+    bool canSkip() const override { return true; }
+
+    const PassRun* pausedSearch() const override {
+        return pending() || here_->past.hasEnded() ? nullptr : &here_->past;
+    }
+    const Miss* error() const override { return here_->past.error(); }
+    std::string_view endText() const override { return "The chosen passes have no match left."; }
+
+    const Pipeline& pipeline() const override { return pipeline_; }
+    bool canFire(const Rule& rule) const override { return rule.rewrite != nullptr; }
+    std::vector<Name> ruleNames() const override {
+        std::vector<Name> names;
+        for (const GuardedRule& guarded : guardedRulesOf(pipeline_))
+            if (canFire(guarded.rule)) names.push_back(guarded.rule.name);
+        return names;
+    }
+
+private:
+    /// Where the pipeline stands in a state.
+    struct Position {
+        PassRun past;  ///< Just after the pending firing, or where the search for it paused.
+        /// Kept, so that coming back gives the new nodes the same ids and names.
+        std::optional<Step> pending;
+        bool resumed = false;  ///< Else the pipeline started afresh here.
+    };
+
+    void take(History& history, Step step) {
+        const auto known = positions_.find(history.commit(std::move(step)));
+        if (known == positions_.end() || !known->second.resumed)
+            positions_.insert_or_assign(history.current(), Position{here_->past, {}, true});
+    }
+
+    Pipeline pipeline_;
+    std::unordered_map<StepId, Position> positions_;
+    Position* here_ = nullptr;
+};
+
+class RecordingSource final : public StepSource {
+public:
+    explicit RecordingSource(std::shared_ptr<const RecordedGraph> run) : run_(std::move(run)) {}
+    Kind kind() const override { return Kind::Recording; }
+
+    /// Passes over firings that changed nothing, unless they hit a breakpoint.
+    void lookAhead(History& history, const Breakpoints& breakpoints,
+                   Deadline /*deadline*/) override {
+        here_ = history.current();
+        next_ = after(here_);
+        while (run_->isIdle(next_) && !firstHit(breakpoints, history.graph(), history.step(next_)))
+            next_ = after(next_);
+        // On the user's own branch, the rules are those of the moment at which it left the run.
+        StepId moment = here_;
+        while (!run_->isOfRun(moment)) moment = history.parent(moment);
+        pipeline_ = run_->rulesBetween(
+            moment, moment == here_ ? static_cast<StepId>(indexOf(next_) - 1) : moment);
+    }
+    const Step* pending() const override {
+        return run_->isOfRun(next_) ? &run_->history.step(next_) : nullptr;
+    }
+    void apply(History& history) override { history.goTo(next_); }
+    std::string_view endText() const override {
+        return run_->isOfRun(here_)
+                   ? "The recorded run has no change left in this graph."
+                   : "This is a branch of your own. Choose passes to step through it.";
+    }
+
+    const Pipeline& pipeline() const override { return pipeline_; }
+    bool canFire(const Rule& /*rule*/) const override { return true; }
+    std::string doubtAbout(Name rule, NodeId anchor) const override {
+        return run_->doubtAbout(rule, anchor, here_);
+    }
+    std::vector<Name> ruleNames() const override {
+        std::vector<Name> names;
+        for (StepId at = after(StepId::Start); run_->isOfRun(at); at = after(at))
+            if (const Name rule = run_->history.step(at).cause.rule; !rule.empty())
+                names.push_back(rule);
+        return names;
+    }
+    std::optional<std::vector<NodeId>> firingsToCome(const Graph& graph) const override {
+        std::vector<NodeId> anchors;
+        for (StepId at = next_; run_->isOfRun(at); at = after(at))
+            if (const Step& step = run_->history.step(at);
+                !step.edits.empty() && graph.contains(step.cause.anchor))
+                anchors.push_back(step.cause.anchor);
+        return anchors;
+    }
+
+private:
+    std::shared_ptr<const RecordedGraph> run_;
+    StepId here_ = StepId::Start, next_ = StepId::Start;
+    Pipeline pipeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<StepSource> stepsOf(Pipeline pipeline) {
+    return std::make_unique<PassSource>(std::move(pipeline));
+}
+
+std::unique_ptr<StepSource> stepsOf(std::shared_ptr<const RecordedGraph> recorded) {
+    return std::make_unique<RecordingSource>(std::move(recorded));
+}
+
+}  // namespace fxlens
