@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/Targets.h"
 #include "core/ops/Effects.h"
 #include "core/ops/Operator.h"
 
@@ -37,7 +38,10 @@ NodeId viewedBy(const Graph& graph, NodeId id) {
 }
 
 bool isView(const Graph& graph, NodeId id) {
-    return familyOf(graph[id].call) == Family::View && viewedBy(graph, id) != NodeId::None;
+    const Call& call = graph[id].call;
+    if (familyOf(call) != Family::View || graph.inputs(id).empty()) return false;
+    return call.calls(target::kGetItem) ? viewedBy(graph, id) != NodeId::None
+                                        : graph.precedes(graph.inputs(id)[0], id);
 }
 
 NodeId baseOf(const Graph& graph, NodeId id) {

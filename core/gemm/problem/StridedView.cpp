@@ -53,6 +53,7 @@ TensorMeta metaOf(const StridedView& view) {
 
 Extents numbersOf(const Sizes& sizes) {
     Extents numbers;
+    numbers.reserve(sizes.size());
     for (const Sym& size : sizes) numbers.push_back(size.constant().value_or(-1));
     return numbers;
 }
@@ -120,8 +121,9 @@ View throughView(const Graph& graph, NodeId id, StridedView base) {
     }
     std::map<NodeId, Value> values;
     for (const NodeId input : graph.inputs(id))
-        values[input] = substituted(graph[input].stated, graph.bindings());
-    values[call.args[0].node()] = metaOf(base);
+        values[input] = input == call.args[0].node()
+                            ? metaOf(base)
+                            : substituted(graph[input].stated, graph.bindings());
     const Value result = derive(
                              call, [&](NodeId input) -> const Value& { return values[input]; },
                              NodeId::None, graph.bindings())
@@ -156,10 +158,12 @@ StridedView rowMajor(Extents shape) {
 }
 
 View broadcastTo(StridedView view, const Extents& shape) {
-    const Derived spread = meta::guarded(
-        [&] { return Derived{meta::expanded(metaOf(view), {shape.begin(), shape.end()})}; });
-    if (!spread.value.tensor()) return std::nullopt;
-    view.stride = numbersOf(meta::strides(*spread.value.tensor()));
+    if (view.shape != shape) {
+        const Derived spread = meta::guarded(
+            [&] { return Derived{meta::expanded(metaOf(view), {shape.begin(), shape.end()})}; });
+        if (!spread.value.tensor()) return std::nullopt;
+        view.stride = numbersOf(meta::strides(*spread.value.tensor()));
+    }
     for (std::size_t i = 0; i < shape.size(); ++i)
         if (shape[i] == 1) view.stride[i] = 0;
     view.shape = shape;
