@@ -107,7 +107,8 @@ Effects ofBodies(const Graph& graph, const Call& call) {
     for (std::size_t i = 0; i < bodies.size(); ++i) {
         std::ranges::copy(graph.children(bodies[i]), std::back_inserter(bodies));
         for (const NodeId id : graph.nodes(bodies[i])) {
-            if (!bodiesOf(graph, graph[id].call).empty()) continue;
+            const Call& nested = graph[id].call;
+            if (!higherOrderName(nested).empty() && !bodiesOf(graph, nested).empty()) continue;
             const Effects inner = effectsOf(graph, id);
             effects.draws = std::max(effects.draws, inner.draws);
             effects.other = std::max(effects.other, inner.other);
@@ -140,10 +141,32 @@ Effects ofHigherOrder(const Graph* graph, const Call& call, std::string_view nam
     return effects;
 }
 
+/// Whether each call of an overload at most views its first operand; empty if its arguments decide.
+/// Nearly all nodes are such calls, and fusion asks about hundreds for each GEMM.
+std::optional<bool> onlyViews(Op kind, Name target) {
+    const Callee& callee = calleeOf(kind, target);
+    if (!callee.exact || callee.exact->name != callee.name) return std::nullopt;
+    const Operator& op = *callee.exact;
+    if (op.is(trait::kRandom) || op.is(trait::kUpdatesStatistics)) return std::nullopt;
+    Call probe{kind, target};
+    for (std::size_t i = 0; i < op.schema.parameters.size(); ++i)
+        probe.args.emplace_back(static_cast<NodeId>(i));
+    const Effects effects = bySchema(probe, op.schema, &op);
+    if (op.schema.isMutable() || effects.other != No) return std::nullopt;
+    if (effects.aliased.empty()) return false;
+    return effects.aliased == std::vector{probe.args[0].node()} ? std::optional(true)
+                                                                : std::nullopt;
+}
+
 Effects ofCall(const Graph* graph, const Call& call) {
     static const Name out = "out", inPlace = "inplace";
     if (call.op == Op::CallModule) return unknownEffects(call);
     if (call.op != Op::CallFunction && call.op != Op::CallMethod) return {};
+    if (const auto views = perTarget<onlyViews>(call.op, call.target)) {
+        if (!*views) return {};
+        if (!call.args.empty() && call.args[0].node() != NodeId::None)
+            return {.aliases = Yes, .aliased = {call.args[0].node()}};
+    }
     const Callee& callee = calleeOf(call);
     const Operator* op = callee.namesake;
     if (!op) {
