@@ -76,9 +76,11 @@ void addPythonPass(Workbench& bench, const TimelinePanel& timeline) {
 /// A recorded run nests deeply and has long names, so the first one widens the timeline.
 void makeRoomForRecordings(Workbench& bench) {
     QDockWidget* dock = &bench.dock("Timeline");
-    bench.document().afterShowing(dock, [&bench, dock, done = std::make_shared<bool>()] {
-        if (*done || bench.document().isEmpty() || !bench.document().stepper().canReplay()) return;
-        *done = true;
+    bench.document().afterShowing(dock, [&bench, dock] {
+        if (dock->property("widened").toBool() || bench.document().isEmpty() ||
+            !bench.document().stepper().canReplay())
+            return;
+        dock->setProperty("widened", true);
         const int wanted = std::min(dock->fontMetrics().height() * 25, bench.width() * 27 / 100);
         if (dock->width() < wanted) bench.resizeDocks({dock}, {wanted}, Qt::Horizontal);
     });
