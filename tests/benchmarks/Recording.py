@@ -1,10 +1,11 @@
-"""Times a training compile of a 32-layer decoder with and without the recorder, in CPU seconds.
+"""Times a training compile of a 32-layer decoder plain, recorded and checked, in CPU seconds.
 
 python tests/benchmarks/Recording.py OUT.fxlens [--layers 32] [--rounds 1] [--fxlens PROGRAM]
+    [--kernels]
 
 The clock covers Dynamo, AOTAutograd and all of Inductor's passes, forward and backward. It leaves
-out imports, lowering and code generation, which the recorder does not touch and which would only
-make the ratio smaller.
+out imports, lowering and code generation, which only make the ratios smaller, unless `--kernels`
+is given. The C++ compiler's time never counts.
 """
 
 import argparse
@@ -16,10 +17,10 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TARGET_RATIO, TARGET_OPENING_SECONDS = 1.35, 1.0
+TARGET_RATIO, TARGET_CHECK_RATIO, TARGET_OPENING_SECONDS = 1.35, 2.0, 1.0
 
 
-def compile_once(layers):
+def compile_once(layers, kernels):
     sys.path.insert(0, str(ROOT / "tests/app/python"))
     import torch
     import torch._inductor.compile_fx
@@ -69,14 +70,16 @@ def compile_once(layers):
 
     tables = [torch.randn(length, width // heads) for _ in range(2)] + [torch.randn(length, length)]
     start = time.process_time()
-    compiled(model)(torch.randn(2, length, width), *tables).backward()
-    print(time.process_time() - start)
+    (torch.compile if kernels else compiled)(model)(
+        torch.randn(2, length, width), *tables
+    ).backward()
+    print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
 
 
-def seconds_of(*commands):
-    """They run side by side, so that a busy machine slows both alike."""
+def costs_of(*commands):
+    """Seconds and bytes. They run side by side, so that a busy machine slows all alike."""
     running = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
-    return [float(process.communicate()[0].split()[-1]) for process in running]
+    return [tuple(map(float, process.communicate()[0].split()[-2:])) for process in running]
 
 
 def children_seconds():
@@ -92,19 +95,34 @@ def main():
     parser.add_argument(
         "--fxlens", help="the program, to time how long the recording takes to open"
     )
+    parser.add_argument("--kernels", action="store_true", help="generate and run Inductor's code")
     options = parser.parse_args()
     if options.output is None:
-        return compile_once(options.layers)
+        return compile_once(options.layers, options.kernels)
 
-    plain = [sys.executable, __file__, "--layers", str(options.layers)]
-    recorder = [sys.executable, ROOT / "app/python/fxlens", "record", "-o", options.output]
-    ratios = []
+    plain = [sys.executable, __file__, "--layers", str(options.layers)] + [
+        "--kernels"
+    ] * options.kernels
+    recorder = [sys.executable, ROOT / "app/python/fxlens", "record", "-o"]
+    checked_output = Path(options.output).with_suffix(".checked.fxlens")
+    ratios, check_ratios = [], []
     for _ in range(options.rounds):
-        without, recorded = seconds_of(plain, [*recorder, "--", *plain])
+        (without, _), (recorded, memory), (checked, checked_memory) = costs_of(
+            plain,
+            [*recorder, options.output, "--", *plain],
+            [*recorder, checked_output, "--check", "--", *plain],
+        )
         ratios.append(recorded / without)
         print(f"unrecorded {without:.1f} s, recorded {recorded:.1f} s: {ratios[-1]:.2f} times")
-    print(f"{Path(options.output).stat().st_size / 1e6:.1f} MB")
+        check_ratios.append(max(checked / recorded, checked_memory / memory))
+        print(
+            f"checked {checked:.1f} s: {checked / recorded:.2f} times the recorded run; "
+            f"peak {checked_memory / 1e6:.0f} MB: {checked_memory / memory:.2f} times"
+        )
+    sizes = [Path(each).stat().st_size / 1e6 for each in (options.output, checked_output)]
+    print(f"{sizes[0]:.1f} MB, and {sizes[1]:.1f} MB with the check")
     met = statistics.median(ratios) <= TARGET_RATIO
+    met = met and statistics.median(check_ratios) <= TARGET_CHECK_RATIO
     if options.fxlens:
         before = children_seconds()
         subprocess.run(

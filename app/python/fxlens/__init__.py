@@ -13,10 +13,22 @@ if TYPE_CHECKING:
 __all__ = ["__version__", "record"]
 
 
-def record(path: str | PathLike[str], *, use_caches: bool = False) -> AbstractContextManager[None]:
+def record(
+    path: str | PathLike[str],
+    *,
+    use_caches: bool = False,
+    check: bool = False,
+    check_tracing: bool = False,
+    reproducer_data: bool = False,
+    profile: bool = False,
+) -> AbstractContextManager[None]:
     """Records the passes that this process runs inside a `with` block, into the file `path`.
 
     The passes run even on a graph that PyTorch has cached, unless `use_caches`.
+    `check` runs each stage on the tensors of a graph's first call in the block, and records the
+    verdicts. `check_tracing` adds Dynamo's tracing, which calls the function again.
+    `reproducer_data` lets a fault's reproducer hold the tensors. `profile` times the kernels.
+
     With several ranks each writes a file of its own: `run.fxlens` becomes `run.rank0.fxlens`.
     If another process is writing `path`, this one writes `run.PID.fxlens`.
 
@@ -26,4 +38,11 @@ def record(path: str | PathLike[str], *, use_caches: bool = False) -> AbstractCo
     from ._launch._activation import recording
     from ._record._options import RecordOptions
 
-    return recording(path, RecordOptions(use_caches=use_caches))
+    options = RecordOptions(
+        use_caches=use_caches,
+        check=check,
+        check_tracing=check_tracing,
+        reproducer_data=reproducer_data,
+        profile=profile,
+    )
+    return recording(path, options)

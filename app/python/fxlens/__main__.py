@@ -18,7 +18,7 @@ def main() -> int:
     record = verbs.add_parser(
         "record",
         help="run a command, and record what torch.compile does to its graphs",
-        usage="python -m fxlens record -o OUT [--use-caches] -- COMMAND...",
+        usage="python -m fxlens record -o OUT [OPTIONS] -- COMMAND...",
     )
     record.add_argument("-o", "--output", metavar="OUT", required=True, help="the file to write")
     record.add_argument(
@@ -26,6 +26,13 @@ def main() -> int:
         action="store_true",
         help="let PyTorch take graphs from its caches; a hit runs no passes",
     )
+    for flag, text in {
+        "--check": "run each stage on the run's own tensors, and record the verdicts",
+        "--check-tracing": "check Dynamo's tracing too, which calls your function again",
+        "--reproducer-data": "check, and let a fault's reproducer hold the run's tensors",
+        "--profile": "time the kernels that Inductor made",
+    }.items():
+        record.add_argument(flag, action="store_true", help=text)
     # How the fxlens program hands over all of RecordOptions.
     record.add_argument("--options", type=json.loads, default={}, help=argparse.SUPPRESS)
     record.add_argument("command", nargs=argparse.REMAINDER, help="such as: python train.py")

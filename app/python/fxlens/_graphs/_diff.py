@@ -28,6 +28,7 @@ class Followed(Protocol):
     def root(self) -> ShadowGraph: ...
     def node_id(self, node: Node) -> int: ...
     def read_value(self, node: Node, shadow: Shadow) -> None: ...
+    def call_was_read(self, node: Node, shadow: Shadow) -> None: ...
 
 
 def _longest_ascending(shadows: Sequence[Shadow]) -> set[Shadow]:
@@ -228,6 +229,7 @@ class Diff:
             kwargs += [name, encoder.argument(given, mention)]
         shadow.call = [encoder.target(node.op), encoder.target(node.target), args, kwargs]
         shadow.inputs = inputs
+        self._history.call_was_read(node, shadow)
 
     def read_new_nodes(self) -> list[tuple[Node, Shadow, list[Any]]]:
         """Each with its form in the file."""

@@ -6,7 +6,7 @@ import itertools
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch.fx import Graph, GraphModule, Node
@@ -77,6 +77,15 @@ class Numbering:
         return self.given.pop(thing) if thing in self.given else next(fresh)
 
 
+class Observer(Protocol):
+    """Keeps a history's live objects, where the file keeps their spelling."""
+
+    def read(self, node: Node, shadow: Shadow) -> None: ...
+    def started(self, snapshot: Record) -> None: ...
+    def has_new_attributes(self) -> bool: ...
+    def stepped(self, edits: list[Edit], is_users: bool, outermost: int | None) -> None: ...
+
+
 class History:
     def __init__(
         self,
@@ -99,6 +108,7 @@ class History:
         self.touched: dict[Node, None] = {}
         self.reordered = False
         self.before_edit: Callable[[], None] | None = None
+        self.observer: Observer | None = None
         self.root = self._body(type(graph.owning_module).__name__, graph)
 
     def _body(self, name: str, graph: Graph) -> Body:
@@ -123,6 +133,10 @@ class History:
 
     def node_id(self, node: Node) -> int:
         return self._numbering.take(node, self._numbering.nodes)
+
+    def call_was_read(self, node: Node, shadow: Shadow) -> None:
+        if self.observer is not None:
+            self.observer.read(node, shadow)
 
     def read_value(self, node: Node, shadow: Shadow) -> None:
         wishes, claimed = iter(shadow.storages), []

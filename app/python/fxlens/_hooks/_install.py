@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .._record import _session
-from . import _edit_hooks, _matcher_hooks, _pass_hooks, _replace_hooks
+from . import _edit_hooks, _kernel_hooks, _matcher_hooks, _pass_hooks, _replace_hooks
 from ._imports import after_import
 
 
@@ -38,7 +38,8 @@ def _all_hooks() -> list[Hook]:
     no_firings = "Firings of this kind of rule are merged into one step of their pass."
     no_misses = "Misses are not recorded."
     no_pass = "These passes are not recorded."
-    named = passes.named_pass
+    no_kernels = "Kernels are not recorded."
+    kernels, named = _kernel_hooks, passes.named_pass
     table: dict[str, list[tuple[str, Callable[..., Any], int, str | None]]] = {
         "torch.fx.graph": [
             ("Graph.create_node", edits.create_node, 1, slower),
@@ -74,7 +75,25 @@ def _all_hooks() -> list[Hook]:
         "torch._inductor.codecache": [
             ("FxGraphHashDetails.__init__", passes.cache_key, 1, "A cached graph runs no passes."),
         ],
-        "torch._inductor.graph": [("GraphLowering.run", passes.lowering, 1, None)],
+        "torch._inductor.freezing": [("freeze", passes.freezing, 2, unnamed)],
+        "torch._inductor.graph": [
+            ("GraphLowering.run", kernels.lowering, 1, no_kernels),
+            ("GraphLowering.codegen", kernels.generation, 1, no_kernels),
+            ("GraphLowering.compile_to_module", kernels.module, 1, None),
+        ],
+        "torch._inductor.scheduler": [
+            ("BaseSchedulerNode.mark_run", kernels.marked, 1, "Kernels lack their nodes."),
+            ("Scheduler.codegen_extern_call", kernels.library_call, 2, no_kernels),
+        ],
+        "torch._inductor.codegen.wrapper": [
+            (
+                "PythonWrapperCodegen.define_kernel",
+                kernels.definition,
+                3,
+                "Kernels lack their source.",
+            ),
+            ("PythonWrapperCodegen.generate_kernel_call", kernels.generated_call, 2, no_kernels),
+        ],
         "torch._inductor.fx_passes.pre_grad": [
             ("fuse_fx", named, 1, None),
             ("stable_topological_sort", named, 1, None),
@@ -145,7 +164,7 @@ def _wrapper(original: Callable[..., Any], hook: Hook, leading: list[str]) -> Ca
     @functools.wraps(original)
     def hooked(*args: Any, **kwargs: Any) -> Any:
         session = _session.active
-        if session is None:
+        if session is None or (session.muted_threads and session.is_muted()):
             return original(*args, **kwargs)
         while len(args) < reads:  # the hook takes these by position
             if len(args) >= len(leading) or leading[len(args)] not in kwargs:
@@ -154,6 +173,11 @@ def _wrapper(original: Callable[..., Any], hook: Hook, leading: list[str]) -> Ca
         return call(session, original, *args, **kwargs)
 
     return hooked
+
+
+def attach_all(hooks: list[Hook]) -> None:
+    for hook in hooks:
+        after_import(hook.module, functools.partial(_attach, hook))
 
 
 _installed = False
@@ -165,8 +189,7 @@ def install() -> None:
     if _installed:
         return
     _installed = True
-    for hook in _all_hooks():
-        after_import(hook.module, functools.partial(_attach, hook))
+    attach_all(_all_hooks())
     after_import("torch._dynamo.trace_rules", _hide_from_dynamo)
     # A module that has moved is never imported, so its hooks would be missed in silence.
     after_import("torch._inductor.compile_fx", _note_missing_modules)

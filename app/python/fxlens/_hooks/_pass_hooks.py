@@ -52,19 +52,6 @@ def post_grad_stage(
         return original(module, *args, **kw)
 
 
-@guarded
-def _finish(session: Session, module: Any) -> None:
-    body = session.body(graph_of(module))
-    if body is not None and body is body.history.root:
-        session.step_so_far(body)
-        body.history.close()
-
-
-def lowering(session: Session, original: Original, lowerer: Any, /, *args: Any, **kw: Any) -> Any:
-    _finish(session, getattr(lowerer, "orig_gm", None))
-    return original(lowerer, *args, **kw)
-
-
 def cache_key(session: Session, original: Original, details: Any, /, *args: Any, **kw: Any) -> None:
     """Makes the key of both graph caches a new one, so that the passes run.
 
@@ -84,12 +71,18 @@ def cache_lookup(session: Session, original: Original, /, *args: Any, **kw: Any)
 
 
 @guarded
-def _begin_backend(session: Session, output: Any, module: Any) -> Scope | None:
+def backend_of(output: Any) -> Any:
     function = output.compiler_fn
     for _ in range(10):
         for link in ("_torchdynamo_orig_backend", "_torchdynamo_orig_callable", "compiler_fn"):
             if not _code.is_users(_code.code_of(function)):
                 function = getattr(function, link, function)
+    return function
+
+
+@guarded
+def _begin_backend(session: Session, output: Any, module: Any) -> Scope | None:
+    function = backend_of(output)
     if not _code.is_users(_code.code_of(function)):
         return session.begin_stage(None)
     return session.begin_pass(
@@ -146,6 +139,17 @@ def post_grad_preparation(
     return post_grad_stage(
         session, functools.partial(named_pass, session, original), module, *args, **kw
     )
+
+
+def freezing(
+    session: Session, original: Original, traced: Any, module: Any, /, *args: Any, **kw: Any
+) -> Any:
+    """It gives the module a new graph halfway, which only a pass around it can follow."""
+    with (
+        session.running(session.begin_stage(module, "post_grad", "inference")),
+        session.running(session.begin_pass(module, original.__name__, original)),
+    ):
+        return original(traced, module, *args, **kw)
 
 
 def fake_tensor_update(

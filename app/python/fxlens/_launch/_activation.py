@@ -56,12 +56,23 @@ class _LauncherFile:
         self._path = draft.replace(self._output)
 
 
+def _new_session(writer: Writer, options: RecordOptions) -> Session:
+    session = Session(writer, options)
+    if options.judges or options.profile:
+        from .._check._checker import Checker
+        from .._hooks import _check_hooks
+
+        _check_hooks.install()
+        session.watcher = Checker(session)
+    return session
+
+
 def _start_for_launcher() -> None:
     output, parts = os.environ.get(OUTPUT_VARIABLE), os.environ.get(PARTS_VARIABLE)
     if output and parts:
         options = RecordOptions.among(json.loads(os.environ.get(OPTIONS_VARIABLE, "{}")))
         writer = Writer(_LauncherFile(output, parts).append, process_header)
-        _session.active = Session(writer, options)
+        _session.active = _new_session(writer, options)
     else:
         _session.active = None
 
@@ -122,7 +133,7 @@ def recording(path: str | os.PathLike[str], options: RecordOptions) -> Iterator[
         if outer is not None:
             outer.note("recorder", f"What ran inside fxlens.record() is in {output.path.name}.")
         writer = Writer(file.append, lambda: {**process_header(), **writer_identity()})
-        session = _session.active = Session(writer, options)
+        session = _session.active = _new_session(writer, options)
         try:
             yield
         finally:

@@ -17,6 +17,18 @@ class RecordOptions:
 
     #: Let PyTorch take graphs from its caches, although a hit runs no passes.
     use_caches: bool = False
+    #: Run the stages on the run's own tensors, and record the verdicts.
+    check: bool = False
+    #: Check Dynamo's tracing too, which calls the user's function again.
+    check_tracing: bool = False
+    #: Let the check's reproducers hold the run's tensors.
+    reproducer_data: bool = False
+    #: Time Inductor's kernels.
+    profile: bool = False
+
+    @property
+    def judges(self) -> bool:
+        return self.check or self.check_tracing or self.reproducer_data
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> RecordOptions:

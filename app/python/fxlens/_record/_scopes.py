@@ -9,6 +9,7 @@ from typing import Any
 from torch.fx import Graph, GraphModule
 
 from .._graphs._history import Body
+from ._code import is_users
 from ._misses import Misses
 
 
@@ -31,6 +32,7 @@ class Scope:
     parent: Scope | None = None
     id: int | None = None
     name: str | None = None
+    slot: str | None = None
     function: Any = None
     code: CodeType | None = None
     started: float = 0.0
@@ -41,6 +43,26 @@ class Scope:
     matching: Any = None
     #: The GraphTransformObserver whose `with` block this is.
     observer: Any = None
+    #: Whether it tries rules of the user's, and what it returned.
+    has_users_rules: bool = False
+    result: Any = None
+
+    def passes(self) -> list[Scope]:
+        """This and the passes around it that work on the same graph, innermost first."""
+        found, scope = [], self
+        while self.body is not None:
+            if scope.id is not None and scope.body and scope.body.history is self.body.history:
+                found.append(scope)
+            if scope.parent is None:
+                break
+            scope = scope.parent
+        return found
+
+    def outermost(self) -> Scope | None:
+        return next(reversed(self.passes()), None)
+
+    def is_users(self) -> bool:
+        return self.has_users_rules or is_users(self.code)
 
 
 @dataclass

@@ -13,15 +13,16 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from torch.fx import Graph, Node
 
 from .._format._encoding import Encoder
 from .._format._writer import Record, Writer
-from .._graphs._history import Body, History, Lineage, Numbering, body_of
+from .._graphs._history import Body, History, Lineage, Numbering, Observer, body_of
 from . import _code, _counters
 from ._errors import causes_of, error_record, steers_dynamo
+from ._kernels import Lowered
 from ._misses import Misses
 from ._options import RecordOptions
 from ._patterns import Rule
@@ -56,10 +57,22 @@ def guarded(function: Function) -> Function:
     return cast(Function, run)
 
 
+class Watcher(Protocol):
+    """The check of the run."""
+
+    def follows(self, history: History) -> Observer: ...
+    def lowers(self, history: History, lowered: Lowered) -> None: ...
+    def pass_begins(self, scope: Scope, given: Any) -> None: ...
+    def pass_ends(self, scope: Scope, has_failed: bool) -> None: ...
+
+
 class Session:
     def __init__(self, writer: Writer, options: RecordOptions | None = None) -> None:
         self.options = options or RecordOptions()
         self.writer, self.encoder, self.lineage = writer, Encoder(writer), Lineage()
+        self.watcher: Watcher | None = None
+        #: The threads whose work the hooks pass over.
+        self.muted_threads: set[int] = set()
         self._lock = threading.RLock()
         self._local = threading.local()
         self._histories: weakref.WeakSet[History] = weakref.WeakSet()
@@ -85,6 +98,22 @@ class Session:
     def scope(self) -> Scope | None:
         scopes = self.thread.scopes
         return scopes[-1] if scopes else None
+
+    @property
+    def is_open(self) -> bool:
+        return self._process == os.getpid()
+
+    def is_muted(self) -> bool:
+        return threading.get_ident() in self.muted_threads
+
+    @contextlib.contextmanager
+    def muted(self) -> Iterator[None]:
+        added = {threading.get_ident()} - self.muted_threads
+        self.muted_threads |= added
+        try:
+            yield
+        finally:
+            self.muted_threads -= added
 
     def close(self) -> None:
         self._process = None
@@ -149,7 +178,10 @@ class Session:
         self._histories.add(history)
         with self._lock:
             try:
+                history.observer = self.watcher.follows(history) if self.watcher else None
                 snapshot = history.snapshot()
+                if history.observer is not None:
+                    history.observer.started(snapshot)
             except BaseException:
                 history.close()
                 raise
@@ -164,7 +196,7 @@ class Session:
             self.write({"type": "graph", **about, **snapshot})
         return history.root
 
-    def step(self, scope: Scope, whole: bool = True, **firing: Any) -> None:
+    def step(self, scope: Scope, whole: bool = True, by_user: bool = False, **firing: Any) -> None:
         """Writes what has changed as a step of the scope. A firing is a step even with no edits."""
         if scope.body is None or scope.body.history.closed:
             return
@@ -175,7 +207,9 @@ class Session:
             except BaseException:
                 history.close()  # its shadows are half updated; the next pass starts another
                 raise
-            if not edits and not firing:
+            observer = history.observer
+            rebinds = observer is not None and whole and observer.has_new_attributes()
+            if not edits and not firing and not rebinds:
                 return
             part = self._part_scope(scope) if scope.part and not firing else None
             owner = part or scope
@@ -185,6 +219,12 @@ class Session:
             )
             self.write({**step, **firing, "edits": edits})
             history.state += 1
+            if observer is not None:
+                passes = scope.passes()
+                by_user = by_user or (not firing and any(each.is_users() for each in passes))
+                # A backend is a pass too, but the stages inside it must each make sense.
+                inner = [each.id for each in passes if each.slot != "backend"]
+                observer.stepped(edits, by_user, inner[-1] if inner else scope.id)
             if part:
                 self.write({"type": "end", "pass": part.id, "seconds": 0})
 
@@ -197,7 +237,7 @@ class Session:
                 return
         self.step(Scope(body, self.scope.stage if self.scope else None))
 
-    def _body_for(self, given: Any, name: str | None, stage: str | None) -> Body | None:
+    def follow(self, given: Any, name: str | None, stage: str | None) -> Body | None:
         """Brings the graph up to date, or starts to follow it. None for a scratch graph."""
         graph = graph_of(given)
         body = self.body(graph)
@@ -231,7 +271,7 @@ class Session:
     def begin_stage(
         self, given: Any, stage: str | None = None, graph_name: str | None = None
     ) -> Scope | None:
-        return self._push(Scope(self._body_for(given, graph_name, stage), stage))
+        return self._push(Scope(self.follow(given, graph_name, stage), stage))
 
     @guarded
     def begin_pass(
@@ -245,15 +285,19 @@ class Session:
         code: CodeType | None = None,
     ) -> Scope | None:
         stage = stage or (self.scope.stage if self.scope else None)
-        body = self._body_for(given, stage, stage)
+        body = self.follow(given, stage, stage)
         code = code or (rules[0].code if rules else _code.code_of(function))
-        scope = Scope(body, stage, name=name, function=function, code=code)
+        scope = Scope(body, stage, name=name, function=function, code=code, slot=slot)
+        scope.has_users_rules = bool(rules)
         if body is not None:
             scope.misses = Misses(body.history)
             numbers = [self.rule_id(rule, name) for rule in rules]
             self._write_pass(scope, self.scope, slot=slot, rules=numbers or None)
+        self._push(scope)
+        if self.watcher is not None:
+            guarded(self.watcher.pass_begins)(scope, given)
         scope.started = time.perf_counter()
-        return self._push(scope)
+        return scope
 
     def _write_pass(self, scope: Scope, around: Scope | None, **more: Any) -> None:
         assert scope.body is not None
@@ -284,6 +328,8 @@ class Session:
     def returned(self, scope: Scope | None, result: Any) -> None:
         """A pass may return another graph in place of the one that it was given."""
         graph = graph_of(result)
+        if scope is not None and self.watcher is not None:
+            scope.result = result
         if scope is None or scope.body is None or graph is None or graph.owning_module is None:
             return
         if scope.body.history.closed or graph is scope.body.graph:
@@ -304,6 +350,8 @@ class Session:
         thread = self.thread
         thread.scopes.remove(scope)
         self._write_misses(scope)
+        if self.watcher is not None:
+            guarded(self.watcher.pass_ends)(scope, error is not None)
         guarded(self.step)(scope)
         if error is not None:
             self.report(error, scope)
@@ -408,6 +456,7 @@ class Session:
         self.step(
             scope,
             whole=unsure or (rule.is_users and history.size() <= _SMALL_GRAPH),
+            by_user=rule.is_users,
             rule=rule.name,
             definition=self.rule_id(rule, scope.name),
             source=rule.source,

@@ -1,0 +1,1 @@
+"""Tells a wrong result from one that is rounded differently."""

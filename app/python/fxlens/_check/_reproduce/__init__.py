@@ -1,0 +1,1 @@
+"""Writes a fault as a script in plain PyTorch."""

@@ -1,0 +1,1 @@
+"""The check of each stage, and the search for the place to blame."""
