@@ -48,7 +48,7 @@ fxlens_library(rewrite/driver USES fxlens_rewrite_files)
 fxlens_library(rewrite/explain USES fxlens_rewrite_driver)
 fxlens_library(rewrite/passes USES fxlens_rewrite_driver PRIVATE_USES fxlens_gemm_fusion)
 
-fxlens_library(recording USES fxlens_rewrite_driver)
+fxlens_library(recording USES fxlens_rewrite_driver fxlens_verify)
 set(python ${PROJECT_SOURCE_DIR}/app/python/fxlens)
 file(GLOB_RECURSE package CONFIGURE_DEPENDS ${python}/*.py)
 fxlens_embed_files(fxlens_recording pythonPackage ${python} ${package})

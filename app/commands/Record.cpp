@@ -36,7 +36,14 @@ Subcommand recordCommand() {
             "Run a command and record what torch.compile does to its graphs",
             {{"-o,--output", "The recording to write", &Options::output, true},
              {"--use-caches", "Let PyTorch take graphs from its caches; a hit runs no passes",
-              &Options::useCaches}},
+              &Options::useCaches},
+             {"--check", "Run each stage on the run's own tensors, for `verify` to report",
+              &Options::check},
+             {"--check-tracing", "Check Dynamo's tracing too, which calls your function again",
+              &Options::checkTracing},
+             {"--reproducer-data", "Check, and let a fault's reproducer hold the run's tensors",
+              &Options::reproducerData},
+             {"--profile", "Time the kernels that Inductor made", &Options::profile}},
             record,
             "The command follows --, and its exit status is passed on:\n"
             "  fxlens record -o run.fxlens -- python train.py"};

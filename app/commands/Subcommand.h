@@ -30,6 +30,7 @@ struct Options : RecordOptions {
     bool flat = false;
     bool infer = false;
     bool repeat = false;
+    bool source = false;
     bool verify = false;
     bool strict = false;
     bool allowUnchecked = false;
@@ -73,6 +74,7 @@ Subcommand operatorsCommand();
 Subcommand recordCommand();
 Subcommand stepsCommand();
 Subcommand missesCommand();
+Subcommand kernelsCommand();
 Subcommand diffCommand();
 Subcommand verifyCommand();
 Subcommand exportCommand();

@@ -7,6 +7,7 @@
 
 #include "app/commands/GraphInOut.h"
 #include "core/base/ExitStatus.h"
+#include "core/base/HomeFolder.h"
 #include "core/base/Json.h"
 #include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
@@ -24,7 +25,7 @@ Flag allowUncheckedFlag() {
 }
 
 Flag reproducerFlag() {
-    return {"--reproducer", "Write a PyTorch script that shows the first wrong step's difference",
+    return {"--reproducer", "Write a PyTorch script that shows the first fault",
             &Options::reproducer};
 }
 
@@ -38,7 +39,11 @@ Verdicts::Verdicts(const Options& options) : options_(options) {
 void Verdicts::add(History history, std::shared_ptr<const RecordedGraph> recorded) {
     Line line{std::move(history), std::move(recorded)};
     std::ranges::move(judgeLine(line.history, line.hints()), std::back_inserter(verdicts_));
-    for (const StepId id : line.history.line()) places_.push_back({lines_.size(), id});
+    for (const StepId id : line.history.line()) {
+        Verdict& verdict = verdicts_[places_.size()];
+        if (line.recorded) verdict = withRun(*line.recorded, id, std::move(verdict));
+        places_.push_back({lines_.size(), id});
+    }
     lines_.push_back(std::move(line));
 }
 
@@ -54,6 +59,13 @@ Coverage Verdicts::coverage() const {
     for (std::size_t i = 0; i < verdicts_.size(); ++i)
         graphs[places_[i].graph].verdicts.push_back(verdicts_[i]);
     return coverageOf(graphs, {}, gaps_, options_.strict);
+}
+
+RunReport Verdicts::run() const {
+    std::vector<const RecordedGraph*> graphs;
+    graphs.reserve(lines_.size());
+    for (const Line& line : lines_) graphs.push_back(line.recorded.get());
+    return {std::move(graphs), options_.strict};
 }
 
 const Cause& Verdicts::causeOf(std::size_t index) const {
@@ -73,6 +85,7 @@ std::string Verdicts::json() const {
         const Cause& cause = causeOf(i);
         steps.push_back({{"verdict", nameOf(verdicts_[i].kind)},
                          {"message", verdicts_[i].message},
+                         {"evidence", nameOf(verdicts_[i].evidence)},
                          {"by_design", verdicts_[i].byDesign},
                          {"graph", places_[i].graph},
                          {"step", lines_[places_[i].graph].history.depth(places_[i].step)},
@@ -82,6 +95,7 @@ std::string Verdicts::json() const {
     const auto first = firstWrong(verdicts_, options_.strict);
     const Coverage covered = coverage();
     return jsonLine({{"first_wrong", first ? Json(*first) : Json()},
+                     {"run", run().json()},
                      {"incomplete", covered.shortfalls},
                      {"not_looked_at", covered.stagesNotLookedAt},
                      {"steps", std::move(steps)}});
@@ -90,35 +104,52 @@ std::string Verdicts::json() const {
 void Verdicts::print(std::ostream& out) const {
     for (std::size_t i = 0; i < verdicts_.size(); ++i)
         if (verdicts_[i].kind > Verdict::Kind::Rounding)
-            out << fmt::format("{}: {}\n    {}\n", titleOf(i), nameOf(verdicts_[i].kind),
+            out << fmt::format("{}: {}{}\n    {}\n", titleOf(i), nameOf(verdicts_[i].kind),
+                               verdicts_[i].evidence == Verdict::Evidence::Run ? " in the run" : "",
                                verdicts_[i].message);
     out << tallyOf(verdicts_) << '\n';
-    if (const auto first = firstWrong(verdicts_, options_.strict))
+    const RunReport report = run();
+    report.printStages(out);
+    report.printFirstWrong(out);
+    if (const auto first = firstWrong(verdicts_, options_.strict); first && !report.firstWrong())
         out << "The first wrong one is " << titleOf(*first) << ".\n";
     const Coverage covered = coverage();
     for (const std::string& sentence : {covered.shortfallText(), covered.stagesText()})
         if (!sentence.empty()) out << sentence << '\n';
 }
 
-void Verdicts::finish() const {
+std::string Verdicts::reproducerScript() const {
+    const RunReport report = run();
+    const RunFault* fault = report.firstWrong();
+    if (fault && !fault->check->reproducer.empty())
+        return withoutHomeFolders(fault->check->reproducer);
     const auto first = firstWrong(verdicts_, options_.strict);
-    if (reproducer_) {
-        std::shared_ptr<const Counterexample> counterexample;
-        if (first) {
-            const Line& line = lines_[places_[*first].graph];
-            const History& history = line.history;
-            const StepId step = places_[*first].step;
-            counterexample = Verifier(graphAt(history, history.parent(step)), line.hints())
-                                 .refute(history.step(step));
-        }
-        if (counterexample)
-            reproducer_->write(reproducerOf(*counterexample));
-        else
-            std::cerr << "No reproducer was written, as "
-                      << (first ? "that step's fault does not lie in values.\n"
-                                : "no step was found to differ.\n");
+    const char* cause =
+        first ? "that step's fault does not lie in values" : "no step was found to differ";
+    if (fault)
+        cause = fault->check->changedWeights
+                    ? "the fault lies in weights, which a recording does not hold"
+                    : "the check of the run could make none; `fxlens steps` has its notes";
+    if (first &&
+        (!fault || (fault->check->stage == Stage::Pass && !fault->check->changedWeights))) {
+        const Line& line = lines_[places_[*first].graph];
+        const History& history = line.history;
+        const StepId step = places_[*first].step;
+        if (const auto counterexample =
+                Verifier(graphAt(history, history.parent(step)), line.hints())
+                    .refute(history.step(step)))
+            return reproducerOf(*counterexample);
     }
-    if (first) throw ExitWith{exit_status::kCheckFailed};
+    std::cerr << "No reproducer was written, as " << cause << ".\n";
+    return {};
+}
+
+void Verdicts::finish() const {
+    if (reproducer_)
+        if (const std::string script = reproducerScript(); !script.empty())
+            reproducer_->write(script);
+    if (firstWrong(verdicts_, options_.strict) || run().firstWrong())
+        throw ExitWith{exit_status::kCheckFailed};
     if (!options_.allowUnchecked && !coverage().isComplete())
         throw ExitWith{exit_status::kInconclusive};
 }

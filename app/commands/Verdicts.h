@@ -2,6 +2,7 @@
 
 #include <iosfwd>
 
+#include "app/commands/RunReport.h"
 #include "app/commands/Subcommand.h"
 #include "core/base/OutputFile.h"
 #include "core/document/Coverage.h"
@@ -22,10 +23,10 @@ public:
     void add(GraphFile& file);
 
     std::string json() const;
-    /// Each step that is neither equal nor rounding, the counts, the first wrong step, and what
-    /// was not looked at.
+    /// Each step that is neither equal nor rounding, the counts, the stages of a checked run,
+    /// the first wrong place, and what was not looked at.
     void print(std::ostream& out) const;
-    /// Writes the reproducer if one was asked for. Throws ExitWith if a step is wrong, or if the
+    /// Writes the reproducer if one was asked for. Throws ExitWith if anything is wrong, or if the
     /// answer is incomplete.
     void finish() const;
 
@@ -42,6 +43,9 @@ private:
     };
 
     Coverage coverage() const;
+    RunReport run() const;
+    /// Empty if there is none; standard error then says why.
+    std::string reproducerScript() const;
     const Cause& causeOf(std::size_t index) const;
     std::string titleOf(std::size_t index) const;
 

@@ -25,7 +25,7 @@ void verify(const Options& options) {
 Subcommand verifyCommand() {
     const Flag recording{"RECORDING", "A recording or a workspace", &Options::path, true};
     return {"verify",
-            "Evaluate each step of a recording and name the first that changes results",
+            "Name the first step or stage of a recording that changes results",
             {recording, jsonFlag(), strictFlag(), allowUncheckedFlag(), reproducerFlag()},
             verify};
 }

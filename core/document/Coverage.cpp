@@ -4,34 +4,65 @@
 
 #include <algorithm>
 #include <array>
-#include <string_view>
-#include <utility>
+#include <set>
 
 #include "core/base/Strings.h"
-#include "core/recording/Recording.h"
+#include "core/recording/RunVerdicts.h"
 #include "core/rewrite/passes/Passes.h"
 
 namespace fxlens {
 namespace {
 
-/// The stages of torch.compile that are no steps, each with what it does.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kStagesBesidePasses{
-    {{"dynamo", "tracing"},
-     {"aot", "decompositions and the backward"},
-     {"partition", "splitting forward from backward"},
-     {"codegen", "lowering and kernels"}}};
+constexpr std::array kStagesBesidePasses{Stage::Dynamo, Stage::Aot, Stage::Partition,
+                                         Stage::Codegen};
 
 bool isUsersOwn(const JudgedGraph& graph, StepId step) {
-    const Cause& cause = graph.history.step(step).cause;
-    const RecordedGraph* run = graph.recorded;
-    if (!run || !run->isOfRun(step))
-        return std::ranges::count(passCatalog(), cause.pass, &Pass::name) == 0;
-    const std::size_t at = indexOf(step) - 1;
-    if (const auto& rule = run->ruleOfStep[at]) return !rule->builtin;
-    if (const std::size_t pass = run->passOfStep[at]; pass != kNoPass)
-        return !run->passes[pass].builtin;
-    // Outside torch.compile's stages, only the user's code edits a graph.
-    return cause.stage.empty() || cause.pass.text() != "between passes";
+    if (graph.recorded && graph.recorded->isOfRun(step)) return graph.recorded->isUsersStep(step);
+    return std::ranges::count(passCatalog(), graph.history.step(step).cause.pass, &Pass::name) == 0;
+}
+
+/// Adds what the check of the run has left out, or all that it would cover.
+void addRun(const std::vector<JudgedGraph>& graphs, bool strict, Coverage& coverage) {
+    std::set<Stage> missing, failed;
+    std::vector<const RecordedGraph*> checked;
+    for (const JudgedGraph& graph : graphs) {
+        if (!graph.recorded || !wasChecked(*graph.recorded)) {
+            missing.insert(kStagesBesidePasses.begin(), kStagesBesidePasses.end());
+            if (graph.recorded && graph.recorded->section && !graph.recorded->passes.empty())
+                coverage.advice = "--check";
+            continue;
+        }
+        checked.push_back(graph.recorded);
+        if (graph.recorded->name == "pre_grad" && !graph.recorded->section->checkedTracing)
+            missing.insert(Stage::Dynamo);
+        for (const StageVerdict& stage : stageVerdictsOf(*graph.recorded)) {
+            coverage.graphsNotCalled += stage.check ? 0 : 1;
+            coverage.stagesInPart += stage.omitted.empty() || stage.stage == Stage::Pass ? 0 : 1;
+            if (stage.check && stage.verdict.kind == Verdict::Kind::NotChecked &&
+                stage.stage != Stage::Pass)
+                failed.insert(stage.stage);
+        }
+    }
+    if (checked.empty()) missing.insert(kStagesBesidePasses.begin(), kStagesBesidePasses.end());
+    if (coverage.advice.empty() && !checked.empty() && missing.contains(Stage::Dynamo))
+        coverage.advice = "--check-tracing";
+    for (const Stage stage : kStagesBesidePasses) {
+        if (missing.contains(stage) || failed.contains(stage))
+            coverage.stagesNotLookedAt.emplace_back(nameOf(stage));
+        if (failed.contains(stage))
+            coverage.shortfalls.push_back(fmt::format("the run could not check {}", nameOf(stage)));
+    }
+    const auto hasVerdicts = [](const RecordedGraph* graph) { return !graph->run.checks.empty(); };
+    if (coverage.graphsNotCalled > 0 && (strict || std::ranges::none_of(checked, hasVerdicts)))
+        coverage.shortfalls.push_back("the run never called " +
+                                      counted(coverage.graphsNotCalled, "graph"));
+    if (strict && coverage.stagesInPart > 0)
+        coverage.shortfalls.push_back(counted(coverage.stagesInPart, "stage") +
+                                      " could be checked only in part");
+    if (const std::vector<RunFault> faults = faultsOfRun(checked); !faults.empty())
+        coverage.runFault =
+            fmt::format("The run goes wrong in {}. {}", meaningOf(faults[0].check->stage),
+                        faults[0].check->verdict.message);
 }
 
 }  // namespace
@@ -42,11 +73,16 @@ std::string Coverage::shortfallText() const {
 
 std::string Coverage::stagesText() const {
     std::vector<std::string> parts;
-    for (const auto& [stage, meaning] : kStagesBesidePasses)
-        if (std::ranges::count(stagesNotLookedAt, stage) > 0)
-            parts.push_back(fmt::format("{} ({})", stage, meaning));
+    for (const Stage stage : kStagesBesidePasses)
+        if (std::ranges::count(stagesNotLookedAt, nameOf(stage)) > 0)
+            parts.push_back(fmt::format("{} ({})", nameOf(stage), meaningOf(stage)));
+    if (stagesInPart > 0) parts.push_back("some results of " + counted(stagesInPart, "stage"));
+    if (graphsNotCalled > 0)
+        parts.push_back(counted(graphsNotCalled, "graph") + " that the run never called");
     if (cacheHits > 0) parts.push_back("the passes of " + counted(cacheHits, "cached graph"));
-    return parts.empty() ? "" : "Not looked at: " + joined(parts, ", ") + ".";
+    if (parts.empty()) return {};
+    return "Not looked at: " + joined(parts, ", ") + "." +
+           (advice.empty() ? "" : " Record with " + advice + " to have the run itself judge more.");
 }
 
 Coverage coverageOf(const std::vector<JudgedGraph>& graphs, const std::vector<Diagnostic>& problems,
@@ -72,14 +108,14 @@ Coverage coverageOf(const std::vector<JudgedGraph>& graphs, const std::vector<Di
     if (unchecked > 0)
         coverage.shortfalls.push_back(fmt::format(
             "{}{} could not be checked", counted(unchecked, "step"), strict ? "" : " of your own"));
-    for (const auto& [stage, meaning] : kStagesBesidePasses)
-        coverage.stagesNotLookedAt.emplace_back(stage);
+    addRun(graphs, strict, coverage);
     coverage.cacheHits = static_cast<std::size_t>(
         std::ranges::count(gaps, MissingGraph::Cause::CacheHit, &MissingGraph::cause));
     return coverage;
 }
 
 std::string summaryWithoutFault(const std::vector<Verdict>& verdicts, const Coverage& coverage) {
+    if (!coverage.runFault.empty()) return coverage.runFault;
     if (verdicts.empty() && coverage.isComplete()) return "There are no steps to verify yet.";
     return fmt::format("{} {} {}",
                        coverage.isComplete() ? "No step is found wrong." : coverage.shortfallText(),

@@ -22,11 +22,17 @@ struct Coverage {
     /// Among "dynamo", "aot", "partition" and "codegen".
     std::vector<std::string> stagesNotLookedAt;
     std::size_t cacheHits = 0;  ///< Compilations that ran no passes.
+    /// Of a checked run: the graphs that it never called, and the stages that it judged in part.
+    std::size_t graphsNotCalled = 0, stagesInPart = 0;
+    /// The flag of `record` with which more would be looked at; or empty.
+    std::string advice;
+    /// What the check of the run says of its first fault, which need not be a step; or empty.
+    std::string runFault;
 
     bool isComplete() const { return shortfalls.empty(); }
     /// "The answer is incomplete: ..."; or empty.
     std::string shortfallText() const;
-    /// "Not looked at: ..."; or empty.
+    /// "Not looked at: ...", with the advice; or empty.
     std::string stagesText() const;
 };
 

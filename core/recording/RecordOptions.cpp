@@ -5,7 +5,11 @@
 namespace fxlens {
 
 std::string jsonOf(const RecordOptions& options) {
-    return jsonLine({{"use_caches", options.useCaches}});
+    return jsonLine({{"use_caches", options.useCaches},
+                     {"check", options.check},
+                     {"check_tracing", options.checkTracing},
+                     {"reproducer_data", options.reproducerData},
+                     {"profile", options.profile}});
 }
 
 }  // namespace fxlens

@@ -7,6 +7,10 @@ namespace fxlens {
 /// What the user may ask of a recording. The recorder's RecordOptions has the same fields.
 struct RecordOptions {
     bool useCaches = false;
+    bool check = false;
+    bool checkTracing = false;    ///< Implies `check`.
+    bool reproducerData = false;  ///< Implies `check`.
+    bool profile = false;
 };
 
 /// An object with a key for each option, as the recorder takes it.

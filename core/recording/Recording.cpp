@@ -56,6 +56,15 @@ std::string Remark::headline() const {
     return text.empty() ? kind.text() : kind.text() + ": " + text;
 }
 
+bool RecordedGraph::isUsersStep(StepId at) const {
+    const std::size_t index = indexOf(at) - 1;
+    if (const auto& rule = ruleOfStep[index]) return !rule->builtin;
+    if (const std::size_t pass = passOfStep[index]; pass != kNoPass) return !passes[pass].builtin;
+    // Outside torch.compile's stages, only the user's code edits a graph.
+    const Cause& cause = history.step(at).cause;
+    return cause.stage.empty() || cause.pass.text() != "between passes";
+}
+
 bool RecordedGraph::isIdle(StepId at) const {
     return at != StepId::Start && isOfRun(at) && history.step(at).edits.empty();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ir/History.h"
+#include "core/recording/RunFindings.h"
 #include "core/rewrite/driver/Pass.h"
 
 /// What a `.fxlens` file holds; docs/format.md has the records. None of it changes once it is read.
@@ -17,6 +18,8 @@ struct Section {
     std::vector<std::size_t> graphs;  ///< Their ids.
     std::string file;                 ///< In a folder or an archive, not the path that was opened.
     std::string cutOff;               ///< If steps may be missing, a clause on why.
+    /// Whether the process ran with `--check`, and with `--check-tracing`.
+    bool checked = false, checkedTracing = false;
 };
 
 struct RecordedRule {
@@ -99,6 +102,7 @@ struct RecordedGraph {
     std::vector<std::shared_ptr<const RecordedRule>> ruleOfStep;
     std::vector<RecordedMiss> misses;  ///< Closest first.
     std::vector<Remark> remarks;
+    RunFindings run;
 
     /// As JSON, the graph's `state` record and the file's `workspace` record; or else empty.
     std::string state;
@@ -111,6 +115,8 @@ struct RecordedGraph {
     StepId outcomeAt(StepId at) const {
         return steps > 0 && isOfRun(at) ? static_cast<StepId>(steps) : at;
     }
+    /// Whether a step of the run is the work of the user's own pass or rule.
+    bool isUsersStep(StepId at) const;
     /// A firing of the run that changed nothing.
     bool isIdle(StepId at) const;
     /// The rules of the passes that ran on any state from `first` to `last`, the user's first.

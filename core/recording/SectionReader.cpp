@@ -6,6 +6,7 @@
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/recording/FindingsReader.h"
 #include "core/recording/PublicCommand.h"
 
 namespace fxlens::records {
@@ -141,8 +142,14 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     if (type == "exit") return addExit(record);
     if (type == "close") awaitsClose_ = false;
     if (type == "cut_off") section_->cutOff = stringAt(record, "text");
-    const bool remark = type == "error" || type == "note";
-    if (!remark && type != "step" && type != "pass" && type != "miss" && type != "state") return;
+    if (type == "checking") {
+        section_->checked = true;
+        section_->checkedTracing = flagAt(record, "tracing");
+    }
+    const bool remark = type == "error" || type == "note", finding = isFinding(type);
+    if (!remark && !finding && type != "step" && type != "pass" && type != "miss" &&
+        type != "state")
+        return;
     if (remark && !optionalAt(record, "graph")) return addRemark(record, type == "error", nullptr);
 
     const auto place = graphPlaces_.find(numberOf(record.at("graph")));
@@ -151,6 +158,7 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     if (remark) return addRemark(record, type == "error", &target);
     if (type == "state") return addState(record, target);
     if (target.stuck) return;
+    if (finding) return addFinding(type, record, decoder_, *target.graph);
     if (type == "step") return addStep(record, target);
     type == "pass" ? addPass(record, target) : addMiss(record, *target.graph);
 }

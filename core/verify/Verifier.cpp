@@ -302,6 +302,10 @@ std::string titleOf(const History& history, StepId step) {
     return title;
 }
 
+std::string_view nameOf(Verdict::Evidence evidence) {
+    return evidence == Verdict::Evidence::Run ? "run" : "reference";
+}
+
 std::string tallyOf(const std::vector<Verdict>& verdicts) {
     std::vector<std::string> counts;
     for (const Kind kind :

@@ -9,10 +9,13 @@ namespace fxlens {
 struct Verdict {
     /// From the least to the most alarming.
     enum class Kind : std::uint8_t { Equal, Rounding, NotChecked, Caveat, Differs };
+    /// Our own evaluator on made-up inputs, or the user's PyTorch on the tensors of their run.
+    enum class Evidence : std::uint8_t { Reference, Run };
 
     Kind kind = Kind::Equal;
     std::string message;    ///< Whole sentences.
     bool byDesign = false;  ///< It changes results, and its cause says that it is meant to.
+    Evidence evidence = Evidence::Reference;
 
     bool fails(bool strict = false) const {
         return kind == Kind::Differs || (strict && kind == Kind::Caveat);
@@ -21,6 +24,8 @@ struct Verdict {
 
 /// "equal", "rounding", "not_checked", "caveat" or "differs".
 std::string_view nameOf(Verdict::Kind kind);
+/// "reference" or "run".
+std::string_view nameOf(Verdict::Evidence evidence);
 
 struct Counterexample;
 
