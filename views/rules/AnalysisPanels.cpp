@@ -58,7 +58,7 @@ std::vector<TreeRow> MatchesPanel::rowsOf(const RuleAnalysis& analysis) {
     for (std::size_t i = 0; i < analysis.rules.size(); ++i) {
         const auto& [name, hits] = analysis.rules[i];
         TreeRow row{
-            .cells = {QString("%1  ×%2").arg(toQt(name.text()), QString::number(hits.size())), {}},
+            .cells = {QString("%1  ×%2").arg(toQt(name.text()), QString::number(hits.size()))},
             .faint = hits.empty()};
         for (const RuleAnalysis::Hit& hit : hits)
             row.children.push_back(
@@ -77,9 +77,7 @@ NearMissPanel::NearMissPanel(LiveDocument& document, RuleController& controller)
 std::vector<TreeRow> NearMissPanel::rowsOf(const RuleAnalysis& analysis) {
     std::vector<TreeRow> rows;
     for (const auto& [cause, misses] : analysis.causes) {
-        TreeRow row{
-            .cells = {
-                QString("%1  ×%2").arg(toQt(cause), QString::number(misses.size())), {}, {}, {}}};
+        TreeRow row{.cells = {QString("%1  ×%2").arg(toQt(cause), QString::number(misses.size()))}};
         for (const RuleAnalysis::Near& near : misses)
             row.children.push_back(
                 {.cells = {toQt(analysis.rules[near.rule].name.text()), toQt(near.anchorName),
@@ -92,12 +90,10 @@ std::vector<TreeRow> NearMissPanel::rowsOf(const RuleAnalysis& analysis) {
     }
     if (analysis.missCount == RuleAnalysis::kMaxMisses)
         rows.push_back(
-            {.cells =
-                 {QString("Only the closest %1 are listed.").arg(analysis.missCount), {}, {}, {}},
+            {.cells = {QString("Only the closest %1 are listed.").arg(analysis.missCount)},
              .faint = true});
     if (rows.empty() && !analysis.rules.empty())
-        rows.push_back(
-            {.cells = {"No rule of the chosen passes nearly matches.", {}, {}, {}}, .faint = true});
+        rows.push_back({.cells = {"No rule of the chosen passes nearly matches."}, .faint = true});
     return rows;
 }
 
