@@ -50,11 +50,7 @@ History applied(const Options& options) {
     Pipeline all = file.pipeline();
     all.insert(all.begin(), rest, pipeline.end());
     if (options.repeat) all.push_back(repeatPass());
-    try {
-        runPipeline(history, all);
-    } catch (const InputError& error) {
-        throw errorInPatterns(options, error.line(), error.what());
-    }
+    blaming(options.patterns, [&] { runPipeline(history, all); });
     return history;
 }
 

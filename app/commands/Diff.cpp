@@ -16,13 +16,11 @@ using Kind = NodeDiff::Kind;
 
 /// A file with a broken graph is refused: the rest of it might look the same.
 Comparand comparandAt(const std::string& path) {
-    GraphFile file;
-    try {
-        file = openAnyFile(path);
-        if (file.graphs.size() == 1 && file.graphs[0].ready) requireRunnable(*file.graphs[0].ready);
-    } catch (const InputError& error) {
-        throw OtherFileError(error.in(path).text());
-    }
+    const GraphFile file = blaming(path, [&] {
+        GraphFile read = openAnyFile(path);
+        if (read.graphs.size() == 1 && read.graphs[0].ready) requireRunnable(*read.graphs[0].ready);
+        return read;
+    });
     if (!file.problems.empty()) throw OtherFileError(file.problems.front().text());
     Comparand comparand;
     for (const GraphEntry& entry : file.graphs) comparand.add(entry);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/commands/Subcommand.h"
+#include "core/base/Diagnostic.h"
 #include "core/base/OutputFile.h"
 #include "core/readers/files/Collector.h"
 
@@ -14,6 +15,15 @@ Flag jsonFlag();
 /// Names the graphs that are left out on standard error.
 GraphFile openInput(const Options& options, const Wanted& wanted = {});
 Graph openGraph(const Options& options);
+
+/// Runs `work`, whose InputError is about the file at `path` rather than the command's own.
+auto blaming(const std::string& path, const auto& work) {
+    try {
+        return work();
+    } catch (const InputError& error) {
+        throw OtherFileError(error.in(path).text());
+    }
+}
 
 /// Every subcommand writes its files through this. Call it before the work starts.
 OutputFile claimOutput(const Options& options, const std::string& path, OutputFile::Kind kind);

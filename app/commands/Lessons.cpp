@@ -71,11 +71,7 @@ std::pair<const Lesson*, std::size_t> exerciseNamed(const Course& course, const 
 }
 
 std::string rulesIn(const std::string& path) {
-    try {
-        return cleanText(readFile(path, kMaxPatternFileBytes));
-    } catch (const InputError& error) {
-        throw OtherFileError(error.in(path).text());
-    }
+    return blaming(path, [&] { return cleanText(readFile(path, kMaxPatternFileBytes)); });
 }
 
 void checkAnswer(const Course& course, const Options& options) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "app/commands/Subcommand.h"
-#include "core/base/Diagnostic.h"
+#include "app/commands/GraphInOut.h"
 #include "core/base/Files.h"
 #include "core/rewrite/driver/FilePasses.h"
 
@@ -12,11 +11,9 @@ inline OtherFileError errorInPatterns(const Options& options, int line, const st
 }
 
 inline FilePasses openPatterns(const Options& options) {
-    try {
+    return blaming(options.patterns, [&] {
         return FilePasses(readPatternFile(readFile(options.patterns, kMaxPatternFileBytes)));
-    } catch (const InputError& error) {
-        throw errorInPatterns(options, error.line(), error.what());
-    }
+    });
 }
 
 }  // namespace fxlens

@@ -74,14 +74,7 @@ void addOpening(Workbench& bench, QMenu& menu, FileJobs& files) {
     for (const StartPage::Sample& sample : StartPage::samples())
         samples->addAction(sample.title, [&] { files.openSample(sample.file); });
 
-    for (const auto& [request, name] : {std::pair{&StartPage::openRequested, "open"},
-                                        {&StartPage::folderRequested, "open-folder"},
-                                        {&StartPage::pasteRequested, "paste"},
-                                        {&StartPage::recordRequested, "record"},
-                                        {&StartPage::lessonsRequested, "lessons"},
-                                        {&StartPage::lessonFolderRequested, "open-lessons"}})
-        QObject::connect(startPage, request, &bench,
-                         [&bench, command = name] { bench.runCommand(command); });
+    QObject::connect(startPage, &StartPage::commandRequested, &bench, &Workbench::runCommand);
     QObject::connect(startPage, &StartPage::sampleRequested, &files, &FileJobs::openSample);
 }
 

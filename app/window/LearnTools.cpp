@@ -29,14 +29,14 @@ void makeRoomFor(Workbench& bench, QDockWidget* dock, bool withRules) {
     QMetaObject::invokeMethod(dock, resize, Qt::QueuedConnection);
 }
 
-void connectStage(Workbench& bench, LearnPanel* panel, QDockWidget* dock,
-                  LessonWindowController* stage) {
+void connectLessons(Workbench& bench, LearnPanel* panel, QDockWidget* dock,
+                    LessonWindowController* window) {
     LessonController* controller = &panel->controller();
-    QObject::connect(panel, &LearnPanel::linkFollowed, stage, &LessonWindowController::follow);
-    QObject::connect(panel, &LearnPanel::lineRequested, stage, &LessonWindowController::showLine);
-    QObject::connect(panel, &LearnPanel::solutionRequested, stage,
+    QObject::connect(panel, &LearnPanel::linkFollowed, window, &LessonWindowController::follow);
+    QObject::connect(panel, &LearnPanel::lineRequested, window, &LessonWindowController::showLine);
+    QObject::connect(panel, &LearnPanel::solutionRequested, window,
                      &LessonWindowController::showSolution);
-    QObject::connect(stage, &LessonWindowController::pageShown, dock, [&bench, dock, controller] {
+    QObject::connect(window, &LessonWindowController::pageShown, dock, [&bench, dock, controller] {
         makeRoomFor(bench, dock, !controller->rules().isEmpty());
     });
     QObject::connect(controller, &LessonController::courseOpened, dock,
@@ -59,8 +59,8 @@ LessonController& addLearnTools(Workbench& bench, RuleController& rules, RuleEdi
     auto* panel = new LearnPanel(bench.document());
     QDockWidget* dock = bench.addPanel("Learn", panel, Workbench::Place::TopLeft);
     dock->hide();
-    connectStage(bench, panel, dock,
-                 new LessonWindowController(bench, panel->controller(), rules, editor, panel));
+    connectLessons(bench, panel, dock,
+                   new LessonWindowController(bench, panel->controller(), rules, editor, panel));
 
     QMenu& menu = bench.menu(Workbench::Menu::Help);
 

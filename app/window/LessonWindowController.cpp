@@ -39,15 +39,15 @@ LessonWindowController::LessonWindowController(Workbench& bench, LessonControlle
     connect(&editor_.edit(), &QPlainTextEdit::textChanged, this,
             &LessonWindowController::rulesEdited);
     bench.installEventFilter(this);
-    timeout_.setInterval(20);
-    connect(&timeout_, &QTimer::timeout, this, [this] {
+    poll_.setInterval(20);
+    connect(&poll_, &QTimer::timeout, this, [this] {
         if (rules_.isBusy()) return;
-        timeout_.stop();
+        poll_.stop();
         if (const auto link = std::exchange(waiting_, {}); link && isShown()) act(*link);
     });
 }
 
-// The student's work is in the notebook, so the steps in a lesson's graph are not worth a question.
+// The student's work is in the settings, so the steps in a lesson's graph are not worth a question.
 bool LessonWindowController::eventFilter(QObject* /*watched*/, QEvent* event) {
     if (event->type() == QEvent::Close) closeGraph(openGraph());
     return false;
@@ -163,7 +163,7 @@ void LessonWindowController::follow(const Link& link) {
     const bool needsRules = link.kind == Link::Kind::Why || link.kind == Link::Kind::Do;
     if (!needsRules || !rules_.isBusy()) return act(link);
     waiting_ = link;
-    timeout_.start();
+    poll_.start();
 }
 
 void LessonWindowController::act(const Link& link) {

@@ -64,7 +64,7 @@ private:
     bool changing_ = false;
     /// A link waits for the editor's text to be read.
     std::optional<learn::Link> waiting_;
-    QTimer timeout_;
+    QTimer poll_;
 };
 
 }  // namespace fxlens

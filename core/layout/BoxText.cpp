@@ -11,7 +11,6 @@
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/Operator.h"
-#include "core/ops/meta/HigherOrder.h"
 
 namespace fxlens {
 namespace {
@@ -20,6 +19,11 @@ constexpr std::size_t kMaxNameBytes = 28, kMaxTitleBytes = 48, kMaxDetailBytes =
 constexpr std::size_t kMaxShapeBytes = 36;
 
 bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
+/// In characters.
+std::size_t lengthOf(std::string_view text) {
+    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continuesCharacter));
+}
 
 /// As it would stand between brackets: ":, None, 1:".
 std::string briefly(const Graph& graph, const Argument& argument) {
@@ -129,10 +133,6 @@ Drawing::Text textOf(const Graph& graph, const std::string& name, const Call& ca
         text.detail = shortName(name);
     }
     return text;
-}
-
-std::size_t lengthOf(std::string_view text) {
-    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continuesCharacter));
 }
 
 std::string_view withoutNumber(std::string_view name) {

@@ -15,8 +15,6 @@ std::string shortName(std::string_view name);
 Drawing::Text textOf(const Graph& graph, const std::string& name, const Call& call,
                      const Value& value);
 
-/// In characters.
-std::size_t lengthOf(std::string_view text);
 /// "view" of "view_12".
 std::string_view withoutNumber(std::string_view name);
 

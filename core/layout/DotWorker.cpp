@@ -84,7 +84,7 @@ std::string dotRequest(const Rows& rows) {
 PreferredX readDotAnswer(const std::string& line, const Rows& rows) {
     NumberReader reader(line);
     PreferredX preferred(rows.vertices.size());
-    for (std::optional<int>& preferredX : preferred) preferredX = static_cast<int>(reader.below());
+    for (std::optional<int>& x : preferred) x = static_cast<int>(reader.below());
     return preferred;
 }
 

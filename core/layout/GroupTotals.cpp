@@ -36,9 +36,10 @@ struct Totals {
 std::string mainOperators(const Graph& graph, const Totals& totals) {
     std::map<std::string, std::size_t> counts;
     for (const auto& [target, example] : totals.heavy) {
-        const std::string title = operatorTitle(graph, graph[example.first].call);
-        counts[contains(title, "attention") ? "attention" : abbreviated(title, 22)] +=
-            example.second;
+        const Call& call = graph[example.first].call;
+        const std::string title =
+            hasTrait(call, "attention") ? "attention" : operatorTitle(graph, call);
+        counts[abbreviated(title, 22)] += example.second;
     }
     std::vector<std::pair<std::string, std::size_t>> sorted(counts.begin(), counts.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& each) { return each.second; });

@@ -72,8 +72,8 @@ std::vector<int> arrivalsOf(const Level& level, const Rows& rows, const std::vec
         int least = axis - reach, most = axis + reach;
         for (const std::uint32_t segment : above) {
             const int off = startOf(segment) - axis;
-            const int preferredX = axis + (std::abs(off) <= reach ? off : off < 0 ? -aside : aside);
-            least = (arrivals[segment] = std::max(preferredX, least)) + gap;
+            const int wanted = axis + (std::abs(off) <= reach ? off : off < 0 ? -aside : aside);
+            least = (arrivals[segment] = std::max(wanted, least)) + gap;
         }
         for (const std::uint32_t segment : std::views::reverse(above))
             most = (arrivals[segment] = std::min(arrivals[segment], most)) - gap;

@@ -6,7 +6,7 @@
 namespace fxlens {
 
 /// Puts things on a line so that given gaps are kept and the weighted sum of the distances from
-/// given wishes is least. It serves for rows and for places within rows. The problem is the dual
+/// given targets is least. It serves for rows and for places within rows. The problem is the dual
 /// of a minimum-cost circulation, which the network simplex method solves exactly.
 class NetworkSimplex {
 public:
@@ -16,7 +16,7 @@ public:
     std::size_t origin() const { return count_; }
     /// Demands `second - first >= gap`. The demands must be free of cycles.
     void separate(std::size_t first, std::size_t second, int gap);
-    /// PreferredX for `second - first == distance`.
+    /// Prefers `second - first == distance`.
     void pull(std::size_t first, std::size_t second, int distance, int weight);
 
     std::vector<int> solve() &&;

@@ -111,10 +111,9 @@ RowOrder orderByPreferredX(const Rows& rows, PreferredX preferred) {
             const Rows::Vertex& own = rows.vertices[vertex];
             for (const std::uint32_t index : above ? own.above : own.below) {
                 const Rows::Segment& segment = rows.segments[index];
-                const std::optional<int> preferredX =
-                    preferred[above ? segment.upper : segment.lower];
-                if (!preferredX) continue;
-                sum += *preferredX + (above ? segment.upperPort : segment.lowerPort);
+                const std::optional<int> x = preferred[above ? segment.upper : segment.lower];
+                if (!x) continue;
+                sum += *x + (above ? segment.upperPort : segment.lowerPort);
                 ++count;
             }
             if (count > 0) preferred[vertex] = sum / count;

@@ -4,7 +4,7 @@
 
 namespace fxlens {
 
-/// By the wishes. A vertex without one goes where its neighbours are, or else stays in its turn.
+/// A vertex without a preferred x goes where its neighbours are, or else stays in its turn.
 RowOrder orderByPreferredX(const Rows& rows, PreferredX preferred = {});
 
 /// Sweeps down and up, and keeps the order with the fewest crossings. Returns their number.

@@ -57,7 +57,7 @@ public:
     Script parse() && {
         readHead();
         while (!rest_.empty()) readLine(next());
-        if (script_.setups.empty() || !firstPageHasSetup_)
+        if (!firstPageHasSetup_)
             throw InputError(headLine_, "the first page needs a setup block that names a graph");
         for (Page& each : script_.pages) each.text = std::string(trimmed(each.text));
         return std::move(script_);
@@ -176,9 +176,7 @@ private:
 
     void readExercise(const std::vector<Entry>& entries, int start) {
         Exercise exercise;
-        for (const Entry& entry : entries) {
-            if (!readAnswer(entry, exercise)) readProse(entry, exercise);
-        }
+        for (const Entry& entry : entries) readEntry(entry, exercise);
         if (exercise.question.empty()) throw InputError(start, "the exercise lacks its 'ask'");
         if (exercise.answer.empty())
             throw InputError(start, "the exercise needs one of 'nodes', 'number' and 'solution'");
@@ -192,8 +190,7 @@ private:
         page().exercise = std::move(exercise);
     }
 
-    /// False if the entry does not say what counts as right.
-    static bool readAnswer(const Entry& entry, Exercise& exercise) {
+    void readEntry(const Entry& entry, Exercise& exercise) {
         using enum Exercise::Kind;
         if (entry.key == "within") {
             exercise.tolerance = toleranceOf(entry);
@@ -207,9 +204,8 @@ private:
             exercise.answer =
                 exercise.kind == Rules ? fileName(entry.value, entry.line) : entry.value;
         } else {
-            return false;
+            readProse(entry, exercise);
         }
-        return true;
     }
 
     void readProse(const Entry& entry, Exercise& exercise) {

@@ -17,14 +17,14 @@ std::string keyOf(const Lesson& lesson, std::size_t page) {
 LessonProgress LessonProgress::fromJson(const std::string& text) {
     try {
         const Json json = Json::parse(text);
-        LessonProgress lessonProgress;
-        json.at("page").get_to(lessonProgress.page);
-        json.at("rules").get_to(lessonProgress.rules_);
+        LessonProgress progress;
+        json.at("page").get_to(progress.page);
+        json.at("rules").get_to(progress.rules_);
         for (const auto& entry : json.at("work").items())
-            lessonProgress.work_[entry.key()] = {entry.value().at("solved").get<bool>(),
-                                                 entry.value().at("hints").get<std::size_t>(),
-                                                 entry.value().at("answer").get<std::string>()};
-        return lessonProgress;
+            progress.work_[entry.key()] = {entry.value().at("solved").get<bool>(),
+                                           entry.value().at("hints").get<std::size_t>(),
+                                           entry.value().at("answer").get<std::string>()};
+        return progress;
     } catch (const Json::exception&) {
         return {};
     }

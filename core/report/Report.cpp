@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/base/Strings.h"
-#include "core/recording/Recording.h"
 #include "core/report/Markup.h"
 
 namespace fxlens::embedded {

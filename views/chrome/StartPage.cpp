@@ -76,18 +76,21 @@ StartPage::StartPage() : recent_(new QGridLayout) {
         connect(button, &QAbstractButton::clicked, this, action);
         return button;
     };
+    const auto running = [this](const char* name) {
+        return [this, name] { emit commandRequested(name); };
+    };
     addButton("Open a file…", "A dump, a log, a trace, .pt2 or DOT. Ctrl+O", kOpenIcon,
-              &StartPage::openRequested);
+              running("open"));
     addButton("Open a folder…", "Such as torch_compile_debug. Ctrl+Shift+O", kOpenIcon,
-              &StartPage::folderRequested);
+              running("open-folder"));
     addButton("Paste a graph", "From a terminal or a bug report. Ctrl+V", kOpenIcon,
-              &StartPage::pasteRequested);
+              running("paste"));
     addButton("Record a run…", "Your script, unchanged. Ctrl+Shift+R", ":/icons/record.svg",
-              &StartPage::recordRequested);
+              running("record"));
     addButton("Learn graph rewriting", "Eight short lessons, with exercises. Shift+F1",
-              ":/icons/learn.svg", &StartPage::lessonsRequested);
+              ":/icons/learn.svg", running("lessons"));
     addButton("Open a teacher's lessons…", "A folder of Markdown, graphs and rules.",
-              ":/icons/learn.svg", &StartPage::lessonFolderRequested);
+              ":/icons/learn.svg", running("open-lessons"));
     for (const Sample& sample : samples())
         addButton(sample.title, sample.description, kLogo, [this, &sample] {
             emit sampleRequested(sample.file);

@@ -22,12 +22,8 @@ public:
     void setRecentFiles(const QStringList& paths);
 
 signals:
-    void openRequested();
-    void folderRequested();
-    void pasteRequested();
-    void recordRequested();
-    void lessonsRequested();
-    void lessonFolderRequested();
+    /// By its name in the window.
+    void commandRequested(const QString& name);
     void sampleRequested(const QString& file);
     void pathRequested(const QString& path);
 

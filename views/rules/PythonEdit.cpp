@@ -22,9 +22,8 @@ const QStringList& inductorNames() {
         QString(
             "Arg CallFunction CallFunctionVarArgs CallMethod CallMethodVarArgs CallModule "
             "CallModuleVarArgs ExclusiveKeywordArg Ignored KeywordArg ListOf MULTIPLE "
-            "MultiOutputPattern "
-            "PatternMatcherPass RepeatedExpr config_flag fwd_only register_graph_pattern "
-            "register_lowering_pattern register_replacement")
+            "MultiOutputPattern PatternMatcherPass RepeatedExpr config_flag fwd_only "
+            "register_graph_pattern register_lowering_pattern register_replacement")
             .split(' ');
     return names;
 }

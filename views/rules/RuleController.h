@@ -42,8 +42,6 @@ public:
     /// The analysis runs only while some panel shows it.
     void setWatched(const QObject* panel, bool watched);
     const RuleAnalysis& analysis() const { return analysis_; }
-    /// Whether the analysis is of an earlier state.
-    bool isStale() const { return stale_; }
     const Problem& problem() const { return problem_; }
     bool isBusy() const { return reading_ || analysing_; }
     void cancel();

@@ -7,6 +7,7 @@
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/syntax/Literals.h"
 
@@ -124,11 +125,8 @@ std::vector<std::pair<std::string, Argument>> capturesOf(const Match& match) {
 
 std::string captureText(const Graph& graph, const Argument& value) {
     const std::string text = abbreviated(printArgument(graph, value), 120);
-    const TensorMeta* tensor =
-        value.node() == NodeId::None ? nullptr : graph[value.node()].stated.tensor();
-    return tensor ? fmt::format("{}: {}{}", text, infoOf(tensor->dtype).abbreviation,
-                                sizesText(tensor->shape))
-                  : text;
+    const bool isTensor = value.node() != NodeId::None && graph[value.node()].stated.tensor();
+    return isTensor ? text + ": " + summaryOf(graph[value.node()].stated) : text;
 }
 
 }  // namespace fxlens

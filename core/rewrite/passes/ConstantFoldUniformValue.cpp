@@ -167,7 +167,7 @@ NodeId unknownBehind(const Graph& graph, NodeId id, bool throughReductions) {
 
 Sweep foldingSweep(std::function<Outcome(const Match&, Rewriter&)> rewrite) {
     return {Sweep::Order::Forward,
-            {guardedRule("uniform_value", pattern::anyNode(), std::move(rewrite))}};
+            {builtInRule("uniform_value", pattern::anyNode(), std::move(rewrite))}};
 }
 
 Sweeps planFor(const Graph& graph, bool throughReductions) {

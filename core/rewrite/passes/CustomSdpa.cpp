@@ -81,11 +81,9 @@ Outcome callCustomKernel(bool assumeCausal, const Match& match, Rewriter& rewrit
 
 Sweeps replaceSdpaWithCustomSdpa(bool assumeCausal) {
     return {{Sweep::Order::Forward,
-             {guardedRule(assumeCausal ? "custom_sdpa_causal" : "custom_sdpa",
+             {builtInRule(assumeCausal ? "custom_sdpa_causal" : "custom_sdpa",
                           anyCallOf({target::kSdpa}),
-                          [assumeCausal](const Match& match, Rewriter& rewriter) {
-                              return callCustomKernel(assumeCausal, match, rewriter);
-                          })}}};
+                          std::bind_front(callCustomKernel, assumeCausal))}}};
 }
 
 }  // namespace fxlens

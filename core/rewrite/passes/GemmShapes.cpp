@@ -133,13 +133,13 @@ Outcome padSizes(const Match& match, Rewriter& rewriter) {
 }  // namespace
 
 Rule bmmToMm() {
-    return guardedRule("bmm_to_mm", call(target::kBmm, {capture("a"), capture("b")}), dropBatch);
+    return builtInRule("bmm_to_mm", call(target::kBmm, {capture("a"), capture("b")}), dropBatch);
 }
 
 std::vector<Rule> padMm() {
-    return {guardedRule("pad_mm", call(target::kMm, {capture("a"), capture("b")}), padSizes),
-            guardedRule("pad_bmm", call(target::kBmm, {capture("a"), capture("b")}), padSizes),
-            guardedRule(
+    return {builtInRule("pad_mm", call(target::kMm, {capture("a"), capture("b")}), padSizes),
+            builtInRule("pad_bmm", call(target::kBmm, {capture("a"), capture("b")}), padSizes),
+            builtInRule(
                 "pad_addmm",
                 call("torch.ops.aten.addmm.default", {capture("bias"), capture("a"), capture("b")}),
                 padSizes)};

@@ -142,23 +142,23 @@ std::vector<Rule> randpermRules() {
     const Pattern whole = call(kRandperm, {capture("count")}, kAny);
     const Pattern part = call(
         target::kSlice, {call(kRandperm, {capture("count")}), zero, zero, capture("end")}, kAny);
-    return {guardedRule("randperm_index_add",
+    return {builtInRule("randperm_index_add",
                         call(target::kIndexPut, {capture("x"), sequence({part}), capture("y"),
                                                  constant(Argument::boolean(true))}),
                         addWithoutAtomics),
-            guardedRule("randperm_index_full",
+            builtInRule("randperm_index_full",
                         call(target::kIndex, {capture("x"), sequence({whole})}), indexUnchecked),
-            guardedRule("randperm_index", call(target::kIndex, {capture("x"), sequence({part})}),
+            builtInRule("randperm_index", call(target::kIndex, {capture("x"), sequence({part})}),
                         indexUnchecked)};
 }
 
 Rule fixIotaDevice() {
-    return guardedRule("fix_iota_device", anyCallOf({target::kIota}), moveIota);
+    return builtInRule("fix_iota_device", anyCallOf({target::kIota}), moveIota);
 }
 
 Rule scatterUponConstTensor() {
     const Pattern full = call(target::kFull, {capture("shape"), capture("background")});
-    return guardedRule("scatter_upon_const_tensor",
+    return builtInRule("scatter_upon_const_tensor",
                        call("torch.ops.aten.scatter.value",
                             {full, capture("dim"), capture("index"), capture("value")}),
                        scatterByComparing);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/ir/print/Annotation.h"
 #include "core/ops/meta/Layouts.h"
 #include "core/rewrite/pattern/Sort.h"
 
@@ -144,9 +145,8 @@ void OpBuilder::replace(const Match& match, const std::vector<NodeId>& results) 
         const auto was = tensorOf(graph(), old);
         const auto now = tensorOf(graph(), results[i]);
         if (was && now && (was->dtype != now->dtype || !alike(was->shape, now->shape)))
-            throw Declined(fmt::format("{} would change from {}{} to {}{}.", graph()[old].name,
-                                       infoOf(was->dtype).abbreviation, sizesText(was->shape),
-                                       infoOf(now->dtype).abbreviation, sizesText(now->shape)));
+            throw Declined(fmt::format("{} would change from {} to {}.", graph()[old].name,
+                                       summaryOf(*was), summaryOf(*now)));
         for (const NodeId user : graph().users(old))
             inOrder = inOrder && graph().precedes(results[i], user);
         rewriter_.replaceUses(old, results[i]);

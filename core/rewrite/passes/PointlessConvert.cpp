@@ -49,10 +49,8 @@ Outcome mergeCasts(const PassSettings& settings, const Match& match, Rewriter& r
 
 Rule pointlessConvert(const PassSettings& settings) {
     const Pattern inner = call(target::kConvert, {capture("x"), capture("between")});
-    return guardedRule("pointless_convert", call(target::kConvert, {inner, capture("last")}),
-                       [settings](const Match& match, Rewriter& rewriter) {
-                           return mergeCasts(settings, match, rewriter);
-                       });
+    return builtInRule("pointless_convert", call(target::kConvert, {inner, capture("last")}),
+                       std::bind_front(mergeCasts, settings));
 }
 
 }  // namespace fxlens

@@ -112,16 +112,14 @@ Sweeps removeNoOps(const std::function<bool(NodeId)>& counts) {
           Identity{"mul_one", target::kMul, 1, true}, Identity{"div_one", target::kDiv, 1, false}})
         sweeps.push_back(
             {Sweep::Order::Forward,
-             {guardedRule(identity.rule, call(identity.target, {capture("a"), capture("b")}),
-                          [identity, counts](const Match& match, Rewriter& rewriter) {
-                              return removeIfNeutral(identity, counts, match, rewriter);
-                          })}});
+             {builtInRule(identity.rule, call(identity.target, {capture("a"), capture("b")}),
+                          std::bind_front(removeIfNeutral, identity, counts))}});
     return sweeps;
 }
 
 Sweep emptyMetaResults() {
     const Sweep emptying{Sweep::Order::Forward,
-                         {guardedRule("meta_result", outputPattern(), emptyTheResults)}};
+                         {builtInRule("meta_result", outputPattern(), emptyTheResults)}};
     Sweep sweep = emptying;
     sweep.plan = [emptying](const Graph& graph) {
         const bool any = std::ranges::any_of(graph.subgraphs(), [&](SubgraphId subgraph) {

@@ -160,8 +160,10 @@ std::string needOfCopy(const Graph& graph, const Storages& storages, NodeId copy
     return "";
 }
 
-Outcome removeIfNoop(const Noop& noop, const Storages* storages, NodeId id, Rewriter& rewriter) {
+Outcome removeIfNoop(const Noop& noop, const std::shared_ptr<const Storages>& storages,
+                     const Match& match, Rewriter& rewriter) {
     const Graph& graph = rewriter.graph();
+    const NodeId id = match.anchor;
     const Call& call = graph[id].call;
     const Operator* op = operatorOf(call);
     const auto arguments = op ? BoundArguments::bind(op->schema, call) : std::nullopt;
@@ -196,10 +198,7 @@ Sweep sweepWith(const std::shared_ptr<const Storages>& storages) {
     Sweep sweep{Sweep::Order::Forward};
     for (const Noop& noop : noops())
         sweep.rules.push_back({noop.rule, anyCallOf(noop.targets),
-                               [&noop, storages](const Match& match, Rewriter& rewriter) {
-                                   return removeIfNoop(noop, storages.get(), match.anchor,
-                                                       rewriter);
-                               }});
+                               std::bind_front(removeIfNoop, std::cref(noop), storages)});
     return sweep;
 }
 

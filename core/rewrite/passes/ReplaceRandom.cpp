@@ -68,10 +68,10 @@ Sweeps replaceRandom() {
         anyCallOf({target::kRand, "torch.ops.aten.rand.generator", "torch.ops.aten.randn.default",
                    "torch.ops.aten.randn.generator"});
     const Pattern integers = anyCallOf({"torch.ops.aten.randint.low"});
-    return {{.rules = {guardedRule("replace_random", floats, drawFromSeed),
-                       guardedRule("replace_randint", integers, drawFromSeed)}},
+    return {{.rules = {builtInRule("replace_random", floats, drawFromSeed),
+                       builtInRule("replace_randint", integers, drawFromSeed)}},
             {Sweep::Order::Forward,
-             {guardedRule("fuse_seed_creation", call(kSeed, {capture("device")}), shareSeeds)}}};
+             {builtInRule("fuse_seed_creation", call(kSeed, {capture("device")}), shareSeeds)}}};
 }
 
 }  // namespace fxlens

@@ -7,14 +7,14 @@
 
 namespace fxlens {
 
-Rule guardedRule(Name name, Pattern pattern,
+Rule builtInRule(Name name, Pattern pattern,
                  std::function<Outcome(const Match&, Rewriter&)> rewrite) {
     return {name, std::move(pattern),
             [rewrite = std::move(rewrite)](const Match& match, Rewriter& rewriter) {
                 try {
                     return rewrite(match, rewriter);
-                } catch (const Declined& unfit) {
-                    return declined(unfit.what());
+                } catch (const Declined& refusal) {
+                    return declined(refusal.what());
                 } catch (const SymOverflow&) {
                     return declined("Its sizes are too large to compute with.");
                 }

@@ -15,7 +15,7 @@ struct Declined : std::runtime_error {
 };
 
 /// A rule whose rewrite may throw Declined.
-Rule guardedRule(Name name, Pattern pattern,
+Rule builtInRule(Name name, Pattern pattern,
                  std::function<Outcome(const Match&, Rewriter&)> rewrite);
 
 /// What the graph states of a tensor. Throws Declined if it is none, or nothing is stated.

@@ -125,7 +125,7 @@ Rule ruleFor(Name scale, bool factorFirst, bool withCast) {
     Pattern scaled = call(scale, std::move(operands), kAny);
     if (withCast) scaled = call(target::kConvert, {scaled, capture("dtype")}, kAny);
     const Pattern maximum = call(target::kAmax, {scaled, capture("dim"), capture("keepdim")});
-    return guardedRule(fmt::format("{}_softmax{}{}", scale == target::kMul ? "mul" : "div",
+    return builtInRule(fmt::format("{}_softmax{}{}", scale == target::kMul ? "mul" : "div",
                                    factorFirst ? "_reversed" : "", withCast ? "_cast" : ""),
                        call(target::kSub, {scaled, maximum}), scaleLast);
 }

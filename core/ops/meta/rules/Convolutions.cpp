@@ -18,6 +18,10 @@ Sizes perDimension(In op, const char* name, std::size_t count, const Sizes& defa
     return op.sizes(name).empty() ? defaultValue : op.sizes(name, count);
 }
 
+bool isTransposed(In op) {
+    return op.flag("transposed") || op.name().starts_with("conv_transpose");
+}
+
 /// How many places a window takes along each of the last dimensions of `shape`.
 Sizes windowCounts(In op, const Sizes& shape, const Sizes& kernel, const Sizes& defaultStride) {
     const std::size_t count = kernel.size();
@@ -32,7 +36,7 @@ Sizes windowCounts(In op, const Sizes& shape, const Sizes& kernel, const Sizes& 
     for (std::size_t i = 0; i < count; ++i) {
         const Sym reach = dilation[i] * (kernel[i] - 1) + 1;
         const Sym size = sizes[i];
-        if (op.flag("transposed") || contains(op.name(), "transpose")) {
+        if (isTransposed(op)) {
             sizes[i] = (size - 1) * stride[i] - padding[i] * 2 + reach + extra[i];
         } else if (op.flag("ceil_mode")) {
             // The last window must start inside the input or its left padding.
@@ -60,9 +64,8 @@ Tensor convolved(In op, const Tensor& input, const Tensor& weight, const Tensor&
     const bool last = suggestedFormat(input) == Format::ChannelsLast ||
                       suggestedFormat(weight) == Format::ChannelsLast;
     if (!last) return inFormat(result, Format::Contiguous);
-    const bool transposed = op.flag("transposed") || contains(op.name(), "transpose");
-    return rank(weight) == 5 && transposed ? withUnknownStrides(result)
-                                           : inFormat(result, Format::ChannelsLast);
+    return rank(weight) == 5 && isTransposed(op) ? withUnknownStrides(result)
+                                                 : inFormat(result, Format::ChannelsLast);
 }
 
 /// Pooling in three dimensions, and most gradients, are contiguous whatever the input.
@@ -87,7 +90,7 @@ Result convolution(In op) {
     const Tensor input = batched ? op.self() : unsqueezed(op.self(), 0);
     if (input.dtype != weight.dtype && op.name() != "convolution") throw Underivable();  // autocast
     requireSameDevice(input, weight);
-    const bool transposed = op.flag("transposed") || contains(op.name(), "transpose");
+    const bool transposed = isTransposed(op);
     const Sym grouped = weight.shape[1] * op.size("groups");
     require(mayEqual(input.shape[1], transposed ? weight.shape[0] : grouped),
             "the weight {} does not fit the {} channels of the input", weight.shape,

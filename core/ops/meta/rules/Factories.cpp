@@ -110,7 +110,7 @@ RuleTable factoryRules() {
                          op.has("dtype") ? DType::Float32 : op.dtypeOfNumber(op["fill_value"]));
          }},
         {"randint", [](In op) -> Result { return made(op, op.sizes("size"), DType::Int64); }},
-        {"randperm prims.iota",
+        {"randperm prims.iota prims.inductor_seeds",
          [](In op) -> Result { return made(op, {op.size(0)}, DType::Int64); }},
         {"scalar_tensor", [](In op) -> Result { return made(op, {}); }},
         {"linspace logspace", [](In op) -> Result { return made(op, {op.size("steps")}); }},
@@ -131,8 +131,6 @@ RuleTable factoryRules() {
              return fresh(op.self(), leading(op.self().shape, 1) + Sizes{op.size(1)}, DType::Int64);
          }},
         {"prims.inductor_seed", [](In op) -> Result { return made(op, {}, DType::Int64); }},
-        {"prims.inductor_seeds",
-         [](In op) -> Result { return made(op, {op.size(0)}, DType::Int64); }},
         {"prims.inductor_lookup_seed", [](In op) -> Result { return fresh(op.self(), {}); }},
         {"prims.inductor_random", [](In op) { return seeded(op, DType::Float32); }},
         {"prims.inductor_randint", [](In op) { return seeded(op, DType::Int64); }},

@@ -29,14 +29,13 @@ Result truth(In op) {
     return reduced(op, dtype);
 }
 
-Result extreme(In op) {
-    Tensor values = reduced(op, op.self().dtype);
-    if (!op.has("dim")) return values;
+Result withIndices(const Tensor& values) {
     return Results{values, withDType(values, DType::Int64)};
 }
 
-Result withIndices(const Tensor& values) {
-    return Results{values, withDType(values, DType::Int64)};
+Result extreme(In op) {
+    Tensor values = reduced(op, op.self().dtype);
+    return op.has("dim") ? withIndices(values) : Result(std::move(values));
 }
 
 Result topK(In op) {
@@ -144,7 +143,7 @@ RuleTable reductionRules() {
              return Results(2, fresh(self, replaced(self.shape, op.dim("dim", rank(self)), 1)));
          }},
         {"any all", truth},
-        {"_is_any_true _is_all_true", [](In op) -> Result { return fresh(op.self(), {}); }},
+        {"_is_any_true _is_all_true dist", [](In op) -> Result { return fresh(op.self(), {}); }},
         {"trace", [](In op) -> Result { return fresh(op.self(), {}, summed(op)); }},
         {"sum_to_size",
          [](In op) -> Result {
@@ -195,7 +194,6 @@ RuleTable reductionRules() {
         {"cosine_similarity", cosineSimilarity},
         {"nll_loss_backward nll_loss2d_backward",
          [](In op) -> Result { return fresh(op.tensor("self"), op.tensor("self").shape); }},
-        {"dist", [](In op) -> Result { return fresh(op.self(), {}); }},
         {"pairwise_distance",
          [](In op) -> Result {
              const Sizes shape = broadcast(op.tensor(0).shape, op.tensor(1).shape);

@@ -193,45 +193,39 @@ private:
     Autodiff steps_;
 };
 
-class Collection {
-public:
-    void add(const Form& form, DType dtype, std::string_view suffix) {
+std::vector<Variant> traceVariants() {
+    const Generalization loosely{
+        true,
+        {{"scale", Argument::real(kExampleScale)}, {"dropout", Argument::real(kExampleDropout)}}};
+    std::vector<Variant> all;
+    std::unordered_set<std::uint64_t> seen;
+    const auto add = [&](const Form& form, DType dtype, std::string_view suffix) {
         for (const std::int64_t batch : {2, 1}) {
             if (batch == 1 && !form.has(Form::kBatchOfOne)) continue;
             for (const bool training : {true, false}) {
                 if (training && !form.has(Form::kTrains)) continue;
                 const Example example(form, dtype, batch, training);
-                if (!seen_.insert(fingerprintOf(example.graph())).second) continue;
+                if (!seen.insert(fingerprintOf(example.graph())).second) continue;
                 all.push_back(
                     {fmt::format("_sfdp_pattern_{}{}{}_{}", form.number, suffix,
                                  batch == 1 ? "_bs1" : "", training ? "training" : "inference"),
-                     form, training, example.graph(), patternOfGraph(example.graph(), loosely_)});
+                     form, training, example.graph(), patternOfGraph(example.graph(), loosely)});
             }
         }
+    };
+    for (const Form& form : kForms) add(form, DType::Float32, "");
+    for (const Form& form : kForms) add(form, DType::Float16, "_half");
+    for (Form form : kForms) {
+        form.mask = M::AddedFloat;
+        if (form.has(Form::kWideMask)) add(form, DType::Float16, "_half_mask_fp32");
     }
-
-    std::vector<Variant> all;
-
-private:
-    std::unordered_set<std::uint64_t> seen_;
-    Generalization loosely_{
-        true,
-        {{"scale", Argument::real(kExampleScale)}, {"dropout", Argument::real(kExampleDropout)}}};
-};
+    return all;
+}
 
 }  // namespace
 
 const std::vector<Variant>& variants() {
-    static const std::vector<Variant> all = [] {
-        Collection collection;
-        for (const Form& form : kForms) collection.add(form, DType::Float32, "");
-        for (const Form& form : kForms) collection.add(form, DType::Float16, "_half");
-        for (Form form : kForms) {
-            form.mask = M::AddedFloat;
-            if (form.has(Form::kWideMask)) collection.add(form, DType::Float16, "_half_mask_fp32");
-        }
-        return std::move(collection.all);
-    }();
+    static const std::vector<Variant> all = traceVariants();
     return all;
 }
 

@@ -140,11 +140,8 @@ std::vector<Rule> fuseAttention(const PassSettings& settings) {
     std::vector<Rule> rules;
     rules.reserve(variants().size());
     for (const Variant& variant : variants())
-        rules.push_back(guardedRule(
-            variant.name, variant.pattern,
-            [&variant, allowTf32 = settings.allowTf32](const Match& match, Rewriter& rewriter) {
-                return fuse(variant, allowTf32, match, rewriter);
-            }));
+        rules.push_back(builtInRule(variant.name, variant.pattern,
+                                    std::bind_front(fuse, std::cref(variant), settings.allowTf32)));
     return rules;
 }
 
