@@ -3,9 +3,10 @@
 namespace fxlens {
 
 std::vector<Subcommand> allSubcommands() {
-    return {listCommand(),    printCommand(),  matchCommand(),   applyCommand(),    renderCommand(),
-            recordCommand(),  stepsCommand(),  missesCommand(),  diffCommand(),     verifyCommand(),
-            kernelsCommand(), exportCommand(), lessonsCommand(), operatorsCommand()};
+    return {listCommand(),   printCommand(),   matchCommand(),    applyCommand(),
+            renderCommand(), recordCommand(),  stepsCommand(),    missesCommand(),
+            diffCommand(),   verifyCommand(),  kernelsCommand(),  gemmsCommand(),
+            exportCommand(), lessonsCommand(), operatorsCommand()};
 }
 
 }  // namespace fxlens

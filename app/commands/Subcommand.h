@@ -26,6 +26,7 @@ struct Options : RecordOptions {
     std::string reproducer;
     std::optional<std::size_t> onlyGraph, firstStep, lastStep;
     std::string exercise, answer;
+    std::string sizes, asPyTorch;
     bool json = false;
     bool flat = false;
     bool infer = false;
@@ -78,6 +79,7 @@ Subcommand kernelsCommand();
 Subcommand diffCommand();
 Subcommand verifyCommand();
 Subcommand exportCommand();
+Subcommand gemmsCommand();
 Subcommand lessonsCommand();
 
 }  // namespace fxlens

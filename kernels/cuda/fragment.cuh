@@ -8,11 +8,18 @@ constexpr int CHUNKS = (PART_N + 63) / 64, TAIL = PART_N % 64;
 constexpr int SPAN = WIDEST_GROUP > 64 ? WIDEST_GROUP : 64;
 
 constexpr int CLUSTER = CLUSTER_M * CLUSTER_N;
-constexpr int CLUSTERS_M = (M + TILE_M * CLUSTER_M - 1) / (TILE_M * CLUSTER_M);
+constexpr int CLUSTER_ROWS = TILE_M * CLUSTER_M;
 constexpr int CLUSTERS_N = (N + TILE_N * CLUSTER_N - 1) / (TILE_N * CLUSTER_N);
-constexpr int TILES = BATCH * CLUSTERS_M * CLUSTERS_N;
 
-using Accumulators = float[SLABS][TILE_N / 2];
+DEVICE int count_tiles(int rows) {
+    return BATCH * ((rows + CLUSTER_ROWS - 1) / CLUSTER_ROWS) * CLUSTERS_N;
+}
+
+constexpr int TILES = BATCH * ((M + CLUSTER_ROWS - 1) / CLUSTER_ROWS) * CLUSTERS_N;
+
+// The tiles of all products lie side by side, and are multiplied as one.
+constexpr int SUMS = PRODUCTS * TILE_N / 2;
+using Accumulators = float[SLABS][SUMS];
 
 struct Tile {
     int batch, row, column;
@@ -25,26 +32,29 @@ DEVICE int cluster_column() { return cluster_rank() / CLUSTER_M; }
 // TMA is about ten times slower on lines outside a matrix than on those inside. So the last tiles
 // move back to its edge, and compute some results a second time.
 constexpr int COLUMN_STEP = SWAPPED ? 8 : WIDEST_GROUP > 16 ? WIDEST_GROUP : 16;
-constexpr int LAST_ROW = M > TILE_M ? (M - TILE_M + 7) / 8 * 8 : 0;
 constexpr int LAST_COLUMN = N > TILE_N ? (N - TILE_N + COLUMN_STEP - 1) / COLUMN_STEP* COLUMN_STEP
                                        : 0;
-constexpr bool RAGGED = LAST_ROW + TILE_M != M || LAST_COLUMN + TILE_N != N;
+constexpr bool RAGGED = RUNTIME_M || M < TILE_M || M % 8 != 0 || LAST_COLUMN + TILE_N != N;
 
 // Tiles go down bands of clusters, so that those in flight together share A and B in L2.
-DEVICE Tile tile_at(unsigned number) {
-    const unsigned batch = number / (CLUSTERS_M * CLUSTERS_N);
-    number %= CLUSTERS_M * CLUSTERS_N;
+DEVICE Tile tile_at(int rows, unsigned number) {
+    const unsigned down = (rows + CLUSTER_ROWS - 1) / CLUSTER_ROWS;
+    const unsigned batch = number / (down * CLUSTERS_N);
+    number %= down * CLUSTERS_N;
     const unsigned top = number / (BAND * CLUSTERS_N) * BAND;
     number %= BAND * CLUSTERS_N;
-    const unsigned height = min(unsigned(BAND), CLUSTERS_M - top);
-    return {int(batch),
-            min(int((top + number % height) * CLUSTER_M + cluster_row()) * TILE_M, LAST_ROW),
+    const unsigned height = min(unsigned(BAND), down - top);
+    const int last_row = rows > TILE_M ? (rows - TILE_M + 7) / 8 * 8 : 0;
+    return {RUNTIME_M ? 0 : int(batch),
+            min(int((top + number % height) * CLUSTER_M + cluster_row()) * TILE_M, last_row),
             min(int(number / height * CLUSTER_N + cluster_column()) * TILE_N, LAST_COLUMN)};
 }
 
+// It is the same for a warp's 16 rows. It may change between them and the next, as a gate for each
+// sequence does.
 DEVICE bool is_row_vector(Layout layout) {
-    return layout.width == 1 && layout.rows.stride == 0 && layout.rows.period == 0 &&
-           layout.columns.stride != 0;
+    return layout.width == 1 && layout.rows.stride == 0 && layout.columns.stride != 0 &&
+           (layout.rows.period == 0 || (layout.rows.period % 16 == 0 && !RUNTIME_M));
 }
 
 DEVICE bool is_column_vector(Layout layout) {
@@ -56,7 +66,7 @@ DEVICE bool is_column_vector(Layout layout) {
 struct Vectors {
     static constexpr bool CLAMP = RAGGED || TAIL > 0;
 
-    float2 pairs[INPUTS + 1][CHUNKS];
+    float2 pairs[INPUTS + 1][SLABS][CHUNKS];
     unsigned row_bits[INPUTS + 1][2 * SLABS];  // to decode them here would be to wait for them
 
     DEVICE Vectors(const Tensors& tensors, Tile at) {
@@ -66,37 +76,38 @@ struct Vectors {
 #pragma unroll
             for (int j = 0; j < 2 * SLABS; ++j) {
                 if (!is_column_vector(layout)) continue;
-                const int row =
-                    min(at.row + j / 2 * 64 + j % 2 * 8 + int(threadIdx.x % 32 / 4), M - 1);
+                const int row = at.row + j / 2 * 64 + j % 2 * 8 + int(threadIdx.x % 32 / 4);
                 row_bits[i][j] =
-                    read_bits(layout.type, tensors.in[i],
-                              at.batch * layout.batch_stride + offset_along(layout.rows, row));
+                    read_bits(layout.type, tensors.in[i], tensors.start_of<true>(i, at.batch, row));
             }
-            if (!is_row_vector(layout)) continue;
 #pragma unroll
-            for (int chunk = 0; chunk < CHUNKS; ++chunk) {
+            for (int j = 0; j < SLABS * CHUNKS; ++j) {
+                const int slab = j / CHUNKS, chunk = j % CHUNKS;
+                if (!is_row_vector(layout) || (slab > 0 && layout.rows.period == 0)) continue;
+                const long long start = tensors.start_of<true>(i, at.batch, at.row + slab * 64);
                 const int column = at.column + chunk * 64 + threadIdx.x % 32 * 2;
-                float2& pair = pairs[i][chunk];
+                float2& pair = pairs[i][slab][chunk];
                 if (bytes_of(layout.type) == 2 && layout.access_width >= 2) {
-                    Layout both = {F32, 2, layout.batch_stride / 2, {}, {1}, 1};
+                    Layout both = {F32, 2, 0, {}, {1}, 1};
                     if (layout.columns.period != 0)
                         both.columns = {1, layout.columns.period / 2, layout.columns.jump / 2};
-                    pair = load_pair<CLAMP>(both, tensors.in[i], at.batch, 0, column);
+                    pair = load_pair<CLAMP>(both, tensors.in[i], start / 2, column);
                 } else {
-                    pair = load_pair<CLAMP>(layout, tensors.in[i], at.batch, 0, column);
+                    pair = load_pair<CLAMP>(layout, tensors.in[i], start, column);
                 }
             }
         }
     }
 
     // The calling lane's pair of the 8 columns at `position`.
-    DEVICE float2 at(int i, int position) const {
+    DEVICE float2 at(int i, int slab, int position) const {
         const Layout layout = input_layout(i);
         const int source = threadIdx.x % 4 + position % 8 * 4;
-        const float x = __shfl_sync(~0u, pairs[i][position / 8].x, source);
+        const float2& pair = pairs[i][layout.rows.period == 0 ? 0 : slab][position / 8];
+        const float x = __shfl_sync(~0u, pair.x, source);
         if (bytes_of(layout.type) == 2 && layout.access_width >= 2)
             return unpack(layout.type, __float_as_uint(x));
-        return {x, __shfl_sync(~0u, pairs[i][position / 8].y, source)};
+        return {x, __shfl_sync(~0u, pair.y, source)};
     }
 };
 
@@ -126,6 +137,18 @@ DEVICE unsigned floats_of_pair(unsigned buffer, int p) {
            ((p % 8 / 2 * 32 + lane % 4 * 8) ^ lane / 4 * 16);
 }
 
+// The same in a chunk of 16-bit values.
+DEVICE unsigned halves_of_pair(unsigned buffer, int p) {
+    const int lane = threadIdx.x % 32, line = lane / 4 + p % 2 * 8;
+    return buffer + line * LINE_BYTES + (p / 2 ^ lane / 4) * 16 + lane % 4 * 4;
+}
+
+// A staged input is mostly taken into registers at once, which frees its buffer. These would need
+// too many, so each pair is read as it is needed.
+DEVICE bool is_read_late(int i) {
+    return staging_slot(i) >= 0 && (input_layout(i).type == F32 || (SECTIONS > 1 && SPAN > 64));
+}
+
 // A warp's 16 x WIDTH elements, as `epilogue` sees them. A lane holds pairs of neighbouring
 // columns: pair p lies in row lane / 4 + 8 * (p % 2), at column 2 * (lane % 4) + 8 * (p / 2).
 template <int WIDTH>
@@ -139,51 +162,65 @@ struct Fragment {
     int slab, first_chunk;
     // 16-bit inputs that came through shared memory, four pairs at a time
     unsigned staged[INPUTS + 1][(PAIRS + 3) / 4 * 4];
-    unsigned floats_at[INPUTS + 1][(WIDTH + 63) / 64];  // where the float32 ones wait
-    unsigned packed[OUTPUTS][2 * PAIRS];                // results that wait to be stored together
-    float2 of_upper_row[INPUTS + 1];
+    unsigned waiting_at[INPUTS + 1][(WIDTH + 63) / 64];  // the buffers of those that are read late
+    unsigned packed[OUTPUTS][MOST_COPIES][2 * PAIRS];    // results that wait to be stored together
+    float2 of_upper_row[INPUTS + 1][PAIRS / 2];
 
     // TMA needs rows that start on a multiple of 16 bytes. It clips ragged edges by itself.
     static DEVICE bool leaves_by_tma(Result result) {
-        return SWAPPED || (HOPPER && WIDTH >= 64 && result.width == 1 &&
-                           bytes_of(result.type) >= 2 && N * bytes_of(result.type) % 16 == 0);
+        return SWAPPED || (HOPPER && WIDTH >= 64 && result.width == 1 && result.height == 1 &&
+                           bytes_of(result.type) >= 2 && N * bytes_of(result.type) % 16 == 0 &&
+                           (result.copies == 1 || result.period % 64 == 0));
     }
     static DEVICE int pair_bytes(Result result) { return 2 * bytes_of(result.type) / result.width; }
     static DEVICE bool leaves_by_quads(Result result) {
         return !leaves_by_tma(result) && result.width <= 2 && pair_bytes(result) <= 4 &&
-               N % 16 == 0 && WIDTH % (pair_bytes(result) == 4 ? 32 : 64) == 0;
+               result.copies == 1 && result.height == 1 && N % 16 == 0 &&
+               WIDTH % (pair_bytes(result) == 4 ? 32 : 64) == 0;
     }
 
+    // The pair at place `p` among those of its section. A fragment holds whole heads.
+    static DEVICE int pair(int p, int section) {
+        constexpr int EACH = SECTION_N / 4;
+        return SECTIONS == 1 ? p : (p / EACH * SECTIONS + section) * EACH + p % EACH;
+    }
     DEVICE int row(int p) const { return at.row + threadIdx.x % 32 / 4 + p % 2 * 8; }
     DEVICE int column(int p) const { return at.column + threadIdx.x % 4 * 2 + p / 2 * 8; }
-    DEVICE float2 product(int p) const { return {acc[2 * p], acc[2 * p + 1]}; }
+    DEVICE float2 product(int which, int p) const {
+        return {acc[which * (TILE_N / 2) + 2 * p], acc[which * (TILE_N / 2) + 2 * p + 1]};
+    }
 
     DEVICE float2 read(int i, int p) {
         const Layout layout = input_layout(i);
-        if (staging_slot(i) >= 0 && layout.type == F32) {
+        if (is_read_late(i) && layout.type == F32) {
             float2 pair;
             asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
                          : "=f"(pair.x), "=f"(pair.y)
-                         : "r"(floats_of_pair(floats_at[i][p / 16], p % 16)));
+                         : "r"(floats_of_pair(waiting_at[i][p / 16], p % 16)));
             return pair;
         }
+        if (is_read_late(i))
+            asm volatile("ld.shared.b32 %0, [%1];"
+                         : "=r"(staged[i][p])
+                         : "r"(halves_of_pair(waiting_at[i][p / 16], p % 16)));
         if (staging_slot(i) >= 0) return unpack(layout.type, staged[i][p]);
         if (is_column_vector(layout)) {
             const float value = decode(layout.type, vectors.row_bits[i][2 * slab + p % 2]);
             return {value, value};
         }
         if (!is_row_vector(layout))
-            return load_pair<RAGGED>(layout, tensors.in[i], at.batch, row(p), column(p));
-        if (p % 2 == 0) of_upper_row[i] = vectors.at(i, first_chunk * 8 + p / 2);
-        return of_upper_row[i];
+            return load_pair<RAGGED>(layout, tensors.in[i],
+                                     tensors.start_of<RAGGED>(i, at.batch, row(p)), column(p));
+        if (p % 2 == 0) of_upper_row[i][p / 2] = vectors.at(i, slab, first_chunk * 8 + p / 2);
+        return of_upper_row[i][p / 2];
     }
 
     // Gives each pair the reduction of its group of GROUP columns.
     template <int GROUP>
-    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS]) const {
+    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS / SECTIONS]) const {
         constexpr int STEP = GROUP > 8 ? GROUP / 4 : 2;
 #pragma unroll
-        for (int group = 0; group < 2 * PAIRS / STEP; ++group) {
+        for (int group = 0; group < 2 * PAIRS / SECTIONS / STEP; ++group) {
             float* first = values + group / 2 * STEP + group % 2;
             float total = first[0];
 #pragma unroll
@@ -195,17 +232,42 @@ struct Fragment {
         }
     }
 
-    DEVICE void write(int i, int p, float2 pair) {
+    DEVICE void write(int i, int copy, int p, float2 pair) {
         const Result result = result_layout(i);
-        if (leaves_by_tma(result) && result.type == F32) {
-            packed[i][2 * p] = __float_as_uint(pair.x);
-            packed[i][2 * p + 1] = __float_as_uint(pair.y);
+        unsigned* bits = packed[i][copy];
+        if (result.height > 1 || (leaves_by_tma(result) && result.type == F32)) {
+            bits[2 * p] = __float_as_uint(pair.x);
+            bits[2 * p + 1] = __float_as_uint(pair.y);
         } else if (leaves_by_tma(result) || leaves_by_quads(result)) {
-            packed[i][p] =
+            bits[p] =
                 result.width == 1 ? pack(result.type, pair.x, pair.y) : encode(result.type, pair.x);
         } else if (p / 2 * 8 % result.width == 0) {
-            store_pair<RAGGED>(result, tensors.out[i], at.batch, row(p), column(p), pair);
+            store_pair<RAGGED>(
+                result, {tensors.out[i], tensors.rows(), at.batch, row(p), column(p), copy}, pair);
         }
+    }
+
+    // Sums a chunk's 16 rows. In each round a lane passes half of its sums on and takes in the
+    // other half, until it is left with two columns.
+    DEVICE void store_column_sums(int i, int copy, int chunk) const {
+        const unsigned* bits = packed[i][copy] + chunk * 32;
+        float sums[16];
+#pragma unroll
+        for (int j = 0; j < 16; ++j)
+            sums[j] = __uint_as_float(bits[j / 2 * 4 + j % 2]) +
+                      __uint_as_float(bits[j / 2 * 4 + j % 2 + 2]);
+#pragma unroll
+        for (int half = 8; half >= 2; half /= 2) {
+            const bool upper = threadIdx.x & 2 * half;
+#pragma unroll
+            for (int j = 0; j < 8; ++j)
+                if (j < half)
+                    sums[j] = (upper ? sums[j + half] : sums[j]) +
+                              __shfl_xor_sync(~0u, upper ? sums[j] : sums[j + half], 2 * half);
+        }
+        const int first = at.column + chunk * 64 + threadIdx.x % 32 * 2;
+        store<2, RAGGED>(result_layout(i),
+                         {tensors.out[i], tensors.rows(), at.batch, at.row, first, copy}, sums);
     }
 
     // The four lanes of a row trade their pairs, so that each can store a run of 8 or 16 bytes.
@@ -219,7 +281,7 @@ struct Fragment {
             unsigned words[4];
 #pragma unroll
             for (int j = 0; j < 4; ++j) {
-                const unsigned* bits = packed[i] + first + 2 * each * j;
+                const unsigned* bits = packed[i][0] + first + 2 * each * j;
                 words[j] = each == 1 ? bits[0] : __byte_perm(bits[0], bits[2], 0x5410);
             }
             transpose_quad(words);
@@ -230,9 +292,9 @@ struct Fragment {
                          __byte_perm(words[0], words[1], 0x7632),
                          __byte_perm(words[2], words[3], 0x7632)};
             const int start = at.column + first / 2 * 8 + threadIdx.x % 4 * 8 * each;
-            if (RAGGED && (row(first) >= M || start >= N)) continue;
+            if (RAGGED && (row(first) >= tensors.rows() || start >= N)) continue;
             char* to = (char*)tensors.out[i] +
-                       index_in(result, at.batch, row(first), start) * bytes_of(result.type);
+                       index_in(result, at.batch, row(first), start, 0) * bytes_of(result.type);
             if (pair_bytes(result) == 1)
                 *(uint2*)to = {__byte_perm(bytes.x, bytes.y, 0x6420),
                                __byte_perm(bytes.z, bytes.w, 0x6420)};
@@ -245,7 +307,13 @@ struct Fragment {
     DEVICE void finish() {
         epilogue<ChosenMath>(*this);
 #pragma unroll
-        for (int i = 0; i < OUTPUTS; ++i)
-            if (leaves_by_quads(result_layout(i))) store_by_quads(i);
+        for (int i = 0; i < OUTPUTS; ++i) {
+            const Result result = result_layout(i);
+            if (leaves_by_quads(result)) store_by_quads(i);
+#pragma unroll
+            for (int j = 0; j < MOST_COPIES * (WIDTH / 64); ++j)
+                if (result.height > 1 && is_computed(result, j % MOST_COPIES))
+                    store_column_sums(i, j % MOST_COPIES, j / MOST_COPIES);
+        }
     }
 };

@@ -8,7 +8,7 @@ constexpr int TEAM = SWAPPED ? 4 : 1;  // warps that use each other's buffers
 constexpr int WARP_BUFFERS = STORE_BUFFERS + STAGED * AHEAD;
 
 struct Maps {
-    TensorMap a, b, out[OUTPUTS], in[INPUTS + 1];
+    TensorMap a, b[PRODUCTS], out[OUTPUTS], in[INPUTS + 1];
 };
 
 struct Shared {
@@ -80,12 +80,14 @@ DEVICE void request_inputs(const Maps& maps, Shared shared, Tile at, int chunk, 
     for (int i = 0; i < INPUTS; ++i) {
         const Layout layout = input_layout(i);
         const int buffers = staging_slot(i) >= 0 ? bytes_of(layout.type) / 2 : 0;
+        const int x = layout.columns.period != 0 ? strip.x % layout.columns.period : strip.x;
+        const int y = layout.rows.period != 0 ? strip.y % layout.rows.period : strip.y;
         for (int half = 0; half < buffers; ++half)
             for (int line = 0; line < 16; line += BOX_LINES)
                 if (line < strip.lines)
                     tma_load<false>(shared.input(staging_slot(i) + half, turn) + line * LINE_BYTES,
-                                    maps.in[i], barrier, strip.x * buffers + half * 64,
-                                    strip.y + line, layout.batch_stride != 0 ? at.batch : 0);
+                                    maps.in[i], barrier, x * buffers + half * 64, y + line,
+                                    layout.batch_stride != 0 ? at.batch : 0);
     }
 }
 
@@ -108,17 +110,17 @@ DEVICE void receive_inputs(Fragment<WIDTH>& fragment, Shared shared, int chunk, 
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) {
         if (staging_slot(i) < 0) continue;
-        const unsigned buffer = fragment.floats_at[i][chunk] = shared.input(staging_slot(i), turn);
+        const unsigned buffer = fragment.waiting_at[i][chunk] = shared.input(staging_slot(i), turn);
 #pragma unroll
         for (int j = 0; j < SIXTEENS; ++j)
-            if (input_layout(i).type != F32)
+            if (!is_read_late(i))
                 load_matrices(matrices_at(buffer, j), fragment.staged[i] + chunk * 16 + 4 * j);
     }
 }
 
-DEVICE bool stages_floats() {
+DEVICE bool reads_any_late() {
     for (int i = 0; i < INPUTS; ++i)
-        if (staging_slot(i) >= 0 && input_layout(i).type == F32) return true;
+        if (is_read_late(i)) return true;
     return false;
 }
 
@@ -133,8 +135,7 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
 #pragma unroll
         for (int slab = 0; slab < SLABS; ++slab) {
             const long long start =
-                at.batch * layout.batch_stride +
-                offset_along(layout.rows, min(at.row + slab * 64 + lane / 2, M - 1));
+                tensors.start_of<true>(i, at.batch, at.row + slab * 64 + lane / 2);
             for (int column = lane % 2 * line_columns; column < PART_N;
                  column += 2 * line_columns) {
                 const int element = min(at.column + column, N - 1) / layout.width;
@@ -146,10 +147,11 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
     }
 }
 
-// Sends a chunk of results out through the warp's next buffers.
+// Sends a chunk of results out through the warp's next buffers, to each copy that is like this one.
 template <int WIDTH>
-DEVICE void store_chunk(const TensorMap& map, Type type, Shared shared, int& stores, Tile at,
-                        int chunk, const unsigned* packed) {
+DEVICE void store_chunk(const TensorMap& map, Result result, int copy, Shared shared, int& stores,
+                        Tile at, int chunk, const unsigned* packed) {
+    const Type type = result.type;
     const int buffers = bytes_of(type) / 2;
     const Strip strip = strip_of(at, chunk);
 #pragma unroll
@@ -170,10 +172,13 @@ DEVICE void store_chunk(const TensorMap& map, Type type, Shared shared, int& sto
         fence_for_tma();
         team_sync();
         if (!elected()) continue;
-        for (int line = 0; line < 16; line += BOX_LINES)
-            if (line < strip.lines)
-                tma_store(map, buffer + line * LINE_BYTES, strip.x * buffers + half * 64,
-                          strip.y + line, at.batch);
+        for (int like = 0; like < (result.alike ? result.copies : 1); ++like) {
+            if (RAGGED && result.copies > 1 && strip.x >= N) continue;
+            const int x = column_in(result, strip.x, copy + like) * buffers + half * 64;
+            for (int line = 0; line < 16; line += BOX_LINES)
+                if (line < strip.lines)
+                    tma_store(map, buffer + line * LINE_BYTES, x, strip.y + line, at.batch);
+        }
         tma_store_commit();
     }
 }

@@ -9,14 +9,17 @@ constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
 constexpr int BOX_BYTES = 64 * LINE_BYTES;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
 // Only A_ROWS rows are loaded. Whatever the others hold gives results that are dropped.
+constexpr int B_ROWS = B_LINES / PRODUCTS;
 constexpr int LOADED_BYTES = (A_SHARE * CLUSTER_N * (A_K_MAJOR ? 1 : A_ROWS / 64) +
-                              B_SHARE * CLUSTER_M * (B_K_MAJOR ? 1 : B_LINES / 64)) *
+                              B_SHARE * CLUSTER_M * (B_K_MAJOR ? 1 : B_ROWS / 64) * PRODUCTS) *
                              LINE_BYTES;
 
 // A job is a cluster's tile and share of K. With SPLITS, a launch may have only some of the tiles.
-DEVICE int job_count() { return SPLITS > 1 ? gridDim.x / CLUSTER : TILES; }
+DEVICE int job_count(const Tensors& tensors) {
+    return SPLITS > 1 ? gridDim.x / CLUSTER : count_tiles(tensors.rows());
+}
 DEVICE Tile tile_of(const Tensors& tensors, int job) {
-    return tile_at(job / SPLITS + (SPLITS > 1 ? tensors.first_tile : 0));
+    return tile_at(tensors.rows(), job / SPLITS + (SPLITS > 1 ? tensors.first_tile : 0));
 }
 
 // With SPLITS a block has one job, so only without it must all jobs be of one length.
@@ -60,14 +63,17 @@ DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile til
     load_share<A_K_MAJOR, A_ROWS, CLUSTER_N, A_SHARE>(stage, maps.a, full,
                                                       A_BATCHED ? tile.batch : 0, tile.row, k,
                                                       cluster_column(), ROW << cluster_row());
-    load_share<B_K_MAJOR, B_LINES, CLUSTER_M, B_SHARE>(
-        stage + A_BYTES, maps.b, full, B_BATCHED ? tile.batch : 0, tile.column, k, cluster_row(),
-        COLUMN << cluster_column() * CLUSTER_M);
+#pragma unroll
+    for (int i = 0; i < PRODUCTS; ++i)
+        load_share<B_K_MAJOR, B_ROWS, CLUSTER_M, B_SHARE>(
+            stage + A_BYTES + i * B_ROWS * LINE_BYTES, maps.b[i], full, B_BATCHED ? tile.batch : 0,
+            tile.column, k, cluster_row(), COLUMN << cluster_column() * CLUSTER_M);
 }
 
 DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared) {
     Slot slot;
-    for (int number = blockIdx.x / CLUSTER; number < job_count(); number += gridDim.x / CLUSTER) {
+    for (int number = blockIdx.x / CLUSTER; number < job_count(tensors);
+         number += gridDim.x / CLUSTER) {
         const Tile tile = tile_of(tensors, number);
 #pragma unroll 1
         for (int step = 0; step < steps_of(number); ++step, slot.advance()) {
@@ -138,19 +144,21 @@ DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const Vectors&
 #pragma unroll
     for (int chunk = first; STAGED > 0 && chunk < first + COUNT; ++chunk)
         receive_inputs(fragment, shared, chunk - first, job.first_turn + chunk);
-    // 16-bit inputs are in registers by now, but float32 ones are read as they are needed.
-    if (STAGED > 0 && !stages_floats()) refill_buffers();
+    if (STAGED > 0 && !reads_any_late()) refill_buffers();
     fragment.finish();
 #pragma unroll
     for (int chunk = first; chunk < first + COUNT; ++chunk) {
 #pragma unroll
-        for (int i = 0; i < OUTPUTS; ++i)
-            if (fragment.leaves_by_tma(result_layout(i)))
+        for (int j = 0; j < OUTPUTS * MOST_COPIES; ++j) {
+            const int i = j / MOST_COPIES, copy = j % MOST_COPIES;
+            const Result result = result_layout(i);
+            if (fragment.leaves_by_tma(result) && is_computed(result, copy))
                 store_chunk<WIDTH>(
-                    maps.out[i], result_layout(i).type, shared, stores, job.at, chunk,
-                    fragment.packed[i] + (chunk - first) * 8 * bytes_of(result_layout(i).type));
+                    maps.out[i], result, copy, shared, stores, job.at, chunk,
+                    fragment.packed[i][copy] + (chunk - first) * 8 * bytes_of(result.type));
+        }
     }
-    if (stages_floats()) refill_buffers();
+    if (reads_any_late()) refill_buffers();
 }
 
 DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int group) {
@@ -171,7 +179,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     const bool has_rows = corner_of(number).row - Shared::warp() % TEAM * 16 < M;
     const bool finishes = SPLITS == 1 || (part_of(number) < PARTS && has_rows);
 
-    for (unsigned turn = 0; number < job_count(); number += stride, turn += WARP_CHUNKS) {
+    for (unsigned turn = 0; number < job_count(tensors); number += stride, turn += WARP_CHUNKS) {
         const Tile at = corner_of(number);
         const Vectors vectors(tensors, at);
         if (finishes) prefetch_inputs(tensors, at);
@@ -193,20 +201,19 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         Accumulators acc;
 #endif
         const int last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
-        if (PING_PONG && number + clusters < job_count())
+        if (PING_PONG && number + clusters < job_count(tensors))
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
         if (PING_PONG) slot.skip_tile();
         wgmma_wait<0>();
         release(shared, last_stage);
         // The compiler does not know that the wait is what makes the registers valid.
 #pragma unroll
-        for (int i = 0; i < SLABS * TILE_N / 2; ++i)
-            asm volatile("" : "+f"(acc[i / (TILE_N / 2)][i % (TILE_N / 2)]));
+        for (int i = 0; i < SLABS * SUMS; ++i) asm volatile("" : "+f"(acc[i / SUMS][i % SUMS]));
         if (SPLITS > 1 && has_rows) trade_parts(acc, tensors, number);
         if (!finishes) break;
 
-        const Job job{at, corner_of(min(number + stride, job_count() - 1)),
-                      SPLITS == 1 && number + stride < job_count(), turn};
+        const Job job{at, corner_of(min(number + stride, job_count(tensors) - 1)),
+                      SPLITS == 1 && number + stride < job_count(tensors), turn};
 #pragma unroll
         for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll

@@ -5,10 +5,10 @@ extern "C" unsigned long fused_gemm_workspace_bytes() { return WORKSPACE.bytes; 
 
 static cudaError_t check_arguments(const void* a, const void* b, const void* const* captures,
                                    void* const* results, const void* workspace) {
-    if (!results || (INPUTS > 0 && !captures)) return cudaErrorInvalidValue;
-    constexpr int READ = 2 + INPUTS, ALL = READ + OUTPUTS + 1;
+    constexpr int CAPTURED = INPUTS + PRODUCTS - 1, READ = 2 + CAPTURED, ALL = READ + OUTPUTS + 1;
+    if (!results || (CAPTURED > 0 && !captures)) return cudaErrorInvalidValue;
     const void* pointers[ALL] = {a, b};
-    for (int i = 0; i < INPUTS; ++i) pointers[2 + i] = captures[i];
+    for (int i = 0; i < CAPTURED; ++i) pointers[2 + i] = captures[i];
     for (int i = 0; i < OUTPUTS; ++i) pointers[READ + i] = results[i];
     pointers[ALL - 1] = workspace;
     for (int i = 0; i < ALL; ++i) {
@@ -27,8 +27,7 @@ static cudaError_t check_arguments(const void* a, const void* b, const void* con
 }
 
 // Copies into the workspace those operands that need it, and points to the copies.
-static cudaError_t pack_if_needed(const void* (&operands)[2], void* workspace,
-                                  cudaStream_t stream) {
+static cudaError_t pack_if_needed(const void** operands, void* workspace, cudaStream_t stream) {
     Packing copies[2] = {PACKINGS[0], PACKINGS[1]};
     for (int i = 0; i < 2; ++i) {
         if (copies[i].runs == 0) continue;
@@ -77,7 +76,8 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
     if (const cudaError_t error = cudaFuncSetAttribute(
             fused_gemm, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES))
         return error;
-    const void* operands[] = {a, b};
+    const void* operands[1 + PRODUCTS] = {a, b};
+    for (int i = 1; i < PRODUCTS; ++i) operands[1 + i] = captures[INPUTS + i - 1];
     if (const cudaError_t error = pack_if_needed(operands, workspace, stream)) return error;
 #if HOPPER
     const void* const* addresses[] = {nullptr, operands, results, captures};
@@ -100,8 +100,9 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
         fused_gemm<<<tiles * SPLITS * CLUSTER, THREADS, SHARED_BYTES, stream>>>(maps, tensors);
     }
 #else
-    const Matrices matrices = {{(const Operand*)operands[0], A_PITCH, A_BATCH_STRIDE},
-                               {(const Operand*)operands[1], B_PITCH, B_BATCH_STRIDE}};
+    Matrices matrices = {{(const Operand*)operands[0], A_PITCH, A_BATCH_STRIDE}};
+    for (int i = 0; i < PRODUCTS; ++i)
+        matrices.b[i] = {(const Operand*)operands[1 + i], B_PITCH, B_BATCH_STRIDE};
     fused_gemm<<<TILES, 128, SHARED_BYTES, stream>>>(matrices, tensors);
 #endif
     return cudaGetLastError();

@@ -5,7 +5,7 @@
 constexpr int TILE_K = LINE_BYTES / sizeof(Operand);  // also the elements of a line
 constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
 constexpr int A_BYTES = TILE_M * LINE_BYTES;
-constexpr int STAGE_BYTES = (TILE_M + TILE_N) * LINE_BYTES;
+constexpr int STAGE_BYTES = (TILE_M + PRODUCTS * TILE_N) * LINE_BYTES;
 
 struct Matrix {
     const Operand* start;
@@ -80,7 +80,7 @@ DEVICE void multiply_halves(Accumulators& acc, unsigned stage, int first_row) {
         for (int slab = 0; slab < SLABS; ++slab)
             load_matrices<A_K_MAJOR>(stage, first_row + slab * 64, k, a[slab]);
 #pragma unroll
-        for (int n = 0; n < TILE_N; n += 16) {
+        for (int n = 0; n < PRODUCTS * TILE_N; n += 16) {
             load_matrices<B_K_MAJOR>(stage + A_BYTES, n, k, b);
 #pragma unroll
             for (int slab = 0; slab < SLABS; ++slab) {
@@ -123,7 +123,7 @@ DEVICE void multiply_floats(Accumulators& acc, unsigned stage, int first_row) {
                                              k + i % 8 / 2 * 4),
                 a_high[i / 8][i / 4 % 2][i % 4], a_low[i / 8][i / 4 % 2][i % 4]);
 #pragma unroll
-        for (int n = 0; n < TILE_N; n += 8) {
+        for (int n = 0; n < PRODUCTS * TILE_N; n += 8) {
             unsigned high[4], low[4];
 #pragma unroll
             for (int i = 0; i < 4; ++i)
@@ -148,7 +148,7 @@ DEVICE void multiply_floats(Accumulators& acc, unsigned stage, int first_row) {
 }
 
 struct Matrices {
-    Matrix a, b;
+    Matrix a, b[PRODUCTS];
 };
 
 template <bool CAREFUL>
@@ -161,15 +161,18 @@ DEVICE void multiply(Accumulators& acc, const Matrices& matrices, Tile tile, int
         if (step < K_STEPS) {
             load_tile<TILE_M, M, A_K_MAJOR>(stage(step), matrices.a, tile.batch, tile.row,
                                             step * TILE_K);
-            load_tile<TILE_N, N, B_K_MAJOR>(stage(step) + A_BYTES, matrices.b, tile.batch,
-                                            tile.column, step * TILE_K);
+#pragma unroll
+            for (int i = 0; i < PRODUCTS; ++i)
+                load_tile<TILE_N, N, B_K_MAJOR>(stage(step) + A_BYTES + i * TILE_N * LINE_BYTES,
+                                                matrices.b[i], tile.batch, tile.column,
+                                                step * TILE_K);
         }
         asm volatile("cp.async.commit_group;" ::: "memory");
     };
     for (int step = 0; step < STAGES - 1; ++step) request(step);
 
 #pragma unroll
-    for (int i = 0; i < SLABS * TILE_N / 2; ++i) acc[i / (TILE_N / 2)][i % (TILE_N / 2)] = 0;
+    for (int i = 0; i < SLABS * SUMS; ++i) acc[i / SUMS][i % SUMS] = 0;
 #pragma unroll 1
     for (int step = 0; step < K_STEPS; ++step) {
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
@@ -184,7 +187,7 @@ DEVICE void multiply(Accumulators& acc, const Matrices& matrices, Tile tile, int
 
 extern "C" __global__ void __launch_bounds__(128)
     fused_gemm(const Matrices matrices, const Tensors tensors) {
-    const Tile tile = tile_at(blockIdx.x);
+    const Tile tile = tile_at(M, blockIdx.x);
     const int first_row = threadIdx.x / 32 * 16;
     Accumulators acc;
     multiply<false>(acc, matrices, tile, first_row);
@@ -192,8 +195,7 @@ extern "C" __global__ void __launch_bounds__(128)
     if constexpr (OPERAND == F32) {
         bool finite = true;
 #pragma unroll
-        for (int i = 0; i < SLABS * TILE_N / 2; ++i)
-            finite &= isfinite(acc[i / (TILE_N / 2)][i % (TILE_N / 2)]);
+        for (int i = 0; i < SLABS * SUMS; ++i) finite &= isfinite(acc[i / SUMS][i % SUMS]);
         if (__syncthreads_or(!finite)) multiply<true>(acc, matrices, tile, first_row);
     }
 

@@ -5,28 +5,35 @@
     for (long long index = blockIdx.x * (long long)blockDim.x + threadIdx.x; index < (count); \
          index += (long long)gridDim.x * blockDim.x)
 
-// A thread's 8 columns, as `epilogue` sees them.
+// A thread's 8 columns of each section, as `epilogue` sees them.
 struct Strip {
-    static constexpr int PAIRS = 4;
+    static constexpr int PAIRS = 4 * SECTIONS;
     static constexpr bool CLAMP = N % 8 != 0;
 
     const Tensors& tensors;
     int batch, row, first_column;
-    float acc[8], inputs[INPUTS + 1][8], outputs[OUTPUTS][8];
+    float acc[PRODUCTS][2 * PAIRS], inputs[INPUTS + 1][2 * PAIRS];
+    float outputs[OUTPUTS][MOST_COPIES][2 * PAIRS];
 
-    DEVICE int column(int p) const { return first_column + 2 * p; }
-    DEVICE float2 product(int p) const { return {acc[2 * p], acc[2 * p + 1]}; }
+    static DEVICE int pair(int p, int section) { return 4 * section + p; }
+    DEVICE int column(int p) const { return first_column + p / 4 * SECTION_N + p % 4 * 2; }
+    DEVICE float2 product(int which, int p) const {
+        return {acc[which][2 * p], acc[which][2 * p + 1]};
+    }
     DEVICE float2 read(int i, int p) const {
         if (input_layout(i).width == 1) return {inputs[i][2 * p], inputs[i][2 * p + 1]};
-        return load_pair<CLAMP>(input_layout(i), tensors.in[i], batch, row, column(p));
+        return load_pair<CLAMP>(input_layout(i), tensors.in[i],
+                                tensors.start_of<false>(i, batch, row), column(p));
     }
-    DEVICE void write(int i, int p, float2 pair) {
-        outputs[i][2 * p] = pair.x;
-        outputs[i][2 * p + 1] = pair.y;
+    DEVICE void write(int i, int copy, int p, float2 pair) {
+        float* to = outputs[i][copy] + 2 * p;
+        const bool adds = row % result_layout(i).height != 0;
+        to[0] = adds ? to[0] + pair.x : pair.x;
+        to[1] = adds ? to[1] + pair.y : pair.y;
     }
 
     template <int WIDTH>
-    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS]) const {
+    DEVICE void reduce(Reduction reduction, float (&values)[4]) const {
         float low = combine(reduction, values[0], values[1]);
         float high = combine(reduction, values[2], values[3]);
         if constexpr (WIDTH > 4) {
@@ -41,37 +48,57 @@ struct Strip {
         values[2] = values[3] = high;
     }
 
-    DEVICE void store_result(Result result, int i) const {
-        const float* values = outputs[i];
+    DEVICE void store_result(Result result, int i, int copy, int section) const {
+        const float* values = outputs[i][copy] + 8 * section;
         const float firsts[4] = {values[0], values[2], values[4], values[6]};
+        const auto at = [&](int p) {
+            return Target{tensors.out[i], M, batch, row, column(pair(p, section)), copy};
+        };
         if (result.width == 1)
-            store<8>(result, tensors.out[i], batch, row, first_column, values);
+            store<8>(result, at(0), values);
         else if (result.width == 2)
-            store<4>(result, tensors.out[i], batch, row, first_column, firsts);
+            store<4>(result, at(0), firsts);
         else
-            for (int p = 0; p < PAIRS; p += 2)
-                store_pair(result, tensors.out[i], batch, row, column(p), {firsts[p]});
+            for (int p = 0; p < 4; p += 2) store_pair(result, at(p), {firsts[p]});
     }
 };
 
-// With WIDE, the product and the results are float32.
+// The products lie one after the other. With WIDE, they and the results are float32.
 template <class Math, bool WIDE>
-DEVICE void run_epilogue(const void* product, const Tensors& tensors) {
-    constexpr int RUNS = (N + 7) / 8;
-    const Layout layout{WIDE ? F32 : OPERAND, 1, (long long)M * N, {N}, {1}, N % 8 == 0 ? 8 : 1};
-    FOR_EACH_INDEX(index, (long long)BATCH * M * RUNS) {
-        const int batch = index / RUNS / M, row = index / RUNS % M, column = index % RUNS * 8;
-        Strip strip{tensors, batch, row, column};
-        load<8, Strip::CLAMP>(layout, product, batch, row, column, strip.acc);
+DEVICE void run_epilogue(const void* products, const Tensors& tensors) {
+    constexpr int RUNS = (N / SECTIONS + 7) / 8, HEAD_RUNS = SECTIONS == 1 ? RUNS : SECTION_N / 8;
+    const Layout layout{WIDE ? F32 : OPERAND, 1, 0, {}, {1}, N % 8 == 0 ? 8 : 1};
+    FOR_EACH_INDEX(index, (long long)BATCH * M / TALLEST * RUNS) {
+        const long long first_line = index / RUNS * TALLEST;
+        const int run = index % RUNS;
+        const int column = (run / HEAD_RUNS * HEAD_RUNS * SECTIONS + run % HEAD_RUNS) * 8;
+        Strip strip{tensors, int(first_line / M), int(first_line % M), column};
+#pragma unroll 1
+        for (long long line = first_line; line < first_line + TALLEST; ++line, ++strip.row) {
 #pragma unroll
-        for (int i = 0; i < INPUTS; ++i)
-            if (input_layout(i).width == 1)
-                load<8, Strip::CLAMP>(input_layout(i), tensors.in[i], batch, row, column,
-                                      strip.inputs[i]);
-        epilogue<Math>(strip);
+            for (int section = 0; section < SECTIONS; ++section) {
+                const int first = strip.column(4 * section);
 #pragma unroll
-        for (int i = 0; i < OUTPUTS; ++i)
-            strip.store_result({WIDE ? F32 : result_layout(i).type, result_layout(i).width}, i);
+                for (int i = 0; i < PRODUCTS; ++i)
+                    load<8, Strip::CLAMP>(layout, products, ((long long)i * BATCH * M + line) * N,
+                                          first, strip.acc[i] + 8 * section);
+#pragma unroll
+                for (int i = 0; i < INPUTS; ++i)
+                    if (input_layout(i).width == 1)
+                        load<8, Strip::CLAMP>(input_layout(i), tensors.in[i],
+                                              tensors.start_of<false>(i, strip.batch, strip.row),
+                                              first, strip.inputs[i] + 8 * section);
+            }
+            epilogue<Math>(strip);
+#pragma unroll
+            for (int j = 0; j < OUTPUTS * MOST_COPIES * SECTIONS; ++j) {
+                const int i = j / SECTIONS / MOST_COPIES, copy = j / SECTIONS % MOST_COPIES;
+                Result result = result_layout(i);
+                if (WIDE) result.type = F32;
+                if (is_computed(result, copy) && (strip.row + 1) % result.height == 0)
+                    strip.store_result(result, i, copy, j % SECTIONS);
+            }
+        }
     }
 }
 

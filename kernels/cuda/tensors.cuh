@@ -1,12 +1,30 @@
 // ---- Reading and writing the epilogue's tensors. Each is seen as BATCH x M x N / width: one of
 // its elements stands for `width` neighbouring columns of the product.
 
+DEVICE long long offset_along(Axis axis, unsigned index) {
+    if (axis.period == 0) return index * axis.stride;
+    return index / axis.period * axis.jump + index % axis.period * axis.stride;
+}
+
 struct Tensors {
     const void* in[INPUTS + 1];  // C++ has no empty array
     void* out[OUTPUTS];
-    float4* partial_sums;  // these three serve a kernel that splits K
+    long long sizes[INPUTS + 1];  // with RUNTIME_M: each input's period along M, and then M
+    float4* partial_sums;         // these three serve a kernel that splits K
     unsigned* arrivals;
     long long first_tile;  // of this launch
+
+    DEVICE int rows() const { return RUNTIME_M ? int(sizes[INPUTS]) : M; }
+
+    // Where a row of an input starts. With CLAMP, rows past the edge read the edge.
+    template <bool CLAMP>
+    DEVICE long long start_of(int i, int batch, int row) const {
+        const Layout layout = input_layout(i);
+        const unsigned index = CLAMP ? min(row, rows() - 1) : row, period = sizes[i];
+        if (RUNTIME_M && layout.rows.period != 0)
+            return index / period * layout.rows.jump + index % period * layout.rows.stride;
+        return batch * layout.batch_stride + offset_along(layout.rows, index);
+    }
 };
 
 template <class T, int COUNT>
@@ -80,18 +98,11 @@ DEVICE void write_run(Type type, void* base, long long index, const float* value
     *(Run<float, COUNT>*)((float*)base + index) = run;
 }
 
-DEVICE long long offset_along(Axis axis, unsigned index) {
-    if (axis.period == 0) return index * axis.stride;
-    return index / axis.period * axis.jump + index % axis.period * axis.stride;
-}
-
-// Reads COUNT elements from the one for `column` on. With CLAMP, places past the edge read the
-// edge, for results that are dropped.
+// Reads COUNT elements of the row at `start`, from the one for `column` on. With CLAMP, places past
+// the edge read the edge, for results that are dropped.
 template <int COUNT, bool CLAMP>
-DEVICE void load(Layout layout, const void* base, int batch, int row, int column, float* values) {
+DEVICE void load(Layout layout, const void* base, long long start, int column, float* values) {
     const int first = unsigned(column) / layout.width, length = N / layout.width;
-    const long long start =
-        batch * layout.batch_stride + offset_along(layout.rows, CLAMP ? min(row, M - 1) : row);
     const auto index = [&](int element, int count) {
         return start + offset_along(layout.columns, CLAMP ? min(element, length - count) : element);
     };
@@ -102,39 +113,66 @@ DEVICE void load(Layout layout, const void* base, int batch, int row, int column
 }
 
 template <bool CLAMP>
-DEVICE float2 load_pair(Layout layout, const void* base, int batch, int row, int column) {
+DEVICE float2 load_pair(Layout layout, const void* base, long long start, int column) {
     float values[2] = {};
     if (layout.width == 1)
-        load<2, CLAMP>(layout, base, batch, row, column, values);
+        load<2, CLAMP>(layout, base, start, column, values);
     else
-        load<1, CLAMP>(layout, base, batch, row, column, values);
+        load<1, CLAMP>(layout, base, start, column, values);
     return {values[0], values[1]};
 }
 
-DEVICE long long index_in(Result result, int batch, int row, int column) {
-    return ((long long)batch * M + row) * (N / result.width) + unsigned(column) / result.width;
+// Where one copy of a column lies in a row of the result, counted in the product's columns.
+DEVICE int column_in(Result result, unsigned column, int copy) {
+    if (result.copies == 1) return column;
+    return column + (column / result.period * (result.copies - 1) + copy) * result.period;
 }
 
-// Writes COUNT elements of a row-major result from the one for `column` on, as far as they are
-// inside it. Without CLIP they must be, and no branch keeps later loads from starting early.
+DEVICE long long index_in(Result result, int batch, int row, int column, int copy) {
+    const long long line = (long long)batch * (M / result.height) + unsigned(row) / result.height;
+    return line * (N / result.width * result.copies) +
+           unsigned(column_in(result, column, copy)) / result.width;
+}
+
+// A place in a result, and which copy of it.
+struct Target {
+    void* base;
+    int rows, batch, row, column, copy;
+};
+
+// Writes COUNT elements of a row-major result, as far as they are inside it. Without CLIP they must
+// be, and no branch keeps later loads from starting early. Copies that are alike are all written.
 template <int COUNT, bool CLIP = true>
-DEVICE void store(Result result, void* base, int batch, int row, int column, const float* values) {
-    if (CLIP && (row >= M || column >= N)) return;
-    const long long index = index_in(result, batch, row, column);
-    if (N % (COUNT * result.width) == 0) return write_run<COUNT>(result.type, base, index, values);
+DEVICE void store(Result result, Target to, const float* values) {
+    if (CLIP && (to.row >= to.rows || to.column >= N)) return;
 #pragma unroll
-    for (int i = 0; i < COUNT; ++i)
-        if (column + i * result.width < N) write_run<1>(result.type, base, index + i, values + i);
+    for (int copy = 0; copy < MOST_COPIES; ++copy) {
+        if (result.alike ? copy >= result.copies : copy != to.copy) continue;
+        const long long index = index_in(result, to.batch, to.row, to.column, copy);
+        if (N % (COUNT * result.width) == 0) {
+            write_run<COUNT>(result.type, to.base, index, values);
+            continue;
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i)
+            if (to.column + i * result.width < N)
+                write_run<1>(result.type, to.base, index + i, values + i);
+    }
 }
 
 // Of the pairs that share an element, the first writes it.
 template <bool CLIP = true>
-DEVICE void store_pair(Result result, void* base, int batch, int row, int column, float2 pair) {
+DEVICE void store_pair(Result result, Target to, float2 pair) {
     const float values[2] = {pair.x, pair.y};
     if (result.width == 1)
-        store<2, CLIP>(result, base, batch, row, column, values);
-    else if (unsigned(column) % result.width == 0)
-        store<1, CLIP>(result, base, batch, row, column, values);
+        store<2, CLIP>(result, to, values);
+    else if (unsigned(to.column) % result.width == 0)
+        store<1, CLIP>(result, to, values);
+}
+
+// Whether the epilogue gives a value for this copy.
+DEVICE bool is_computed(Result result, int copy) {
+    return copy < (result.alike ? 1 : result.copies);
 }
 
 DEVICE float combine(Reduction reduction, float a, float b) {

@@ -29,6 +29,7 @@ constexpr auto kPortableTiles = std::to_array<KernelConfig>({{Portable, 128, 128
                                                              {Portable, 128, 64},
                                                              {Portable, 64, 128},
                                                              {Portable, 64, 64},
+                                                             {Portable, 64, 192},
                                                              {Portable, 64, 256}});
 
 /// Those that no smaller tile of their kind makes pointless.
@@ -37,12 +38,15 @@ std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) 
     std::vector<KernelConfig> tiles;
     for (KernelConfig tile : kHopperHeights) {
         tile.swapped = swapped;
+        tile.parts = static_cast<int>(problem.parts());
         if (tile.slabs() > 1 && tile.tileM - tile.tileM / tile.slabs() >= product.m) continue;
         if (tile.consumers() == 3 && product.m <= 128) continue;
         // One wgmma must fit into the registers that a thread has at entry.
         const std::int64_t widest = tile.consumers() == 3 ? 192 : kWidestGroup;
-        const int step = swapped ? 8 : 16;
-        for (tile.tileN = swapped ? 8 : 32; tile.tileN <= widest; tile.tileN += step) {
+        // Parts that come in boxes of 64 columns must leave no gap between them.
+        const int step = swapped ? 8 : tile.parts > 1 && !product.b.kMajor ? 64 : 16;
+        for (tile.tileN = std::max(step, swapped ? 8 : 32); tile.tileN * tile.parts <= widest;
+             tile.tileN += step) {
             if (tile.accumulators() + kSpareRegisters > tile.registers()) break;
             if (tile.tileN % problem.widestGroup() != 0) continue;
             tiles.push_back(tile);
@@ -93,6 +97,7 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
         addDepths(tile, problem, into);
         const auto most = static_cast<int>(
             std::min<std::int64_t>({room, problem.k / 256, tile.consumers() == 3 ? 2 : 16}));
+        if (tile.parts > 1 || problem.runtimeM || !target.splitsK) continue;
         for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);
     }
 }
@@ -108,7 +113,10 @@ std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Tar
                     addVariants(tile, problem, target, all);
     } else {
         for (const KernelConfig& tile : kPortableTiles)
-            if (tile.tileN % problem.widestGroup() == 0) all.push_back(fitted(tile, problem));
+            if (tile.tileN % problem.widestGroup() == 0 &&
+                tile.slabs() * tile.tileN * problem.parts() <= kWidestGroup &&
+                (tile.tileN != 192 || problem.widestGroup() == 192))
+                all.push_back(fitted(tile, problem));
     }
 
     std::multimap<double, KernelConfig> ranked;
@@ -122,6 +130,16 @@ std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Tar
         if (best.size() < kMaxCandidates &&
             std::ranges::count_if(best, hasSameTile) < kMaxOfOneTile)
             best.push_back(config);
+    }
+    // A long epilogue spills beside many accumulators, so tiles with fewer always get a place.
+    for (const int most : {128, 64}) {
+        const auto isRoomy = [most](const KernelConfig& config) {
+            return config.accumulators() <= most;
+        };
+        const auto roomy =
+            std::ranges::find_if(ranked, isRoomy, [](const auto& entry) { return entry.second; });
+        if (roomy != ranked.end() && std::ranges::none_of(best, isRoomy))
+            best.push_back(roomy->second);
     }
     return best;
 }

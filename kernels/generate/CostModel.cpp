@@ -47,7 +47,7 @@ double fetchingCycles(const KernelConfig& config, const GemmProblem& problem, co
 /// One step of 64 in K.
 double stepCycles(const KernelConfig& config, const GemmProblem& problem, const Grid& grid,
                   const Target& target) {
-    const double rows = config.tileM, columns = config.tileN;
+    const double rows = config.tileM, columns = config.tileN * config.parts;
     const double multiplying =
         config.isHopper() ? std::max(rows * columns / 32, 1.23 * rows / 64 * (64 + columns))
                           : rows * columns / 16;
@@ -66,13 +66,15 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
     double storedByTma = 0, storedDirectly = 0, read = 0;  // bytes for each element
     for (const GemmProblem::Output& output : problem.outputs)
         (config.isHopper() && problem.storesThroughTma(output) ? storedByTma : storedDirectly) +=
-            infoOf(output.dtype).bytes / static_cast<double>(output.value.width);
+            infoOf(output.dtype).bytes * static_cast<double>(problem.elementsOf(output)) /
+            static_cast<double>(problem.elements());
     for (const Capture& capture : problem.captures)
         if (capture.isFull())
             read += infoOf(capture.view.dtype).bytes / static_cast<double>(capture.width);
     const double staged = 2.0 * config.inputBuffers, unstaged = std::max(0.0, read - staged);
     const auto operations =
-        static_cast<double>(std::ranges::count(problem.neededInstructions(), true));
+        static_cast<double>(std::ranges::count(problem.neededInstructions(), true)) /
+        static_cast<double>(problem.sections);
 
     const double rows =
         config.swapped ? config.tileM : std::max(config.linesA, 64 * config.slabs());
@@ -93,8 +95,8 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
 
 /// An operand that several clusters fetch comes from memory more than once, in part.
 double streamingCycles(const GemmProblem& problem, const Grid& grid) {
-    const std::int64_t lines =
-        (grid.columns > 1 ? grid.product.m : 0) + (grid.rows > 1 ? grid.product.n : 0);
+    const std::int64_t lines = (grid.columns > 1 ? grid.product.m : 0) +
+                               (grid.rows > 1 ? grid.product.n * problem.parts() : 0);
     const auto shared =
         static_cast<double>(problem.batch * lines * problem.k * infoOf(problem.dtype).bytes);
     return (problem.bytesMoved() + 0.25 * shared) / 1850;

@@ -82,17 +82,22 @@ public:
             }
         }
         for (std::size_t i = 0; i < problem_.outputs.size(); ++i) {
-            const auto& sides = problem_.outputs[i].value.sides;
-            const std::string first = use(sides[0]);
-            line("io.write({}, p, {{{}, {}}});", i, first, use(sides[1]));
+            const GemmProblem::ColumnGroup& value = problem_.outputs[i].value;
+            const bool ofHeads = problem_.sections > 1;  // else its sections are its copies
+            for (std::size_t j = 0; j < value.sections(); ++j) {
+                const std::string first = use(value.sides[2 * j]);
+                line("io.write({}, {}, {}, {{{}, {}}});", i, ofHeads ? 0 : j, pairIn(j), first,
+                     use(value.sides[2 * j + 1]));
+            }
         }
+        const std::string pairs =
+            problem_.sections > 1 ? fmt::format("Io::PAIRS / {}", problem_.sections) : "Io::PAIRS";
         std::string text = "template <class Math, class Io>\nDEVICE void epilogue(Io& io) {\n";
         for (const std::string& array : arrays_)
-            text += fmt::format("    float {}[Io::PAIRS];\n", array);
+            text += fmt::format("    float {}[{}];\n", array, pairs);
         for (const Loop& loop : loops_)
-            text += fmt::format(
-                "#pragma unroll\n    for (int p = 0; p < Io::PAIRS; ++p) {{\n{}    }}\n{}",
-                loop.body, loop.after);
+            text += fmt::format("#pragma unroll\n    for (int p = 0; p < {}; ++p) {{\n{}    }}\n{}",
+                                pairs, loop.body, loop.after);
         return text + "}\n";
     }
 
@@ -138,15 +143,22 @@ private:
         return array + "[p]";
     }
 
+    std::string pairIn(std::size_t section) const {
+        return problem_.sections > 1 ? fmt::format("io.pair(p, {})", section) : "p";
+    }
+
     std::string read(const EpilogueInput& input) {
         using enum EpilogueInput::Kind;
+        const std::string pair = pairIn(input.section);
         if (input.kind == Reduction) return fmt::format("group{}[p]", input.index);
-        if (input.kind == Column) return fmt::format("float(io.column(p) % {})", input.index);
-        const std::string name = input.kind == Product ? "acc" : fmt::format("in{}", input.index);
+        if (input.kind == Column)
+            return fmt::format("float(io.column({}) % {})", pair, input.index);
+        const bool product = input.kind == Product;
+        std::string name = fmt::format("{}{}", product ? "acc" : "in", input.index);
+        if (problem_.sections > 1) name += fmt::format("_{}", input.section);
         if (loops_.back().reads.insert(name).second)
-            line("const float2 {} = {};", name,
-                 input.kind == Product ? "io.product(p)"
-                                       : fmt::format("io.read({}, p)", input.index));
+            line("const float2 {} = io.{}({}, {});", name, product ? "product" : "read",
+                 input.index, pair);
         return name + (input.side == 0 ? ".x" : ".y");
     }
 

@@ -33,7 +33,7 @@ std::vector<TensorParameter> parametersOf(const GemmProblem& problem) {
     };
     std::vector<TensorParameter> all{
         {"a", problem.a.view, alignmentOf(problem.a), ", as batch, M, K"},
-        {"b", problem.b.view, alignmentOf(problem.b), ", as batch, N, K"}};
+        {"b", problem.b[0].view, alignmentOf(problem.b[0]), ", as batch, N, K"}};
     for (std::size_t i = 0; i < problem.captures.size(); ++i) {
         const Capture& capture = problem.captures[i];
         all.push_back(
@@ -41,9 +41,13 @@ std::vector<TensorParameter> parametersOf(const GemmProblem& problem) {
              std::min(kWidestAlignment, capture.accessWidth() * infoOf(capture.view.dtype).bytes),
              ", as batch, two that make up M, two that make up N"});
     }
+    for (std::size_t i = 1; i < problem.b.size(); ++i)
+        all.push_back({fmt::format("captures[{}]", problem.captures.size() + i - 1),
+                       problem.b[i].view, kWidestAlignment, ", the next columns of B"});
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
-        StridedView view = rowMajor(problem.outputs[i].shape);
-        view.dtype = problem.outputs[i].dtype;
+        const GemmProblem::Output& output = problem.outputs[i];
+        const StridedView view{
+            .dtype = output.dtype, .shape = output.shape, .stride = output.stride};
         all.push_back({fmt::format("results[{}]", i), view, kWidestAlignment, ""});
     }
     return all;
@@ -79,7 +83,7 @@ std::string operandsSection(const GemmProblem& problem, const KernelConfig& conf
     if (config.isHopper())
         return "constexpr Boxes BOXES[] = {\n" +
                joined(tensorBoxes(problem, config), "", boxesLine) + "};\n";
-    const GemmOperand a = asRead(problem.a), b = asRead(problem.b);
+    const GemmOperand a = asRead(problem.a), b = asRead(problem.b[0]);
     return fmt::format(
         "constexpr long long A_PITCH = {}, A_BATCH_STRIDE = {};\n"
         "constexpr long long B_PITCH = {}, B_BATCH_STRIDE = {};\n",
@@ -93,7 +97,7 @@ std::string workspaceSection(const GemmProblem& problem, const KernelConfig& con
     auto bytes = static_cast<std::int64_t>(split.sumBytes + split.counterBytes);
     Extents offsets;
     std::string packings;
-    for (const GemmOperand* operand : {&problem.a, &problem.b}) {
+    for (const GemmOperand* operand : {&problem.a, &problem.b.front()}) {
         const Packing packing = operand->isAligned() ? Packing() : packingOf(*operand);
         packings += fmt::format("    {{nullptr, nullptr, {}}},\n", numbers(packing));
         offsets.push_back(ceilDiv(bytes, kLineBytes) * kLineBytes);

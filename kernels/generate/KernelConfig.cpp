@@ -36,7 +36,8 @@ int narrowestPart(const KernelConfig& config, const GemmProblem& problem) {
 /// The tiles in flight read least from memory if they form a square. A last band that is much
 /// lower than the others would wait for memory, so all have about one height.
 int bandOf(const KernelConfig& config, const Orientation& product) {
-    const double side = std::sqrt(Target().resident(1) * config.tileM * config.tileN);
+    const double side =
+        std::sqrt(Target().resident(1) * config.tileM * config.tileN * config.parts);
     const std::int64_t bands = std::max(1L, std::lround(static_cast<double>(product.m) / side));
     return static_cast<int>(ceilDiv(product.m, bands * config.tileM * config.clusterM));
 }
@@ -77,7 +78,7 @@ std::string KernelConfig::text() const {
     constexpr std::array kNames{"cooperative", "ping-pong", "mma.sync"};
     std::string text =
         fmt::format("{} {}x{}{}, {} stages", kNames.at(static_cast<std::size_t>(kind)), tileM,
-                    tileN, swapped ? " swapped" : "", stages);
+                    tileN * parts, swapped ? " swapped" : "", stages);
     if (cluster() > 1) text += fmt::format(", cluster {}x{}", clusterM, clusterN);
     if (splits > 1) text += fmt::format(", K in {}", splits);
     return ahead > 0 ? fmt::format("{}, inputs {} ahead", text, ahead) : text;
@@ -89,9 +90,11 @@ int shareOf(const GemmOperand& operand, int lines, int sharers) {
 
 KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
     const Orientation product(problem, config.swapped);
-    config.linesA =
-        roundedUp(std::min<std::int64_t>(config.tileM, product.m), product.a.kMajor ? 8 : 64);
-    config.linesB = product.b.kMajor ? config.tileN : roundedUp(config.tileN, 64);
+    const std::int64_t rows =
+        problem.runtimeM ? config.tileM : std::min<std::int64_t>(config.tileM, product.m);
+    config.parts = static_cast<int>(problem.parts());
+    config.linesA = roundedUp(rows, product.a.kMajor ? 8 : 64);
+    config.linesB = config.parts * (product.b.kMajor ? config.tileN : roundedUp(config.tileN, 64));
     config.partN = narrowestPart(config, problem);
     config.band = bandOf(config, product);
     if (!config.isHopper()) {
@@ -100,7 +103,9 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
     }
     int stored = 0;
     for (const GemmProblem::Output& output : problem.outputs)
-        if (problem.storesThroughTma(output)) stored += infoOf(output.dtype).bytes;
+        if (problem.storesThroughTma(output))
+            stored += infoOf(output.dtype).bytes * static_cast<int>(output.value.sections()) /
+                      static_cast<int>(problem.sections);
     config.storeBuffers = stored > 2 || problem.k <= 256 ? 2 : 1;
     config.inputBuffers = config.ahead > 0 ? problem.stageableBytes() / 2 : 0;
     config.stages =

@@ -14,6 +14,8 @@ constexpr std::int64_t ceilDiv(std::int64_t count, std::int64_t size) {
 struct Target {
     int capability = 90;
     bool portable = false;  ///< Take the mma.sync kernel even on Hopper.
+    /// Blocks that share K wait for each other, which is safe only while nothing else runs.
+    bool splitsK = true;
     /// How many clusters of 1 to 4 blocks run at once. It differs between cards of one model.
     std::array<int, 4> clusters{132, 66, 39, 30};
 
@@ -50,6 +52,7 @@ struct KernelConfig {
     int band = 0;          ///< How many clusters along M the tiles are walked down at a time.
     int linesA = 0;        ///< Loaded for each step of K: fewer than `tileM` if A has no more rows.
     int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
+    int parts = 1;         ///< Of B. A tile has `tileN` columns of each, and `linesB` counts all.
 
     bool isHopper() const { return kind != Kind::Portable; }
     /// The warpgroups that multiply.
@@ -57,7 +60,7 @@ struct KernelConfig {
     int threads() const { return 128 * (isHopper() ? 1 + consumers() : 1); }
     /// For each thread of a consumer.
     int registers() const { return consumers() == 2 ? 232 : 160; }
-    int accumulators() const { return slabs() * tileN / 2; }
+    int accumulators() const { return slabs() * tileN * parts / 2; }
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / 64 / (kind == Kind::Cooperative ? consumers() : 1); }
     /// Of 16 rows by 64 columns, in a warp's part of a tile.

@@ -1,5 +1,7 @@
 #include "kernels/generate/Launch.h"
 
+#include <algorithm>
+
 namespace fxlens {
 
 GemmOperand asRead(const GemmOperand& operand) {
@@ -18,6 +20,37 @@ Packing packingOf(const GemmOperand& operand) {
             operand.view.stride[operand.kMajor ? 2 : 1]};
 }
 
+std::vector<Word> matricesParameter(const GemmProblem& problem) {
+    std::vector<Word> words;
+    for (std::size_t i = 0; i <= problem.b.size(); ++i) {
+        const GemmOperand layout = asRead(i == 0 ? problem.a : problem.b[i - 1]);
+        words.insert(words.end(), {TensorName{TensorName::Of::Operand, i}, layout.pitch(),
+                                   layout.batchStride()});
+    }
+    return words;
+}
+
+std::vector<Word> tensorsParameter(const GemmProblem& problem) {
+    std::vector<Word> words;
+    for (std::size_t i = 0; i < problem.captures.size(); ++i)
+        words.emplace_back(TensorName{TensorName::Of::Capture, i});
+    words.emplace_back();
+    for (std::size_t i = 0; i < problem.outputs.size(); ++i)
+        words.emplace_back(TensorName{TensorName::Of::Output, i});
+    for (const Capture& capture : problem.captures) words.emplace_back(capture.view.shape[2]);
+    words.emplace_back(problem.m);
+    words.resize(words.size() + 3);
+    return words;
+}
+
+std::int64_t blocksOf(const GemmProblem& problem, const KernelConfig& config,
+                      const Target& target) {
+    if (!config.isHopper()) return config.jobs(problem);
+    const std::int64_t resident = target.resident(config.cluster());
+    return (problem.runtimeM ? resident : std::min(resident, config.jobs(problem))) *
+           config.cluster();
+}
+
 std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
                                                     const KernelConfig& config) {
     using enum TensorBoxes::Of;
@@ -25,43 +58,45 @@ std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
                            std::int64_t outer, std::int64_t pitch, std::int64_t batchStride,
                            int lines) {
         const bool batched = batchStride != 0;
-        return TensorBoxes{of,
-                           index,
+        return TensorBoxes{{of, index},
                            {inner, outer, batched ? problem.batch : 1},
                            {pitch, batched ? batchStride : pitch},
                            lines,
                            pitch % 64 == 0};
     };
-    const auto operand = [&](bool isB, int lines, int sharers, std::int64_t readers) {
-        const GemmOperand layout = asRead(isB ? problem.b : problem.a);
-        TensorBoxes cut =
-            boxes(Operand, isB ? 1 : 0, layout.inner(), layout.outer(), layout.pitch(),
-                  layout.batchStride(), shareOf(layout, lines, sharers));
+    const auto operand = [&](std::size_t index, int lines, int sharers, std::int64_t readers) {
+        const GemmOperand layout = asRead(index == 0 ? problem.a : problem.b[index - 1]);
+        TensorBoxes cut = boxes(Operand, index, layout.inner(), layout.outer(), layout.pitch(),
+                                layout.batchStride(), shareOf(layout, lines, sharers));
         // A few clusters that miss the same lines at once do better with narrow pieces.
         if (readers > 1 && readers <= 8) cut.widePieces = false;
         return cut;
     };
     // A float32 passes as two 16-bit elements.
-    const auto chunks = [&](TensorBoxes::Of of, std::size_t index, DType dtype, std::int64_t pitch,
-                            std::int64_t batchStride) {
+    const auto chunks = [&](TensorBoxes::Of of, std::size_t index, DType dtype, std::int64_t rows,
+                            std::int64_t columns, std::int64_t pitch, std::int64_t batchStride) {
         const int halves = infoOf(dtype).bytes / 2;
-        return boxes(of, index, problem.n * halves, problem.m, pitch * halves, batchStride * halves,
+        return boxes(of, index, columns * halves, rows, pitch * halves, batchStride * halves,
                      config.boxLines());
     };
-    std::vector<std::optional<TensorBoxes>> all{
-        operand(config.swapped, config.linesA, config.clusterN, config.clustersAlongN(problem)),
-        operand(!config.swapped, config.linesB, config.clusterM, config.clustersAlongM(problem))};
+    std::vector<std::optional<TensorBoxes>> all{operand(
+        config.swapped ? 1 : 0, config.linesA, config.clusterN, config.clustersAlongN(problem))};
+    for (std::size_t i = 1; i <= problem.b.size(); ++i)
+        all.emplace_back(operand(config.swapped ? 0 : i, config.linesB / config.parts,
+                                 config.clusterM, config.clustersAlongM(problem)));
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
+        const std::int64_t columns = problem.columnsOf(problem.outputs[i]);
         all.emplace_back();
         if (problem.storesThroughTma(problem.outputs[i]))
-            all.back() =
-                chunks(Output, i, problem.outputs[i].dtype, problem.n, problem.m * problem.n);
+            all.back() = chunks(Output, i, problem.outputs[i].dtype, problem.m, columns, columns,
+                                problem.batch > 1 ? problem.m * columns : 0);
     }
     for (std::size_t i = 0; i < problem.captures.size(); ++i) {
         all.emplace_back();
         if (const StridedView& view = problem.captures[i].view;
-            config.ahead > 0 && problem.captures[i].isStageable())
-            all.back() = chunks(Capture, i, view.dtype, view.stride[2], view.stride[0]);
+            config.ahead > 0 && problem.isStageable(problem.captures[i]))
+            all.back() = chunks(Capture, i, view.dtype, view.shape[2], view.shape[4],
+                                view.stride[2], view.stride[0]);
     }
     all.emplace_back();
     return all;

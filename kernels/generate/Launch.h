@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <variant>
 
 #include "kernels/generate/KernelConfig.h"
 
@@ -16,12 +17,25 @@ using Packing = std::array<std::int64_t, 7>;
 
 Packing packingOf(const GemmOperand& operand);
 
-/// How TMA cuts a three-dimensional tensor of 16-bit elements into boxes that are 64 wide.
-struct TensorBoxes {
+/// One of the problem's tensors. It stands for the address of its first element.
+struct TensorName {
     enum class Of : std::uint8_t { Operand, Output, Capture };
 
     Of of;
-    std::size_t index;                    ///< Among those; A is 0 and B is 1.
+    std::size_t index;  ///< Among those; A is 0, and the parts of B follow.
+};
+
+/// Eight bytes of a kernel's parameter.
+using Word = std::variant<std::int64_t, TensorName>;
+
+/// `Matrices` of kernels/cuda/mma_gemm.cuh, the first parameter of a kernel that is not Hopper's.
+std::vector<Word> matricesParameter(const GemmProblem& problem);
+/// `Tensors` of kernels/cuda/tensors.cuh. The last three words serve split K, and are 0.
+std::vector<Word> tensorsParameter(const GemmProblem& problem);
+std::int64_t blocksOf(const GemmProblem& problem, const KernelConfig& config, const Target& target);
+
+/// How TMA cuts a three-dimensional tensor of 16-bit elements into boxes that are 64 wide.
+struct TensorBoxes : TensorName {
     std::array<std::int64_t, 3> sizes;    ///< Innermost first.
     std::array<std::int64_t, 2> strides;  ///< Of the outer two, in elements.
     int lines;

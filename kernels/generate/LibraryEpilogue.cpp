@@ -38,7 +38,8 @@ std::string LibraryEpilogue::text() const {
 std::optional<LibraryEpilogue> libraryEpilogueOf(const GemmProblem& problem) {
     if (problem.outputs.size() != 1 || problem.outputs[0].dtype != problem.dtype ||
         problem.outputs[0].value.width != 1 || problem.captures.size() > 1 ||
-        !problem.reductions.empty())
+        !problem.reductions.empty() || problem.parts() > 1 || problem.sections > 1 ||
+        problem.elementsOf(problem.outputs[0]) != problem.elements())
         return std::nullopt;
     const bool bias = !problem.captures.empty();
     if (bias &&

@@ -42,8 +42,8 @@ std::vector<Form> formsOf(const GemmProblem& problem) {
 }  // namespace
 
 Orientation::Orientation(const GemmProblem& problem, bool swapped)
-    : a(swapped ? problem.b : problem.a),
-      b(swapped ? problem.a : problem.b),
+    : a(swapped ? problem.b[0] : problem.a),
+      b(swapped ? problem.a : problem.b[0]),
       m(swapped ? problem.n : problem.m),
       n(swapped ? problem.m : problem.n) {}
 
@@ -54,15 +54,18 @@ Capture transposed(Capture capture) {
 }
 
 bool canSwapOperands(const GemmProblem& problem) {
+    if (problem.parts() > 1 || problem.sections > 1 || problem.runtimeM) return false;
     const std::vector<Form> forms = formsOf(problem);
     const auto resultTurns = [&](const GemmProblem::Output& output) {
         const Form left = forms[output.value.sides[0]], right = forms[output.value.sides[1]];
         return left.number == right.number && left.sides <= 1 && right.sides % 2 == 0 &&
-               problem.storesThroughTma(output) && infoOf(output.dtype).bytes == 2;
+               output.copies == 1 && problem.storesThroughTma(output) &&
+               infoOf(output.dtype).bytes == 2;
     };
-    const auto captureTurns = [](const Capture& capture) {
-        return capture.width == 1 && (!capture.isFull() || (capture.isStageable() &&
-                                                            infoOf(capture.view.dtype).bytes == 2));
+    const auto captureTurns = [&](const Capture& capture) {
+        return capture.width == 1 &&
+               (!capture.isFull() || (problem.isStageable(capture) && !capture.repeats() &&
+                                      infoOf(capture.view.dtype).bytes == 2));
     };
     return problem.reductions.empty() && std::ranges::all_of(problem.outputs, resultTurns) &&
            std::ranges::all_of(problem.captures, captureTurns);

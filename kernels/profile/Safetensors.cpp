@@ -35,6 +35,23 @@ HostTensor readEntry(const std::string& name, DType dtype, const nlohmann::json&
     return tensor;
 }
 
+/// Gives where each dense run starts in a row-major tensor and in `layout`, and its length, in
+/// bytes.
+void forEachRun(const StridedView& layout, DType dtype, const auto& visit) {
+    const auto bytesOf = [dtype](std::int64_t elements) {
+        return static_cast<std::size_t>(elements * infoOf(dtype).bytes);
+    };
+    std::size_t rank = layout.shape.size();
+    std::int64_t run = 1;
+    for (; rank > 0 && layout.stride[rank - 1] == run; --rank) run *= layout.shape[rank - 1];
+    for (std::int64_t from = 0; from < layout.elements(); from += run) {
+        std::int64_t to = 0, rest = from / run;
+        for (std::size_t i = rank; i-- > 0; rest /= layout.shape[i])
+            to += rest % layout.shape[i] * layout.stride[i];
+        visit(bytesOf(from), bytesOf(to), bytesOf(run));
+    }
+}
+
 }  // namespace
 
 HostTensors parseSafetensors(std::string_view file) {
@@ -82,22 +99,21 @@ std::string printSafetensors(const HostTensors& tensors) {
 }
 
 std::string scattered(const HostTensor& tensor, const StridedView& layout) {
-    const auto width = static_cast<std::size_t>(infoOf(tensor.dtype).bytes);
-    // Trailing dimensions that are dense move as one run.
-    std::size_t rank = layout.shape.size();
-    std::int64_t run = 1;
-    for (; rank > 0 && layout.stride[rank - 1] == run; --rank) run *= layout.shape[rank - 1];
-
-    std::string memory(static_cast<std::size_t>(layout.span()) * width, '\0');
-    for (std::int64_t from = 0; from < layout.elements(); from += run) {
-        std::int64_t to = 0, rest = from / run;
-        for (std::size_t i = rank; i-- > 0; rest /= layout.shape[i])
-            to += rest % layout.shape[i] * layout.stride[i];
-        tensor.bytes.copy(&memory[static_cast<std::size_t>(to) * width],
-                          static_cast<std::size_t>(run) * width,
-                          static_cast<std::size_t>(from) * width);
-    }
+    std::string memory(static_cast<std::size_t>(layout.span() * infoOf(tensor.dtype).bytes), '\0');
+    forEachRun(layout, tensor.dtype,
+               [&](std::size_t dense, std::size_t strided, std::size_t bytes) {
+                   tensor.bytes.copy(&memory[strided], bytes, dense);
+               });
     return memory;
+}
+
+HostTensor gathered(const std::string& memory, const StridedView& layout) {
+    HostTensor tensor{layout.dtype, layout.shape, std::string(memory.size(), '\0')};
+    forEachRun(layout, layout.dtype,
+               [&](std::size_t dense, std::size_t strided, std::size_t bytes) {
+                   memory.copy(&tensor.bytes[dense], bytes, strided);
+               });
+    return tensor;
 }
 
 }  // namespace fxlens

@@ -21,5 +21,7 @@ std::string printSafetensors(const HostTensors& tensors);
 
 /// The memory of a tensor that has the same values as `tensor`, and the strides of `layout`.
 std::string scattered(const HostTensor& tensor, const StridedView& layout);
+/// The inverse, for a layout with no gaps.
+HostTensor gathered(const std::string& memory, const StridedView& layout);
 
 }  // namespace fxlens

@@ -50,40 +50,30 @@ Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
     : gpu_(gpu), problem_(problem), support_(std::move(support)) {
     placeTensors(given);
     alignedA_ = place(problem.a, problem.a.isAligned());
-    alignedB_ = place(problem.b, problem.b.isAligned());
+    alignedB_ = place(problem.b[0], problem.b[0].isAligned());
     denseA_ = place(problem.a, problem.a.isDense());
-    denseB_ = place(problem.b, problem.b.isDense());
+    denseB_ = place(problem.b[0], problem.b[0].isDense());
     fusedOutputs_ = allocateOutputs();
     unfusedOutputs_ = allocateOutputs();
     exactOutputs_ = allocateOutputs(DType::Float32);
-    product_ = gpu.allocate(bytesOf(problem.dtype, problem.elements()));
-    cublas_.emplace(gpu, denseA_, denseB_, problem.dtype);
+    product_ = gpu.allocate(bytesOf(problem.dtype, problem.elements() * problem.parts()));
+    cublas_ = cublasInto(problem.dtype);
     unfused()();
 
-    const DeviceBuffer wide = gpu.allocate(bytesOf(DType::Float32, problem.elements()));
-    const CublasGemm exact(gpu, denseA_, denseB_, DType::Float32);
-    exact.enqueue(wide.address);
+    const DeviceBuffer wide =
+        gpu.allocate(bytesOf(DType::Float32, problem.elements() * problem.parts()));
+    const auto exact = cublasInto(DType::Float32);
+    exact(wide.address);
     enqueueEpilogue("reference_epilogue", wide.address, exactOutputs_);
     gpu.synchronize();
 }
 
 Workload::Fused Workload::fused(const KernelConfig& config, const std::string& cubin) {
     const Kernel kernel = gpu_.kernel(gpu_.loadModule(cubin), "fused_gemm", config.sharedBytes());
-    const std::int64_t jobs = config.jobs(problem_);
-    std::int64_t blocks = jobs;
-    std::vector<TensorMap> maps;
-    std::vector<std::int64_t> matrices;  // `Matrices` of kernels/cuda/mma_gemm.cuh
-    if (config.isHopper()) {
-        maps = tensorMaps(config);
-        blocks = std::min<std::int64_t>(jobs, gpu_.target().resident(config.cluster())) *
-                 config.cluster();
-    } else {
-        for (const PlacedOperand* operand : {&alignedA_, &alignedB_})
-            matrices.insert(matrices.end(),
-                            {static_cast<std::int64_t>(operand->address), operand->layout.pitch(),
-                             operand->layout.batchStride()});
-    }
-    std::vector<DevicePointer> tensors = tensorArgument(fusedOutputs_);
+    const std::int64_t blocks = blocksOf(problem_, config, gpu_.target());
+    const auto maps = config.isHopper() ? tensorMaps(config) : std::vector<TensorMap>();
+    const auto matrices = parameter(matricesParameter(problem_), fusedOutputs_);
+    std::vector<DevicePointer> tensors = parameter(tensorsParameter(problem_), fusedOutputs_);
     DeviceBuffer splitMemory;
     if (config.splits > 1) {
         const SplitMemory sizes = splitMemoryOf(problem_, config);
@@ -111,7 +101,7 @@ Workload::Call Workload::unfused() {
 Workload::Call Workload::bareGemm() {
     return [this] {
         enqueueCopies(denseA_, denseB_);
-        if (cublas_) cublas_->enqueue(product_.address);
+        cublas_(product_.address);
     };
 }
 
@@ -136,12 +126,13 @@ Workload::Accuracy Workload::check(const Call& fused) {
     Accuracy accuracy;
     for (std::size_t i = 0; i < fusedOutputs_.size() && accuracy.fault.empty(); ++i) {
         const DType dtype = problem_.outputs[i].dtype;
-        const auto count = static_cast<double>(elementsOf(i));
+        const std::int64_t elements = problem_.elementsOf(problem_.outputs[i]);
+        const auto count = static_cast<double>(elements);
         const auto compare = [&](double typical) {
             gpu_.fill(sums, 0);
             launchSupport("compare", kReducingThreads, fusedOutputs_[i].address,
                           unfusedOutputs_[i].address, exactOutputs_[i].address,
-                          kernelTypeCode(dtype), elementsOf(i), static_cast<float>(typical),
+                          kernelTypeCode(dtype), elements, static_cast<float>(typical),
                           sums.address);
             Errors errors{};
             std::memcpy(&errors, gpu_.download(sums).data(), sizeof errors);
@@ -168,9 +159,12 @@ Workload::Accuracy Workload::check(const Call& fused) {
 std::vector<HostTensor> Workload::results() {
     std::vector<HostTensor> tensors;
     tensors.reserve(fusedOutputs_.size());
-    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i)
-        tensors.push_back({problem_.outputs[i].dtype, problem_.outputs[i].shape,
-                           gpu_.download(fusedOutputs_[i])});
+    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i) {
+        const GemmProblem::Output& output = problem_.outputs[i];
+        tensors.push_back(
+            gathered(gpu_.download(fusedOutputs_[i]),
+                     {.dtype = output.dtype, .shape = output.shape, .stride = output.stride}));
+    }
     return tensors;
 }
 
@@ -186,8 +180,9 @@ void Workload::placeTensors(const GivenMemory& given) {
             continue;
         }
         // This gives the product a variance of 1, where activations do their work.
-        const double scale =
-            view.root == problem_.b.view.root ? 1 / std::sqrt(static_cast<double>(problem_.k)) : 1;
+        const bool isWeight = std::ranges::any_of(
+            problem_.b, [&](const GemmOperand& part) { return part.view.root == view.root; });
+        const double scale = isWeight ? 1 / std::sqrt(static_cast<double>(problem_.k)) : 1;
         launchSupport("fill_random", view.span(), memory.address, kernelTypeCode(view.dtype),
                       view.span(), static_cast<float>(scale), static_cast<int>(roots_.size()));
     }
@@ -213,7 +208,7 @@ void Workload::enqueueCopies(const PlacedOperand& a, const PlacedOperand& b) {
                           std::back_inserter(fields));
         return fields;
     };
-    const auto first = packing(a, problem_.a), second = packing(b, problem_.b);
+    const auto first = packing(a, problem_.a), second = packing(b, problem_.b[0]);
     if (const std::int64_t runs = first[2] + second[2]; runs > 0)
         launchSupport("pack_operands", runs, first, second);
 }
@@ -221,42 +216,52 @@ void Workload::enqueueCopies(const PlacedOperand& a, const PlacedOperand& b) {
 std::vector<DeviceBuffer> Workload::allocateOutputs(std::optional<DType> as) {
     std::vector<DeviceBuffer> buffers;
     buffers.reserve(problem_.outputs.size());
-    for (std::size_t i = 0; i < problem_.outputs.size(); ++i)
+    for (const GemmProblem::Output& output : problem_.outputs)
         buffers.push_back(
-            gpu_.allocate(bytesOf(as.value_or(problem_.outputs[i].dtype), elementsOf(i))));
+            gpu_.allocate(bytesOf(as.value_or(output.dtype), problem_.elementsOf(output))));
     return buffers;
 }
 
-std::int64_t Workload::elementsOf(std::size_t output) const {
-    return problem_.elements() / problem_.outputs[output].value.width;
+std::function<void(DevicePointer)> Workload::cublasInto(DType resultType) {
+    std::vector<CublasGemm> gemms{{gpu_, denseA_, denseB_, resultType}};
+    for (std::size_t i = 1; i < problem_.b.size(); ++i)
+        gemms.emplace_back(gpu_, denseA_, place(problem_.b[i], true), resultType);
+    return [gemms, bytes = bytesOf(resultType, problem_.elements())](DevicePointer results) {
+        for (std::size_t i = 0; i < gemms.size(); ++i) gemms[i].enqueue(results + i * bytes);
+    };
 }
 
 void Workload::enqueueEpilogue(const char* kernel, DevicePointer product,
                                const std::vector<DeviceBuffer>& outputs) {
-    launchSupport(kernel, problem_.elements() / 8, product, tensorArgument(outputs));
+    launchSupport(kernel, problem_.elements() / 8, product,
+                  parameter(tensorsParameter(problem_), outputs));
 }
 
-/// `Tensors` of kernels/cuda/tensors.cuh.
-std::vector<DevicePointer> Workload::tensorArgument(
-    const std::vector<DeviceBuffer>& outputs) const {
-    std::vector<DevicePointer> pointers(problem_.captures.size() + 1);
-    std::ranges::transform(problem_.captures, pointers.begin(),
-                           [this](const Capture& capture) { return addressOf(capture.view); });
-    std::ranges::transform(outputs, std::back_inserter(pointers), &DeviceBuffer::address);
-    pointers.resize(pointers.size() + 3);
-    return pointers;
+DevicePointer Workload::addressOf(const TensorName& name,
+                                  const std::vector<DeviceBuffer>& outputs) const {
+    if (name.of == TensorName::Of::Output) return outputs[name.index].address;
+    if (name.of == TensorName::Of::Capture) return addressOf(problem_.captures[name.index].view);
+    if (name.index > 1) return addressOf(problem_.b[name.index - 1].view);
+    return (name.index == 0 ? alignedA_ : alignedB_).address;
+}
+
+std::vector<DevicePointer> Workload::parameter(const std::vector<Word>& words,
+                                               const std::vector<DeviceBuffer>& outputs) const {
+    std::vector<DevicePointer> values;
+    values.reserve(words.size());
+    for (const Word& word : words) {
+        const auto* name = std::get_if<TensorName>(&word);
+        values.push_back(name ? addressOf(*name, outputs)
+                              : static_cast<DevicePointer>(std::get<std::int64_t>(word)));
+    }
+    return values;
 }
 
 std::vector<TensorMap> Workload::tensorMaps(const KernelConfig& config) {
-    const auto addressFor = [&](const TensorBoxes& boxes) {
-        using enum TensorBoxes::Of;
-        if (boxes.of == Operand) return (boxes.index == 0 ? alignedA_ : alignedB_).address;
-        return boxes.of == Output ? fusedOutputs_[boxes.index].address
-                                  : addressOf(problem_.captures[boxes.index].view);
-    };
     std::vector<TensorMap> maps;
     for (const std::optional<TensorBoxes>& boxes : tensorBoxes(problem_, config))
-        maps.push_back(boxes ? gpu_.tensorMap(addressFor(*boxes), *boxes) : TensorMap());
+        maps.push_back(boxes ? gpu_.tensorMap(addressOf(*boxes, fusedOutputs_), *boxes)
+                             : TensorMap());
     return maps;
 }
 

@@ -47,10 +47,13 @@ private:
     PlacedOperand place(const GemmOperand& operand, bool inPlace);
     void enqueueCopies(const PlacedOperand& a, const PlacedOperand& b);
     std::vector<DeviceBuffer> allocateOutputs(std::optional<DType> as = {});
-    std::int64_t elementsOf(std::size_t output) const;
+    /// The products of all parts of B, one after the other.
+    std::function<void(DevicePointer)> cublasInto(DType resultType);
     void enqueueEpilogue(const char* kernel, DevicePointer product,
                          const std::vector<DeviceBuffer>& outputs);
-    std::vector<DevicePointer> tensorArgument(const std::vector<DeviceBuffer>& outputs) const;
+    DevicePointer addressOf(const TensorName& name, const std::vector<DeviceBuffer>& outputs) const;
+    std::vector<DevicePointer> parameter(const std::vector<Word>& words,
+                                         const std::vector<DeviceBuffer>& outputs) const;
     std::vector<TensorMap> tensorMaps(const KernelConfig& config);
 
     Gpu& gpu_;
@@ -60,7 +63,7 @@ private:
     std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;
     PlacedOperand alignedA_, alignedB_, denseA_, denseB_;
     DeviceBuffer product_;
-    std::optional<CublasGemm> cublas_;
+    std::function<void(DevicePointer)> cublas_;
 };
 
 }  // namespace fxlens

@@ -208,6 +208,76 @@ def groups():
     yield "rotary", [*args, normal(m, 32), normal(m, 32)], lambda a, b, *t: rotated(a @ b, *t)
 
 
+def halves(x, function):
+    first, second = x.chunk(2, -1)
+    return function(first, second)
+
+
+def swiglu(gate, up):
+    return F.silu(gate) * up
+
+
+def turned(x, cos, sin, sequences, repeats=1, weight=None):
+    """RoPE on the first columns of each head, as attention takes them."""
+    heads = x.view(sequences, len(cos), -1, 128 if cos.shape[-1] == 32 else cos.shape[-1])
+    if weight is not None:
+        heads = normalized(x, weight).view(heads.shape)
+    part, rest = heads.transpose(1, 2).tensor_split([cos.shape[-1]], -1)
+    part = part * cos + halves(part, lambda a, b: torch.cat([-b, a], -1)) * sin
+    whole = torch.cat([part, rest], -1) if rest.numel() else part
+    return whole[:, :, None].expand(-1, -1, repeats, -1, -1).clone() if repeats > 1 else whole
+
+
+def transformers():
+    for m, n, k, stored in [(2000, 1280, 320, True), (333, 400, 136, True), (700, 768, 200, False)]:
+        args = [*operands(m, n, k, b_transposed=stored), normal(n)]
+        yield f"halves_{m}", args, lambda a, b, bias: halves(a @ b + bias, swiglu)
+        yield f"halves_kept_{m}", args[:2], lambda a, b: (halves(x := a @ b, swiglu), x)
+        yield (
+            f"gate_backward_{m}",
+            [*args[:2], normal(m, 2 * n)],
+            lambda a, b, saved: halves(
+                saved, lambda g, u, x=a @ b: torch.cat([x * u * g.sigmoid(), x * F.silu(g)], -1)
+            ),
+        )
+    yield "thirds", operands(300, 576, 96), lambda a, b: torch.addcmul(*(a @ b).chunk(3, -1))
+    for length, head, turning, repeats in [
+        (512, 64, 64, 1),
+        (400, 64, 64, 4),
+        (77, 96, 96, 2),
+        (512, 96, 96, 1),
+        (512, 128, 128, 2),
+        (100, 128, 32, 1),
+    ]:
+        args = [*operands(5 * length, 12 * head, 264), *(normal(length, turning) for _ in "cs")]
+        name = f"rope_{length}_{head}_{turning}"
+        yield name, args, lambda a, b, *tables, r=repeats: turned(a @ b, *tables, 5, r)
+        if turning == 128:
+            yield (
+                f"normed_{name}",
+                [*args, normal(head)],
+                lambda a, b, cos, sin, weight: turned(a @ b, cos, sin, 5, weight=weight),
+            )
+    yield (
+        "rope_pairs",
+        [*operands(640, 512, 96), normal(320, 1, 32), normal(320, 1, 32)],
+        lambda a, b, cos, sin: (
+            lambda x, y: torch.stack([x * cos - y * sin, x * sin + y * cos], -1)
+        )(*(a @ b).view(2, 320, 8, 32, 2).unbind(-1)),
+    )
+    for m, n in [(2000, 1280), (48, 200)]:
+        yield (
+            f"column_sums_{m}",
+            [*operands(m, n, 200), normal(m, n)],
+            lambda a, b, full: (y := (a @ b) * full, y.float().view(-1, 16, y.shape[1]).sum(1)),
+        )
+    yield (
+        "gate_per_16_rows",
+        [*operands(2016, 1152, 200), normal(7, 1, 1152), normal(7, 288, 1152)],
+        lambda a, b, gate, residual: residual + gate * (a @ b).view(7, 288, -1),
+    )
+
+
 def formulas():
     # A product with the identity is exact, so these test the formulas alone.
     for first in range(0, len(POINTWISE), 8):
@@ -234,6 +304,7 @@ def cases():
         *exportable(),
         *few_rows(),
         *groups(),
+        *transformers(),
         *formulas(),
         *not_finite(),
     ]

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/PyTorchText.h"
 #include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/ReadablePrinter.h"
@@ -26,6 +27,12 @@ public:
     std::string print() && {
         const SubgraphId body = graph_.subgraphNamedBy(graph_[problem_.node].call.args[1].node());
         const auto& given = graph_[problem_.node].call.args[2].items();
+        // Such a body needs the dimensions that make up M, so it fits only the sizes that it has.
+        keepsShapes_ = std::ranges::any_of(problem_.captures,
+                                           [](const Capture& c) { return c.view.shape[1] > 1; }) ||
+                       std::ranges::any_of(graph_.nodes(body), [&](NodeId id) {
+                           return permutesDimensions(graph_[id].call);
+                       });
         std::size_t position = 0;
         for (const NodeId id : graph_.nodes(body)) {
             const Call& call = graph_[id].call;
@@ -88,7 +95,7 @@ private:
         const Extents shape = concreteShape(graph_, id);
         std::vector<std::string> parts;
         std::size_t rest = 0;
-        for (std::int64_t rows = 1; rest + 1 < shape.size() && parts.empty();) {
+        for (std::int64_t rows = 1; !keepsShapes_ && rest + 1 < shape.size() && parts.empty();) {
             rows *= shape[rest++];
             if (rows == problem_.batch * problem_.m)
                 parts = {problem_.op.starts_with('b') ? "B, M" : "M"};
@@ -96,7 +103,7 @@ private:
         if (parts.empty()) rest = 0;
         const bool leads = !parts.empty();
         for (std::size_t i = rest; i < shape.size(); ++i)
-            parts.push_back(i + 1 == shape.size() && shape[i] == problem_.n ? "N"
+            parts.push_back(i + 1 == shape.size() && shape[i] == problem_.n * problem_.parts() ? "N"
                             : mayInfer && leads && i == rest && shape[i] > 1
                                 ? "-1"
                                 : std::to_string(shape[i]));
@@ -110,9 +117,7 @@ private:
                    joined(argument.items(), ", ",
                           [&](const Argument& item) { return text(item); }) +
                    "]";
-        const std::string printed = printArgument(graph_, argument);
-        if (printed.ends_with("inf") || printed == "nan") return "float('" + printed + "')";
-        if (printed.starts_with("device(")) return "torch." + printed;
+        const std::string printed = pythonLiteral(graph_, argument);
         return dtypeNamed(printed) == problem_.dtype && problem_.dtype != DType::Float32 ? "dtype"
                                                                                          : printed;
     }
@@ -138,6 +143,7 @@ private:
     std::map<NodeId, Argument> given_;
     std::map<NodeId, std::string> names_;
     std::string parameters_, lines_;
+    bool keepsShapes_ = false;
 };
 
 /// A lambda becomes a `def` with the same lines, since only that may have defaults.
@@ -176,12 +182,12 @@ Experiment experimentOf(const Graph& isolated) {
     const GemmProblem problem = readFlexGemm(isolated, flexGemmNodes(isolated).at(0));
     return {.batch = problem.batch,
             .m = problem.m,
-            .n = problem.n,
+            .n = problem.n * problem.parts(),
             .k = problem.k,
             .dtype = problem.dtype,
             .batched = problem.op.starts_with('b'),
             .aKMajor = problem.a.kMajor,
-            .bKMajor = problem.b.kMajor,
+            .bKMajor = problem.b[0].kMajor,
             .fastMath = problem.fastMath,
             .epilogue = EpiloguePrinter(isolated, problem).print()};
 }

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "core/base/Diagnostic.h"
+#include "core/base/Strings.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/fusion/PartialSums.h"
+#include "core/gemm/problem/EpilogueReader.h"
 #include "core/ir/CallKey.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
@@ -49,10 +52,14 @@ public:
     }
 
     /// An input of the top level that has the node's value. A view stays one, so that two operands
-    /// which share their memory still do.
+    /// which share their memory still do. So does a `cat` of weights, which a kernel sees through.
     NodeId operand(NodeId id) {
         if (const auto known = copies_.find(id); known != copies_.end()) return known->second;
         const auto& inputs = from_.inputs(id);
+        if (isCat(from_[id].call) && inputs.size() <= 4 && isSecondMatrix(id)) {
+            for (const NodeId input : inputs) operand(input);
+            return copy(id, SubgraphId::Root);
+        }
         if (familyOf(from_[id].call) == Family::View && inputs.size() == 1 &&
             from_[inputs[0]].stated.tensor() && familyOf(from_[inputs[0]].call) != Family::View) {
             operand(inputs[0]);
@@ -70,13 +77,27 @@ public:
         for (std::size_t i = 0; i < region.inputs.size(); ++i)
             add(region.inputs[i], body,
                 placeholder(fmt::format("arg{}_1", i), from_[region.inputs[i]].stated));
-        for (const NodeId id : region.nodes) copy(id, body);
+        const NodeId gemm = region.nodes[0];
+        for (const NodeId id : region.nodes)
+            if (!PartialSum::of(from_, gemm, id)) copy(id, body);
+        const NodeId end = to_.append(body, output({}));
         std::vector<Argument> results;
         results.reserve(region.outputs.size());
-        for (const NodeId id : region.outputs) results.emplace_back(copies_.at(id));
-        to_.append(body, output(std::move(results)));
+        for (const NodeId id : region.outputs) {
+            if (const auto partial = PartialSum::of(from_, gemm, id)) {
+                CallInserter inserter(to_, end, from_[id].origin);
+                const NodeId last = to_.graph().previous(end);
+                copies_[id] = partial->start(inserter, copies_.at(from_.inputs(id)[0]));
+                for (NodeId added = copies_[id]; added != last; added = to_.graph().previous(added))
+                    originals_[added] = id;
+            }
+            results.emplace_back(copies_.at(id));
+        }
+        to_.setCall(end, output(std::move(results)).call);
         return body;
     }
+
+    const Copies& originals() const { return originals_; }
 
     SubgraphId body(SubgraphId original) {
         const SubgraphId body = newBody(SubgraphId::Root);
@@ -87,7 +108,23 @@ public:
 private:
     NodeId add(NodeId original, SubgraphId into, Node node) {
         if (&from_ != &to_.graph()) node.stated = substituted(node.stated, from_.bindings());
-        return copies_[original] = to_.append(into, std::move(node));
+        const NodeId added = to_.append(into, std::move(node));
+        originals_[added] = original;
+        return copies_[original] = added;
+    }
+
+    /// Of a GEMM or of a flex_gemm, and used by nothing else.
+    bool isSecondMatrix(NodeId id) const {
+        const std::vector<NodeId> readers = readersOf(from_, id);
+        if (readers.size() != 1) return false;
+        Call gemm = from_[readers[0]].call;
+        if (gemm.calls(target::kFlexGemm) && gemm.args.size() > 2) {
+            const std::size_t count = contains(gemm.args[0].name().text(), "add") ? 3 : 2;
+            gemm.args = std::vector(gemm.args[2].items());
+            gemm.args.resize(count);
+        }
+        const NodeId second = GemmOperands(gemm).b;
+        return second != NodeId::None && sourceOf(from_, second) == id;
     }
 
     /// None if the top level has only inputs so far.
@@ -110,7 +147,7 @@ private:
 
     const Graph& from_;
     Rewriter& to_;
-    Copies copies_;
+    Copies copies_, originals_;
 };
 
 /// Adds the call of a body whose first GEMM says what the product is. `before` may be None.
@@ -154,17 +191,26 @@ Graph built(Fill fill) {
 
 NodeId fuse(Rewriter& rewriter, const GemmRegion& region) {
     const Graph& graph = rewriter.graph();
+    for (const NodeId id : region.hoisted) rewriter.moveBefore(id, region.before);
     const SubgraphId body = Copier(graph, rewriter).body(region, graph.subgraphOf(region.before));
     const NodeId call = addCall(rewriter, body, {region.inputs.begin(), region.inputs.end()},
                                 kernelOptions(false), region.before);
+    const std::vector<Argument> returned = graph[graph.last(body)].call.args[0].items();
     std::vector<NodeId> results;
     for (const NodeId id : region.outputs) {
         const Argument index = Argument::integer(std::ssize(results));
+        const Value value = graph[returned[results.size()].node()].stated;
         results.push_back(rewriter.insertBefore(
             region.before, {"getitem",
                             {Op::CallFunction, target::kGetItem, {call, index}},
-                            graph[id].stated,
+                            value,
                             graph[id].origin.inherited()}));
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+        const NodeId id = region.outputs[i];
+        CallInserter inserter(rewriter, region.before, graph[id].origin);
+        if (const auto partial = PartialSum::of(graph, region.nodes[0], id))
+            results[i] = partial->finish(inserter, results[i]);
     }
     for (const NodeId view : region.views) rewriter.moveBefore(view, region.before);
     for (std::size_t i = 0; i < results.size(); ++i)
@@ -173,13 +219,15 @@ NodeId fuse(Rewriter& rewriter, const GemmRegion& region) {
     return call;
 }
 
-Graph isolatedRegion(const Graph& graph, const GemmRegion& region) {
+Graph isolatedRegion(const Graph& graph, const GemmRegion& region,
+                     std::map<NodeId, NodeId>* originals) {
     return built([&](Rewriter& rewriter) {
-        Copier outer(graph, rewriter);
+        Copier outer(graph, rewriter), inner(graph, rewriter);
         std::vector<Argument> operands;
         operands.reserve(region.inputs.size());
         for (const NodeId id : region.inputs) operands.emplace_back(outer.operand(id));
-        const SubgraphId body = Copier(graph, rewriter).body(region, SubgraphId::Root);
+        const SubgraphId body = inner.body(region, SubgraphId::Root);
+        if (originals) *originals = inner.originals();
         return addCall(rewriter, body, std::move(operands), kernelOptions(false), NodeId::None);
     });
 }

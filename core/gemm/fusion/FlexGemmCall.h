@@ -11,7 +11,9 @@ NodeId fuse(Rewriter& rewriter, const GemmRegion& region);
 // These give a graph of one flex_gemm and its operands, with bound symbols replaced by their
 // values.
 
-Graph isolatedRegion(const Graph& graph, const GemmRegion& region);
+/// `originals` gets the node of `graph` for which each node of the body stands.
+Graph isolatedRegion(const Graph& graph, const GemmRegion& region,
+                     std::map<NodeId, NodeId>* originals = nullptr);
 /// `node` is a flex_gemm, or a product whose region is taken. Throws InputError.
 Graph isolatedGemm(const Graph& graph, NodeId node);
 /// `body` is a graph without subgraphs. Its first GEMM takes its first inputs.

@@ -8,113 +8,124 @@
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/GraphEdits.h"
 #include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Aliases.h"
-#include "core/ops/Effects.h"
 
 namespace fxlens {
 namespace {
 
-constexpr std::size_t kMaxRegionNodes = 200;
-/// How far past its GEMM a region may reach, so that a pass stays linear in the graph's size.
-constexpr int kMaxReach = 1000;
-/// Stands for each free symbol while a region is tried. Every group divides it.
-constexpr std::int64_t kTrialSize = 256;
+using Obstacle = std::optional<std::pair<NodeId, std::string>>;
 
-using Reasons = std::map<NodeId, std::string>;
-
-/// A first sieve. The reader of flex_gemm bodies has the last word.
-bool mightFuse(const Call& call) {
-    const Operator* op = operatorOf(call);
-    if (!op) return call.calls(target::kGetItem);
-    return op->formula || op->family == Family::View || op->family == Family::Reduction;
+void sortInProgramOrder(const Graph& graph, std::vector<NodeId>& nodes) {
+    std::ranges::sort(nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
 }
 
-/// Takes users in program order. Those that it cannot take get a reason.
-GemmRegion grow(const Graph& graph, NodeId gemm, Reasons& reasons) {
-    GemmRegion region{.nodes = {gemm}};
-    std::set<NodeId> inside{gemm};
-    std::set<NodeId> waiting(graph.users(gemm).begin(), graph.users(gemm).end());
-    NodeId deadline = NodeId::None;  // the first node outside that needs a result
-    const auto isLate = [&](NodeId input) {
-        return !inside.contains(input) && deadline != NodeId::None &&
-               !graph.precedes(input, deadline);
-    };
-    NodeId id = graph.next(gemm);
-    for (int reach = 0; !waiting.empty() && id != NodeId::None; id = graph.next(id), ++reach) {
-        const Call& call = graph[id].call;
-        const Effects effects = effectsOf(graph, id);
-        const bool opaque = effects.mayWrite() || effects.other == Effects::Answer::Unknown;
-        if (opaque || reach == kMaxReach || region.nodes.size() == kMaxRegionNodes) {
-            reasons.try_emplace(id, effects.doesWrite() ? "it changes a tensor in place"
-                                    : opaque            ? "what it changes is not known"
-                                                        : "it is too far away");
-            if (deadline == NodeId::None) deadline = id;
-            break;
-        }
-        if (waiting.erase(id) == 0) continue;
-        if (call.op != Op::Output && !mightFuse(call))
-            reasons.try_emplace(id, "it is not pointwise, a view or a reduction");
-        if (const auto late = std::ranges::find_if(graph.inputs(id), isLate);
-            late != graph.inputs(id).end())
-            reasons.try_emplace(
-                id, fmt::format("it also needs {}, which comes after the first use of a result",
-                                graph[*late].name));
-        if (call.op == Op::Output || reasons.contains(id)) {
-            if (deadline == NodeId::None) deadline = id;
-            continue;
-        }
-        region.nodes.push_back(id);
-        inside.insert(id);
-        waiting.insert(graph.users(id).begin(), graph.users(id).end());
-    }
-    region.before = deadline != NodeId::None ? deadline : graph.next(region.nodes.back());
-    return region;
-}
-
-/// Leaves the views at the region's end outside, and fills in its inputs and outputs.
-void close(const Graph& graph, GemmRegion& region) {
-    std::set<NodeId> inside, leaving;
-    const std::set<NodeId> all(region.nodes.begin(), region.nodes.end());
-    for (auto id = region.nodes.rbegin(); id != region.nodes.rend(); ++id) {
-        const bool view = isView(graph, *id);
-        for (const NodeId user : graph.users(*id)) {
-            if (!all.contains(user) || (isView(graph, user) && leaving.contains(user)))
-                leaving.insert(*id);
-            if (inside.contains(user)) inside.insert(*id);
-        }
-        if (graph.users(*id).empty()) leaving.insert(*id);
-        if (!view) inside.insert(*id);
-        if (!view && leaving.contains(*id)) region.outputs.push_back(*id);
-        if (view && leaving.contains(*id)) region.views.push_back(*id);
-    }
-    std::ranges::reverse(region.views);
-    std::erase_if(region.nodes, [&](NodeId id) { return !inside.contains(id); });
-    graph[region.nodes[0]].call.forEachNode([&](NodeId id) { region.inputs.push_back(id); });
+/// Adds the views between the nodes of the cut. Views of other tensors are inputs.
+GemmRegion regionOf(const Graph& graph, NodeId gemm, const Surroundings::Cut& cut) {
+    std::set<NodeId> inside = cut.nodes;
+    for (const NodeId id : cut.nodes)
+        for (NodeId input : graph.inputs(id))
+            if (id != gemm && cut.nodes.contains(sourceOf(graph, input)))
+                while (inside.insert(input).second) input = viewedBy(graph, input);
+    GemmRegion region{.nodes = {inside.begin(), inside.end()},
+                      .outputs = {cut.outputs.rbegin(), cut.outputs.rend()},
+                      .fused = cut.traffic};
+    std::erase(region.nodes, gemm);
+    sortInProgramOrder(graph, region.nodes);
+    region.nodes.insert(region.nodes.begin(), gemm);
+    // PyTorch takes the first result for the main one.
+    std::ranges::stable_partition(region.outputs, [&](NodeId id) {
+        return elementsOf(graph, id) * 4 >= elementsOf(graph, gemm);
+    });
+    graph[gemm].call.forEachNode([&](NodeId id) { region.inputs.push_back(id); });
     for (const NodeId id : region.nodes)
         for (const NodeId input : graph.inputs(id))
             if (!inside.contains(input) && std::ranges::count(region.inputs, input) == 0)
                 region.inputs.push_back(input);
+    return region;
+}
+
+/// The nodes outside that need a result, in program order.
+std::vector<NodeId> readersOutside(const Graph& graph, const GemmRegion& region) {
+    std::vector<NodeId> readers;
+    for (const NodeId output : region.outputs)
+        for (const NodeId reader : readersOf(graph, output))
+            if (std::ranges::count(region.nodes, reader) == 0) readers.push_back(reader);
+    sortInProgramOrder(graph, readers);
+    return readers;
+}
+
+NodeId lastUserOf(const Graph& graph, const GemmRegion& region, NodeId input) {
+    return *std::find_if(region.nodes.rbegin(), region.nodes.rend(), [&](NodeId id) {
+        return std::ranges::count(graph.inputs(id), input) > 0;
+    });
+}
+
+/// The fused node stands after the region's last node, or before the first use of a result.
+Obstacle place(const Graph& graph, GemmRegion& region) {
+    const auto isEarlier = [&](NodeId a, NodeId b) { return graph.precedes(a, b); };
+    region.before = graph.next(std::ranges::max(region.nodes, isEarlier));
+    if (const auto readers = readersOutside(graph, region); !readers.empty())
+        region.before = std::min(region.before, readers.front(), isEarlier);
+    for (const NodeId input : region.inputs) {
+        const auto hoisted = hoistedFor(graph, input, region.before);
+        if (!hoisted)
+            return std::pair{
+                lastUserOf(graph, region, input),
+                fmt::format("it also needs {}, which comes after the first use of a result",
+                            graph[input].name)};
+        region.hoisted.insert(region.hoisted.end(), hoisted->begin(), hoisted->end());
+    }
+    sortInProgramOrder(graph, region.hoisted);
+    for (std::vector pending = region.outputs; !pending.empty();) {
+        const NodeId viewed = pending.back();
+        pending.pop_back();
+        for (const NodeId user : graph.users(viewed))
+            if (graph.precedes(user, region.before) && isViewOrPart(graph, user))
+                pending.push_back(region.views.emplace_back(user));
+    }
+    sortInProgramOrder(graph, region.views);
+    return std::nullopt;
 }
 
 /// The node that keeps the region from being one kernel, and why.
-std::optional<std::pair<NodeId, std::string>> obstacleIn(const Graph& graph,
-                                                         const GemmRegion& region) {
-    Graph guarded = isolatedRegion(graph, region);
-    const NodeId call = flexGemmNodes(guarded).front();
-    for (const std::string& symbol : freeSymbolsOf(guarded, call))
-        replay(guarded, {edit::BindSymbol{symbol, kTrialSize}});
+Obstacle obstacleIn(const Graph& graph, const GemmRegion& region) {
+    std::map<NodeId, NodeId> originals;
     try {
-        readFlexGemm(guarded, call);
+        Graph trial = isolatedRegion(graph, region, &originals);
+        const NodeId call = flexGemmNodes(trial).front();
+        for (const std::string& symbol : freeSymbolsOf(trial, call))
+            replay(trial, {edit::BindSymbol{symbol, kTrialSize}});
+        readFlexGemm(trial, call);
         return std::nullopt;
     } catch (const FusionRefused& refusal) {
-        const auto named = std::ranges::find(region.nodes, guarded[refusal.node].name,
-                                             [&](NodeId id) { return graph[id].name; });
-        return std::pair{named != region.nodes.end() ? *named : region.nodes.back(), refusal.why};
+        const auto original = originals.find(refusal.node);
+        NodeId blamed = original != originals.end() ? original->second : region.nodes.back();
+        if (std::ranges::count(region.nodes, blamed) == 0)
+            blamed = lastUserOf(graph, region, blamed);
+        return std::pair{blamed, refusal.why};
     } catch (const InputError& error) {
         return std::pair{region.nodes.back(), std::string(error.what())};
     }
+}
+
+std::string endOf(const Graph& graph, const GemmRegion& region, const Surroundings& around,
+                  const Obstacles& obstacles) {
+    std::vector<NodeId> readers = readersOutside(graph, region);
+    std::erase_if(readers, [&](NodeId id) { return graph[id].call.op == Op::Output; });
+    if (readers.empty()) return "Nothing else uses the result.";
+    // An obstacle further on says more than that the nodes before it do not pay by themselves.
+    NodeId stop = readers.front();
+    if (around.limit() != NodeId::None && !graph.precedes(readers.back(), around.limit()))
+        stop = around.limit();
+    std::vector<NodeId> barred;
+    for (const auto& [id, why] : obstacles) barred.push_back(id);
+    sortInProgramOrder(graph, barred);
+    if (!barred.empty()) stop = barred.front();
+    return fmt::format("It stops at {}: {}.", graph[stop].name, around.whyOutside(stop));
 }
 
 }  // namespace
@@ -132,33 +143,33 @@ NodeId flexGemmCalling(const Graph& graph, SubgraphId body) {
 }
 
 std::size_t GemmRegion::epilogueSize(const Graph& graph) const {
-    return static_cast<std::size_t>(std::count_if(nodes.begin() + 1, nodes.end(),
-                                                  [&](NodeId id) { return !isView(graph, id); }));
+    return static_cast<std::size_t>(std::count_if(
+        nodes.begin() + 1, nodes.end(), [&](NodeId id) { return !isViewOrPart(graph, id); }));
 }
 
 std::string GemmRegion::summary(const Graph& graph) const {
     if (!fusable) return end;
+    if (epilogueSize(graph) == 0) return "Nothing fuses. " + end;
     return fmt::format("Its epilogue has {}. {}", counted(epilogueSize(graph), "operation"), end);
 }
 
 GemmRegion regionAfter(const Graph& graph, NodeId gemm) {
-    for (Reasons reasons;;) {
-        GemmRegion region = grow(graph, gemm, reasons);
-        close(graph, region);
-        const auto obstacle = obstacleIn(graph, region);
-        if (obstacle && obstacle->first != gemm) {
-            reasons.insert(*obstacle);
+    for (Obstacles obstacles;;) {
+        const Surroundings around(graph, gemm, obstacles);
+        GemmRegion region = regionOf(graph, gemm, around.bestCut());
+        region.unfused = around.withoutFusion();
+        Obstacle obstacle = place(graph, region);
+        if (!obstacle) obstacle = obstacleIn(graph, region);
+        if (obstacle && region.nodes.size() > 1) {
+            // The GEMM is to blame only if it is refused by itself too.
+            if (obstacle->first == gemm || !obstacles.insert(*obstacle).second)
+                for (const NodeId id : around.followers()) obstacles.emplace(id, obstacle->second);
             continue;
         }
         region.fusable = !obstacle;
-        const auto first = std::ranges::min_element(reasons, [&](const auto& a, const auto& b) {
-            return graph.precedes(a.first, b.first);
-        });
-        region.end =
-            obstacle ? fmt::format("No kernel fits {}: {}.", graph[gemm].name, obstacle->second)
-            : first == reasons.end()
-                ? "Nothing else uses the result."
-                : fmt::format("It stops at {}: {}.", graph[first->first].name, first->second);
+        region.end = obstacle
+                         ? fmt::format("No kernel fits {}: {}.", graph[gemm].name, obstacle->second)
+                         : endOf(graph, region, around, obstacles);
         return region;
     }
 }

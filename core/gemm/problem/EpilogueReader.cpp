@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <numeric>
 #include <ranges>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
-#include "core/ops/Aliases.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Sizes.h"
 
@@ -20,45 +17,20 @@ namespace {
 
 constexpr std::size_t kMaxInstructions = 20'000;
 constexpr std::size_t kMaxCaptures = 16;
-
-/// The reductions that fuse. `max` and `min` do so through the first of their two results.
-const std::map<std::string_view, Reduction::Kind>& groupedReductions() {
-    using enum Reduction::Kind;
-    static const std::map<std::string_view, Reduction::Kind> kinds{
-        {"amax", Max}, {"amin", Min}, {"max", Max},     {"min", Min},
-        {"mean", Sum}, {"sum", Sum},  {"prod", Product}};
-    return kinds;
-}
-
-/// The primitive that combines two values, for each Reduction::Kind.
-constexpr std::array kCombiners{"add", "maximum", "minimum", "mul"};
-
-std::string_view atenNameOf(const Call& call) {
-    const Operator* op = operatorOf(call);
-    return op ? withoutPrefix(op->packet, "aten.") : std::string_view();
-}
-
-bool callsOneOf(const Call& call, std::initializer_list<std::string_view> packets) {
-    return std::ranges::count(packets, atenNameOf(call)) > 0;
-}
-
-BoundArguments argumentsOf(const Graph& graph, NodeId id) {
-    const auto arguments = BoundArguments::bind(operatorOf(graph[id].call)->schema, graph[id].call);
-    if (!arguments) refuseToFuse(graph, id, "its arguments do not fit the operator");
-    return *arguments;
-}
-
-/// Its strides count places in the tensor's own order of elements.
-StridedView positionsOf(const Graph& graph, NodeId id) {
-    return rowMajor(concreteShape(graph, id));
-}
+constexpr std::int64_t kMaxSectionsOfValue = 16;
+constexpr std::string_view kUnknown =
+    "it is neither a pointwise ATen operator with a formula, nor cat, softmax, or the values of "
+    "max, min, sum, prod or mean";
 
 }  // namespace
 
 bool isPlainView(const Graph& graph, NodeId id) {
     const Operator* op = operatorOf(graph[id].call);
-    return op && isView(graph, id) && op->name != "aten.view.dtype";
+    return (op ? op->name != "aten.view.dtype" : graph[id].call.calls(target::kGetItem)) &&
+           viewedTensor(graph, id) != NodeId::None;
 }
+
+bool isCat(const Call& call) { return call.calls("torch.ops.aten.cat.default"); }
 
 StridedView operandThrough(const Graph& graph, const BodyOperands& operands, NodeId input,
                            const std::vector<NodeId>& route) {
@@ -88,61 +60,123 @@ EpilogueReader::EpilogueReader(const Graph& graph, const BodyOperands& operands,
             fromProduct_.insert(id);
 }
 
+std::string_view EpilogueReader::atenNameOf(const Call& call) {
+    const Operator* op = operatorOf(call);
+    return op ? withoutPrefix(op->packet, "aten.") : std::string_view();
+}
+
+bool EpilogueReader::callsOneOf(const Call& call, std::initializer_list<std::string_view> packets) {
+    return std::ranges::count(packets, atenNameOf(call)) > 0;
+}
+
+BoundArguments EpilogueReader::argumentsOf(NodeId id) const {
+    const Call& call = graph_[id].call;
+    const auto arguments = BoundArguments::bind(operatorOf(call)->schema, call);
+    if (!arguments) refuseToFuse(graph_, id, "its arguments do not fit the operator");
+    return *arguments;
+}
+
+std::int64_t EpilogueReader::sectionWidth() const {
+    return problem_.sections > 1 ? problem_.sectionWidth : problem_.n;
+}
+
+std::size_t EpilogueReader::productSections() const {
+    return static_cast<std::size_t>(problem_.sections * problem_.parts());
+}
+
+StridedView EpilogueReader::positionsOf(NodeId id, const Order& order) const {
+    StridedView view = rowMajor(concreteShape(graph_, id));
+    std::int64_t stride = 1;
+    for (const std::size_t dimension : std::views::reverse(order)) {
+        view.stride.at(dimension) = stride;
+        stride *= view.shape[dimension];
+    }
+    return view;
+}
+
 void EpilogueReader::addOutput(NodeId id) {
     const StridedView stated = wholeOf(graph_, id);
     if (!isKernelType(stated.dtype))
         refuseToFuse(graph_, id,
                      fmt::format("a {} result is not supported", infoOf(stated.dtype).name));
     NodeId root = id;
-    while (isPlainView(graph_, root)) root = graph_.inputs(root)[0];
+    while (isPlainView(graph_, root)) root = viewedTensor(graph_, root);
     if (operands_.contains(root)) refuseToFuse(graph_, id, "a result may not alias an input");
 
-    ColumnGroup value = spreadOf(id);
+    const Spread& value = spreadOf(id);
+    GemmProblem::Output output{{value.sides, value.width},
+                               stated.dtype,
+                               stated.shape,
+                               positionsOf(id, value.order).stride,
+                               value.repeats,
+                               value.period,
+                               value.height};
+    const auto sections = static_cast<std::int64_t>(value.sections());
+    if (problem_.sections == 1 && sections > 1) {
+        output.copies = sections;
+        output.period = problem_.n;
+    } else if (sections == 1 && problem_.sections > 1 && value.width == sectionWidth()) {
+        output.value.width *= problem_.sections;
+    } else if (sections != problem_.sections) {
+        refuseToFuse(graph_, id, "a result must have whole heads, or one element for each");
+    }
     // The store rounds anyway.
     const std::string rounding = fmt::format("round_{}", infoOf(stated.dtype).abbreviation);
-    for (Id& side : value.sides)
+    for (Id& side : output.value.sides)
         if (const auto& last = program_.instructions()[side];
-            last.primitive && last.primitive->name == rounding)
+            last.primitive && last.primitive->name == rounding && value.height == 1)
             side = last.operands[0];
-    problem_.outputs.push_back({value, stated.dtype, stated.shape});
+    problem_.outputs.push_back(std::move(output));
 }
 
-EpilogueReader::ColumnGroup EpilogueReader::spreadOf(NodeId id) {
+const EpilogueReader::Spread& EpilogueReader::spreadOf(NodeId id) {
     if (const auto known = spreads_.find(id); known != spreads_.end()) return known->second;
-    const ColumnGroup value = lowerSpread(id);
-    return spreads_[id] = value;
+    Spread value = lowerSpread(id);
+    return spreads_[id] = std::move(value);
 }
 
-EpilogueReader::ColumnGroup EpilogueReader::lowerSpread(NodeId id) {
+const EpilogueReader::Spread& EpilogueReader::operandOf(NodeId id, NodeId user) {
+    const Spread& value = spreadOf(id);
+    if (value.height > 1) refuseToFuse(graph_, user, "a sum along M can only be stored");
+    if (value.repeats > 1) refuseToFuse(graph_, user, "a repeated head can only be stored");
+    return value;
+}
+
+EpilogueReader::Spread EpilogueReader::lowerSpread(NodeId id) {
     const Call& call = graph_[id].call;
     if (id == gemm_) return product();
     if (!fromProduct_.contains(id))
         return elementwise(id, [&](const Place& place) { return captured(place, id, {}); });
-    if (call.calls(target::kGetItem)) return item(id);
+    if (atenNameOf(call) == "expand") return expansion(id);
+    if (isPlainView(graph_, id)) {
+        const NodeId base = viewedTensor(graph_, id);
+        return viewed(id, base, throughView(graph_, id, positionsOf(base, spreadOf(base).order)));
+    }
+    const NodeId first = graph_.inputs(id)[0];
+    if (call.calls(target::kGetItem)) {
+        if (!callsOneOf(graph_[first].call, {"max", "min"}) || call.args.back().asInteger() != 0)
+            refuseToFuse(graph_, first, kUnknown);
+        return reduction(id, first);
+    }
     if (higherOrderName(call) == "inline_asm_elementwise") return packedFloat4(id);
-    if (groupedReductions().contains(atenNameOf(call)) && !callsOneOf(call, {"max", "min"}))
-        return reduction(id, id);
+    if (isGroupedReduction(call)) return reduction(id, id);
     if (callsOneOf(call, {"_softmax", "softmax"})) return softmax(id);
-
-    const NodeId base = graph_.inputs(id)[0];
-    if (atenNameOf(call) == "expand")
-        return elementwise(id, [&](const Place& place) { return valueAt(place, base, id); });
-    if (isPlainView(graph_, id))
-        return selection(id, base, throughView(graph_, id, positionsOf(graph_, base)));
-    if (atenNameOf(call) == "view" && wholeOf(graph_, base).dtype == DType::UInt8 &&
+    if (isCat(call)) return concatenation(id);
+    if (atenNameOf(call) == "clone") return cloned(id);
+    if (atenNameOf(call) == "view" && wholeOf(graph_, first).dtype == DType::UInt8 &&
         wholeOf(graph_, id).dtype == DType::Float4E2M1FnX2)
-        return selection(id, base, positionsOf(graph_, id));
+        return operandOf(first, id);
     if (const Operator* op = operatorOf(call); !op || !op->formula)
-        refuseToFuse(graph_, id,
-                     "it is neither a pointwise ATen operator with a formula, nor amax, amin, sum, "
-                     "prod, mean or softmax");
+        refuseToFuse(graph_, id, kUnknown);
     return elementwise(id, [&](const Place& place) { return pointwise(place, id, {}); });
 }
 
-EpilogueReader::ColumnGroup EpilogueReader::product() {
-    const BoundArguments arguments = argumentsOf(graph_, gemm_);
+EpilogueReader::Spread EpilogueReader::product() {
+    const BoundArguments arguments = argumentsOf(gemm_);
     return elementwise(gemm_, [&](const Place& place) {
-        const Id sum = input({EpilogueInput::Kind::Product, 0, place.side});
+        const bool inParts = problem_.parts() > 1;
+        const Id sum = input({EpilogueInput::Kind::Product, inParts ? place.section : 0, place.side,
+                              inParts ? 0 : place.section});
         if (!arguments.find("beta")) return sum;
         const Id scaled = program_.apply("mul", {sum, valueAt(place, arguments["alpha"], gemm_)});
         const Id beta = valueAt(place, arguments["beta"], gemm_);
@@ -153,88 +187,54 @@ EpilogueReader::ColumnGroup EpilogueReader::product() {
     });
 }
 
-EpilogueReader::ColumnGroup EpilogueReader::elementwise(
-    NodeId id, const std::function<Id(const Place&)>& lower) {
-    const StridedView result = positionsOf(graph_, id);
-    if (result.elements() == 0 || problem_.elements() % result.elements() != 0)
+/// A pointwise node lies as its largest operand from the product does, or spreads that further.
+EpilogueReader::Place EpilogueReader::placeOf(NodeId id) {
+    const StridedView result = rowMajor(concreteShape(graph_, id));
+    Place place{result.shape, Order(result.shape.size()), 1, productSections(), 0, 0};
+    std::iota(place.order.begin(), place.order.end(), 0);
+    std::int64_t largest = 0;
+    for (const NodeId input : graph_.inputs(id)) {
+        if (!fromProduct_.contains(input) || !graph_[input].stated.tensor()) continue;
+        const Spread& value = operandOf(input, id);
+        const std::int64_t elements = rowMajor(concreteShape(graph_, input)).elements();
+        if (elements <= largest || value.order.size() > place.order.size()) continue;
+        largest = elements;
+        place.width = value.width;
+        place.sections = value.sections();
+        const std::size_t added = place.order.size() - value.order.size();
+        std::iota(place.order.begin(), place.order.end(), 0);
+        for (std::size_t i = 0; i < value.order.size(); ++i)
+            place.order[added + i] = added + value.order[i];
+    }
+    const std::int64_t all = problem_.elements() * problem_.parts(), count = result.elements();
+    if (count == 0 || (largest == 0 ? all % count : count % largest) != 0)
         refuseToFuse(graph_, id, "its shape is not that of the product, or of its groups");
-    Place place{result.shape, widened(id, 1, problem_.elements() / result.elements()), 0};
-    const Id first = lower(place);
-    place.side = 1;
-    return {{first, place.width == 1 ? lower(place) : first}, place.width};
+    if (largest == 0) {
+        place.width = widened(id, 1, all / count);
+        return place;
+    }
+    const std::int64_t growth = count / largest, narrowing = std::gcd(growth, place.width);
+    if (growth / narrowing > kMaxSectionsOfValue)
+        refuseToFuse(graph_, id, "it spreads a value of the product beyond its own group");
+    place.width /= narrowing;
+    place.sections *= static_cast<std::size_t>(growth / narrowing);
+    return place;
 }
 
-/// `view` must take every element of `base` in order, or the same one from each group of them.
-EpilogueReader::ColumnGroup EpilogueReader::selection(NodeId id, NodeId base,
-                                                      const std::optional<StridedView>& view) {
-    const auto flat = view ? reshaped(*view, {view->elements()}) : std::nullopt;
-    const std::int64_t all = positionsOf(graph_, base).elements();
-    const std::int64_t group = flat && flat->elements() == 1 ? all : flat ? flat->stride[0] : 0;
-    if (!flat || flat->elements() * group != all || flat->offset >= group)
-        refuseToFuse(graph_, id,
-                     "it rearranges the product, and only neighbouring columns can meet in an "
-                     "epilogue; interleave a gate with its values, as in view(m, -1, 2)");
-    const ColumnGroup value = spreadOf(base);
-    if (group == 1) return value;
-    const std::int64_t width = widened(id, value.width, group), column = flat->offset * value.width;
-    Id chosen = value.sides.at(column % 2);
-    if (width == 2) return {{chosen, chosen}, 2};
-    // Another thread holds it, so it goes there as a sum with zeros.
-    const Id position = input({EpilogueInput::Kind::Column, static_cast<std::size_t>(width)});
-    const Id there =
-        program_.apply("eq", {position, program_.constant(static_cast<double>(column & ~1))});
-    chosen = program_.apply("select", {there, chosen, program_.constant(0)});
-    return reduced(id, Reduction::Kind::Sum, {{chosen, chosen}, 2}, width / 2);
-}
-
-EpilogueReader::ColumnGroup EpilogueReader::item(NodeId id) {
-    const NodeId parts = graph_.inputs(id)[0];
-    const Call& call = graph_[parts].call;
-    const auto& args = graph_[id].call.args;
-    const std::int64_t index = args.size() == 2 ? args[1].asInteger().value_or(-1) : -1;
-    if (callsOneOf(call, {"max", "min"}) && index == 0) return reduction(id, parts);
-    if (!callsOneOf(call, {"unbind", "split", "chunk"}) || index < 0)
-        refuseToFuse(graph_, parts, "only unbind, split, max and min may give several tensors");
-    const BoundArguments arguments = argumentsOf(graph_, parts);
-    const NodeId base = graph_.inputs(parts)[0];
-    StridedView view = positionsOf(graph_, base);
-    const auto dim = wrapDimension(arguments["dim"].asInteger().value_or(0), view.shape.size());
-    const std::int64_t count =
-        view.elements() / std::max<std::int64_t>(1, positionsOf(graph_, id).elements());
-    if (!dim || view.shape.empty() || index >= count || view.shape[*dim] % count != 0)
-        refuseToFuse(graph_, parts, "its parts must have one size");
-    view.shape[*dim] /= count;
-    view.offset = index * view.shape[*dim] * view.stride[*dim];
-    return selection(id, base, view);
-}
-
-EpilogueReader::ColumnGroup EpilogueReader::reduction(NodeId id, NodeId call) {
-    const std::string_view name = atenNameOf(graph_[call].call);
-    const Reduction::Kind kind = groupedReductions().at(name);
-    const std::int64_t group = groupOf(call, argumentsOf(graph_, call)["dim"]);
-    if (!isFloatType(wholeOf(graph_, id).dtype))
-        refuseToFuse(graph_, call, "only floats can be reduced");
-    ColumnGroup total = reduced(call, kind, spreadOf(graph_.inputs(call)[0]), group);
-    if (name == "mean")
-        for (Id& side : total.sides)
-            side = program_.apply("div", {side, program_.constant(static_cast<double>(group))});
-    return total;
-}
-
-EpilogueReader::ColumnGroup EpilogueReader::softmax(NodeId id) {
-    const std::int64_t group = groupOf(id, argumentsOf(graph_, id)["dim"]);
-    ColumnGroup value = spreadOf(graph_.inputs(id)[0]);
-    const ColumnGroup largest = reduced(id, Reduction::Kind::Max, value, group);
-    for (const std::size_t side : {0, 1})
-        value.sides.at(side) = program_.apply(
-            "exp", {program_.apply("sub", {value.sides.at(side), largest.sides.at(side)})});
-    const ColumnGroup sum = reduced(id, Reduction::Kind::Sum, value, group);
-    for (const std::size_t side : {0, 1})
-        value.sides.at(side) = program_.apply("div", {value.sides.at(side), sum.sides.at(side)});
+EpilogueReader::Spread EpilogueReader::elementwise(NodeId id,
+                                                   const std::function<Id(const Place&)>& lower) {
+    Place place = placeOf(id);
+    Spread value{{{}, place.width}, place.order};
+    for (; place.section < place.sections; ++place.section) {
+        place.side = 0;
+        const Id first = lower(place);
+        place.side = 1;
+        value.sides.insert(value.sides.end(), {first, place.width == 1 ? lower(place) : first});
+    }
     return value;
 }
 
-EpilogueReader::ColumnGroup EpilogueReader::packedFloat4(NodeId id) {
+EpilogueReader::Spread EpilogueReader::packedFloat4(NodeId id) {
     const Call& call = graph_[id].call;
     if (!isFloat4Pack(call))
         refuseToFuse(graph_, id, "the only inline assembly that is known is that of nvfp4_pack");
@@ -242,56 +242,6 @@ EpilogueReader::ColumnGroup EpilogueReader::packedFloat4(NodeId id) {
         return program_.apply("pack_e2m1",
                               {valueAt(place, call.args[0], id), valueAt(place, call.args[1], id)});
     });
-}
-
-/// How many elements each result of a reduction takes in.
-std::int64_t EpilogueReader::groupOf(NodeId id, const Argument& dimensions) {
-    const Extents shape = concreteShape(graph_, graph_.inputs(id)[0]);
-    const Extents given = dimensions.asInteger() ? Extents{dimensions.asInteger().value_or(0)}
-                                                 : dimensions.asIntegers().value_or(Extents());
-    std::set<std::size_t> wrapped;
-    for (const std::int64_t dimension : given)
-        wrapped.insert(wrapDimension(dimension, shape.size()).value_or(shape.size()));
-    if (wrapped.empty() || *wrapped.rbegin() + 1 != shape.size() ||
-        *wrapped.begin() + wrapped.size() != shape.size())
-        refuseToFuse(graph_, id, "only a reduction over the last dimensions, along N, fuses");
-    return std::accumulate(shape.end() - std::ssize(wrapped), shape.end(), std::int64_t{1},
-                           std::multiplies());
-}
-
-EpilogueReader::ColumnGroup EpilogueReader::reduced(NodeId id, Reduction::Kind kind,
-                                                    const ColumnGroup& value, std::int64_t group) {
-    if (group == 1) return value;
-    const std::int64_t width = widened(id, value.width, group);
-    Id pair = value.sides[0];
-    // Where an element is wider than a pair, each of its pairs has a copy, and all are combined.
-    if (value.width == 1) {
-        pair = program_.apply(kCombiners.at(indexOf(kind)), {value.sides[0], value.sides[1]});
-    } else if (kind == Reduction::Kind::Sum) {
-        pair = program_.apply("mul",
-                              {pair, program_.constant(2.0 / static_cast<double>(value.width))});
-    } else if (kind == Reduction::Kind::Product && value.width > 2) {
-        const Id column =
-            input({EpilogueInput::Kind::Column, static_cast<std::size_t>(value.width)});
-        const Id first = program_.apply("eq", {column, program_.constant(0)});
-        pair = program_.apply("select", {first, pair, program_.constant(1)});
-    }
-    if (width > 2) {
-        problem_.reductions.push_back({kind, pair, width});
-        pair = input({EpilogueInput::Kind::Reduction, problem_.reductions.size() - 1});
-    }
-    return {{pair, pair}, width};
-}
-
-std::int64_t EpilogueReader::widened(NodeId id, std::int64_t width, std::int64_t group) const {
-    const std::int64_t columns = width * group;
-    if (columns > kWidestGroup || !std::has_single_bit(static_cast<std::uint64_t>(columns)) ||
-        problem_.n % columns != 0)
-        refuseToFuse(graph_, id,
-                     fmt::format("it combines {} columns, and a group must be a power of two that "
-                                 "divides N, up to {}",
-                                 columns, kWidestGroup));
-    return columns;
 }
 
 EpilogueReader::Id EpilogueReader::valueAt(const Place& place, const Argument& argument,
@@ -302,22 +252,28 @@ EpilogueReader::Id EpilogueReader::valueAt(const Place& place, const Argument& a
     if (const auto number = argument.asNumber()) return program_.constant(*number);
     const NodeId id = argument.node();
     if (id == NodeId::None) refuseToFuse(graph_, user, "an argument is not a number or a tensor");
-    if (fromProduct_.contains(id)) {
-        const ColumnGroup value = spreadOf(id);
-        const StridedView own = positionsOf(graph_, id);
-        const std::int64_t copies = value.width / place.width;
-        auto seen = broadcastTo(own, place.shape);
-        if (seen && copies > 0) seen = reshaped(*seen, {own.elements(), copies});
-        if (!seen || copies == 0 || (own.elements() > 1 && seen->stride[0] != 1) ||
-            (copies > 1 && seen->stride[1] != 0))
-            refuseToFuse(graph_, user, "it spreads a value of the product beyond its own group");
-        return value.sides.at(static_cast<std::size_t>(place.side));
-    }
+    if (fromProduct_.contains(id)) return spreadAt(place, id, user);
     if (!route.empty()) return captured(place, id, route);
     const auto known = capturedValues_.find({id, place});
     if (known != capturedValues_.end()) return known->second;
     const Id value = captured(place, id, route);
     return capturedValues_[{id, place}] = value;
+}
+
+/// Each element of the node must be broadcast over just the columns that it stands for.
+EpilogueReader::Id EpilogueReader::spreadAt(const Place& place, NodeId id, NodeId user) {
+    const Spread& value = operandOf(id, user);
+    const StridedView own = positionsOf(id, value.order);
+    const bool ofWholeHead = value.sections() == 1 && value.width == sectionWidth();
+    auto seen = broadcastTo(own, place.shape);
+    const std::int64_t copies = seen ? seen->elements() / own.elements() : 0;
+    if (seen) seen = reshaped(permuted(*seen, place.order), {own.elements(), copies});
+    if (!seen || (value.sections() != place.sections && !ofWholeHead) ||
+        value.width % place.width != 0 || (own.elements() > 1 && seen->stride[0] != 1) ||
+        (copies > 1 && seen->stride[1] != 0))
+        refuseToFuse(graph_, user, "it spreads a value of the product beyond its own group");
+    return value.sides.at((ofWholeHead ? 0 : 2 * place.section) +
+                          static_cast<std::size_t>(place.side));
 }
 
 /// A node that does not depend on the product: an operand, or a view or function of operands.
@@ -331,7 +287,7 @@ EpilogueReader::Id EpilogueReader::captured(const Place& place, NodeId id, Route
         return capture(place, id, operandThrough(graph_, operands_, id, route));
     const bool view = isPlainView(graph_, id);
     if (view || !route.empty()) route.push_back(id);
-    return view ? valueAt(place, graph_.inputs(id)[0], id, route) : pointwise(place, id, route);
+    return view ? valueAt(place, viewedTensor(graph_, id), id, route) : pointwise(place, id, route);
 }
 
 EpilogueReader::Id EpilogueReader::pointwise(const Place& place, NodeId id, const Route& route) {
@@ -355,12 +311,32 @@ EpilogueReader::Id EpilogueReader::pointwise(const Place& place, NodeId id, cons
     return cast || dtype == DType::Bool ? program_.roundTo(dtype, value) : value;
 }
 
+/// What one section of `place` reads of a tensor of its shape, as a tensor over all of N.
+std::optional<StridedView> EpilogueReader::sectionAt(const Place& place, StridedView spread) const {
+    const auto sections = static_cast<std::int64_t>(place.sections);
+    if (sections == problem_.sections) return spread;
+    const std::int64_t heads = problem_.n / (problem_.sections * sectionWidth());
+    const std::int64_t length = sectionWidth() / place.width, row = heads * sections * length;
+    // The dimensions that make up M stay apart, since the tensor may repeat along one of them.
+    Extents shape = spread.shape;
+    std::int64_t taken = 1;
+    for (; taken < row && !shape.empty(); shape.pop_back()) taken *= shape.back();
+    shape.insert(shape.end(), {taken / row, heads, sections, length});
+    auto view = reshaped(spread, shape);
+    if (!view) return std::nullopt;
+    view->offset += static_cast<std::int64_t>(place.section) * view->stride.end()[-2];
+    view->shape.end()[-2] = problem_.sections;
+    view->stride.end()[-2] = 0;
+    return view;
+}
+
 EpilogueReader::Id EpilogueReader::capture(const Place& place, NodeId operand,
                                            const StridedView& view) {
     if (!isKernelType(view.dtype) || view.dtype == DType::Float4E2M1FnX2)
         refuseToFuse(graph_, operand,
                      fmt::format("a {} operand is not supported", infoOf(view.dtype).name));
-    const auto spread = broadcastTo(view, place.shape);
+    auto spread = broadcastTo(view, place.shape);
+    if (spread) spread = sectionAt(place, permuted(*spread, place.order));
     const auto found = spread ? Capture::of(*spread, problem_, place.width) : std::nullopt;
     if (!found) refuseToFuse(graph_, operand, "it does not broadcast to the shape of the product");
     auto& captures = problem_.captures;
@@ -370,7 +346,8 @@ EpilogueReader::Id EpilogueReader::capture(const Place& place, NodeId operand,
         refuseToFuse(graph_, operand,
                      fmt::format("an epilogue may read {} tensors at most", kMaxCaptures));
     if (index == captures.size()) captures.push_back(*found);
-    return input({EpilogueInput::Kind::Capture, index, place.side});
+    const bool whole = static_cast<std::int64_t>(place.sections) == problem_.sections;
+    return input({EpilogueInput::Kind::Capture, index, place.side, whole ? place.section : 0});
 }
 
 EpilogueReader::Id EpilogueReader::input(EpilogueInput source) {

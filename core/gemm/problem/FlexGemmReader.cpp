@@ -3,17 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/Strings.h"
 #include "core/gemm/problem/EpilogueReader.h"
+#include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
 #include "core/ops/FlexGemm.h"
+#include "core/ops/Sizes.h"
 
 namespace fxlens {
 namespace {
 
 constexpr std::size_t kMaxBodyNodes = 1000;
 constexpr std::size_t kMaxOutputs = 8;
+constexpr std::int64_t kMaxParts = 4, kMaxSections = 16;
 constexpr std::int64_t kMaxDimension = std::int64_t{1} << 30;
 
 /// Makes the stride of a dimension of size 1, which means nothing, one that TMA accepts.
@@ -38,14 +42,102 @@ public:
     GemmProblem read() && {
         const SubgraphId body = readCall();
         readProduct();
-        EpilogueReader epilogue(graph_, operands_, gemm_, problem_);
-        graph_[graph_.last(body)].call.forEachNode([&](NodeId id) { epilogue.addOutput(id); });
-        if (problem_.outputs.empty() || problem_.outputs.size() > kMaxOutputs)
-            refuse(problem_.node, fmt::format("its body must return 1 to {} tensors", kMaxOutputs));
-        return std::move(problem_);
+        // How the columns are divided shows only as the body is read, so reading may start over.
+        for (GemmProblem divided = problem_;;) {
+            try {
+                return withEpilogue(divided, body);
+            } catch (const FinerColumns& need) {
+                divided = dividedAs(need, divided);
+            }
+        }
     }
 
 private:
+    GemmProblem withEpilogue(GemmProblem problem, SubgraphId body) const {
+        EpilogueReader epilogue(graph_, operands_, gemm_, problem);
+        graph_[graph_.last(body)].call.forEachNode([&](NodeId id) { epilogue.addOutput(id); });
+        if (problem.outputs.empty() || problem.outputs.size() > kMaxOutputs)
+            refuse(problem.node, fmt::format("its body must return 1 to {} tensors", kMaxOutputs));
+        if (problem.widestGroup() * problem.parts() > kWidestGroup)
+            refuse(problem.node,
+                   fmt::format("its body combines more than {} columns", kWidestGroup));
+        return problem;
+    }
+
+    GemmProblem dividedAs(const FinerColumns& need, const GemmProblem& before) const {
+        const std::int64_t count = need.group / need.step;
+        const std::int64_t group = before.parts() > 1    ? problem_.n
+                                   : before.sections > 1 ? before.sections * before.sectionWidth
+                                                         : need.group;
+        if (group != need.group || problem_.n % group != 0 ||
+            count <= before.parts() * before.sections)
+            refuse(need.node, "it slices the product in a second way, or across its rows");
+        GemmProblem divided = problem_;
+        if (group == problem_.n && count <= kMaxParts && before.sections == 1) {
+            divided.n = need.step;
+            divided.b = partsOfB(count);
+            if (!std::ranges::all_of(divided.b, &GemmOperand::isAligned))
+                refuse(need.node, "the parts of B that it makes need rows that start on 16 bytes");
+            return divided;
+        }
+        if (need.step % 8 != 0 || count > kMaxSections ||
+            std::lcm(group, kChunkColumns) > kWidestGroup)
+            refuse(need.node,
+                   fmt::format("it cuts {} columns into slices of {}; a whole row may be cut into "
+                               "up to {} equal parts, and a head whose least common multiple with "
+                               "{} is at most {} into multiples of 8",
+                               group, need.step, kMaxParts, kChunkColumns, kWidestGroup));
+        divided.sections = count;
+        divided.sectionWidth = need.step;
+        return divided;
+    }
+
+    /// Where B is a `cat` of just these parts, they are read where they lie, and not from the copy.
+    std::vector<GemmOperand> partsOfB(std::int64_t count) const {
+        std::vector<GemmOperand> parts(static_cast<std::size_t>(count), problem_.b[0]);
+        for (std::size_t i = 0; i < parts.size(); ++i) {
+            StridedView& view = parts[i].view;
+            view.shape[1] /= count;
+            view.offset += static_cast<std::int64_t>(i) * view.shape[1] * view.stride[1];
+        }
+        const std::vector<GemmOperand> joined = concatenatedInB();
+        const auto fits = [&](const GemmOperand& part) {
+            return part.view.shape == parts[0].view.shape && part.view.dtype == problem_.dtype &&
+                   part.view.stride == joined[0].view.stride && part.isAligned();
+        };
+        return joined.size() == parts.size() && std::ranges::all_of(joined, fits) ? joined : parts;
+    }
+
+    /// Empty unless B is the whole of a `cat` along N.
+    std::vector<GemmOperand> concatenatedInB() const {
+        const StridedView& b = problem_.b[0].view;
+        const Call& call = graph_[b.root].call;
+        const StridedView whole = wholeOf(graph_, b.root);
+        if (!isCat(call) || call.args.empty() || whole.shape.size() != 2) return {};
+        const Argument* named = call.args.size() > 1 ? &call.args[1] : call.kwarg("dim");
+        const auto n = wrapDimension(named ? named->asInteger().value_or(2) : 0, 2);
+        if (!n || b.offset != 0 || b.shape != Extents{1, whole.shape[*n], whole.shape[1 - *n]} ||
+            b.stride != Extents{0, whole.stride[*n], whole.stride[1 - *n]})
+            return {};
+        std::vector<GemmOperand> parts;
+        for (const Argument& item : call.args[0].items()) {
+            if (item.node() == NodeId::None || isWrittenTo(item.node())) return {};
+            StridedView view = resolveView(graph_, item.node());
+            if (view.shape.size() != 2) return {};
+            view.shape = {1, view.shape[*n], view.shape[1 - *n]};
+            view.stride = {0, view.stride[*n], view.stride[1 - *n]};
+            parts.push_back(operandFrom(std::move(view)));
+        }
+        return isWrittenTo(b.root) ? std::vector<GemmOperand>() : parts;
+    }
+
+    /// Before the flex_gemm. Then a copy and its source may differ by the time that it runs.
+    bool isWrittenTo(NodeId id) const {
+        return std::ranges::any_of(writersOf(graph_, id), [&](NodeId writer) {
+            return graph_.precedes(writer, problem_.node);
+        });
+    }
+
     [[noreturn]] void refuse(NodeId id, std::string_view why) const {
         refuseToFuse(graph_, id, why);
     }
@@ -120,7 +212,7 @@ private:
         problem_.n = b.shape[1];
         problem_.k = a.shape[2];
         problem_.a = operandFrom(std::move(a));
-        problem_.b = operandFrom(std::move(b));
+        problem_.b = {operandFrom(std::move(b))};
         const StridedView stated = wholeOf(graph_, gemm_);
         const auto spread = broadcastTo(stated, {problem_.batch, problem_.m, problem_.n});
         if (!spread || stated.elements() != spread->elements())
@@ -131,7 +223,7 @@ private:
     StridedView matrix(NodeId id) {
         if (id == NodeId::None) refuse(gemm_, "its matrices must be tensors");
         std::vector<NodeId> route;
-        for (; !operands_.contains(id); id = graph_.inputs(id)[0]) {
+        for (; !operands_.contains(id); id = viewedTensor(graph_, id)) {
             if (!isPlainView(graph_, id))
                 refuse(id, "it comes before the product, and only an epilogue fuses");
             route.push_back(id);

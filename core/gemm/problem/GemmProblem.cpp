@@ -1,6 +1,7 @@
 #include "core/gemm/problem/GemmProblem.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -49,12 +50,6 @@ std::int64_t Capture::accessWidth() const {
     return stride[4] == 1 ? bits & -bits : 1;
 }
 
-bool Capture::isStageable() const {
-    return width == 1 && infoOf(view.dtype).bytes >= 2 &&
-           accessWidth() * infoOf(view.dtype).bytes >= 16 && view.shape[1] == 1 &&
-           view.shape[3] == 1 && view.stride[2] >= view.shape[4];
-}
-
 bool GemmOperand::isDense() const { return view.stride[kMajor ? 2 : 1] == 1 && pitch() >= inner(); }
 
 bool GemmOperand::isAligned() const {
@@ -75,7 +70,7 @@ GemmOperand GemmOperand::packed() const {
 
 std::string GemmProblem::summary() const {
     return fmt::format("{} {} {}{}x{}x{}", infoOf(dtype).abbreviation, op,
-                       batch > 1 ? fmt::format("{} x ", batch) : "", m, n, k);
+                       batch > 1 ? fmt::format("{} x ", batch) : "", m, n * parts(), k);
 }
 
 std::vector<bool> GemmProblem::neededInstructions() const {
@@ -104,26 +99,47 @@ bool GemmProblem::isSmooth() const {
 }
 
 std::int64_t GemmProblem::widestGroup() const {
-    std::int64_t widest = 2;
-    for (const Reduction& reduction : reductions) widest = std::max(widest, reduction.width);
-    for (const Output& output : outputs) widest = std::max(widest, output.value.width);
+    std::int64_t widest = sections > 1 ? std::lcm(sections * sectionWidth, kChunkColumns) : 2;
+    const auto include = [&](std::int64_t width) { widest = std::lcm(widest, width); };
+    for (const Reduction& reduction : reductions) include(reduction.width);
+    for (const Output& output : outputs) {
+        include(output.value.width);
+        if (output.height > 1 || (output.copies > 1 && storesThroughTma(output)))
+            include(kChunkColumns);
+    }
+    for (const Capture& capture : captures)
+        if (capture.view.shape[3] > 1 && isStageable(capture)) include(kChunkColumns);
     return widest;
+}
+
+bool GemmProblem::isStageable(const Capture& capture) const {
+    const StridedView& view = capture.view;
+    // A chunk must not cross the end of a period.
+    const bool rowsFit =
+        view.shape[1] == 1 || (view.stride[1] == 0 && view.shape[2] % kWarpRows == 0 && !runtimeM);
+    const bool columnsFit =
+        view.shape[3] == 1 || (view.stride[3] == 0 && view.shape[4] % kChunkColumns == 0);
+    return capture.width == 1 && infoOf(view.dtype).bytes >= 2 &&
+           capture.accessWidth() * infoOf(view.dtype).bytes >= 16 && rowsFit && columnsFit &&
+           view.stride[2] >= view.shape[4];
 }
 
 int GemmProblem::stageableBytes() const {
     int bytes = 0;
     for (const Capture& capture : captures)
-        if (capture.isStageable()) bytes += infoOf(capture.view.dtype).bytes;
+        if (isStageable(capture)) bytes += infoOf(capture.view.dtype).bytes;
     return bytes;
 }
 
 bool GemmProblem::storesThroughTma(const Output& output) const {
     const int bytes = infoOf(output.dtype).bytes;
-    return output.value.width == 1 && bytes >= 2 && n * bytes % 16 == 0;
+    return output.value.width == 1 && output.height == 1 && bytes >= 2 && n * bytes % 16 == 0 &&
+           (output.copies == 1 || output.period % kChunkColumns == 0);
 }
 
 std::vector<StridedView> GemmProblem::viewsRead() const {
-    std::vector<StridedView> views{a.view, b.view};
+    std::vector<StridedView> views{a.view};
+    std::ranges::transform(b, std::back_inserter(views), &GemmOperand::view);
     std::ranges::transform(captures, std::back_inserter(views), &Capture::view);
     return views;
 }
@@ -136,8 +152,7 @@ double GemmProblem::bytesMoved() const {
             if (view.stride[i] != 0) distinct *= view.shape[i];
         bytes += distinct;
     }
-    for (const Output& output : outputs)
-        bytes += elements() / output.value.width * infoOf(output.dtype).bytes;
+    for (const Output& output : outputs) bytes += elementsOf(output) * infoOf(output.dtype).bytes;
     return static_cast<double>(bytes);
 }
 

@@ -25,6 +25,10 @@ struct GemmOperand {
 
 /// The most columns that an epilogue can combine: the widest tile.
 constexpr std::int64_t kWidestGroup = 256;
+/// The rows that a warp holds, and so the height of the groups that it can sum along M.
+constexpr std::int64_t kWarpRows = 16;
+/// The columns in which TMA moves the epilogue's tensors.
+constexpr std::int64_t kChunkColumns = 64;
 
 /// bfloat16, float16 or float32.
 bool isFloatType(DType dtype);
@@ -49,8 +53,8 @@ struct Capture {
     std::int64_t accessWidth() const;
     /// It varies from row to row and from column to column.
     bool isFull() const { return view.stride[2] != 0 && view.stride[4] != 0; }
-    /// It is a full matrix that TMA can read.
-    bool isStageable() const;
+    /// Its rows or its columns come round again, as RoPE's tables do for each sequence and head.
+    bool repeats() const { return view.shape[1] > 1 || view.shape[3] > 1; }
     bool operator==(const Capture&) const = default;
 };
 
@@ -65,36 +69,54 @@ struct Reduction {
 /// What an input of the epilogue's program stands for.
 struct EpilogueInput {
     enum class Kind : std::uint8_t {
-        Product,
+        Product,    ///< A @ b[index]
         Capture,    ///< captures[index]
         Reduction,  ///< reductions[index]
         Column,     ///< The pair's first column, modulo `index`.
     };
     Kind kind;
     std::size_t index = 0;
-    int side = 0;  ///< Which column of the pair.
+    int side = 0;             ///< Which column of the pair.
+    std::size_t section = 0;  ///< See GemmProblem::sections.
 };
 
 /// What one flex_gemm node computes: A @ B, then a program on each pair of neighbouring columns.
+///
+/// Columns that lie further apart meet in one of two ways. If B is in parts, as gate and up are,
+/// the program sees the same pair of each part's product. If each head is in sections, as RoPE's
+/// halves are, it sees the same pair of each section.
 struct GemmProblem {
-    /// A tensor whose elements each stand for `width` neighbouring columns of the product, with its
-    /// value at both columns of a pair. Unless the width is 1 the two are the same.
+    /// A tensor whose elements each stand for `width` neighbouring columns of the product.
     struct ColumnGroup {
-        std::array<ScalarProgram::Id, 2> sides;
-        std::int64_t width;
+        /// Its values at both columns of a pair, for each of its sections. Unless the width is 1
+        /// the two are the same.
+        std::vector<ScalarProgram::Id> sides;
+        std::int64_t width = 1;
+
+        std::size_t sections() const { return sides.size() / 2; }
     };
     struct Output {
         ColumnGroup value;
         DType dtype;
-        Extents shape;  ///< Row-major.
+        /// In memory it follows the product's order of elements, however the body permutes it.
+        Extents shape, stride;
+        /// Each `period` columns are stored this many times, side by side: once from each section
+        /// of the value, as for a `cat`, or else all alike, as for a head that several queries use.
+        std::int64_t copies = 1, period = 0;
+        std::int64_t height = 1;  ///< An element is the sum of this many rows: 1 or kWarpRows.
     };
 
     NodeId node = NodeId::None;
     std::string name;
     std::string op;  ///< "addmm"
     DType dtype = DType::BFloat16;
-    std::int64_t batch = 1, m = 0, n = 0, k = 0;
-    GemmOperand a, b;
+    std::int64_t batch = 1, m = 0, n = 0, k = 0;  ///< Each part of B has `n` columns.
+    /// The kernel takes M, and the periods of its captures along M, with each launch.
+    bool runtimeM = false;
+    GemmOperand a;
+    std::vector<GemmOperand> b;  ///< Its parts, which have one layout. Mostly there is one.
+    /// If more than 1, the columns are heads of this many sections, each `sectionWidth` wide.
+    std::int64_t sections = 1, sectionWidth = 0;
     ScalarProgram epilogue;
     std::vector<EpilogueInput> inputs;
     std::vector<Capture> captures;
@@ -103,15 +125,29 @@ struct GemmProblem {
     std::string backend;  ///< The one that PyTorch was asked for. The kernel here is always ours.
     bool fastMath = false;
 
+    std::int64_t parts() const { return std::ssize(b); }
+    /// Of one part's product.
     std::int64_t elements() const { return batch * m * n; }
-    double flops() const { return 2.0 * static_cast<double>(elements()) * static_cast<double>(k); }
+    /// Of a row of the result in memory.
+    std::int64_t columnsOf(const Output& output) const {
+        return n / output.value.width * output.copies;
+    }
+    std::int64_t elementsOf(const Output& output) const {
+        return batch * m / output.height * columnsOf(output);
+    }
+    double flops() const {
+        return 2.0 * static_cast<double>(elements() * parts()) * static_cast<double>(k);
+    }
     /// "bf16 addmm 4096x4096x4096"
     std::string summary() const;
     /// For each instruction of the epilogue, whether an output needs it.
     std::vector<bool> neededInstructions() const;
     /// No instruction has a jump or a pole, so every element must agree with a reference.
     bool isSmooth() const;
+    /// Tiles must start and end on multiples of this many columns.
     std::int64_t widestGroup() const;
+    /// It is a full matrix that TMA can read.
+    bool isStageable(const Capture& capture) const;
     /// Of the captures that TMA can read, for each element of the product.
     int stageableBytes() const;
     /// On Hopper. Any other output is stored straight from registers.

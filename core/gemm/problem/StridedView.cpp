@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "core/base/Diagnostic.h"
+#include "core/ir/Targets.h"
 #include "core/ops/Aliases.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Sizes.h"
@@ -93,10 +94,19 @@ StridedView wholeOf(const Graph& graph, NodeId id) {
     return view;
 }
 
+NodeId viewedTensor(const Graph& graph, NodeId id) {
+    if (!isView(graph, id) && !graph[id].call.calls(target::kGetItem)) return NodeId::None;
+    NodeId base = viewedBy(graph, id);
+    if (base != NodeId::None && graph[id].call.calls(target::kGetItem))
+        base = graph[base].stated.tensor() || !isView(graph, base) ? NodeId::None
+                                                                   : viewedBy(graph, base);
+    return base != NodeId::None && graph[base].stated.tensor() ? base : NodeId::None;
+}
+
 StridedView resolveView(const Graph& graph, NodeId id) {
     std::vector<NodeId> views;
-    for (; isView(graph, id) && graph[graph.inputs(id)[0]].stated.tensor();
-         id = graph.inputs(id)[0])
+    for (NodeId base = viewedTensor(graph, id); base != NodeId::None;
+         id = base, base = viewedTensor(graph, id))
         views.push_back(id);
     StridedView view = wholeOf(graph, id);
     for (const NodeId next : std::views::reverse(views)) {
@@ -107,20 +117,25 @@ StridedView resolveView(const Graph& graph, NodeId id) {
 }
 
 View throughView(const Graph& graph, NodeId id, StridedView base) {
-    Call call = graph[id].call;
+    const Call& own = graph[id].call;
+    const bool isPart = own.calls(target::kGetItem) && own.args.size() == 2;
+    const NodeId source = isPart ? own.args[0].node() : id;
+    if (source == NodeId::None) return std::nullopt;
+    Call call = graph[source].call;
     const Operator* op = operatorOf(call);
     // Strides that the call itself gives are not relative to `base`.
     if (!op || call.args.empty() || op->is(trait::kNegates) || op->is("takes_strides"))
         return std::nullopt;
     const Extents shape = concreteShape(graph, id);
     // The file need not state the sizes that are computed for it.
-    if (call.args.size() > 1 && call.args[1].isSequence() && !call.args[1].asIntegers()) {
+    if (!isPart && call.args.size() > 1 && call.args[1].isSequence() &&
+        !call.args[1].asIntegers()) {
         std::vector<Argument> sizes;
         std::ranges::transform(shape, std::back_inserter(sizes), Argument::integer);
         call.args[1] = Argument::list(std::move(sizes));
     }
     std::map<NodeId, Value> values;
-    for (const NodeId input : graph.inputs(id))
+    for (const NodeId input : graph.inputs(source))
         values[input] = input == call.args[0].node()
                             ? metaOf(base)
                             : substituted(graph[input].stated, graph.bindings());
@@ -128,7 +143,10 @@ View throughView(const Graph& graph, NodeId id, StridedView base) {
                              call, [&](NodeId input) -> const Value& { return values[input]; },
                              NodeId::None, graph.bindings())
                              .value;
-    const TensorMeta* view = result.tensor();
+    const TensorMeta* view = isPart ? nullptr : result.tensor();
+    if (const std::int64_t index = isPart ? own.args[1].asInteger().value_or(-1) : -1;
+        result.list() && index >= 0 && index < std::ssize(*result.list()))
+        view = (*result.list())[static_cast<std::size_t>(index)].tensor();
     if (!view || view->storage != kBaseStorage || view->dtype != base.dtype || !view->stride ||
         !view->offset || numbersOf(view->shape) != shape)
         return std::nullopt;
@@ -155,6 +173,15 @@ View reshaped(const StridedView& base, const Extents& shape) {
 StridedView rowMajor(Extents shape) {
     Extents stride = numbersOf(contiguousStrides({shape.begin(), shape.end()}));
     return {.shape = std::move(shape), .stride = std::move(stride)};
+}
+
+StridedView permuted(const StridedView& view, const std::vector<std::size_t>& order) {
+    StridedView result = view;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+        result.shape[i] = view.shape[order[i]];
+        result.stride[i] = view.stride[order[i]];
+    }
+    return result;
 }
 
 View broadcastTo(StridedView view, const Extents& shape) {

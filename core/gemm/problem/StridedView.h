@@ -25,6 +25,9 @@ Extents concreteShape(const Graph& graph, NodeId id);
 /// The whole of a node's own memory; row-major if the file states no strides.
 StridedView wholeOf(const Graph& graph, NodeId id);
 
+/// The tensor that a view node is taken of, also if it is a part of a split; or else None.
+NodeId viewedTensor(const Graph& graph, NodeId id);
+
 /// Follows a node back through the views that `throughView` knows.
 StridedView resolveView(const Graph& graph, NodeId id);
 
@@ -32,6 +35,8 @@ StridedView resolveView(const Graph& graph, NodeId id);
 std::optional<StridedView> throughView(const Graph& graph, NodeId id, StridedView base);
 
 StridedView rowMajor(Extents shape);
+/// Dimension i of the result is dimension `order[i]` of the view.
+StridedView permuted(const StridedView& view, const std::vector<std::size_t>& order);
 /// These two are empty where no strides can give the shape.
 std::optional<StridedView> reshaped(const StridedView& base, const Extents& shape);
 std::optional<StridedView> broadcastTo(StridedView view, const Extents& shape);

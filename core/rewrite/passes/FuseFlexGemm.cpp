@@ -1,44 +1,31 @@
-#include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
-#include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/FusionRules.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/rewrite/passes/BuiltIn.h"
 
 namespace fxlens {
 namespace {
 
-Outcome fuseEpilogue(const Match& match, Rewriter& rewriter) {
-    const Graph& graph = rewriter.graph();
-    if (flexGemmCalling(graph, graph.subgraphOf(match.anchor)) != NodeId::None)
-        return declined("It is in a flex_gemm already.");
-    NodeId gemm = NodeId::None;
-    try {
-        gemm = lowerProduct(rewriter, match.anchor);
-    } catch (const InputError& error) {
-        return declined("No kernel fits it: " + std::string(error.what()) + ".");
-    }
-    const GemmRegion region = regionAfter(graph, gemm);
-    if (!region.fusable) return declined(region.end);
-    if (region.epilogueSize(graph) == 0) return declined("Nothing fuses. " + region.end);
-    std::string summary = region.summary(graph);
-    fuse(rewriter, region);
-    return fired(std::move(summary));
+Rule ruleFor(const FusionRule& fusion, Op op) {
+    std::vector<Name> targets = productTargets();
+    std::erase_if(targets,
+                  [&](Name name) { return contains(name.text(), ".") == (op == Op::CallMethod); });
+    return {op == Op::CallMethod ? Name(fusion.name.text() + "_method") : fusion.name,
+            pattern::make({.kind = PatternExpr::Kind::VarArgs, .op = op, .targets = targets}),
+            [&fusion](const Match& match, Rewriter& rewriter) {
+                FusionOutcome outcome = fusion.apply(rewriter, match.anchor);
+                return Outcome{outcome.fired, std::move(outcome.reason)};
+            }};
 }
 
 }  // namespace
 
 Sweeps fuseFlexGemm() {
-    const auto ruleFor = [](Op op) {
-        std::vector<Name> targets = productTargets();
-        std::erase_if(targets, [&](Name name) {
-            return contains(name.text(), ".") == (op == Op::CallMethod);
-        });
-        return Rule{
-            op == Op::CallMethod ? "fuse_method" : "fuse_flex_gemm",
-            pattern::make({.kind = PatternExpr::Kind::VarArgs, .op = op, .targets = targets}),
-            fuseEpilogue};
-    };
-    return {{Sweep::Order::Backward, {ruleFor(Op::CallFunction), ruleFor(Op::CallMethod)}}};
+    Sweeps sweeps;
+    for (const FusionRule& fusion : fusionRules())
+        sweeps.push_back({Sweep::Order::Forward,
+                          {ruleFor(fusion, Op::CallFunction), ruleFor(fusion, Op::CallMethod)}});
+    return sweeps;
 }
 
 }  // namespace fxlens

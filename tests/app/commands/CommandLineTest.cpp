@@ -83,6 +83,24 @@ private slots:
         QCOMPARE(fxlens({"verify", projectPath("resources/samples/fusion_run.fxlens")}).status, 0);
     }
 
+    void gemmsListsEveryProduct() {
+        const std::string graph =
+            forwardText("x: 'bf16[s0, 32]', w: 'bf16[32, 128]', q: 'i8[32, 32]'",
+                        {"mm: 'bf16[s0, 128]' = aten.mm.default(x, w)",
+                         "y: 'bf16[s0, 128]' = aten.relu.default(mm)",
+                         "whole: 'i32[32, 32]' = aten._int_mm.default(q, q)", "return (y, whole)"});
+        const Json gemms = Json::parse(fxlens({"gemms", "-", "--json"}, graph).out)["gemms"];
+        COMPARE_TEXT(gemms[0]["region"].dump(), R"(["mm","y"])");
+        COMPARE_TEXT(gemms[0]["sizes"].dump(), R"({"batch":1,"m":"s0","n":128,"k":32})");
+        QVERIFY(gemms[0]["bytes_saved"].is_null());
+        VERIFY_CONTAINS(gemms[1]["stops"].get<std::string>(),
+                        "No kernel here computes aten._int_mm");
+        VERIFY_CONTAINS(fxlens({"gemms", "-", "--sizes", "s0=4000"}, graph).out, "saves 2.0 MB");
+        VERIFY_CONTAINS(fxlens({"gemms", "-", "--sizes", "s0=8", "--as-pytorch", "mm"}, graph).out,
+                        "aten.relu.default(acc)");
+        QCOMPARE(fxlens({"gemms", "-", "--as-pytorch", "whole"}, graph).status, 2);
+    }
+
     void theWorkerTakesWhatFusingPrints() {
         const Finished fused =
             fxlens({"apply", samplePath("block_forward"), "--pass", "fuse_flex_gemm"});

@@ -29,6 +29,28 @@ GemmProblem quantizing() {
         "bf16[64, 256]"));
 }
 
+/// A gate in halves, with the sums of its gradient's rows.
+GemmProblem inHalves() {
+    return problemOf(flexGemm({"g: \"bf16[64, 128]\" = aten.slice.Tensor(mm, 1, 0, 128)",
+                               "u: \"bf16[64, 128]\" = aten.slice.Tensor(mm, 1, 128, 256)",
+                               "y: \"bf16[64, 128]\" = aten.mul.Tensor(g, u)",
+                               "rows: \"bf16[4, 16, 256]\" = aten.view.default(mm, [4, 16, 256])",
+                               "sums: \"bf16[4, 256]\" = aten.sum.dim_IntList(rows, [1])",
+                               "return (y, mm, sums)"}));
+}
+
+/// RoPE on two sequences, with each head stored twice.
+GemmProblem rotating() {
+    return problemOf(flexGemm(
+        {"x: \"bf16[2, 32, 2, 1, 128]\" = aten.view.default(mm, [2, 32, 2, 1, 128])",
+         "low: \"bf16[2, 32, 2, 1, 64]\" = aten.slice.Tensor(x, 4, 0, 64)",
+         "high: \"bf16[2, 32, 2, 1, 64]\" = aten.slice.Tensor(x, 4, 64, 128)",
+         "turned: \"bf16[2, 32, 2, 1, 128]\" = aten.cat.default([high, low], 4)",
+         "y: \"bf16[2, 32, 2, 1, 128]\" = aten.addcmul.default(x, turned, c)",
+         "z: \"bf16[2, 32, 2, 2, 128]\" = aten.expand.default(y, [2, 32, 2, 2, 128])", "return z"},
+        "bf16[32, 1, 1, 128]"));
+}
+
 }  // namespace
 
 /// What can be tested without a card. tests/gpu has the rest.
@@ -158,6 +180,36 @@ private slots:
             }
         } catch (const NoGpu&) {
             QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void whatTransformersNeedCompilesWithoutAFlaw() {
+        GemmProblem dynamic = rotating();
+        dynamic.runtimeM = true;
+        const Target hopper, ampere = Target::named("sm_80");
+        try {
+            for (const GemmProblem& problem : {inHalves(), dynamic}) {
+                COMPARE_TEXT(compileDefault(problem, hopper, MathMode::Fine).cubin.flaw, "");
+                QVERIFY(
+                    compileCuda(supportSource(problem, hopper, MathMode::Fine), hopper).registers >
+                    0);
+            }
+            COMPARE_TEXT(compileDefault(inHalves(), ampere, MathMode::Fine).cubin.flaw, "");
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void aRuntimeMLeavesNoSizeOfItsOwnInTheKernel() {
+        GemmProblem problem = rotating();
+        QVERIFY(problem.isStageable(problem.captures.at(0)));
+        problem.runtimeM = true;
+        problem.m = 8;
+        QVERIFY(!problem.isStageable(problem.captures.at(0)));
+        for (const KernelConfig& config : candidateConfigs(problem, {})) {
+            QVERIFY(config.splits == 1 && !config.swapped && config.linesA == config.tileM);
+            QCOMPARE(blocksOf(problem, config, {}),
+                     Target().resident(config.cluster()) * config.cluster());
         }
     }
 

@@ -1,6 +1,8 @@
 #include "core/gemm/fusion/Experiment.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
+#include "core/gemm/fusion/FusionPlan.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/fusion/PyTorchText.h"
 #include "core/ir/Lint.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
@@ -64,9 +66,10 @@ private slots:
         };
         COMPARE_TEXT(problemAt("linear").summary(), "bf16 addmm 32x256x64");
         QVERIFY(std::abs(probe(problemAt("linear")) - 1.1179) < 0.01);  // gelu(0.75 + 0.5)
-        QCOMPARE(probe(problemAt("linear_1")), 0.75 * 0.5 + 0.5);
+        // The norm's kernel reads two tensors or the GEMM does. Dynamo's call is not seen into.
+        QCOMPARE(probe(problemAt("linear_1")), form == 0 ? 0.75 * 0.5 + 0.5 : 0.75);
         VERIFY_CONTAINS(epilogueSummary(graph, graph.find("linear_1")),
-                        "2 operations. It stops at");
+                        form == 0 ? "2 operations. It stops at" : "Nothing fuses.");
         QCOMPARE(problemAt("matmul").batch, 2);
         QCOMPARE(problemAt("matmul").outputs.size(), 1U);
         QVERIFY(std::abs(probe(problemAt("matmul")) - std::tanh(0.75)) < 1e-6);
@@ -88,7 +91,7 @@ private slots:
         const GemmProblem problem = readFlexGemm(graph, graph.find("flex_gemm"));
         COMPARE_TEXT(problem.summary(), "bf16 addmm 32x128x64");
         QCOMPARE(problem.outputs.at(0).value.width, 2);
-        COMPARE_TEXT(graph[problem.b.view.root].name, "l_weight_");
+        COMPARE_TEXT(graph[problem.b[0].view.root].name, "l_weight_");
     }
 
     void goesThroughViewsAndLeavesTheLastOnesOutside() {
@@ -116,8 +119,20 @@ private slots:
                                   << "mm r"
                                   << "stops at y: it is not pointwise";
         QTest::newRow("transpose")
-            << Lines{"t = aten.t.default(mm)", "y = aten.relu.default(t)", "return y"} << "mm"
-            << "stops at t: it rearranges";
+            << Lines{"t = aten.t.default(mm)", "y = aten.relu.default(t)", "return y"} << "mm t y"
+            << "Nothing else";
+        QTest::newRow("rows")
+            << Lines{"t = aten.slice.Tensor(mm, 0, 0, 60)", "y = aten.relu.default(t)", "return y"}
+            << "mm" << "stops at t: it slices the product in a second way, or across its rows";
+        QTest::newRow("float32 for a norm")
+            << Lines{"f = prims.convert_element_type.default(mm, torch.float32)",
+                     "v = aten.var.correction(f, [1], keepdim = True)", "y = aten.div.Tensor(f, v)",
+                     "return y"}
+            << "mm" << "stops at v: it is neither";
+        QTest::newRow("late operand")
+            << Lines{relu, "s = aten.cumsum.default(r, 1)", "c = aten.cumsum.default(bias, 0)",
+                     "y = aten.add.Tensor(r, c)", "return (y, s)"}
+            << "mm r y" << "stops at s";
         QTest::newRow("cycle") << Lines{relu, "s = aten.cumsum.default(r, 1)",
                                         "y = aten.add.Tensor(r, s)", "return y"}
                                << "mm r" << "stops at s";
@@ -160,6 +175,57 @@ private slots:
         COMPARE_TEXT(namesOf(graph, region.nodes), "mm a");
         QCOMPARE(region.before, graph.find("u"));
         QCOMPARE(shown(region.end), why);
+    }
+
+    void gateAndUpBecomeOneKernelThatReadsBothWeightsInPlace() {
+        Graph graph = forward(
+            "x: 'bf16[64, 32][32, 1]cpu', w: 'bf16[32, 128][128, 1]cpu', "
+            "v: 'bf16[32, 128][128, 1]cpu'",
+            {"gate = aten.mm.default(x, w)", "s = aten.silu.default(gate)",
+             "up = aten.mm.default(x, v)", "y = aten.mul.Tensor(s, up)", "return y"});
+        graph = restated(graph, Metadata(graph));
+        const FusionPlan plan = planFusions(graph);
+        COMPARE_TEXT(namesOf(graph, plan.gemms.at(0).region), "gate s up y");
+        QCOMPARE(plan.gemms[0].saved.total(), 4 * 2 * 64 * 128);
+        QVERIFY(plan.gemms.at(1).region.empty());
+        QCOMPARE(plan.gemms[1].joinedWith, graph.find("gate"));
+        const Graph isolated = isolatedGemm(plan.fused, plan.gemms[0].kernels.at(0));
+        const GemmProblem problem = problemOf(isolated);
+        COMPARE_TEXT(namesOf(isolated, {problem.b.at(0).view.root, problem.b.at(1).view.root}),
+                     "w v");
+        VERIFY_CONTAINS(pyTorchText(isolated), "torch.cat([w.t(), v.t()]).t()");
+    }
+
+    void aValueThatOnlyTheEpilogueNeedsIsComputedInIt() {
+        Graph graph = forward(
+            "x: 'bf16[64, 32][32, 1]cpu', w: 'bf16[32, 128][128, 1]cpu', "
+            "saved: 'bf16[64, 128][128, 1]cpu'",
+            {"wide = prims.convert_element_type.default(saved, torch.float32)",
+             "s = aten.sigmoid.default(wide)", "mm = aten.mm.default(x, w)",
+             "y = aten.mul.Tensor(mm, s)", "total = aten.sum.dim_IntList(y, [0])", "return total"});
+        graph = restated(graph, Metadata(graph));
+        const FusionPlan plan = planFusions(graph);
+        COMPARE_TEXT(namesOf(graph, plan.gemms.at(0).region), "wide s mm y total");
+        const GemmProblem problem = problemOf(plan.fused);
+        QCOMPARE(problem.captures.at(0).view.dtype, DType::BFloat16);
+        QCOMPARE(problem.outputs.at(0).shape, (Extents{64 / 16, 128}));
+        QVERIFY(lint(plan.fused).empty());
+    }
+
+    void noNodeIsInTwoRegionsAndEachStepCanBeUndone() {
+        for (const char* sample : {"block_forward", "block_joint"}) {
+            const Graph graph = sampleGraph(sample);
+            FusionPlan plan = planFusions(graph);
+            std::set<NodeId> seen;
+            for (const PlannedGemm& gemm : plan.gemms) {
+                for (const NodeId id : gemm.region) QVERIFY(seen.insert(id).second);
+                QCOMPARE(gemm.saved.total() > 0, !gemm.kernels.empty());
+            }
+            QVERIFY(!plan.steps.empty() && lint(plan.fused).empty());
+            for (; !plan.steps.empty(); plan.steps.pop_back())
+                replay(plan.fused, plan.steps.back().inverse);
+            COMPARE_TEXT(printReadable(plan.fused), printReadable(graph));
+        }
     }
 
     void fusingEveryGemmOfAJointGraphKeepsItsResults() {

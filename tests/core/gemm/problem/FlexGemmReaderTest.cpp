@@ -35,7 +35,7 @@ private slots:
     void followsViewsOfTheOperands() {
         const GemmProblem problem = problemOf(sampleGraph("mlp_flex_gemm"));
         COMPARE_TEXT(problem.summary(), "bf16 addmm 4096x4096x1024");
-        QVERIFY(problem.a.kMajor && problem.b.kMajor);
+        QVERIFY(problem.a.kMajor && problem.b[0].kMajor);
         QCOMPARE(problem.captures.at(0).view.stride, (Extents{0, 0, 0, 0, 1}));
         QCOMPARE(problem.bytesMoved(), 2.0 * (2 * 4096 * 1024 + 4096 + 4096 * 4096));
     }
@@ -48,6 +48,31 @@ private slots:
         QCOMPARE(problem.outputs[0].value.width, 2);
         QVERIFY(problem.reductions.empty());
         QCOMPARE(resultAt(problem, 7, 3), 4.0);
+    }
+
+    void aGateInHalvesMakesTwoProducts() {
+        const GemmProblem problem = problemOf(
+            flexGemm({typed("x", "bf16[64, 256]", "add.Tensor(mm, c)"),
+                      typed("gate", "bf16[64, 128]", "slice.Tensor(x, 1, 0, 128)"),
+                      typed("value", "bf16[64, 128]", "slice.Tensor(x, 1, 128, 256)"),
+                      typed("y", "bf16[64, 128]", "mul.Tensor(gate, value)"), "return (y, x)"}));
+        COMPARE_TEXT(problem.summary(), "bf16 mm 64x256x32");
+        QCOMPARE(problem.n, 128);
+        QCOMPARE(problem.b.at(1).view.offset, 128);
+        QCOMPARE(problem.captures.at(1).view.offset, 128);
+        QCOMPARE(problem.outputs[0].copies, 1);
+        QCOMPARE(problem.outputs.at(1).copies, 2);
+    }
+
+    void aPermutedResultStaysInTheProductsOrder() {
+        const GemmProblem problem = problemOf(
+            flexGemm({typed("x", "bf16[2, 32, 4, 64]", "view.default(mm, [2, 32, 4, 64])"),
+                      typed("heads", "bf16[2, 4, 32, 64]", "permute.default(x, [0, 2, 1, 3])"),
+                      typed("y", "bf16[2, 4, 32, 64]", "mul.Tensor(heads, c)"), "return y"},
+                     "bf16[32, 64]"));
+        QCOMPARE(problem.outputs[0].stride, (Extents{32 * 256, 64, 256, 1}));
+        QCOMPARE(problem.captures.at(0).view.shape, (Extents{1, 2, 32, 4, 64}));
+        QCOMPARE(problem.captures[0].view.stride, (Extents{0, 0, 64, 0, 1}));
     }
 
     void aGroupsReductionFeedsBack() {
@@ -109,8 +134,11 @@ private slots:
         const auto add = [](const char* why, std::string_view type, std::string_view call) {
             QTest::newRow(why) << Lines{typed("y", type, call), "return y"} << why;
         };
-        add("rearranges the product", "bf16[256, 64]", "t.default(mm)");
-        add("interleave", "bf16[64, 128]", "slice.Tensor(mm, 1, 0, 128)");
+        add("rearranges the product", "bf16[32, 128]",
+            "as_strided.default(mm, [32, 128], [1, 32])");
+        add("across its rows", "bf16[32, 256]", "slice.Tensor(mm, 0, 0, 32)");
+        add("slices of 4", "bf16[64, 100]", "slice.Tensor(mm, 1, 0, 100)");
+        add("a cat fuses only", "bf16[128, 256]", "cat.default([mm, mm])");
         add("last dimensions", "bf16[256]", "sum.dim_IntList(mm, [0])");
         add("neither a pointwise", "bf16[64, 256]", "cumsum.default(mm, 1)");
         add("in place", "bf16[64, 256]", "relu_.default(mm)");

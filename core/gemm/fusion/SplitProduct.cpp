@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/gemm/fusion/FusionRules.h"
+#include "core/gemm/fusion/GemmRegion.h"
+#include "core/gemm/fusion/GraphEdits.h"
+#include "core/gemm/fusion/Lowering.h"
+#include "core/ir/Targets.h"
+#include "core/ops/Operator.h"
+#include "core/ops/Sizes.h"
+
+namespace fxlens {
+namespace {
+
+constexpr std::size_t kMaxSlices = 4;
+
+struct Slice {
+    std::int64_t start, end;
+    NodeId node;
+};
+
+/// All that is done with a product: the views that keep its rows whole, and the slices of these.
+struct Slicing {
+    std::vector<NodeId> views;
+    std::vector<Slice> slices;
+};
+
+std::int64_t columnsOf(const Graph& graph, NodeId id) {
+    const TensorMeta* tensor = graph[id].stated.tensor();
+    return tensor && !tensor->shape.empty() ? tensor->shape.back().constant().value_or(0) : 0;
+}
+
+/// Where part `index` of a slice or a split starts, if it is cut along the last dimension.
+std::optional<std::int64_t> startOf(const Graph& graph, NodeId cut, std::int64_t index) {
+    const Call& call = graph[cut].call;
+    const Operator* op = operatorOf(call);
+    const auto arguments = op ? BoundArguments::bind(op->schema, call) : std::nullopt;
+    if (!arguments) return std::nullopt;
+    const NodeId whole = graph.inputs(cut)[0];
+    const std::size_t rank = graph[whole].stated.tensor()->shape.size();
+    if (wrapDimension((*arguments)["dim"].asInteger().value_or(0), rank) != rank - 1) return {};
+    if (op->packet == "aten.slice" && (*arguments)["step"].asInteger() == 1)
+        return (*arguments)["start"].isNone() ? 0 : (*arguments)["start"].asInteger();
+    if (const auto size = (*arguments)["split_size"].asInteger(); size > 0)
+        return std::min(*size, columnsOf(graph, whole)) * std::min<std::int64_t>(index, kMaxSlices);
+    const auto sizes = (*arguments)["split_sizes"].asIntegers();
+    if (!sizes || index < 0 || index >= std::ssize(*sizes)) return std::nullopt;
+    std::int64_t start = 0;
+    for (auto size = sizes->begin(); size != sizes->begin() + index; ++size)
+        start += std::clamp<std::int64_t>(*size, 0, columnsOf(graph, whole));
+    return start;
+}
+
+/// Empty unless the slices cover each column once.
+std::optional<Slicing> slicingOf(const Graph& graph, NodeId product) {
+    const std::int64_t columns = columnsOf(graph, product);
+    Slicing slicing{{product}, {}};
+    const auto addSlice = [&](NodeId cut, NodeId part, std::int64_t index) {
+        const auto start = startOf(graph, cut, index);
+        if (!start || *start < 0 || *start >= columns) return false;
+        slicing.slices.push_back({*start, *start + columnsOf(graph, part), part});
+        return true;
+    };
+    for (std::size_t i = 0; i < slicing.views.size(); ++i) {
+        const NodeId view = slicing.views[i];
+        for (const NodeId user : graph.users(view)) {
+            const std::string_view packet = packetOf(graph[user].call);
+            if (graph[user].call.calls(target::kGetItem) && !graph[view].stated.tensor()) {
+                if (!addSlice(view, user, graph[user].call.args.back().asInteger().value_or(-1)))
+                    return std::nullopt;
+            } else if (packet == "aten.split" || packet == "aten.split_with_sizes" ||
+                       (columnsOf(graph, user) == columns &&
+                        (packet == "aten.view" || packet == "aten.reshape" ||
+                         packet == "aten._unsafe_view"))) {
+                slicing.views.push_back(user);
+            } else if (packet != "aten.slice" || !addSlice(user, user, 0)) {
+                return std::nullopt;
+            }
+        }
+    }
+    std::ranges::sort(slicing.slices, {}, &Slice::start);
+    std::int64_t covered = 0;
+    for (const Slice& slice : slicing.slices)
+        if (std::exchange(covered, slice.end) != slice.start) return std::nullopt;
+    const std::size_t count = slicing.slices.size();
+    if (covered != columns || count < 2 || count > kMaxSlices) return std::nullopt;
+    return slicing;
+}
+
+/// A slice becomes contiguous, and so the views of it get other strides.
+void restateViews(Rewriter& rewriter, NodeId id) {
+    const Graph& graph = rewriter.graph();
+    for (const NodeId user : std::vector(graph.users(id))) {
+        if (!isViewOrPart(graph, user)) continue;
+        const Value derived = valueOfCall(graph, graph[user].call);
+        if (derived.isKnown()) rewriter.setStated(user, derived);
+        restateViews(rewriter, user);
+    }
+}
+
+bool readsByStrides(const Graph& graph, NodeId id) {
+    return std::ranges::any_of(graph.users(id), [&](NodeId user) {
+        return packetOf(graph[user].call).starts_with("aten.as_strided") || isOpaque(graph, user) ||
+               (isViewOrPart(graph, user) && readsByStrides(graph, user));
+    });
+}
+
+}  // namespace
+
+FusionOutcome splitProduct(Rewriter& rewriter, NodeId product) {
+    const Graph& graph = rewriter.graph();
+    const FusionOutcome notSliced{.reason = "It is not just cut into a few slices along N."};
+    const auto cutsIt = [&](NodeId user) { return isViewOrPart(graph, user); };
+    if (!std::ranges::all_of(graph.users(product), cutsIt)) return notSliced;
+    const std::string name = graph[product].name;
+    const NodeId gemm = lowerProduct(rewriter, product);
+    const Call call = graph[gemm].call;
+    const GemmOperands operands(call);
+    const auto slicing = graph[gemm].stated.tensor() ? slicingOf(graph, gemm) : std::nullopt;
+    if (!slicing || operands.a == NodeId::None || operands.b == NodeId::None ||
+        readsByStrides(graph, gemm))
+        return notSliced;
+    const Traffic whole = regionAfter(graph, gemm).saved();
+
+    CallInserter inserter(rewriter, gemm, graph[gemm].origin);
+    std::vector<NodeId> gemms;
+    for (const Slice& slice : slicing->slices) {
+        const auto sliced = [&](NodeId operand) {
+            return inserter.aten("slice.Tensor",
+                                 {operand, Argument::integer(-1), Argument::integer(slice.start),
+                                  Argument::integer(slice.end)});
+        };
+        Call part = call;
+        part.args.back() = sliced(operands.b);
+        if (operands.bias != NodeId::None && columnsOf(graph, operands.bias) > 1)
+            part.args[0] = sliced(operands.bias);
+        gemms.push_back(inserter.call(std::string(packetOf(call).substr(5)), std::move(part)));
+        const Sizes shape = graph[slice.node].stated.tensor()->shape;
+        const NodeId result = CallInserter(rewriter, slice.node, graph[slice.node].origin)
+                                  .reshape(gemms.back(), shape);
+        rewriter.replaceUses(slice.node, result);
+        rewriter.erase(slice.node);
+        restateViews(rewriter, result);
+    }
+    rewriter.eraseUnused(slicing->views);
+
+    const Traffic cost{(std::ssize(gemms) - 1) * bytesOf(graph, operands.a), 0};
+    Traffic apart = Traffic() - cost;
+    for (const NodeId part : gemms) apart = apart + regionAfter(graph, part).saved();
+    if (apart.total() < whole.total() || apart.outside <= whole.outside)
+        return {.reason = "A product for each slice would move no fewer bytes."};
+    return {
+        .fired = true,
+        .reason = fmt::format("The {} slices of {} go different ways, so each becomes a product "
+                              "with an epilogue of its own.",
+                              gemms.size(), name),
+        .made = gemms,
+        .saved = Traffic() - cost};
+}
+
+}  // namespace fxlens
