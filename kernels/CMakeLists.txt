@@ -7,6 +7,7 @@ endforeach()
 
 fxlens_library(runtime USES fxlens_generate PRIVATE_USES ${CMAKE_DL_LIBS})
 fxlens_library(profile USES fxlens_runtime fxlens_gemm_protocol)
-fxlens_library(worker EXCEPT main.cpp USES fxlens_profile fxlens_gemm_fusion fxlens_readers_files)
+fxlens_library(backend USES fxlens_profile fxlens_gemm_fusion)
+fxlens_library(worker EXCEPT main.cpp USES fxlens_backend fxlens_readers_files)
 
 fxlens_program(fxlens-gpu SOURCES worker/main.cpp USES fxlens_worker)

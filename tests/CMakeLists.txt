@@ -30,6 +30,8 @@ fxlens_header_set(widget_test USES Qt6::Test Qt6::Widgets Qt6::Svg
 fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
 fxlens_use_headers(fxlens-panel-on-gpu widget_test)
 
+fxlens_program(fxlens-gpu-stand-in SOURCES app/python/StandInWorker.cpp USES fxlens_worker)
+
 # Each FOLDER/NameTest.cpp is a program that tests the library of the project's FOLDER.
 set(CMAKE_AUTOMOC ON)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.cpp)

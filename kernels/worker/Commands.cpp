@@ -156,6 +156,14 @@ std::string profileCommand(const WorkerOptions& options) {
     return options.json ? gpu::reportsJson(reports) + "\n" : joined(reports, "", reportText);
 }
 
+std::string fuseCommand(const WorkerOptions& options, const MeasureKernels& measure) {
+    Graph graph = openGraph(options);
+    requireRunnable(graph);
+    for (const auto& [symbol, value] : parseBindings(options.sizes))
+        replay(graph, {edit::BindSymbol{symbol, value}});
+    return jsonLine(planForBackend(std::move(graph), options.device, measure)) + "\n";
+}
+
 std::string compileCommand(const WorkerOptions& options) {
     const Target target = Target::named(options.architecture);
     Graph graph = openGraph(options);

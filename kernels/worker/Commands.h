@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/backend/BackendPlan.h"
 #include "kernels/profile/Profiler.h"
 
 namespace fxlens {
@@ -12,6 +13,7 @@ struct WorkerOptions {
     std::string node;  ///< Empty for every flex_gemm node.
     std::string sizes;
     std::string inputs, outputs;
+    std::string device = "cuda:0", store;
     bool json = false, tune = false, source = false;
 };
 
@@ -22,5 +24,6 @@ std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const
 /// The subcommands. Each returns what to print.
 std::string profileCommand(const WorkerOptions& options);
 std::string compileCommand(const WorkerOptions& options);
+std::string fuseCommand(const WorkerOptions& options, const MeasureKernels& measure);
 
 }  // namespace fxlens

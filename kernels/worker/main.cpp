@@ -1,11 +1,13 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <iostream>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/ExitStatus.h"
 #include "core/base/ManPage.h"
+#include "kernels/backend/KernelStore.h"
 #include "kernels/worker/Commands.h"
 #include "kernels/worker/Serve.h"
 
@@ -42,6 +44,16 @@ int run(int argc, char** argv, WorkerOptions& options) {
     compile->add_option("--arch", options.architecture, "sm_90a, or from sm_80 on for mma.sync");
     compile->add_flag("--source", options.source, "Print the generated CUDA");
 
+    CLI::App* fuse =
+        app.add_subcommand("fuse", "Choose and tune the fusions of a graph, for fxlens.backend");
+    fuse->add_option("PATH", options.path, "A post-grad graph, or - for standard input")
+        ->required();
+    fuse->add_option("--sizes", options.sizes, "The values of symbolic sizes to tune for");
+    fuse->add_option("--device", options.device, "What the graph calls the first visible card");
+    fuse->add_option("--store", options.store, "The folder in which the kernels are kept")
+        ->required()
+        ->check(CLI::ExistingDirectory.description(""));
+
     app.add_subcommand("serve", "Answer the window's requests on standard input");
     const CLI::App* manPage = app.add_subcommand("man-page")->group("");
     try {
@@ -49,7 +61,10 @@ int run(int argc, char** argv, WorkerOptions& options) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? exit_status::kDone : exit_status::kBadInput;
     }
-    if (*profile)
+    KernelStore store(options.store);
+    if (*fuse)
+        std::cout << fuseCommand(options, std::bind_front(&KernelStore::measure, &store));
+    else if (*profile)
         std::cout << profileCommand(options);
     else if (*compile)
         std::cout << compileCommand(options);

@@ -9,8 +9,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from os import PathLike
+    from typing import Any
 
-__all__ = ["__version__", "record"]
+__all__ = ["__version__", "backend", "record"]
 
 
 def record(
@@ -46,3 +47,21 @@ def record(
         profile=profile,
     )
     return recording(path, options)
+
+
+def backend(
+    module: Any,
+    example_inputs: list[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> Any:
+    """For `torch.compile(model, backend=fxlens.backend)`: Inductor, with fxlens's fused GEMMs
+    wherever they measure faster. `mode` and `options` are Inductor's own.
+
+    It needs the program `fxlens-gpu`, on PATH or named by FXLENS_GPU. Without that or a usable GPU
+    it is plain Inductor, and says so once.
+    """
+    from ._backend._compile import compile_graph
+
+    return compile_graph(module, example_inputs, mode, options)

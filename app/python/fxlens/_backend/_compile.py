@@ -1,0 +1,43 @@
+"""What `fxlens.backend` does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch._inductor import config, list_mode_options
+from torch._inductor.compile_fx import compile_fx
+
+from ._fusion_pass import FusionPass, say_once
+from ._worker import WorkerError, find_worker
+
+_SLOT = "post_grad_custom_post_pass"
+
+
+def _usable_cards() -> dict[Any, str]:
+    """Raises WorkerError if there is none."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() and torch.version.cuda else 0
+    found = {torch.device("cuda", i): torch.cuda.get_device_properties(i) for i in range(count)}
+    cards = {
+        device: f"{card.name} with {card.multi_processor_count} multiprocessors"
+        for device, card in found.items()
+        if card.major >= 8
+    }
+    if not cards:
+        raise WorkerError("PyTorch sees no NVIDIA GPU from sm_80 on")
+    return cards
+
+
+def compile_graph(
+    module: Any, inputs: list[Any], mode: str | None, options: dict[str, Any] | None
+) -> Any:
+    patches = dict(list_mode_options(mode)) if mode and mode != "default" else {}
+    patches.update({name.replace("-", "_"): value for name, value in (options or {}).items()})
+    theirs = patches.get(_SLOT, getattr(config, _SLOT)) or []
+    earlier = theirs if isinstance(theirs, (list, tuple)) else [theirs]
+    try:
+        cards = _usable_cards()
+        patches[_SLOT] = FusionPass(find_worker(), cards, earlier)
+    except WorkerError as error:
+        say_once(str(error))
+    return compile_fx(module, inputs, config_patches=patches)

@@ -1,0 +1,64 @@
+"""Finds and runs `fxlens-gpu`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import torch
+
+_PATIENCE_S = 600
+
+
+class WorkerError(Exception):
+    """Its text is a clause."""
+
+
+def find_worker() -> Path:
+    """The one that FXLENS_GPU names, the one on PATH, or the one built beside this source."""
+    named = os.environ.get("FXLENS_GPU")
+    built = Path(__file__, "../../../../../build/bin/fxlens-gpu").resolve()
+    for candidate in [named] if named else ["fxlens-gpu", str(built)]:
+        if found := shutil.which(candidate):
+            return Path(found).resolve()
+    raise WorkerError(
+        f"FXLENS_GPU names {named}, which is no program"
+        if named
+        else "fxlens-gpu is not on PATH, and FXLENS_GPU does not name it"
+    )
+
+
+def _environment(device: Any) -> dict[str, str]:
+    """The worker sees only the graph's card, and finds the CUDA that PyTorch came with."""
+    wheels = sorted(Path(torch.__file__).parents[1].glob("nvidia/*/lib"))
+    paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), *map(str, wheels)])
+    environment = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(paths)}
+    if device.type == "cuda":
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        card = visible.split(",")[device.index] if visible else str(device.index)
+        environment["CUDA_VISIBLE_DEVICES"] = card.strip()
+    return environment
+
+
+def ask_worker(worker: Path, graph: str, sizes: dict[str, int], device: Any, folder: Path) -> Any:
+    command = [str(worker), "fuse", "-", "--device", str(device), "--store", str(folder)]
+    if sizes:
+        command += ["--sizes", ",".join(f"{name}={size}" for name, size in sizes.items())]
+    try:
+        done = subprocess.run(
+            command,
+            input=graph.encode(),
+            capture_output=True,
+            env=_environment(device),
+            timeout=_PATIENCE_S,
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            raise WorkerError(said or f"{worker} ended with status {done.returncode}")
+        return json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise WorkerError(f"{worker} gave no answer: {error}") from error

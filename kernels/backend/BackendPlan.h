@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "core/base/Json.h"
+#include "core/gemm/problem/GemmProblem.h"
+
+namespace fxlens {
+
+/// What the card said of the best kernel for a problem. Times are in microseconds.
+struct KernelTimes {
+    double fused = 0;
+    double gemm = 0;                 ///< cuBLASLt's bare product.
+    double bytesPerMicrosecond = 1;  ///< The most that the card reads.
+    std::string failure;             ///< Not empty if there is no kernel, as a clause.
+    bool mayPass = false;            ///< Another try may succeed, as when memory was short.
+};
+
+/// Gives the times for each of the problems, by their keys.
+using MeasureKernels =
+    std::function<std::map<std::string, KernelTimes>(const std::map<std::string, GemmProblem>&)>;
+
+/// The steps that put `fxlens.gemm` wherever it is faster than what Inductor would run, and what
+/// was decided for each product. docs/backend.md has the format. Each symbol of `graph` must have a
+/// value, or the products that depend on it are left alone.
+Json planForBackend(Graph graph, Name device, const MeasureKernels& measure);
+
+}  // namespace fxlens

@@ -1,0 +1,117 @@
+"""fxlens.backend, on the CPU: the real plan and rewriting, with a stand-in for the card."""
+
+import json
+import os
+import subprocess
+import unittest
+from pathlib import Path
+from unittest import mock
+
+import torch
+from layers import KINDS, Layer, inputs_for, results_of, worst_error
+from stand_in import run as run_on_cpu
+from support import PROGRAM, Case, compiled
+from torch._inductor import config
+
+# isort: split
+import fxlens  # `support` puts it on the path
+from fxlens._backend import _compile, _fusion_pass, _operator
+
+WORKER = PROGRAM and Path(PROGRAM).with_name("fxlens-gpu-stand-in")
+
+
+@unittest.skipUnless(PROGRAM, "it needs the built programs")
+class BackendTest(Case):
+    def setUp(self):
+        super().setUp()
+        torch.manual_seed(0)
+        self.launched = []
+
+        def run(kernel, *arguments):
+            self.launched.append(kernel.description)
+            return run_on_cpu(kernel, *arguments)
+
+        fusions = _fusion_pass.FusionPass(WORKER, {torch.device("cpu"): "no card"})
+        for patch in (
+            mock.patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=str(self.folder)),
+            mock.patch.object(_operator.Kernel, "run", run),
+            config.patch(post_grad_custom_post_pass=fusions, force_disable_caches=False),
+            torch._functorch.config.patch(enable_autograd_cache=False),
+            torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+            self.assertNoLogs("fxlens", "WARNING"),
+        ):
+            self.enterContext(patch)
+
+    def check(self, kind, train=False, shapes=((2, 32),), **options):
+        model = Layer(**KINDS[kind][0]).bfloat16()
+        fused = compiled(model, **options)
+        for shape in shapes:
+            self.launched.clear()
+            inputs = inputs_for(kind, *shape)
+            results = results_of(fused, inputs, train)
+            self.assertLess(worst_error(results, model, inputs, train), 1.5)
+        return [self.traits(each) for each in self.launched]
+
+    @staticmethod
+    def traits(description):
+        program, results = description["program"], description["launch"]["results"]
+        traits = {
+            "parts": program["parts"] > 1,
+            "sections": program["sections"] > 1,
+            "copies": any(output["copies"] > 1 for output in program["outputs"]),
+            "groups": any(output["width"] > 2 for output in program["outputs"]),
+            "sums": any(result["height"] > 1 for result in results),
+        }
+        return " ".join(name for name, holds in traits.items() if holds)
+
+    def test_inference(self):
+        expected = {
+            "grouped": ["sections", "sections copies", "copies", "groups", "parts", ""],
+            "head_norm": ["sections", "sections copies", "copies", "groups", "parts", ""],
+            "joint": ["sections", "sections", "groups", "parts", ""],
+            "pairs": ["", "", "groups", "parts", ""],
+            "gelu": ["sections", "sections", "", "", ""],
+        }
+        for kind, kernels in expected.items():
+            with self.subTest(kind):
+                self.assertCountEqual(self.check(kind), kernels)
+
+    def test_training(self):
+        for kind, kernel in [("head_norm", "parts"), ("joint", "copies"), ("gelu", "sums")]:
+            with self.subTest(kind):
+                self.assertIn(kernel, self.check(kind, train=True))
+
+    def test_one_compile_serves_any_number_of_tokens(self):
+        with torch._dynamo.config.patch(error_on_recompile=True):
+            kernels = self.check("grouped", shapes=[(2, 32), (3, 7)], dynamic=True)
+        self.assertLessEqual({"sections", "sections copies", "groups", "parts"}, set(kernels))
+
+    def test_a_slower_kernel_is_left_out_with_the_steps_that_prepared_it(self):
+        with mock.patch.dict(os.environ, FXLENS_STAND_IN_SLOW="x1024x"):
+            kernels = self.check("grouped")
+        self.assertNotIn("parts", kernels)
+        self.assertIn("sections", kernels)
+
+    def test_a_recording_has_a_step_for_each_fusion(self):
+        with fxlens.record(self.file):
+            kernels = self.check("joint")
+        steps = json.loads(subprocess.check_output([PROGRAM, "steps", self.file, "--json"]))
+        ours = [step["pass"] for step in steps["steps"] if step["pass"].startswith("fxlens.")]
+        rules = ["split_product", "defer_row_scale", *["fuse_flex_gemm"] * len(kernels)]
+        self.assertEqual(ours, [f"fxlens.{rule}" for rule in rules])
+
+
+class WithoutGpuTest(Case):
+    def test_it_is_plain_inductor_and_says_so_once(self):
+        _fusion_pass.say_once.cache_clear()
+        with (
+            mock.patch.object(torch.cuda, "is_available", lambda: False),
+            mock.patch.object(_compile, "compile_fx") as compile_fx,
+            self.assertLogs("fxlens", "WARNING") as logs,
+        ):
+            for _ in range(2):
+                fxlens.backend("module", [], mode="reduce-overhead", options={"pad-outputs": True})
+        patches = {"triton.cudagraphs": True, "pad_outputs": True}
+        compile_fx.assert_called_with("module", [], config_patches=patches)
+        self.assertEqual(len(logs.output), 1)
+        self.assertIn("plain Inductor: PyTorch sees no NVIDIA GPU", logs.output[0])
