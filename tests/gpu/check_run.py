@@ -13,6 +13,7 @@ import torch.nn.functional as F
 import triton
 import triton.language as tl
 from torch._inductor import lowering
+from torch.utils.checkpoint import checkpoint
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "app/python"))
 from checking import checked
@@ -52,6 +53,15 @@ def attention_with_dropout(path):
     return found.complaints() + [
         each["omitted"] for each in found.all("check") if "omitted" in each
     ]
+
+
+def checkpoint_with_dropout(path):
+    with checked(path) as found:
+        step = torch.compile(
+            lambda x: checkpoint(lambda x: F.dropout(x @ x).sin(), x, use_reentrant=False)
+        )
+        step(randn(64, 64, grad=True)).sum().backward()
+    return found.complaints()
 
 
 def users_triton_kernel(path):
@@ -110,6 +120,7 @@ def main():
     cases = [
         times,
         attention_with_dropout,
+        checkpoint_with_dropout,
         users_triton_kernel,
         cuda_graphs,
         wrong_lowering,

@@ -84,6 +84,32 @@ class FaultsTest(CheckCase):
             compiled(function, dynamic=True)(torch.rand(5, 3))
         self.assert_wrong(found, "pass", "aten.cos")
 
+    def test_a_fault_that_shows_only_on_other_sizes(self):
+        def assumes_four_rows(graph):
+            node = graph.find_nodes(op="call_function", target=aten.div.Tensor)[0]
+            node.args = (node.args[0], 4)
+
+        patch = config.patch(joint_custom_pre_pass=assumes_four_rows)
+        with patch, self.checked() as found:
+            function = compiled(lambda x: x.t().sin() / x.shape[0], dynamic=True)
+            for rows in (4, 4, 6, 7):
+                function(torch.randn(rows, 3, requires_grad=True))
+        self.assertIn("In a later call", self.assert_wrong(found, "pass", "aten.div")["message"])
+        self.assertEqual((len(found.verdicts("differs")), found.all("note")), (1, []))
+
+    def test_a_backward_that_overwrites_its_tangent(self):
+        from torch._dynamo.backends.common import aot_autograd
+        from torch._dynamo.backends.debugging import boxed_nop
+
+        def overwrites(module, inputs):
+            return lambda *values: [*module(*values), values[-1].zero_()][:-1]
+
+        backend = aot_autograd(fw_compiler=boxed_nop, bw_compiler=overwrites)
+        with self.checked() as found:
+            y = torch.compile(torch.sin, backend=backend)(torch.randn(3, requires_grad=True))
+            y.backward(torch.ones(3))
+        self.assertIn("others still hold it", self.assert_wrong(found, "codegen")["message"])
+
     def test_a_pre_grad_pass_that_loses_a_gradient(self):
         def detaches(graph):
             node = graph.find_nodes(op="call_method", target="clone")[0]
@@ -104,11 +130,13 @@ class FaultsTest(CheckCase):
         self.addCleanup(decomposition.fast_random_decomps.cache_clear)
         decomposition.fast_random_decomps.cache_clear()
         with mock.patch.dict(decomposition.decompositions, wrong):
-            with self.checked() as found:
+            with config.patch(split_reductions=False), self.checked() as found:
                 compiled(function)(torch.randn(8, requires_grad=True))
             check = self.assert_wrong(found, "aot", "tanh_backward")
+            self.addCleanup(setattr, config, "split_reductions", config.split_reductions)
             self.assertNotIn("aten.exp", str(check["operators"]))
             self.assertGreater(check["graph"], 2)
+            self.assertIn("torch._inductor.config.split_reductions = False", check["reproducer"])
             with mock.patch.object(
                 torch, "compile", lambda f, compile=torch.compile: compile(f, backend=inductor)
             ):

@@ -58,6 +58,7 @@ class RightProgramsTest(CheckCase):
         programs = [
             (aliased, base[:2], base[1:]),
             (partly_filled, torch.randn(4)),
+            (torch.vmap(torch.func.grad(lambda x: x.sin().sum())), torch.randn(3, 4)),
             (loop, torch.randn(4)),
             (lambda x: (F.softplus(x), x.softmax(0), 1 / x), special),
             (
@@ -72,6 +73,27 @@ class RightProgramsTest(CheckCase):
                     compiled(function)(*inputs)
                 self.assertEqual(found.complaints(), [])
                 self.assertIn("aot", found.stages())
+
+    def test_an_optimizer_and_a_checkpoint_with_dropout(self):
+        weight = torch.randn(4, 4, requires_grad=True)
+        optimizer = torch.optim.SGD([weight], momentum=0.9, foreach=True)
+        with self.checked() as found:
+            step = torch.compile(
+                lambda: checkpoint(lambda w: F.dropout(w).sum(), weight, use_reentrant=False)
+            )
+            step().backward()
+            torch.compile(optimizer.step)()
+        self.assertEqual(found.complaints(), [])
+        self.assertEqual([each for each in found.all("check") if "omitted" in each], [])
+
+    def test_without_float64_only_gross_errors_are_claimed(self):
+        from fxlens._check._judge import _reference
+
+        full = mock.patch.object(_reference, "require_room", side_effect=MemoryError)
+        with full, self.checked() as found:
+            compiled(lambda x: F.gelu(x) - x)(torch.randn(99) + 4)
+        self.assertEqual(found.complaints(), [])
+        self.assertIn("only gross errors", found.all("check", stage="aot")[0]["omitted"])
 
     def test_weights_are_not_copied_and_values_are_only_summarised(self):
         weight, cache = torch.randn(300, 300), torch.zeros(300, 300)

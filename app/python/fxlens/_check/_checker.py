@@ -23,6 +23,9 @@ from ._stages._outside import OutsidePass
 #: The attribute of a followed `fx.Graph` that holds its Trail, even after its history has ended.
 _TRAIL = "_fxlens_trail"
 
+#: A graph with symbolic sizes is checked on so many different ones.
+_MOST_SIZES = 3
+
 #: Gets the real call's result, or None and what it raised.
 Finish = Callable[[Any, "Exception | None"], None]
 
@@ -59,7 +62,7 @@ class Checker:
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        with self.session.muted(), isolated():
+        with self.session.muted.with_current(), isolated():
             yield
 
     # What the session tells
@@ -105,22 +108,27 @@ class Checker:
         return trail if isinstance(trail, Trail) else None
 
     def around(self, checked: Checked, compiled: Any, boxed: bool = False) -> Callable[..., Any]:
-        """Calls `compiled`, and checks the first real call. A boxed call gets its arguments in a
-        list, and empties that."""
+        """Calls `compiled`, and checks the first real call, and the first few with other symbolic
+        sizes. A boxed call gets its arguments in a list, and empties that."""
         waiting: list[Checked] = [checked]
-        is_first = True
+        seen: set[tuple[int, ...]] = set()
         del checked
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            nonlocal is_first
-            if not waiting or kwargs or not self._is_due(is_first):
+            session = self.session
+            if not waiting or kwargs or not session.is_open or session.muted.has_current():
                 return compiled(*args, **kwargs)
             arguments = list(args[0] if boxed else args)
-            if not is_real_call(arguments):
+            sizes = tuple(each for each in arguments if type(each) is int)
+            is_new = sizes not in seen and len(seen) < _MOST_SIZES
+            # While tracing is checked, every call is, so that no other fault passes for Dynamo's.
+            if not (is_new or self.thread.traced is not None) or not is_real_call(arguments):
+                del arguments
                 return compiled(*args)
-            # Where tracing is checked, later calls are too, so that no other fault passes for one.
-            subject = waiting[0] if self.session.options.check_tracing else waiting.pop()
-            is_again, is_first = not is_first, False
+            is_again = bool(seen)
+            seen.add(sizes)
+            is_last = not sizes or len(seen) == _MOST_SIZES or not self.judges
+            subject = waiting.pop() if is_last and not session.options.check_tracing else waiting[0]
             finish = self._guarded(is_again, subject.prepare, arguments, Modes())
             del arguments
             if finish is None:
@@ -134,11 +142,6 @@ class Checker:
             return result
 
         return call
-
-    def _is_due(self, is_first: bool) -> bool:
-        if not self.session.is_open or self.session.is_muted():
-            return False
-        return is_first or self.thread.traced is not None
 
     @guarded
     def _guarded(self, is_again: bool, work: Callable[..., Any], *arguments: Any) -> Any:

@@ -69,6 +69,8 @@ class _Call:
     tape: Tape
     #: That of the graph that AOTAutograd traced.
     source: SourceCall | None
+    #: The tangents that others hold too.
+    shared: set[str]
 
 
 @dataclass
@@ -132,17 +134,14 @@ class CompiledGraph:
                     real[each.name] = attribute_of(self.run.module, path)
             overwritten = self.trail.lowered.overwritten if self.trail.lowered else ()
             names = {*program.writers(), *(last.placeholders[at].name for at in overwritten)}
-            written = [real[name] for name in names if name in real]
-            # What the graph above writes may be written just after this call.
-            outer = source.inputs if source else None
-            written += [
-                x for x in real.values() if outer and torch.is_tensor(x) and outer.was_copied(x)
-            ]
-            inputs = Inputs(real, written)
+            tangents = {each.name for each in program.placeholders if _descriptors.is_tangent(each)}
+            shared = {n for n in tangents if torch.is_tensor(real[n]) and real[n]._use_count() > 1}
+            written = [real[name] for name in names | tangents if name in real]
+            inputs = Inputs(real, written, outer=source.inputs if source else None)
             if self.role == "backward":  # it reuses what was saved for it as scratch space
                 scratch = names - set(program.writers())
                 real = {name: value for name, value in real.items() if name not in scratch}
-            call = _Call(real, inputs, inputs.checksums(), Tape(), source)
+            call = _Call(real, inputs, inputs.checksums(), Tape(), source, shared)
         except Exception as error:
             self._give_up(reason_for(error), source)
             return None
@@ -181,12 +180,15 @@ class CompiledGraph:
         steps.write_values()
         with report.attempt(self.trail.graph, "codegen"):
             saved_from = halves.results if halves and self._joint else None
-            Codegen(report, steps, self.trail.lowered, self.options).check(real, saved_from)
+            codegen = Codegen(report, steps, self.trail.lowered, self.options)
+            codegen.check(real, saved_from, call.shared)
         if self.run is None:
             return
         draws = steps.end.native.draws
         aot = AotSide((self._joint or self.trail).graph, self.trail.graph)
-        aot.matches_compiled_code = bool(draws and draws.matches_compiled_code)
+        aot.matches_compiled_code = bool(
+            draws and draws.matches_real_call(self.trail.lowered is not None)
+        )
         if self._joint is None:
             aot.traced, aot.real = steps.start, real
         else:
@@ -224,7 +226,9 @@ class CompiledGraph:
             with report.attempt(trail.graph, "partition"):
                 if self.run.halves is None:
                     raise Unchecked("The partitioner's result could not be read.")
-                check_partition(report, steps, self.run.halves, real.error is not None)
+                given = call.inputs.values.items()
+                generators = {k: v for k, v in given if isinstance(v, torch.Generator)}
+                check_partition(report, steps, self.run.halves, generators, real.error is not None)
             start = steps.start
             _ = start.native
             return start

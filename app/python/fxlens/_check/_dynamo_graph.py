@@ -151,6 +151,8 @@ class DynamoGraph:
         real = dict(zip(names, mapped(list(arguments), lambda leaf: leaf)))
         checksums = {}
         try:
+            if torch._dynamo.compiled_autograd.in_compiled_autograd_region:
+                raise Unchecked("Compiled autograd's graph runs hooks, and changes gradients.")
             written = [arguments[at] for at in self.written]
             call.inputs = Inputs(real, written, program.constants())
             checksums = call.inputs.checksums()

@@ -73,7 +73,7 @@ class CompiledFunction:
     @guarded
     def _is_due(self, arguments: Any) -> bool:
         session = self._checker.session
-        if self._calls == _MOST_CALLS or not session.is_open or session.is_muted():
+        if self._calls == _MOST_CALLS or not session.is_open or session.muted.has_current():
             return False
         leaves = _pytree.tree_leaves(arguments)
         if torch.compiler.is_compiling() or not is_real_call(leaves):

@@ -74,6 +74,7 @@ class Report:
         #: Whether a reproducer may hold the run's tensors.
         self.with_data = with_data
         self._noted: set[str] = set()
+        self._wrong: set[tuple[int, str, str]] = set()
         #: How many stages were found wrong so far.
         self.faults = 0
         #: While a call is checked for a second time, only a fault is news.
@@ -83,9 +84,13 @@ class Report:
         self, graph: int, stage: str, judgement: Judgement, blame: Blame | None = None, **more: Any
     ) -> None:
         self.faults += judgement.differs
-        if self.only_faults and not judgement.differs:
+        place = graph, stage, str(more.get("steps"))
+        if self.only_faults and (not judgement.differs or place in self._wrong):
             return
+        if judgement.differs:
+            self._wrong.add(place)
         message = f"{judgement.message} {blame.text}".strip() if blame else judgement.message
+        message = f"In a later call: {message}" if self.only_faults else message
         record = {"type": "check", "graph": graph, "stage": stage, "verdict": judgement.verdict}
         record.update(message=message, omitted=" ".join(dict.fromkeys(judgement.omitted)) or None)
         self._session.write({**record, **(blame.record() if blame else {}), **more})
@@ -99,7 +104,7 @@ class Report:
         self._session.write(record)
 
     def note(self, graph: int, reason: str, lost: str = "Part of the run is not checked.") -> None:
-        if reason not in self._noted:
+        if reason not in self._noted and not self.only_faults:
             self._noted.add(reason)
             self._session.note("check", f"{lost} {reason}", graph=graph)
 

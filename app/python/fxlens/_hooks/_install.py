@@ -164,7 +164,7 @@ def _wrapper(original: Callable[..., Any], hook: Hook, leading: list[str]) -> Ca
     @functools.wraps(original)
     def hooked(*args: Any, **kwargs: Any) -> Any:
         session = _session.active
-        if session is None or (session.muted_threads and session.is_muted()):
+        if session is None or (session.muted and session.muted.has_current()):
             return original(*args, **kwargs)
         while len(args) < reads:  # the hook takes these by position
             if len(args) >= len(leading) or leading[len(args)] not in kwargs:

@@ -13,21 +13,21 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from torch.fx import Graph, Node
 
 from .._format._encoding import Encoder
 from .._format._writer import Record, Writer
-from .._graphs._history import Body, History, Lineage, Numbering, Observer, body_of
+from .._graphs._history import Body, History, Lineage, Numbering, body_of
 from . import _code, _counters
 from ._errors import causes_of, error_record, steers_dynamo
-from ._kernels import Lowered
 from ._misses import Misses
 from ._options import RecordOptions
 from ._patterns import Rule
 from ._scopes import Scope, ThreadState, graph_of
 from ._stack import frames, running_tracers, takes_just_a_graph
+from ._watcher import MutedThreads, Watcher
 
 #: The session that the hooks report to. Without one they only call PyTorch's own code.
 active: Session | None = None
@@ -57,22 +57,12 @@ def guarded(function: Function) -> Function:
     return cast(Function, run)
 
 
-class Watcher(Protocol):
-    """The check of the run."""
-
-    def follows(self, history: History) -> Observer: ...
-    def lowers(self, history: History, lowered: Lowered) -> None: ...
-    def pass_begins(self, scope: Scope, given: Any) -> None: ...
-    def pass_ends(self, scope: Scope, has_failed: bool) -> None: ...
-
-
 class Session:
     def __init__(self, writer: Writer, options: RecordOptions | None = None) -> None:
         self.options = options or RecordOptions()
         self.writer, self.encoder, self.lineage = writer, Encoder(writer), Lineage()
         self.watcher: Watcher | None = None
-        #: The threads whose work the hooks pass over.
-        self.muted_threads: set[int] = set()
+        self.muted = MutedThreads()
         self._lock = threading.RLock()
         self._local = threading.local()
         self._histories: weakref.WeakSet[History] = weakref.WeakSet()
@@ -102,18 +92,6 @@ class Session:
     @property
     def is_open(self) -> bool:
         return self._process == os.getpid()
-
-    def is_muted(self) -> bool:
-        return threading.get_ident() in self.muted_threads
-
-    @contextlib.contextmanager
-    def muted(self) -> Iterator[None]:
-        added = {threading.get_ident()} - self.muted_threads
-        self.muted_threads |= added
-        try:
-            yield
-        finally:
-            self.muted_threads -= added
 
     def close(self) -> None:
         self._process = None

@@ -54,6 +54,8 @@ def as_tensor(value: Any) -> Tensor | None:
         value = torch.tensor(value, dtype=dtype, device="cpu")
     if not isinstance(value, Tensor) or value.is_nested or value.is_meta:
         return None
+    if torch._C._functorch.is_functorch_wrapped_tensor(value):
+        return None
     value = value.detach()
     value = value.dequantize() if value.is_quantized else value
     value = value if value.layout == torch.strided else value.to_dense()
@@ -72,6 +74,13 @@ def rounding_floor(dtype: torch.dtype) -> float:
     """What two right kernels may be apart even where PyTorch's own happens to be exact."""
     info = torch.finfo(dtype)
     return float({16: info.eps / 2, 32: 2e-6}.get(info.bits, 2e-11))
+
+
+def gross_limit(tensor: Tensor) -> Distance:
+    """For when nothing is known of how rounding moves the result."""
+    if is_discrete(tensor):
+        return Distance(math.inf, flips=tensor.numel() // 20)
+    return Distance(0.2 if tensor.element_size() == 2 else 0.01, math.inf, math.inf)
 
 
 def same_values(left: Tensor, right: Tensor) -> bool:

@@ -10,13 +10,22 @@ import torch
 from torch import Tensor
 
 from .._run._eager import Call, Trace, trace
-from .._run._inputs import Inputs
+from .._run._inputs import Inputs, is_plain
 from .._run._interpreter import Label, Observer, Outcome, interpret
 from .._run._isolation import Modes
+from .._run._memory import require_room
 from .._run._precision import Noise, Precision
-from .._run._program import Program
+from .._run._program import Program, tensors_in
 from .._run._random import Draws, Tape
-from ._distance import Distance, as_tensor, distance, is_discrete, rounding_floor, same_values
+from ._distance import (
+    Distance,
+    as_tensor,
+    distance,
+    gross_limit,
+    is_discrete,
+    rounding_floor,
+    same_values,
+)
 from ._summaries import Samples
 
 #: How hard each further run is shaken, and how many times its error is then allowed. Strong
@@ -102,7 +111,12 @@ class Reference:
         if self.is_stale:
             return Outcome()
         samples = Samples() if self._observer is not None else None
-        outcome = self.run_operators(samples, Precision())
+        try:
+            made = [each for each in tensors_in(self.native.values) if not self.inputs.shares(each)]
+            require_room(filter(is_plain, made), 4)
+            outcome = self.run_operators(samples, Precision())
+        except (torch.OutOfMemoryError, MemoryError):
+            return Outcome()
         if samples is not None:
             self.wide_samples = samples.renumbered(self.trace.values) if self.trace else samples
         for label, value in outcome.values.items():
@@ -141,13 +155,15 @@ class Reference:
     def limit(self, label: Label) -> Distance:
         """How far from float64 a right result may be, by what is known so far."""
         native, wide = self.tensors(label)
+        if wide is None:
+            return gross_limit(native)
         floor = 0.0 if is_discrete(native) else rounding_floor(native.dtype)
         own = distance(native, native, wide).scaled(4, floor)
         return own.or_more(self._limits.get(label, own))
 
     def shake_once_more(self) -> bool:
         """Learns more of what rounding can do. False if enough is known."""
-        if self._shakes == len(_SHAKES) or self.is_stale:
+        if self._shakes == len(_SHAKES) or self.is_stale or not self.wide.values:
             return False
         amplitude, factor = _SHAKES[self._shakes]
         self._shakes += 1

@@ -155,6 +155,9 @@ class _Comparison:
         reference, discrete = self._reference, is_discrete(native)
         wide = reference.tensors(label)[1]
         found = distance(candidate, native, wide)
+        if wide is None:
+            text = "The graph could not run in float64, so only gross errors would show."
+            self.judgement.omitted.append(text)
         if found.is_within(reference.limit(label), discrete):
             return found
         if self._is_random(label):
@@ -206,6 +209,7 @@ class _Comparison:
                 judgement.raise_to("not_checked", text)
             else:
                 judgement.omitted.append(text)
+                judgement.message = judgement.message.replace("The results", "The other results")
         if judgement.moved:
             text = f"Only the rounding moves: the relative error is at most {self._largest:.1e}."
             judgement.raise_to("rounding", text)

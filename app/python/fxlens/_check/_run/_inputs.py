@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._memory import require_room
 from ._operators import Unchecked
 from ._program import mapped, tensors_in
 
@@ -68,10 +69,15 @@ def refuse_unless_copyable(name: str, value: Any) -> None:
 
 class Inputs:
     """`written` are the tensors that the real call will write. Those and the small ones are
-    copied; the others, which are mostly weights, are read where they are."""
+    copied; the others, which are mostly weights, are read where they are. The inputs of an `outer`
+    call, which has written nothing yet, share the copies."""
 
     def __init__(
-        self, values: dict[str, Any], written: Iterable[Any] = (), constants: Iterable[Tensor] = ()
+        self,
+        values: dict[str, Any],
+        written: Iterable[Any] = (),
+        constants: Iterable[Tensor] = (),
+        outer: Inputs | None = None,
     ) -> None:
         for name, value in values.items():
             mapped(value, lambda leaf, name=name: refuse_unless_copyable(name, leaf))  # type: ignore[misc]
@@ -83,16 +89,18 @@ class Inputs:
             if isinstance(value, Tensor) and value.requires_grad
         }
         #: The storages of which each run gets a copy.
-        self.private: set[int] = set()
+        self.private: set[int] = outer.private if outer else set()
         #: By the original, which is held too, so that its key stays its own.
-        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._copies: dict[int, tuple[Any, Any]] = outer._copies if outer else {}
         self._keys = set(map(storage_key, tensors_in(self.values)))
         everyone = filter(is_plain, tensors_in([self.values, list(constants)]))
         self.keep(each for each in everyone if each.untyped_storage().nbytes() <= _SMALL_BYTES)
         self.keep(tensors_in(list(written)))
 
     def keep(self, tensors: Iterable[Tensor]) -> None:
-        for tensor in filter(is_plain, tensors):
+        wanted = [each for each in tensors if is_plain(each) and not self.was_copied(each)]
+        require_room(wanted, 1.5)
+        for tensor in wanted:
             key, storage = storage_key(tensor), tensor.untyped_storage()
             if key not in self._copies:
                 self._copies[key] = storage, storage.clone()

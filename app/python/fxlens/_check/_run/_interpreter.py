@@ -16,7 +16,7 @@ from ._inputs import Inputs, Restart, Workspace, storage_key
 from ._operators import Traits, Unchecked
 from ._precision import Precision, dtypes_of
 from ._program import Instruction, Program, Ref, leaves, mapped, tensors_in
-from ._random import FROM_SEED, Draws
+from ._random import FROM_SEED, REPEATABLE_DRAWS, Draws
 
 #: ("result", position), ("input", name) for its value afterwards, or ("gradient", name).
 Label = tuple[str, Any]
@@ -139,8 +139,8 @@ def call_operator(
 ) -> Any:
     """`fill` is for memory that an operator leaves as it finds it."""
     if traits is None:
-        if "rng_state" in (_operators.higher_order_name(target) or ""):
-            draws.before_library_draw(str(target), [])
+        if _operators.higher_order_name(target) in REPEATABLE_DRAWS:
+            return draws.repeatable(target, args, kwargs)
         return target(*args, **kwargs)
     if traits.name in FROM_SEED or _operators.draws(traits, args, kwargs):
         numbers = draws.inductors(target, traits, args, kwargs)
@@ -157,6 +157,12 @@ def call_operator(
     if traits.is_builtin and traits.name.removesuffix("_strided") in _UNFILLED:
         result.new_empty(0).set_(result.untyped_storage()).fill_(fill)
     return result
+
+
+def _or_written(result: Any, traits: Traits | None, args: Any) -> Any:
+    """Inductor makes a foreach operator work in place, and goes on reading its result."""
+    is_foreach = traits is not None and traits.name.startswith("_foreach_")
+    return args[0] if result is None and is_foreach else result
 
 
 class _Interpreter(Walker):
@@ -184,7 +190,7 @@ class _Interpreter(Walker):
         written = self._written(target, traits, args, kwargs)
         call = functools.partial(call_operator, target, traits, self._draws, self._fill)
         if self._precision is None:
-            return call(args, kwargs)
+            return _or_written(call(args, kwargs), traits, args)
 
         def native() -> tuple[Any, Any]:
             operands = mapped(
@@ -195,7 +201,8 @@ class _Interpreter(Walker):
         draws = traits is not None and (
             traits.name in FROM_SEED or _operators.draws(traits, args, kwargs)
         )
-        return self._precision.call(each, traits, call, (args, kwargs), written, native, draws)
+        result = self._precision.call(each, traits, call, (args, kwargs), written, native, draws)
+        return _or_written(result, traits, args)
 
     def _written(self, target: Any, traits: Traits | None, args: Any, kwargs: Any) -> list[Tensor]:
         if traits is None:

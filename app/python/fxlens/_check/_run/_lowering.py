@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -17,9 +18,10 @@ def changed_options(config: Any) -> dict[str, Any]:
     for name, entry in config._config.items():
         if name.startswith("_") or getattr(entry, "alias", None) or "cache" in name:
             continue
-        unset = type(entry.user_override) is object
-        if not unset and entry.user_override != entry.default and _is_literal(entry.user_override):
-            changed[name] = copy.deepcopy(entry.user_override)
+        value = entry.user_override
+        value = value.get(None) if isinstance(value, contextvars.ContextVar) else value
+        if value is not None and _is_literal(value) and value != entry.default:
+            changed[name] = copy.deepcopy(value)
     return changed
 
 

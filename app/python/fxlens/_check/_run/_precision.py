@@ -31,10 +31,24 @@ def is_narrow(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dtype in _WIDER and is_plain(value)
 
 
+def _in_same_layout(tensor: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+    """Applies an elementwise function. Padding and broadcasts stay, as kernels may need them."""
+    if tensor.is_contiguous() or not tensor.numel():
+        return function(tensor)
+    span = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
+    if span > max(16 * tensor.numel(), 1 << 16):
+        return function(tensor)
+    return function(tensor.as_strided([span], [1])).as_strided(tensor.shape, tensor.stride())
+
+
+def _as(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return _in_same_layout(tensor, lambda each: each.to(dtype))
+
+
 def widened(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         return _WIDER.get(value, value)
-    return value.to(_WIDER[value.dtype]) if is_narrow(value) else value
+    return _as(value, _WIDER[value.dtype]) if is_narrow(value) else value
 
 
 def _is_wide(value: Any) -> bool:
@@ -76,13 +90,17 @@ class Noise:
 
     def rounded(self, value: Tensor, dtype: torch.dtype) -> Tensor:
         """Leaves exact results alone. The others come out exact, so that a copy stays a copy."""
-        exact = torch.float32 if dtype == torch.float64 else dtype
-        shaken = self.shaken(value, _unit(dtype), value.to(exact).to(value.dtype) != value)
-        return shaken.to(dtype).to(value.dtype)
+        exact = {wide: narrow for narrow, wide in _WIDER.items()}.get(dtype, dtype)
+
+        def rounded(x: Tensor) -> Tensor:
+            shaken = self.shaken(x, _unit(dtype), x.to(exact).to(x.dtype) != x)
+            return shaken.to(dtype).to(x.dtype)
+
+        return _in_same_layout(value, rounded)
 
     def operand(self, value: Tensor, unit: float) -> Tensor:
-        whole = value.real.round() if value.is_complex() else value.round()
-        return self.shaken(value, unit, whole != value)
+        """Leaves whole numbers alone."""
+        return _in_same_layout(value, lambda x: self.shaken(x, unit, x.real.round() != x))
 
 
 def _unit(dtype: torch.dtype) -> float:
@@ -191,13 +209,13 @@ class Precision:
             if noise is None or not is_narrow(tensor):
                 return tensor
             unit = max(_unit(tensor.dtype), torch.finfo(tensor.dtype).eps * 0.7)
-            return noise.operand(widened(tensor), unit).to(tensor.dtype)
+            return _as(noise.operand(widened(tensor), unit), tensor.dtype)
 
         def narrowed(leaf: Any) -> Any:
             dtype = next(dtypes, None)
             if not isinstance(leaf, Tensor):
                 return leaf
-            narrow = leaf.to(dtype) if _is_wide(leaf) and dtype in _WIDER else leaf
+            narrow = _as(leaf, dtype) if _is_wide(leaf) and dtype in _WIDER else leaf
             if not any(leaf is each for each in written):
                 return shaken(narrow)
             originals[id(narrow)] = narrow, leaf

@@ -17,12 +17,15 @@ from torch.fx import Graph, GraphModule
 
 from ._isolation import RandomState
 from ._lowering import compile_alone
-from ._operators import Traits
+from ._operators import Traits, traits_of
+from ._program import tensors_in
 
 _aten = torch.ops.aten
 _SEEDED = (_aten.rand.default, _aten.randn.default, _aten.randint.low)
 _SEEDS = ("inductor_seed", "inductor_seeds")
 FROM_SEED = ("inductor_random", "inductor_randint")
+#: How a checkpoint's forward draws, so that its backward can draw the same.
+REPEATABLE_DRAWS = ("run_and_save_rng_state", "graphsafe_run_with_rng_state")
 
 _kernels: dict[tuple[Any, ...], tuple[int, Callable[[list[Any]], Any]]] = {}
 
@@ -52,6 +55,8 @@ class Tape:
     seeds: list[Tensor] = field(default_factory=list)
     #: Before each of the library's draws.
     states: list[RandomState] = field(default_factory=list)
+    #: Before a checkpoint's seeds.
+    seeding: RandomState | None = None
     is_filled: bool = False
     #: Whether the seeds were drawn in several places, so that their order says nothing.
     is_scattered: bool = False
@@ -91,9 +96,11 @@ class Draws:
         scattered = self._tape.is_scattered
         return self.library == other.library and self.seeded <= other.seeded and not scattered
 
-    @property
-    def matches_compiled_code(self) -> bool:
-        """The scheduler may reorder the library's draws, and Triton's depend on the tiling."""
+    def matches_real_call(self, is_lowered: bool) -> bool:
+        """Only Inductor's kernels use the seeds. Its scheduler may reorder the library's draws,
+        and Triton's numbers depend on the tiling."""
+        if not is_lowered:
+            return not self.seeded and not self.devices
         return not self.library and not self._tape.is_scattered and self.devices <= {"cpu"}
 
     def _seeds(self, count: int, device: Any) -> Tensor:
@@ -125,6 +132,26 @@ class Draws:
         kind = tuple(args[:2]) if traits.name == "randint" else (traits.name,)
         numbers = self._from_seed(kind, args[-1], seed)
         return numbers.to(kwargs.get("dtype") or numbers.dtype)
+
+    def repeatable(self, wrapper: Any, args: Any, kwargs: Any) -> Any:
+        """The operator is the first argument."""
+        tape, traits = self._tape, traits_of(args[0])
+        if traits is None or traits.name not in _SEEDS:
+            # One with a generator of its own does not draw as the joint graph does.
+            name = traits.name if traits and "rng_state" not in kwargs else str(wrapper)
+            self.before_library_draw(name, tensors_in(args[1:]))
+            return wrapper(*args, **kwargs)
+        if self._fills:
+            tape.seeding = RandomState()
+        elif tape.seeding is not None:
+            tape.seeding.restore()
+        result = wrapper(*args, **kwargs)
+        seeds = tensors_in(result)[-1].reshape(-1)
+        self.seeded += len(seeds)
+        if self._fills:
+            tape.is_scattered = bool(tape.seeds)
+            tape.seeds += seeds.unbind()
+        return result
 
     def before_library_draw(self, name: str, operands: list[Tensor]) -> None:
         states = self._tape.states

@@ -24,6 +24,7 @@ from .._run._interpreter import Label, Outcome
 from .._run._lowering import compile_alone
 from .._run._program import Instruction, Program, Ref, leaves, mapped, new_id
 from .._run._random import Tape
+from ._descriptors import is_tangent
 from ._passes import Steps, namer
 from ._probes import Probed, buffers_at_probe
 
@@ -59,8 +60,9 @@ class Codegen:
     #: Inductor's settings when it compiled the graph.
     options: dict[str, Any]
 
-    def check(self, real: Outcome, saved_from: int | None) -> Judgement:
-        """The results from `saved_from` on are saved for the backward."""
+    def check(self, real: Outcome, saved_from: int | None, held_elsewhere: set[str]) -> Judgement:
+        """The results from `saved_from` on are saved for the backward. `held_elsewhere` names
+        the tangents that the backward does not have to itself."""
         final, graph = self.steps.end, self.steps.trail.graph
         require_results(final, "The graph that was lowered")
         program, draws = final.graph, final.native.draws
@@ -71,13 +73,21 @@ class Codegen:
             text = f"The graph runs, but its compiled code raises {first_line(real.error)}."
             judgement = Judgement("differs", text)
         else:
+            left_out = set() if saved_from is None else _unset_results(program, saved_from)
+            tangents = {("input", each.name) for each in program.placeholders if is_tangent(each)}
             judgement = judge(
                 final,
                 real,
-                aligned=draws.matches_compiled_code or self.lowered is None,
+                aligned=draws.matches_real_call(self.lowered is not None),
                 name=namer(program),
-                left_out=() if saved_from is None else _unset_results(program, saved_from),
+                left_out=left_out | tangents,
             )
+            for label in judge(final, real, left_out=set(real.values) - tangents).wrong:
+                # That does harm where the program, or another node of autograd's, reads it again.
+                text = f"The code overwrites `{label[1]}`, the gradient that it is given"
+                if label[1] in held_elsewhere:
+                    judgement.raise_to("differs", f"{text}, while others still hold it.")
+                judgement.raise_to("caveat", f"{text}.")
         blame = None
         if judgement.differs:
             blame = self.report.searched(graph, functools.partial(self._blame, judgement))
@@ -129,7 +139,7 @@ class Codegen:
             holding = (n for n, each in enumerate(kernels) if blame.nodes[-1].id in each.nodes)
             blame.kernel = max(holding, default=None)
         where = "" if blame.kernel is None else f" in `{kernels[blame.kernel].name}`"
-        blame.text = f"It goes wrong{where}, at {spelt(blame.nodes)}." if blame.nodes else ""
+        blame.text = f"It goes wrong{where} at {spelt(blame.nodes)}." if blame.nodes else ""
 
     def _last_makers(self, wrong: list[Label]) -> set[int]:
         """The nodes of the kernels that wrote these results."""

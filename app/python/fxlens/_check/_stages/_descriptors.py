@@ -66,10 +66,18 @@ def made_tangent(each: Instruction, output: Any) -> Any:
     if not isinstance(fake, torch.Tensor):
         return hint_of(fake)
     shape, strides = (list(map(hint_of, sizes)) for sizes in (fake.shape, fake.stride()))
-    if None in shape:
-        if not isinstance(output, torch.Tensor):
-            raise Unchecked(f"The size of `{each.name}` depends on data.")
+    if (
+        isinstance(output, torch.Tensor)
+        and list(output.shape) != shape
+        and output.dim() == fake.dim()
+    ):
+        # The sizes are symbolic. The dimensions keep their order in memory.
+        order = sorted(range(fake.dim()), key=lambda dim: -(strides[dim] or 0))
+        order = order if None not in strides else list(range(fake.dim()))
         shape = list(output.shape)
+        strides = list(torch.empty_permuted(shape, order, device="meta").stride())
+    if None in shape:
+        raise Unchecked(f"The size of `{each.name}` depends on data.")
     values = tangent_for(tangent_label(each) or ("", each.name), shape, fake.dtype, fake.device)
     if None in strides or 0 in strides:
         return values

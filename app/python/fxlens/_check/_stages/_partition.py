@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 from .._judge._fingerprints import Expected, Fingerprints, makers_of
 from .._judge._reference import Reference
@@ -11,7 +12,7 @@ from .._judge._verdict import Judgement, failure_of, judge, require_results
 from .._report import Blame, Report
 from .._reproduce import _scripts
 from .._run._operators import Unchecked
-from .._run._program import Program, Ref
+from .._run._program import Instruction, Program, Ref, new_id
 from ._descriptors import kind_of, of_results
 from ._passes import Steps, namer
 
@@ -23,9 +24,15 @@ class Halves:
     #: How many of the forward graph's results are the joint graph's. The others are saved.
     results: int
 
-    def joined(self, joint: Program) -> Program:
-        """With the joint graph's inputs and results."""
+    def joined(self, joint: Program, generators: dict[str, Any]) -> Program:
+        """With the joint graph's inputs and results. The `generators` become constants."""
         given = {each.name: each.id for each in joint.placeholders}
+        body = [
+            Instruction(new_id(), name.replace("fwd", half), "constant", generator)
+            for name, generator in generators.items()
+            for half in ("fwd", "bwd")
+        ]
+        given.update((each.name, each.id) for each in body)
         results = self.forward.results
         saved = {
             self.forward.by_id[ref.id].name: ref.id
@@ -38,20 +45,22 @@ class Halves:
         ids: dict[int, int] = {}
         for half, known in ((self.forward, given), (self.backward, given | saved)):
             for each in half.placeholders:
-                source = known.get(each.name, None) if each.name in known else next(spare, None)
+                source = known[each.name] if each.name in known else next(spare, None)
                 if source is None or (half is self.forward and each.name not in known):
                     raise Unchecked(f"The partitioner added the input `{each.name}`.")
                 ids[each.id] = ids.get(source, source)
         halves = (*self.forward.instructions, *self.backward.instructions)
-        body = [each for each in halves if each.op not in ("placeholder", "output")]
+        body += [each for each in halves if each.op not in ("placeholder", "output")]
         whole = Program.returning((), (*results[: self.results], *self.backward.results), body)
         return Program([*joint.placeholders, *(each.rewired(ids) for each in whole.instructions)])
 
 
-def check_partition(report: Report, steps: Steps, halves: Halves, real_call_raised: bool) -> None:
+def check_partition(
+    report: Report, steps: Steps, halves: Halves, generators: dict[str, Any], real_call_raised: bool
+) -> None:
     joint, graph = steps.end, steps.trail.graph
     require_results(joint, "The joint graph")
-    split = Reference(halves.joined(joint.graph), joint.inputs, joint.tape)
+    split = Reference(halves.joined(joint.graph, generators), joint.inputs, joint.tape)
     if split.native.error is not None:
         text = f"The two halves stop {failure_of(split.native)}."
         if not real_call_raised:
