@@ -6,6 +6,7 @@
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
 #include "core/document/AnyFile.h"
+#include "core/document/inspect/Kernels.h"
 #include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 #include "core/recording/Replay.h"
@@ -31,12 +32,11 @@ Json jsonOf(std::size_t number, const RunFindings& run, const RecordedKernel& ke
             {"device", isTimed ? Json(run.timedOn) : Json()}};
 }
 
-void print(std::size_t number, const RecordedGraph& recorded, const Graph& graph, bool withSource) {
-    const RunFindings& run = recorded.run;
-    double total = 0;
-    for (const RecordedKernel& kernel : run.kernels) total += kernel.microseconds.value_or(0);
+void print(std::size_t number, const std::string& name, const RunFindings& run, const Graph& graph,
+           bool withSource) {
+    const double total = totalMicroseconds(run);
     std::cout << fmt::format(
-        "graph {}, {}: {}{}\n", number, recorded.name, counted(run.kernels.size(), "kernel"),
+        "graph {}, {}: {}{}\n", number, name, counted(run.kernels.size(), "kernel"),
         run.timedOn.empty() ? "" : fmt::format(", {:.1f} us in all on {}", total, run.timedOn));
     for (const RecordedKernel& kernel : run.kernels) {
         const std::string time =
@@ -50,25 +50,29 @@ void print(std::size_t number, const RecordedGraph& recorded, const Graph& graph
 }
 
 void listKernels(const Options& options) {
-    const GraphFile file = openAnyFile(options.path);
-    requireRecording(file);
+    GraphFile file = openAnyFile(options.path);
+    if (isRecording(file)) requireRecording(file);
     Json kernels = Json::array();
     bool hasAny = false;
     for (std::size_t number = 0; number < file.graphs.size(); ++number) {
-        const auto& recorded = file.graphs[number].recorded;
-        if (!recorded || recorded->run.kernels.empty()) continue;
+        GraphEntry& entry = file.graphs[number];
+        const auto& recorded = entry.recorded;
+        if (recorded ? recorded->run.kernels.empty() : !entry.kernels) continue;
         hasAny = true;
-        const Graph graph = graphAt(recorded->history, static_cast<StepId>(recorded->steps));
+        const Graph graph = recorded
+                                ? graphAt(recorded->history, static_cast<StepId>(recorded->steps))
+                                : entry.take();
+        const RunFindings run = recorded ? recorded->run : findingsOf(*entry.kernels, graph);
         if (!options.json)
-            print(number, *recorded, graph, options.source);
+            print(number, entry.name, run, graph, options.source);
         else
-            for (const RecordedKernel& kernel : recorded->run.kernels)
-                kernels.push_back(jsonOf(number, recorded->run, kernel, graph));
+            for (const RecordedKernel& kernel : run.kernels)
+                kernels.push_back(jsonOf(number, run, kernel, graph));
     }
     if (options.json)
         std::cout << jsonLine({{"kernels", std::move(kernels)}}) << '\n';
     else if (!hasAny)
-        std::cout << "The recording holds no kernels of Inductor's.\n";
+        std::cout << "The file holds no kernels of Inductor's.\n";
 }
 
 }  // namespace
@@ -76,7 +80,8 @@ void listKernels(const Options& options) {
 Subcommand kernelsCommand() {
     return {"kernels",
             "List the kernels that Inductor generated or called, with their nodes and times",
-            {{"RECORDING", "A recording or a workspace", &Options::path, true},
+            {{"PATH", "A recording, a TORCH_TRACE log, a debug folder or an output_code.py",
+              &Options::path, true},
              jsonFlag(),
              {"--source", "Print each generated kernel's source too", &Options::source}},
             listKernels,

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/document/Workspace.h"
+#include "core/document/inspect/Kernels.h"
 #include "core/recording/Recording.h"
 
 namespace fxlens {
@@ -21,8 +22,12 @@ bool isWorkedOn(const OpenGraph& graph) {
 }  // namespace
 
 std::shared_ptr<OpenGraph> openEntry(GraphEntry& entry, const Progress& progress) {
-    return entry.recorded ? restoredGraph(entry.recorded)
-                          : std::make_shared<OpenGraph>(Stepper(entry.take(progress)));
+    if (entry.recorded) return restoredGraph(entry.recorded);
+    auto open = std::make_shared<OpenGraph>(Stepper(entry.take(progress)));
+    if (entry.kernels)
+        open->run =
+            std::make_shared<RunFindings>(findingsOf(*entry.kernels, open->stepper().graph()));
+    return open;
 }
 
 OpenFile::OpenFile(GraphFile file)

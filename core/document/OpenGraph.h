@@ -7,6 +7,7 @@
 namespace fxlens {
 
 class VerdictCache;
+struct RunFindings;
 
 /// What tools keep in a workspace: JSON text, under a name of the tool's choice.
 using ToolState = std::map<std::string, std::string>;
@@ -40,6 +41,8 @@ struct OpenGraph {
     /// Shared with a run in progress, which may outlive the graph.
     std::map<NodeId, std::shared_ptr<ProfileState>> profiles;
     std::shared_ptr<VerdictCache> verdicts;  ///< See `verdictsOf`.
+    /// What is known of its real run. Null unless it is recorded, or its file has generated code.
+    std::shared_ptr<const RunFindings> run;
     ToolState toolState;
 
 private:

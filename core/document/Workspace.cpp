@@ -8,6 +8,7 @@
 #include "core/base/Files.h"
 #include "core/base/Json.h"
 #include "core/document/AnyFile.h"
+#include "core/document/inspect/Kernels.h"
 #include "core/recording/RecordWriter.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/passes/Passes.h"
@@ -150,6 +151,23 @@ bool isAsRead(const OpenGraph& graph) {
     return recorded && graph.history().size() == recorded->history.size() && graph.profiles.empty();
 }
 
+std::string kernelRecords(const RunFindings& run) {
+    std::string text;
+    for (std::size_t at = 0; at < run.kernels.size(); ++at) {
+        const RecordedKernel& kernel = run.kernels[at];
+        Json nodes = Json::array();
+        for (const NodeId id : kernel.nodes) nodes.push_back(indexOf(id));
+        text += jsonLine({{"type", "kernel"},
+                          {"graph", 0},
+                          {"id", at},
+                          {"name", kernel.name.text()},
+                          {"nodes", std::move(nodes)},
+                          {"source", kernel.source.empty() ? Json() : Json(kernel.source.text())}});
+        text += '\n';
+    }
+    return text;
+}
+
 bool holdsWorkspace(const OpenFile& file) {
     const auto& first = file.entries.front().recorded;
     return first && first->workspace && first->section->file == file.path;
@@ -167,10 +185,12 @@ struct WorkspaceCopy::Part {
     /// Its section has the graph and its earlier steps. Without one, `graph` gives the start.
     std::shared_ptr<const RecordedGraph> recorded;
     std::function<Graph(const Progress&)> graph;
+    std::shared_ptr<const KernelCalls> kernels;
     std::vector<NewStep> steps;
     Json state;
 
-    Part(const GraphEntry& entry, const OpenGraph* open) : graph(entry.unpack) {
+    Part(const GraphEntry& entry, const OpenGraph* open)
+        : graph(entry.unpack), kernels(entry.kernels) {
         if (open) recorded = open->stepper().recorded();
         state = {{"type", "state"},      {"graph", id()},      {"name", entry.name},
                  {"group", entry.group}, {"file", entry.file}, {"caveat", entry.caveat}};
@@ -237,7 +257,9 @@ std::string WorkspaceCopy::text(const Progress& progress) const {
         const Part& part = *parts_[at];
         if (!part.recorded) {
             if (at > 0) text += header;
-            text += records::graphRecords(part.graph({progress.stop}), part.state.at("name"));
+            const Graph graph = part.graph({progress.stop});
+            text += records::graphRecords(graph, part.state.at("name"));
+            if (part.kernels) text += kernelRecords(findingsOf(*part.kernels, graph));
             part.appendStepsAndState(text);
             continue;
         }
@@ -278,6 +300,7 @@ std::shared_ptr<OpenGraph> restoredGraph(const std::shared_ptr<const RecordedGra
         tryTo([&] { restoreBreakpoint(breakpoint, stepper); });
     auto graph = std::make_shared<OpenGraph>(std::move(stepper));
     graph->toolState = toolsIn(state);
+    graph->run = {recorded, &recorded->run};
     for (const Json& profile : state.value("profiles", Json::array()))
         tryTo([&] { restoreProfile(profile, *graph); });
     return graph;

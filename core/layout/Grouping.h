@@ -4,6 +4,8 @@
 
 namespace fxlens {
 
+struct KernelGroups;
+
 /// The groups of a subgraph: by phase, then by module stack, else by the names of parameters, else
 /// by repeated structure, else by program order. It outlasts steps, so that the picture does.
 class Grouping {
@@ -25,6 +27,9 @@ public:
     };
 
     Grouping(const Graph& graph, SubgraphId subgraph);
+    /// By kernel instead. A node of several kernels goes to the first. `program` is put in the
+    /// order in which they run, so that no edge leads back to an earlier group.
+    Grouping(const Graph& graph, const KernelGroups& groups, std::vector<NodeId>& program);
 
     const std::vector<Group>& groups() const { return groups_; }
     /// How many nodes the subgraph had when it was grouped.

@@ -1,5 +1,7 @@
 #include "core/layout/LayoutEngine.h"
 
+#include <optional>
+
 #include "core/base/Strings.h"
 #include "core/layout/Arrangement.h"
 #include "core/ops/meta/Queries.h"
@@ -8,9 +10,12 @@ namespace fxlens {
 
 Drawing LayoutEngine::layOut(const Graph& graph, const Metadata& metadata, const View& view,
                              const LastStep& last, const Progress& progress, bool hurry) {
-    const std::vector<NodeId> program = programWithGhosts(graph, view.subgraph, last.change);
-    Grouping& grouping = groupings_.try_emplace(view.subgraph, graph, view.subgraph).first->second;
-    if (!grouping.adopt(graph, program)) {
+    std::vector<NodeId> program = programWithGhosts(graph, view.subgraph, last.change);
+    std::optional<Grouping> byKernel;
+    Grouping& grouping =
+        view.kernels ? byKernel.emplace(graph, *view.kernels, program)
+                     : groupings_.try_emplace(view.subgraph, graph, view.subgraph).first->second;
+    if (!byKernel && !grouping.adopt(graph, program)) {
         grouping = Grouping(graph, view.subgraph);
         grouping.adopt(graph, program);
     }

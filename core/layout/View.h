@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 namespace fxlens {
 
 class Graph;
+struct KernelGroups;
 
 /// Which groups are unfolded.
 struct Folding {
@@ -53,6 +55,8 @@ struct View {
     std::vector<NodeId> kept;
     /// The groups around these are unfolded, whatever `folding` says.
     std::vector<NodeId> revealed;
+    /// If set, these are the groups, in place of modules.
+    std::shared_ptr<const KernelGroups> kernels;
 };
 
 }  // namespace fxlens

@@ -76,6 +76,10 @@ GraphFile Collector::gather(std::string path, const std::function<void(InputFile
     catalog_.file().path = std::move(path);
     try {
         walk(top);
+        if (found() == 0)
+            outputCode_.addCallGraphs(catalog_);
+        else
+            outputCode_.attachTo(catalog_.file());
         if (found() == 0 && unmarked_) catalog_.addExcerpt(top, std::move(*unmarked_));
         if (catalog_.file().graphs.empty()) throw whyNoGraph();
     } catch (const Catalog::Enough&) {  // NOLINT(bugprone-empty-catch): no failure
@@ -109,7 +113,7 @@ void Collector::readFolder(const InputFile& folder) {
         readPath(member);
         bytesRead_ = after;
     }
-    if (found() == 0)
+    if (found() == 0 && outputCode_.isEmpty())
         throw InputError(1, "no FX graph in the folder's " + counted(files.size(), "file"));
 }
 
@@ -185,10 +189,12 @@ void Collector::readText(const InputFile& input, ByteStream text) {
     LogScanner scanner({[&](Excerpt excerpt) { readExcerpt(input, std::move(excerpt)); },
                         [&](const LogPlace& place) { catalog_.addCacheHit(input, place); }});
     CleanLines lines(std::move(text));
+    outputCode_.startFile();
     try {
         while (const auto line = lines.next()) {
             sawText_ = sawText_ || !trimmed(*line).empty();
             scanner.add(*line, lines.number());
+            outputCode_.add(input, *line, lines.number());
         }
     } catch (const InputError&) {
         scanner.finish();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/readers/files/Catalog.h"
+#include "core/readers/files/OutputCodeScanner.h"
 #include "core/readers/stream/ByteStream.h"
 
 namespace fxlens {
@@ -48,6 +49,7 @@ private:
     ExtraFormats formats_;
     Progress progress_;
     Catalog catalog_;
+    OutputCodeScanner outputCode_;
     std::size_t bytesRead_ = 0, bytesInAll_ = 0, bytesUnpacked_ = 0;
     std::size_t bytesOfZips_ = 0;  ///< Packed bytes that libarchive has read by itself.
     /// A `def forward` with no mark of FX is mostly the user's model, quoted beside its graph.

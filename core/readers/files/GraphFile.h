@@ -6,6 +6,7 @@
 
 namespace fxlens {
 
+struct KernelCalls;
 struct RecordedGraph;
 
 /// The way to a graph, outermost first: folders, the file, the rank and the compilation.
@@ -24,6 +25,7 @@ struct GraphEntry {
     std::shared_ptr<Graph> ready;
     std::function<Graph(const Progress&)> unpack;
     std::shared_ptr<const RecordedGraph> recorded;  ///< Of a recording or a workspace.
+    std::shared_ptr<const KernelCalls> kernels;     ///< From generated code in the same file.
 
     /// Moves out the graph if it is ready, or else unpacks it. Throws Cancelled.
     Graph take(const Progress& progress = {});
