@@ -26,7 +26,7 @@ MainWindow::MainWindow(const Workers& workers, const QStringList& paths)
     addStepTools(*this, *rules);
     ruleEditor_ = &addRuleTools(*this, *rules);
     addEditTools(*this);
-    addVerifyTools(*this, timeline);
+    addVerifyTools(*this, timeline, addRunTools(*this));
     addRecordTools(*this, files_, timeline);
     addProfileTools(*this, files_, workers.gpu);
     addSearchTools(*this);

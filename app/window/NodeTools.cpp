@@ -92,6 +92,8 @@ void addNodeTools(Workbench& bench) {
                      &GraphCanvas::highlightAliases);
     QObject::connect(inspector, &Inspector::inputChangeWanted, &bench,
                      [&bench] { askForInput(bench); });
+    QObject::connect(inspector, &Inspector::kernelWanted, &bench,
+                     [&bench] { bench.raisePanel("Kernels", 1.0 / 3); });
     addMetadataActions(bench);
     bench.addPanel("Code", new CodePanel(document), Workbench::Place::Bottom);
 

@@ -7,6 +7,7 @@
 namespace fxlens {
 
 class FileJobs;
+class KernelsPanel;
 class LessonController;
 class RuleController;
 class RuleEditor;
@@ -22,7 +23,9 @@ void addStepTools(Workbench& bench, RuleController& rules);
 RuleEditor& addRuleTools(Workbench& bench, RuleController& controller);
 /// Breakpoints and edits by hand.
 void addEditTools(Workbench& bench);
-void addVerifyTools(Workbench& bench, TimelinePanel& timeline);
+/// The kernels of a run, and its NaNs.
+KernelsPanel& addRunTools(Workbench& bench);
+void addVerifyTools(Workbench& bench, TimelinePanel& timeline, KernelsPanel& kernels);
 void addRecordTools(Workbench& bench, FileJobs& files, const TimelinePanel& timeline);
 void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);

@@ -97,7 +97,8 @@ void addColors(Workbench& bench, QMenu& menu) {
           {"color-bytes", "&Bytes", ColorBy::Bytes},
           {"color-dtype", "&Dtype", ColorBy::DType},
           {"color-storage", "&Storage", ColorBy::Storage},
-          {"color-saving", "&Time Saved by Fusing", ColorBy::Saving}}) {
+          {"color-saving", "&Time Saved by Fusing", ColorBy::Saving},
+          {"color-error", "&Error in the Run", ColorBy::Error}}) {
         const QKeySequence key(QString("Ctrl+%1").arg(indexOf(by) + 1));
         QAction* action = group->addAction(bench.addCommand(
             menu, name, text, key, [&bench, chosen = by] { bench.canvas().colorBy(chosen); }));

@@ -170,6 +170,10 @@ void Workbench::setStartPage(QWidget* page) {
     pages_->addWidget(page);
 }
 
+void Workbench::addAboveCanvas(QWidget* bar) {
+    static_cast<QVBoxLayout*>(pages_->widget(0)->layout())->insertWidget(1, bar);
+}
+
 QAction* Workbench::needingGraph(QAction* action) {
     needGraph_ << action;
     return action;

@@ -69,6 +69,8 @@ public:
     QString askToSave(const QString& title, const QString& filters);
     /// The buttons beside the breadcrumb.
     QToolBar& canvasBar() { return *canvasBar_; }
+    /// Puts a bar between the breadcrumb and the canvas.
+    void addAboveCanvas(QWidget* bar);
     /// Where the panels stand while a graph is open, in the form of `saveState`.
     QByteArray panelLayout() const;
     void setPanelLayout(const QByteArray& layout);

@@ -64,8 +64,7 @@ Grouping::Grouping(const Graph& graph, const KernelGroups& groups, std::vector<N
             }
         };
         take(kernel.nodes, group);
-        for (std::size_t done = 0; done < taken.size(); ++done)
-            take(graph.inputs(taken[done]), part);
+        for (std::size_t done = 0; done < taken.size();) take(graph.inputs(taken[done++]), part);
         std::ranges::sort(taken, {}, [&](NodeId id) { return positions[indexOf(id)]; });
         const auto isOwn = [&](NodeId id) { return groupOf(id) == group; };
         for (const NodeId id : taken) {

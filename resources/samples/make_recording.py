@@ -11,12 +11,13 @@ HERE = Path(__file__).resolve().parent
 _OF_THE_MACHINE = ("pid", "started")
 
 
-def record(output: Path, script: Path, *arguments: str) -> None:
+def record(output: Path, script: Path, *arguments: str, flags: tuple[str, ...] = ()) -> None:
     """Leaves out the paths and times of the machine that ran it."""
     with tempfile.TemporaryDirectory() as folder:
         raw = Path(folder) / "raw.fxlens"
-        recorder = [sys.executable, str(HERE.parent / "python/fxlens"), "record", "-o", str(raw)]
-        subprocess.run([*recorder, "--", sys.executable, str(script), *arguments], check=False)
+        recorder = [sys.executable, str(HERE.parents[1] / "app/python/fxlens"), "record", *flags]
+        command = [sys.executable, str(script), *arguments]
+        subprocess.run([*recorder, "-o", str(raw), "--", *command], check=False)
         text = raw.read_text().replace(sys.executable, "python")
     text = re.sub(r'(?<=[ "])/[^ "]*/(torch/[^ "]+\.py)', r"\1", text)
     text = re.sub(r'(?<=[ "])/[^ "]*/(?=[^ "/]+\.py)', "", text)

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/document/inspect/Faults.h"
+#include "core/document/inspect/Kernels.h"
+#include "core/document/inspect/RunValues.h"
 #include "core/ops/meta/Queries.h"
 #include "core/ops/meta/Staleness.h"
 #include "views/canvas/Minimap.h"
@@ -83,6 +86,12 @@ void GraphCanvas::blame(std::map<NodeId, QString> labels) {
         focus_ = document_.selection();
         if (!layingOut_) glideToFocus();
     });
+}
+
+void GraphCanvas::markKernel(const std::vector<NodeId>& nodes) {
+    if (nodes.empty() && marks_.kernel.empty()) return;
+    marks_.kernel = sorted(nodes);
+    viewport()->update();
 }
 
 void GraphCanvas::markMatches(std::vector<NodeId> anchors) {
@@ -170,6 +179,22 @@ void GraphCanvas::setBookkeepingHidden(bool hidden) {
     if (!document_.isEmpty()) requestLayout(DrawingService::LayoutMode::Afresh);
 }
 
+void GraphCanvas::setGroupedByKernel(bool on) {
+    groupedByKernel_ = on;
+    const bool was = view_.kernels != nullptr;
+    findKernelGroups();
+    if (was == (view_.kernels != nullptr)) return;
+    startOver_ = true;
+    focus_ = document_.selection();
+    if (focus_ != NodeId::None) view_.revealed = {focus_};
+    requestLayout(DrawingService::LayoutMode::Afresh);
+}
+
+void GraphCanvas::findKernelGroups() {
+    const bool possible = groupedByKernel_ && !document_.isEmpty() && document_.shown().run;
+    view_.kernels = possible ? kernelGroupsOf(*document_.shown().run) : nullptr;
+}
+
 void GraphCanvas::setSideBySide(bool on) {
     if (on == isSplit()) return;
     setSplit(on);
@@ -198,6 +223,7 @@ void GraphCanvas::hear(Document::Event event) {
         aliased_ = NodeId::None;
         marks_ = {};
         view_.folding = {};
+        findKernelGroups();
         if (!document_.isEmpty() && document_.shown().toolState.contains(kFoldingState))
             view_.folding = Folding::fromJson(document_.shown().toolState[kFoldingState]);
     }
@@ -307,11 +333,14 @@ void GraphCanvas::saveFolding() {
 void GraphCanvas::updateMetadataMarks() {
     marks_.failing.clear();
     marks_.stale.clear();
+    marks_.flags.clear();
     if (document_.isEmpty()) return;
     const Graph& graph = document_.graph();
     const Metadata& metadata = document_.shown().metadata();
-    coloring_ = coloring_.by == ColorBy::Saving
-                    ? savingsOf(document_.shown())
+    marks_.flags = flagsOf(document_.shown());
+    coloring_ = coloring_.by == ColorBy::Saving ? savingsOf(document_.shown())
+                : coloring_.by == ColorBy::Error
+                    ? errorsOf(document_.shown())
                     : coloringOf(graph, metadata, document_.subgraph(), coloring_.by);
     for (const NodeId id : graph.nodes(document_.subgraph())) {
         if (!metadata[id].error.empty()) marks_.failing.push_back(id);
@@ -325,8 +354,10 @@ void GraphCanvas::updateMarks() {
     const NodeId selected = marks_.selection;
     marks_ = {.failing = std::move(marks_.failing),
               .stale = std::move(marks_.stale),
+              .kernel = std::move(marks_.kernel),
               .matches = std::move(marks_.matches),
               .blamed = std::move(marks_.blamed),
+              .flags = std::move(marks_.flags),
               .coloring = &coloring_};
     if (!document_.isEmpty()) {
         marks_.selection = document_.selection();

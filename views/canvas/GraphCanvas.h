@@ -38,6 +38,8 @@ public:
     void highlightAliases();
     /// Outlines these nodes, each with its few words, in place of those blamed before.
     void blame(std::map<NodeId, QString> labels);
+    /// Outlines the nodes of a kernel, in place of those of the one before.
+    void markKernel(const std::vector<NodeId>& nodes);
     /// The button that leads to the next match while that is out of view; or else empty.
     QRectF nextMatchHint() const;
 
@@ -52,6 +54,8 @@ public:
     bool filter(Filter::Kind kind);
     void setParametersInlined(bool inlined);
     void setBookkeepingHidden(bool hidden);
+    /// It holds for each graph whose kernels' nodes are known.
+    void setGroupedByKernel(bool on);
     /// The graph before the last step, beside the graph after it.
     void setSideBySide(bool on);
     void setAnimated(bool animated) { animated_ = animated; }
@@ -88,6 +92,7 @@ private:
     bool uncover(const std::vector<NodeId>& nodes);
     void requestLayout(DrawingService::LayoutMode mode = DrawingService::LayoutMode::Usual);
     void adopt(std::shared_ptr<const DrawingIndex> drawing);
+    void findKernelGroups();
     void saveFolding();
     void markMatches(std::vector<NodeId> anchors);
     void updateMarks();
@@ -121,7 +126,7 @@ private:
     std::vector<std::string> openedBySearch_;
 
     bool layingOut_ = false, searching_ = false, startOver_ = false, animated_ = true;
-    bool matchesKnown_ = false;
+    bool matchesKnown_ = false, groupedByKernel_ = false;
     bool clickWasUsed_ = false;  ///< So that a double click does not act twice.
     Motion motion_;
     QVariantAnimation clock_;

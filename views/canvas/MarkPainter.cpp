@@ -15,7 +15,8 @@ using Style = Lettering::Style;
 constexpr double kTagHeight = 14;
 /// Tags keep this far from a box's axis, where its wires are.
 constexpr double kWireRoom = 10;
-constexpr std::size_t kMaxFarTitles = 80, kMaxTagBytes = 40;
+constexpr std::size_t kMaxFarTitles = 80, kMaxTagBytes = 40, kMaxNoteBytes = 34;
+constexpr double kNoteGap = 14;
 
 class MarkPainter {
 public:
@@ -47,6 +48,10 @@ public:
                 outline(theme_.removed, Qt::DotLine);
                 tag(Corner::BottomLeft, blame->second.toStdString(), theme_.removed);
             }
+            if (const auto flag = marks_.flags.find(node); flag != marks_.flags.end())
+                markFlag(box, flag->second);
+            if (Marks::holds(marks_.kernel, node) && node != marks_.selection)
+                outline(theme_.selection, Qt::DashLine);
             if (Marks::holds(marks_.pending, node)) outline(theme_.pending);
             if (node == marks_.pendingAnchor)
                 tag(Corner::BottomLeft, "next", theme_.pending);
@@ -64,6 +69,10 @@ public:
                 tag(Corner::TopRight, fmt::format("{} {}", number, number == 1 ? one : many),
                     color);
         };
+        if (!tally.flag.empty()) {
+            outline(theme_.removed);
+            tag(Corner::BottomLeft, tally.flag + " inside", theme_.removed);
+        }
         count(tally.errors, "error", "errors", theme_.removed);
         count(tally.blamed, "to blame", "to blame", theme_.removed);
         count(tally.changes, "change", "changes", theme_.changed);
@@ -79,6 +88,18 @@ public:
     }
 
     void paintTags() {
+        for (const auto& [rect, lines] : notes_) {
+            painter_.setPen(QPen(theme_.removed, 1));
+            painter_.drawLine(QPointF(rect.left() - kNoteGap, rect.center().y()),
+                              QPointF(rect.left(), rect.center().y()));
+            painter_.setBrush(theme_.card);
+            painter_.drawRoundedRect(rect, 4, 4);
+            QPointF start = rect.topLeft() + QPointF(5, 2 + kTagHeight / 2);
+            for (const std::string& line : lines) {
+                letters_.write(start, line, Style::Detail, theme_.text);
+                start.ry() += kTagHeight;
+            }
+        }
         for (const auto& [rect, text, color] : tags_) {
             painter_.setPen(QPen(theme_.background, 1));
             painter_.setBrush(color);
@@ -94,6 +115,31 @@ private:
         std::string text;
         QColor color;
     };
+
+    struct Note {
+        QRectF rect;
+        std::vector<std::string> lines;
+    };
+
+    void markFlag(const Box& box, const NodeFlag& flag) {
+        outline(theme_.removed);
+        tag(Corner::BottomLeft, flag.label, theme_.removed);
+        if (flag.beside.empty() || scene_.zoom < kTextZoom) return;
+        Note& note = notes_.emplace_back();
+        double width = 0;
+        for (const std::string& line : flag.beside) {
+            // A long line goes on once, after a blank, a comma or a bracket.
+            const std::size_t cut =
+                line.size() > kMaxNoteBytes ? line.find_last_of(" ,(", kMaxNoteBytes - 1) + 1 : 0;
+            if (cut > 0) note.lines.push_back(line.substr(0, cut));
+            note.lines.push_back(abbreviated(line.substr(cut), kMaxNoteBytes));
+        }
+        for (const std::string& line : note.lines)
+            width = std::max(width, Lettering::widthOf(line, Style::Detail));
+        const QRectF rect = scene_.rectOf(box);
+        const double height = static_cast<double>(note.lines.size()) * kTagHeight + 4;
+        note.rect = {rect.right() + kNoteGap, rect.center().y() - height / 2, width + 10, height};
+    }
 
     void begin(const Box& box) {
         box_ = &box;
@@ -153,6 +199,7 @@ private:
     const Marks& marks_;
     Lettering letters_;
     std::vector<Tag> tags_;
+    std::vector<Note> notes_;
     const Box* box_ = nullptr;
     int outlines_ = 0;
     std::array<double, 3> taken_{};

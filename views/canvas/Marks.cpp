@@ -15,6 +15,7 @@ void Marks::tally(const DrawingIndex& index) {
     for (const NodeId id : found) ++of(id).found;
     for (const NodeId id : failing) ++of(id).errors;
     for (const auto& [id, label] : blamed) ++of(id).blamed;
+    for (const auto& [id, flag] : flags) of(id).flag = flag.label;
     for (const auto* nodes : {&change.added, &change.removed, &change.changed})
         for (const NodeId id : *nodes) ++of(id).changes;
     if (!coloring || !coloring->isScale()) return;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/document/inspect/Coloring.h"
+#include "core/document/inspect/NodeFlag.h"
 #include "core/ir/Step.h"
 #include "core/layout/DrawingIndex.h"
 
@@ -14,6 +15,7 @@ struct Marks {
     /// What a folded group holds.
     struct Tally {
         std::size_t matches = 0, found = 0, changes = 0, errors = 0, blamed = 0;
+        std::string flag;  ///< The label of a flagged node in it.
         bool pending = false, selection = false;
         std::optional<Coloring::Mark> hottest;  ///< On a scale of colours.
     };
@@ -22,8 +24,10 @@ struct Marks {
     NodeId pendingAnchor = NodeId::None;
     QString pendingRule;
     std::vector<NodeId> pending, found, aliases, failing, stale;
+    std::vector<NodeId> kernel;        ///< Those of the kernel that is being looked at.
     std::vector<NodeId> matches;       ///< The anchors of all matches, where these are known.
     std::map<NodeId, QString> blamed;  ///< Each with a few words on what it does wrong.
+    std::map<NodeId, NodeFlag> flags;  ///< What the check of the run found.
     const Coloring* coloring = nullptr;
     Change change;
     std::unordered_map<const Drawing::Box*, Tally> tallies;

@@ -5,6 +5,7 @@
 
 #include "core/document/edit/MetadataSteps.h"
 #include "core/document/inspect/Lineage.h"
+#include "core/document/inspect/RunValues.h"
 #include "core/document/inspect/ValueFacts.h"
 #include "views/common/Text.h"
 #include "views/inspect/GraphSummary.h"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr const char* kHighlight = "highlight";
 constexpr const char* kChange = "change";
+constexpr const char* kShow = "show";
 constexpr const char* kStep = "step";
 constexpr const char* kSource = "source";
 
@@ -99,6 +101,7 @@ Inspector::Inspector(LiveDocument& document) : NodePage(document) {
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& url) {
         if (url.scheme() == kHighlight) emit aliasesWanted();
         if (url.scheme() == kChange) emit inputChangeWanted();
+        if (url.scheme() == kShow) emit kernelWanted();
         const std::size_t number = url.path().toUInt();
         if (url.scheme() == kStep) document_.goTo(static_cast<StepId>(number));
         if (url.scheme() == kSource)
@@ -119,10 +122,14 @@ void Inspector::refresh() {
     QString html = "<h3 class='code'>" + escaped(graph[id].name) + "</h3>";
     if (!graph.contains(id)) html += "<p class='removed'>A step has removed this node.</p>";
     html += "<table cellspacing='0' cellpadding='2'>";
-    for (const FactSection& section : factsOf(graph, metadata, id)) {
+    std::vector<FactSection> sections = factsOf(graph, metadata, id);
+    const std::vector<FactSection> ofRun = runFactsOf(document_.shown(), id);
+    sections.insert(sections.begin() + 1, ofRun.begin(), ofRun.end());
+    for (const FactSection& section : sections) {
         const bool result = section.title == kResultSection;
         QString title = "<b>" + escaped(section.title) + "</b>";
         if (section.title == kAliasSection) title += action(kHighlight);
+        if (section.title == kKernelSection) title += action(kShow);
         if (result && isChangeableInput(graph, id)) title += action(kChange);
         html += wideRow(title, 9);
         for (const Fact& fact : section.facts)

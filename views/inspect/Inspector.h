@@ -4,7 +4,8 @@
 
 namespace fxlens {
 
-/// The selected node: its operation, result, arguments, users, aliases and source line.
+/// The selected node: its operation, values, kernel, result, arguments, users, aliases and source
+/// line.
 class Inspector : public NodePage {
     Q_OBJECT
 
@@ -14,6 +15,7 @@ public:
 signals:
     void aliasesWanted();
     void inputChangeWanted();
+    void kernelWanted();
 
 private:
     void refresh() override;

@@ -17,6 +17,15 @@ QLineEdit* rememberedField(const QString& setting, const QString& placeholder) {
     return field;
 }
 
+QCheckBox* rememberedBox(const QString& setting, const QString& text, bool atFirst) {
+    auto* box = new QCheckBox(text);
+    box->setObjectName(setting);
+    box->setChecked(QSettings().value(setting, atFirst).toBool());
+    QObject::connect(box, &QCheckBox::toggled,
+                     [setting](bool on) { QSettings().setValue(setting, on); });
+    return box;
+}
+
 QString pathIn(const QLineEdit& field) {
     return toQt(withHome(field.text().trimmed().toStdString()));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QCheckBox>
 #include <QLineEdit>
 #include <functional>
 
@@ -7,6 +8,9 @@ namespace fxlens {
 
 /// A line of text that the next session remembers, under `setting`, which is also its object name.
 QLineEdit* rememberedField(const QString& setting, const QString& placeholder);
+
+/// The same for a box.
+QCheckBox* rememberedBox(const QString& setting, const QString& text, bool atFirst);
 
 /// The path in a field, without blanks around it and with a leading `~` spelt out.
 QString pathIn(const QLineEdit& field);

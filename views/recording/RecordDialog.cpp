@@ -23,6 +23,11 @@ RecordDialog::RecordDialog(QWidget* parent)
       launcher_(rememberedField("record/launcher",
                                 "This machine; or: ssh HOST, srun --gpus=1, docker exec -i NAME")),
       output_(new QLineEdit),
+      check_(rememberedBox("record/check", "Chec&k each stage on the run's own tensors", true)),
+      checkTracing_(rememberedBox("record/checkTracing",
+                                  "Check &Dynamo's tracing too, which calls your function again",
+                                  false)),
+      profile_(rememberedBox("record/profile", "&Time the kernels", false)),
       log_(new OutputLog),
       progress_(new QProgressBar),
       start_(new QPushButton("&Record")),
@@ -33,7 +38,7 @@ RecordDialog::RecordDialog(QWidget* parent)
       }) {
     parent->installEventFilter(this);
     setWindowTitle("Record");
-    resize(760, 480);
+    resize(760, 540);
     output_->setObjectName("record/output");
     output_->setPlaceholderText("A new file in the folder, named after the time");
     addBrowseButton(*folder_, [this] {
@@ -57,6 +62,7 @@ RecordDialog::RecordDialog(QWidget* parent)
     form->addRow("&Folder", folder_);
     form->addRow("&Launcher", launcher_);
     form->addRow("Save &as", output_);
+    for (QCheckBox* box : {check_, checkTracing_, profile_}) form->addRow(QString(), box);
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(progress_, 1);
     buttons->addStretch();
@@ -67,6 +73,7 @@ RecordDialog::RecordDialog(QWidget* parent)
     layout->addLayout(buttons);
 
     connect(start_, &QPushButton::clicked, this, &RecordDialog::start);
+    connect(check_, &QCheckBox::toggled, this, &RecordDialog::refresh);
     connect(stop_, &QPushButton::clicked, this, &RecordDialog::stop);
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
     connect(&jobs_, &BackgroundJobs::busyChanged, this, &RecordDialog::refresh);
@@ -96,6 +103,9 @@ void RecordDialog::start() {
         request = {splitCommand(launcher_->text().toStdString()),
                    splitCommand(command_->text().toStdString()),
                    folder_->text().trimmed().toStdString()};
+        request.options.check = check_->isChecked();
+        request.options.checkTracing = check_->isChecked() && checkTracing_->isChecked();
+        request.options.profile = profile_->isChecked();
         if (request.command.empty()) throw std::invalid_argument("there is no command");
         if (request.launcher.empty() && !QDir(pathIn(*folder_)).exists())
             throw std::invalid_argument("the folder does not exist");
@@ -140,8 +150,10 @@ QString RecordDialog::outputPath() const {
 
 void RecordDialog::refresh() {
     const bool busy = isRecording(), stopping = busy && finish_.stop_requested();
-    for (QWidget* field : QList<QWidget*>{command_, folder_, launcher_, output_, start_})
+    for (QWidget* field :
+         QList<QWidget*>{command_, folder_, launcher_, output_, check_, profile_, start_})
         field->setEnabled(!busy);
+    checkTracing_->setEnabled(!busy && check_->isChecked());
     progress_->setVisible(busy);
     stop_->setEnabled(busy);
     stop_->setText(stopping ? "&Abandon" : "&Stop");

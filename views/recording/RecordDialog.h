@@ -5,6 +5,7 @@
 
 #include "views/common/BackgroundJobs.h"
 
+class QCheckBox;
 class QLineEdit;
 class QProgressBar;
 
@@ -41,6 +42,9 @@ private:
     QLineEdit* folder_;
     QLineEdit* launcher_;
     QLineEdit* output_;
+    QCheckBox* check_;
+    QCheckBox* checkTracing_;
+    QCheckBox* profile_;
     OutputLog* log_;
     QProgressBar* progress_;
     QPushButton* start_;

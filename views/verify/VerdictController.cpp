@@ -1,6 +1,7 @@
 #include "views/verify/VerdictController.h"
 
 #include <QElapsedTimer>
+#include <algorithm>
 #include <utility>
 
 #include "core/ir/GraphAt.h"
@@ -74,31 +75,31 @@ void VerdictController::startNext() {
     if (verifying_.isBusy()) return;
     const std::shared_ptr<OpenGraph> next = nextToVerify(document_);
     if (!next || cancelledAt_) return emit rested();
-    const std::shared_ptr<VerdictCache> cache = verdictsOf(*next);
-    verifying_.start(
-        [this, cache,
-         batch = cache->nextBatch(next->history(), next->stepper().hints())](const Job& job) {
-            std::vector<Verdict> fresh;
-            QElapsedTimer sinceSent;
-            const auto send = [&] {
-                job.post([this, cache, sent = std::exchange(fresh, {})] {
-                    for (const Verdict& verdict : sent) cache->add(verdict);
-                    verdictsCame();
-                });
-                sinceSent.start();
-            };
+    verifying_.start([this, graph = std::weak_ptr(next),
+                      batch = verdictsOf(*next)->nextBatch(
+                          next->history(), next->stepper().hints())](const Job& job) {
+        std::vector<Verdict> fresh;
+        QElapsedTimer sinceSent;
+        const auto send = [&] {
+            job.post([this, graph, sent = std::exchange(fresh, {})] {
+                if (const auto open = graph.lock())
+                    for (const Verdict& verdict : sent) addVerdict(*open, verdict);
+                verdictsCame();
+            });
+            sinceSent.start();
+        };
+        send();
+        try {
+            batch(job, [&](Verdict verdict) {
+                fresh.push_back(std::move(verdict));
+                if (sinceSent.hasExpired(100)) send();
+            });
+        } catch (...) {
             send();
-            try {
-                batch(job, [&](Verdict verdict) {
-                    fresh.push_back(std::move(verdict));
-                    if (sinceSent.hasExpired(100)) send();
-                });
-            } catch (...) {
-                send();
-                throw;
-            }
-            send();
-        });
+            throw;
+        }
+        send();
+    });
 }
 
 void VerdictController::verdictsCame() {
@@ -113,17 +114,17 @@ void VerdictController::answer() {
         wantsFirstWrong_ ? firstWrongIn(document_) : std::nullopt;
     if (!first) return;
     wantsFirstWrong_ = false;
-    if (first->graph) {
-        if (first->graph != document_.shownGraph()) document_.show(first->graph);
-        document_.goTo(first->step);
-    }
-    emit answered(toQt(first->sentence), first->graph != nullptr);
+    if (first->place.graph) showFault(document_, first->place);
+    emit answered(toQt(first->sentence), first->place.graph != nullptr);
 }
 
 void VerdictController::followCurrentStep() {
     const StepId step = document_.isEmpty() ? StepId::Start : document_.history().current();
     const Verdict* verdict = verdictOf(step);
-    const bool due = verdict && verdict->kind >= Verdict::Kind::Caveat;
+    // The file holds no weights, so a counterexample to a change of them would be of other graphs.
+    const bool due =
+        verdict && verdict->kind >= Verdict::Kind::Caveat &&
+        std::ranges::none_of(faultsHere(document_.shown()), &RecordedCheck::changedWeights);
     const Subject subject{document_.shownGraph(), due ? step : StepId::None};
     if (subject.first.lock() == subject_.first.lock() && subject.second == subject_.second) return;
     subject_ = subject;

@@ -14,6 +14,8 @@
 #include "core/verify/Counterexample.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
+#include "views/verify/RunHtml.h"
+#include "views/verify/VerdictWords.h"
 
 namespace fxlens {
 namespace {
@@ -28,10 +30,6 @@ QString codeHtml(const QString& title, const eval::Program& program) {
 }
 
 }  // namespace
-
-QString verdictWords(const Verdict& verdict) {
-    return toQt(nameOf(verdict.kind)).replace('_', ' ') + (verdict.byDesign ? " by design" : "");
-}
 
 VerifierPanel::VerifierPanel(LiveDocument& document, VerdictController& controller,
                              const QList<QAction*>& actions)
@@ -59,6 +57,8 @@ VerifierPanel::VerifierPanel(LiveDocument& document, VerdictController& controll
     buttons->addStretch();
     text_->setFrameShape(QFrame::NoFrame);
     text_->setAccessibleName("Verdict");
+    text_->setOpenLinks(false);
+    connect(text_, &QTextBrowser::anchorClicked, this, &VerifierPanel::kernelWanted);
     addWidget(verdict);
     addWidget(evidence_ = makeEvidence());
     setChildrenCollapsible(false);
@@ -117,21 +117,31 @@ QString VerifierPanel::stepHtml() const {
     const Verdict* verdict = controller_.verdictOf(history.current());
     if (!verdict) return "<p>" + title + " has not been verified yet.</p>";
     const Theme theme = Theme::of(palette());
-    const QColor color = verdict->fails()       ? theme.removed
-                         : verdict->fails(true) ? theme.changed
-                                                : theme.text;
-    QString html = QString("<p><b style='color:%1'>%2</b> &nbsp; %3<br>%4</p>")
-                       .arg(color.name(), verdictWords(*verdict), title, escaped(verdict->message));
-    if (const auto& counterexample = controller_.counterexample())
-        html +=
-            codeHtml("Before", counterexample->before) + codeHtml("After", counterexample->after);
-    return html;
+    return QString("<p><b style='color:%1'>%2</b> %3 &nbsp; %4<br>%5</p>")
+        .arg(colorOf(*verdict, theme).name(), verdictWords(*verdict),
+             evidenceWords(*verdict, Wording::Full), title, escaped(verdict->message));
 }
 
 void VerifierPanel::refreshText() {
     QString html;
     if (!document_.isEmpty()) {
-        html = stepHtml();
+        const Theme theme = Theme::of(palette());
+        const std::vector<const RecordedCheck*> faults = faultsHere(document_.shown());
+        for (const RecordedCheck* check : faults) html += faultHtml(document_, *check, theme);
+        const Verdict* verdict = controller_.verdictOf(document_.history().current());
+        const QString path = pathHtml(document_, theme);
+        // Beside a fault of the run, the step's verdict matters only if it adds another.
+        if (faults.empty() ? document_.history().canUndo() || path.isEmpty()
+                           : verdict && verdict->fails(true) &&
+                                 verdict->evidence == Verdict::Evidence::Reference)
+            html += stepHtml();
+        if (const auto& counterexample = controller_.counterexample()) {
+            if (!faults.empty())
+                html += "<p>The reference evaluator shows it too, on inputs of its own:</p>";
+            html += codeHtml("Before", counterexample->before) +
+                    codeHtml("After", counterexample->after);
+        }
+        html += path;
         if (document_.history().size() > 1)
             html += "<p>Verified so far: " + escaped(controller_.tally()) + "</p>";
     }

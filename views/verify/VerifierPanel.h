@@ -12,10 +12,8 @@ class QTextBrowser;
 
 namespace fxlens {
 
-/// "not checked", "differs by design"
-QString verdictWords(const Verdict& verdict);
-
-/// The verdict on the step that was taken last, and its counterexample: the code before and after,
+/// What the check of a run found at this state, and the verdict on the step that was taken last,
+/// with its counterexample: the code before and after,
 /// the inputs, both results and a heat map of their difference.
 class VerifierPanel : public QSplitter {
     Q_OBJECT
@@ -24,6 +22,10 @@ public:
     /// Each of `actions` gets a button.
     VerifierPanel(LiveDocument& document, VerdictController& controller,
                   const QList<QAction*>& actions);
+
+signals:
+    /// The user asks for the kernel to blame.
+    void kernelWanted();
 
 private:
     QWidget* makeEvidence();

@@ -61,8 +61,8 @@ void colorGroups(Coloring& coloring, const std::map<Key, std::vector<NodeId>>& b
 }  // namespace
 
 Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId subgraph, ColorBy by) {
-    static constexpr std::array titles{"",      "FLOPs",          "Bytes of the result",
-                                       "Dtype", "Shared storage", ""};
+    static constexpr std::array titles{
+        "", "FLOPs", "Bytes of the result", "Dtype", "Shared storage", "", ""};
     Coloring coloring{by, titles.at(indexOf(by))};
     if (by == ColorBy::Family) return coloring;
     std::vector<std::pair<NodeId, Sym>> amounts;

@@ -9,7 +9,7 @@ namespace fxlens {
 
 struct OpenGraph;
 
-enum class ColorBy : std::uint8_t { Family, Flops, Bytes, DType, Storage, Saving };
+enum class ColorBy : std::uint8_t { Family, Flops, Bytes, DType, Storage, Saving, Error };
 
 /// Which nodes of a subgraph share a colour. The colours themselves are the theme's.
 struct Coloring {
@@ -25,7 +25,8 @@ struct Coloring {
 
     /// Whether the shades run from little to much.
     bool isScale() const {
-        return by == ColorBy::Flops || by == ColorBy::Bytes || by == ColorBy::Saving;
+        return by == ColorBy::Flops || by == ColorBy::Bytes || by == ColorBy::Saving ||
+               by == ColorBy::Error;
     }
 };
 

@@ -1,9 +1,10 @@
 #include "core/document/services/StepChecks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/document/Coverage.h"
-#include "core/recording/Recording.h"
+#include "core/recording/RunVerdicts.h"
 
 namespace fxlens {
 namespace {
@@ -20,6 +21,13 @@ std::vector<std::shared_ptr<OpenGraph>> graphsOfShownFile(const Document& docume
 const std::shared_ptr<VerdictCache>& verdictsOf(OpenGraph& graph) {
     if (!graph.verdicts) graph.verdicts = std::make_shared<VerdictCache>();
     return graph.verdicts;
+}
+
+void addVerdict(OpenGraph& graph, Verdict reference) {
+    VerdictCache& cache = *verdictsOf(graph);
+    const auto& recorded = graph.stepper().recorded();
+    const auto step = static_cast<StepId>(cache.size() + 1);
+    cache.add(recorded ? withRun(*recorded, step, std::move(reference)) : std::move(reference));
 }
 
 std::shared_ptr<OpenGraph> nextToVerify(const Document& document) {
@@ -42,6 +50,9 @@ double fractionVerified(const Document& document) {
 
 std::optional<FirstWrong> firstWrongIn(const Document& document) {
     if (document.isEmpty()) return std::nullopt;
+    if (const auto fault = firstFaultIn(document))
+        return FirstWrong{
+            "The run first goes wrong in " + titleOf(*fault->graph, *fault->check) + ".", *fault};
     std::vector<JudgedGraph> judged;
     std::vector<Verdict> verdicts;
     std::vector<std::pair<std::shared_ptr<OpenGraph>, StepId>> places;
@@ -64,9 +75,11 @@ std::optional<FirstWrong> firstWrongIn(const Document& document) {
                                  ? "No step differs. The first caveat is at "
                                  : coverage.shortfallText() + " The first caveat is at ";
     if (!first) first = firstWrong(verdicts, true);
+    if (const auto caveat = first ? std::nullopt : firstFaultIn(document, true))
+        return FirstWrong{lead + titleOf(*caveat->graph, *caveat->check) + ".", *caveat};
     if (!first) return FirstWrong{summaryWithoutFault(verdicts, coverage)};
     const auto& [graph, step] = places[*first];
-    return FirstWrong{lead + titleOf(graph->history(), step) + ".", graph, step};
+    return FirstWrong{lead + titleOf(graph->history(), step) + ".", {graph, step}};
 }
 
 StaleStepSearch::Batch StaleStepSearch::nextBatch(const OpenGraph& graph) {

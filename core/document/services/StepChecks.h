@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/document/Document.h"
+#include "core/document/inspect/Faults.h"
 #include "core/verify/StaleSteps.h"
 #include "core/verify/VerdictCache.h"
 
@@ -8,6 +9,8 @@
 namespace fxlens {
 
 const std::shared_ptr<VerdictCache>& verdictsOf(OpenGraph& graph);
+/// Adds the reference evaluator's verdict on the next step, as the run corrects it.
+void addVerdict(OpenGraph& graph, Verdict reference);
 /// A graph of the shown file that has steps without a verdict, the shown one first; or null.
 std::shared_ptr<OpenGraph> nextToVerify(const Document& document);
 /// Of the shown file's steps.
@@ -15,11 +18,11 @@ double fractionVerified(const Document& document);
 
 struct FirstWrong {
     std::string sentence;
-    std::shared_ptr<OpenGraph> graph;  ///< Null if there is no step to go to.
-    StepId step = StepId::None;
+    FaultPlace place;  ///< Its graph is null if there is nowhere to go.
 };
 
-/// Across the graphs of the shown file. Empty while the answer needs verdicts that are to come.
+/// Across the graphs and stages of the shown file. What the run found comes before what the
+/// reference evaluator finds. Empty while the answer needs verdicts that are to come.
 std::optional<FirstWrong> firstWrongIn(const Document& document);
 
 /// Hands the steps of one graph to a StaleSteps on another thread, each of them once.
