@@ -5,6 +5,8 @@
 #include "core/document/AnyFile.h"
 #include "core/ir/print/GraphJson.h"
 #include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/Operator.h"
+#include "core/ops/meta/Derive.h"
 #include "core/recording/Replay.h"
 
 namespace fxlens {
@@ -46,7 +48,12 @@ OutputFile claimOutput(const Options& options, const std::string& path, OutputFi
 void printGraph(const Graph& graph, const Options& options) {
     // A pass may leave nodes out of order for a later one to sort.
     if (!options.step) requireRunnable(graph);
-    std::cout << (options.json ? printJson(graph) + "\n" : printReadable(graph));
+    const auto flopsOf = [&](NodeId id) {
+        const Call& call = graph[id].call;
+        return familyOf(call) == Family::Matmul ? deriveFromStated(graph, call).flops
+                                                : std::nullopt;
+    };
+    std::cout << (options.json ? printJson(graph, flopsOf) + "\n" : printReadable(graph));
 }
 
 }  // namespace fxlens

@@ -31,7 +31,8 @@ void listJson(const GraphFile& file) {
                                   {"nodes", entry.nodes},
                                   {"group", entry.group},
                                   {"file", entry.file},
-                                  {"line", entry.line}});
+                                  {"line", entry.line},
+                                  {"note", entry.caveat}});
     for (const Diagnostic& problem : file.problems)
         list["problems"].push_back(
             {{"file", problem.file}, {"line", problem.line}, {"cause", problem.cause}});
@@ -45,6 +46,9 @@ void list(const Options& options) {
     GraphFile file = openInput(options, {.only = 0});
     // One faulty graph must not hide the others of a log.
     if (file.graphs.size() == 1) requireRunnable(takeGraph(file, 0));
+    for (const GraphEntry& entry : file.graphs)
+        if (!entry.caveat.empty() && !entry.recorded)
+            std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
     options.json ? listJson(file) : listText(file);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <iostream>
 #include <utility>
 
 #include "core/base/Files.h"
@@ -25,7 +26,10 @@ constexpr std::size_t kMaxTensorFileBytes = std::size_t{32} << 30;
 
 Graph openGraph(const WorkerOptions& options) {
     GraphFile file = openGraphFile(options.path);
-    return takeGraph(file, options.graph);
+    Graph graph = takeGraph(file, options.graph);
+    if (const GraphEntry& entry = file.graphs[options.graph]; !entry.caveat.empty())
+        std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
+    return graph;
 }
 
 HostTensors readTensors(const std::string& path) {

@@ -78,6 +78,13 @@ void appendOperands(std::string_view word, const List& arguments, List& operands
         operands.push_back(word.ends_with('r') ? firstRow(item) : item);
 }
 
+/// A number that a loop carries changes from round to round, so its first value says nothing.
+List withoutNumbers(List values) {
+    for (Value& value : values)
+        if (value.scalar()) value = {};
+    return values;
+}
+
 template <class Map>
 Value mapTensors(const Value& value, const Map& map) {
     if (value.tensor()) return map(*value.tensor());
@@ -172,7 +179,7 @@ Derived resultOf(std::string_view name, const List& arguments, const std::vector
         return flexAttention(arguments, name.ends_with("backward"));
     if (calls.empty() || name == "while_loop_stack_output") return {};
     if (name == "cond") return {merged(run(calls.front()), run(calls.back()))};
-    if (name == "while_loop") return {copied(itemOf(arguments, 2))};
+    if (name == "while_loop") return {copied(withoutNumbers(spread(itemOf(arguments, 2))))};
     if (name == "associative_scan") return {copied(itemOf(arguments, 1))};
     if (name == "map_impl") return {stacked(run(calls[0]), length(1))};
     if (name != "scan") return {run(calls[0])};
@@ -221,8 +228,10 @@ bool isHigherOrder(const Graph& graph, NodeId id) {
 
 std::vector<BodyCall> bodyCallsOf(const Graph& graph, NodeId id, const ValueOf& valueOf) {
     const Call& call = graph[id].call;
-    const List arguments = argumentsOf(call, valueOf);
+    List arguments = argumentsOf(call, valueOf);
     if (call.op == Op::CallModule) return {{graph.subgraphNamedBy(id), arguments}};
+    if (higherOrderName(call).starts_with("while_loop") && arguments.size() > 2)
+        arguments[2] = withoutNumbers(spread(arguments[2]));
     const auto* found = std::ranges::find(kConventions, higherOrderName(call), &Convention::name);
     if (found == kConventions.end()) return {};
     std::vector<BodyCall> calls;

@@ -14,6 +14,42 @@ constexpr std::string_view kBodyMark = "subgraph ";
 /// Bodies that each call the next twice would take time without bound.
 constexpr std::size_t kMaxNodesWalked = 1'000'000;
 
+/// The rules take float32 for the default dtype. After `torch.set_default_dtype`, a float32 result
+/// that no operand accounts for has the new default if it is made of nothing, and is else unknown.
+void followDefaultDType(const Graph& graph, NodeId id, const ValueOf& valueOf, Value& value) {
+    static const std::string kSetter = "set_default_dtype";
+    if (!value.tensor() || value.tensor()->dtype != DType::Float32) return;
+    const SubgraphId subgraph = graph.subgraphOf(id);
+    const Call& call = graph[id].call;
+    if (graph.find(kSetter) == NodeId::None && graph.find(kSetter, subgraph) == NodeId::None)
+        return;
+    bool hasOperands = false, isAccountedFor = call.target.text() == "float";
+    call.forEachNode([&](NodeId input) {
+        const Value& operand = valueOf(input);
+        hasOperands = hasOperands || !operand.scalar();
+        isAccountedFor = isAccountedFor || operand.list() ||
+                         (operand.tensor() && operand.tensor()->dtype == DType::Float32);
+    });
+    const auto namesIt = [](const Argument& given) {
+        return (given.kind() == Argument::Kind::Keyword ? given.items()[0] : given).name() ==
+               "torch.float32";
+    };
+    if (isAccountedFor || std::ranges::any_of(call.args, namesIt) ||
+        std::ranges::any_of(call.kwargs, namesIt))
+        return;
+    // What the caller of a subgraph has set is not followed.
+    std::optional<DType> dtype;
+    if (subgraph == SubgraphId::Root) dtype = DType::Float32;
+    for (NodeId before = graph.first(subgraph); before != id; before = graph.next(before))
+        if (const Call& earlier = graph[before].call;
+            earlier.calls("torch.set_default_dtype") && !earlier.args.empty())
+            dtype = dtypeNamed(earlier.args[0].name().text());
+    if (dtype == DType::Float32) return;
+    TensorMeta tensor = *value.tensor();
+    tensor.dtype = dtype.value_or(tensor.dtype);
+    value = dtype && !hasOperands ? Value(std::move(tensor)) : Value();
+}
+
 /// Evaluates nodes, and the bodies that they call, without keeping anything.
 class Walker {
 public:
@@ -31,6 +67,7 @@ public:
             return {{inOwnStorage(substituted(node.stated, graph_.bindings()), id)}, true};
 
         NodeValue result{derive(node.call, valueOf, id, graph_.bindings())};
+        followDefaultDType(graph_, id, valueOf, result.derived.value);
         if (!result.derived.value.isKnown() && isHigherOrder(graph_, id))
             result.derived = deriveHigherOrder(graph_, id, valueOf,
                                                [this](const BodyCall& call) { return run(call); });

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <clocale>
 #include <exception>
 
 #include "core/base/Strings.h"
@@ -20,6 +21,21 @@ bool holdsTensors(std::string_view path) {
            path.ends_with(".pt") || path.ends_with(".pkl") ||
            (contains(path, "/data/") && toInteger(path.substr(path.rfind('/') + 1)));
 }
+
+/// libarchive drops a name that the thread's locale cannot spell.
+class InUtf8Locale {
+public:
+    InUtf8Locale() {
+        static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+        before_ = uselocale(utf8);
+    }
+    ~InUtf8Locale() { uselocale(before_); }
+    InUtf8Locale(const InUtf8Locale&) = delete;
+    InUtf8Locale& operator=(const InUtf8Locale&) = delete;
+
+private:
+    locale_t before_;
+};
 
 class Archive {
 public:
@@ -47,8 +63,9 @@ public:
 
     /// Moves to the next regular file.
     std::optional<std::string> nextMember() {
+        const InUtf8Locale locale;
         for (archive_entry* entry = nullptr;;) {
-            // A name that the locale cannot spell draws a warning.
+            // A name that is not UTF-8 draws a warning.
             const int status = archive_read_next_header(get(), &entry);
             if (status != ARCHIVE_WARN && check(status) == ARCHIVE_EOF) return std::nullopt;
             if (archive_entry_filetype(entry) != AE_IFREG) continue;

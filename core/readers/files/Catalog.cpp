@@ -28,19 +28,19 @@ GroupPath groupOf(const InputFile& input, const LogPlace& place) {
     return group;
 }
 
-GraphEntry entryOf(const InputFile& input, const Excerpt& excerpt, const Graph& graph) {
+GraphEntry entryOf(const InputFile& input, const Excerpt& excerpt, const Graph& graph,
+                   std::string caveat) {
     const std::string& stage = excerpt.place.stage;
     // Inductor's stages have the same names in both halves of a training step.
     const bool backward = graph.find("tangents_1") != NodeId::None && stage != "Backward" &&
                           !stage.starts_with("Joint") && !stage.ends_with("joint");
-    const bool table = excerpt.form == Excerpt::Form::Table;
     return {.group = groupOf(input, excerpt.place),
             .name = stage.empty() ? graph.name() : stage + (backward ? " (backward)" : ""),
             .file = input.name,
             .line = excerpt.line,
             .nodes = graph.size(),
             .fingerprint = std::hash<std::string>{}(excerpt.text),
-            .caveat = table ? "The table does not name the module of a Python function." : ""};
+            .caveat = std::move(caveat)};
 }
 
 }  // namespace
@@ -48,7 +48,9 @@ GraphEntry entryOf(const InputFile& input, const Excerpt& excerpt, const Graph& 
 void Catalog::addExcerpt(const InputFile& input, Excerpt excerpt) {
     if (!isLong()) {
         try {
-            addGraph(input, excerpt, graphOf(excerpt, progress_));
+            std::string caveat;
+            Graph graph = graphOf(excerpt, progress_, &caveat);
+            addGraph(input, excerpt, std::move(graph), std::move(caveat));
         } catch (const InputError& error) {
             addProblem(input, excerpt.place, error);
         }
@@ -60,7 +62,9 @@ void Catalog::addExcerpt(const InputFile& input, Excerpt excerpt) {
         finishOldest();
     const auto shared = std::make_shared<const Excerpt>(std::move(excerpt));
     const auto parse = [input, shared, stop = progress_.stop, keep = !wanted_.only] {
-        GraphEntry entry = entryOf(input, *shared, graphOf(*shared, {stop}));
+        std::string caveat;
+        const Graph graph = graphOf(*shared, {stop}, &caveat);
+        GraphEntry entry = entryOf(input, *shared, graph, std::move(caveat));
         const PackedGraph kept = keep ? packed(*shared) : PackedGraph();
         entry.unpack = kept.unpack;
         return Parsed{std::move(entry), kept.bytes};
@@ -73,8 +77,7 @@ void Catalog::addExcerpt(const InputFile& input, Excerpt excerpt) {
 void Catalog::addGraph(const InputFile& input, const Excerpt& source, Graph graph,
                        std::string caveat) {
     const std::size_t index = file().graphs.size();
-    GraphEntry entry = entryOf(input, source, graph);
-    if (!caveat.empty()) entry.caveat = std::move(caveat);
+    GraphEntry entry = entryOf(input, source, graph, std::move(caveat));
     nodes_ += std::max(graph.idLimit(), source.text.size() / kMostBytesOfANode);
     if (wanted_.only.value_or(index) == index)
         entry.ready = std::make_shared<Graph>(std::move(graph));
@@ -142,8 +145,9 @@ void Catalog::append(GraphEntry entry, int attempt) {
     if (attempt > latest.number) {
         for (const std::size_t earlier : latest.entries) {
             file_.graphs[earlier].name += " (abandoned)";
-            file_.graphs[earlier].caveat =
-                "Dynamo gave this attempt up and traced the frame again.";
+            std::string& caveat = file_.graphs[earlier].caveat;
+            caveat.append(caveat.empty() ? "" : " ")
+                .append("Dynamo gave this attempt up and traced the frame again.");
         }
         latest = {attempt};
     }

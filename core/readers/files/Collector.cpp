@@ -17,6 +17,7 @@ namespace fxlens {
 namespace {
 
 constexpr std::size_t kMaxUnpackedBytes = std::size_t{16} << 30;
+constexpr std::size_t kMaxFragmentBytes = 32 << 20;
 constexpr int kMaxDepth = 4;
 /// Past that many bytes, text that has grown more than this is no log but a bomb.
 constexpr std::size_t kBytesOfAnyRatio = 256 << 20, kMaxRatio = 500;
@@ -186,8 +187,16 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
 }
 
 void Collector::readText(const InputFile& input, ByteStream text) {
-    LogScanner scanner({[&](Excerpt excerpt) { readExcerpt(input, std::move(excerpt)); },
-                        [&](const LogPlace& place) { catalog_.addCacheHit(input, place); }});
+    // Beside a whole graph, or in a folder, a fragment is only quoted from some graph.
+    std::vector<Excerpt> fragments;
+    std::size_t fragmentBytes = 0;
+    const auto take = [&](Excerpt excerpt) {
+        if (!isFragment(excerpt)) return readExcerpt(input, std::move(excerpt));
+        if (input.depth > 0 || fragmentBytes > kMaxFragmentBytes) return;
+        fragmentBytes += sizeof(Excerpt) + excerpt.text.size();
+        fragments.push_back(std::move(excerpt));
+    };
+    LogScanner scanner({take, [&](const LogPlace& place) { catalog_.addCacheHit(input, place); }});
     CleanLines lines(std::move(text));
     outputCode_.startFile();
     try {
@@ -201,6 +210,8 @@ void Collector::readText(const InputFile& input, ByteStream text) {
         throw;
     }
     scanner.finish();
+    if (fragments.empty() || found() > 0) return;
+    for (Excerpt& fragment : fragments) catalog_.addExcerpt(input, std::move(fragment));
 }
 
 void Collector::readExcerpt(const InputFile& input, Excerpt excerpt) {

@@ -6,8 +6,12 @@
 
 namespace fxlens {
 
-/// Reads any form but DOT. Throws InputError and Cancelled.
-Graph graphOf(const Excerpt& excerpt, const Progress& progress);
+/// Reads any form but DOT. `caveat` gets what the text lacks, and what in it was passed over.
+/// Throws InputError and Cancelled.
+Graph graphOf(const Excerpt& excerpt, const Progress& progress, std::string* caveat = nullptr);
+
+/// Whether it is nodes without their graph's start, as messages and generated code quote them.
+bool isFragment(const Excerpt& excerpt);
 
 /// False for a `def forward` that a person may have written, and for a drawing of something else.
 bool hasMarkOfFx(const Excerpt& excerpt);

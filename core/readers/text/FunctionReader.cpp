@@ -150,22 +150,27 @@ private:
     void readStatement(Statement statement) {
         switch (statement.kind) {
             case Kind::Return:
+                if (std::ranges::count(statement.value.children, "...", &Expr::text) > 0 ||
+                    statement.value.isName("..."))
+                    throw InputError(statement.line, "the results are shortened");
                 returned_ = true;
                 nodes_.push_back({"output", {}, returnType_, {{}, statement.line}});
                 return readCall(std::move(statement));
             case Kind::Declare:
+                if (hasCalls()) throw notANode(statement);
                 memory_.take(kEntryBytes);
                 declared_[statement.targets[0].text] = statedBy(statement.annotation);
                 return;
             case Kind::Expression:
                 // Docstrings, bare declarations and the end of a boxed prologue do nothing.
                 if (statement.value.kind == Expr::Kind::String ||
-                    statement.value.kind == Expr::Kind::Name ||
+                    (statement.value.kind == Expr::Kind::Name && !statement.value.isName("...") &&
+                     !hasCalls()) ||
                     calleeOf(statement.value) == "args_list.clear")
                     return;
-                throw InputError(statement.line, "expected `name = call`, as FX prints a node");
+                throw notANode(statement);
             default:
-                if (readsInputs(statement)) return;
+                if (readsInputs(statement) || statement.targets[0].isName("_fn_args")) return;
                 if (statement.value.kind == Expr::Kind::Name) return rename(statement);
                 if (statement.value.kind == Expr::Kind::List ||
                     statement.value.kind == Expr::Kind::Tuple) {
@@ -177,13 +182,19 @@ private:
         }
     }
 
+    bool hasCalls() const { return !nodes_.empty() && nodes_.back().call.op != Op::Placeholder; }
+
+    static InputError notANode(const Statement& statement) {
+        return {statement.line, "expected `name = call`, as FX prints a node"};
+    }
+
     /// Prologues that unpack the real inputs from the function's parameters.
     bool readsInputs(const Statement& statement) {
         const Expr& left = statement.targets[0];
         if (left.kind == Expr::Kind::Tuple) {
             const std::string callee = calleeOf(statement.value);
             if (!callee.ends_with("tree_flatten_spec") && !callee.ends_with("tree_leaves") &&
-                callee != "self._in_shuffle_graph")
+                callee != "self._in_shuffle_graph" && callee != "self._dynamo_bytecode_flatten")
                 return false;
             if (callee.ends_with("tree_leaves")) leafCount_ = left.children.size();
             const auto& call = statement.value.children;
@@ -203,8 +214,7 @@ private:
     }
 
     void forgetInputs(int line) {
-        if (!nodes_.empty() && nodes_.back().call.op != Op::Placeholder)
-            throw InputError(line, "the inputs are unpacked after the first node");
+        if (hasCalls()) throw InputError(line, "the inputs are unpacked after the first node");
         nodes_.clear();
         scope_.clear();
     }
@@ -276,9 +286,11 @@ private:
         if (!annotation) return {};
         const auto [known, isNew] = annotations_.try_emplace(annotation->source);
         if (!isNew) return known->second;
-        known->second = annotation->kind == Expr::Kind::String
-                            ? parseAnnotation(stringValue(*annotation))
-                            : Value().annotatedAs(std::string(annotation->source));
+        const bool quoted = annotation->kind == Expr::Kind::String;
+        known->second = quoted ? parseAnnotation(stringValue(*annotation))
+                               : parseAnnotation(annotation->source);
+        if (!quoted && !known->second.isKnown())
+            known->second = Value().annotatedAs(std::string(annotation->source));
         memory_.take(kEntryBytes + memoryOf(known->second));
         return known->second;
     }
@@ -334,6 +346,13 @@ private:
 
     /// What is returned, without the pytree wrapping.
     Argument results(const Expr& value, const CallReader& calls) const {
+        const auto unflattens = [](const Expr& call) {
+            return calleeOf(call) == "self._dynamo_bytecode_unflatten" && call.children.size() > 1;
+        };
+        if (value.kind == Expr::Kind::Tuple && value.children.size() == 1 &&
+            unflattens(value.children[0]))
+            return results(value.children[0], calls);
+        if (unflattens(value)) return calls.argument(value.children[1]);
         if (!calleeOf(value).ends_with("tree_unflatten") || value.children.size() < 2)
             return calls.argument(value);
         const Expr& leaves = value.children[1];

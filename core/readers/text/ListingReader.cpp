@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <unordered_set>
 
 #include "core/base/Strings.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/GraphLimits.h"
 #include "core/ir/print/PythonOperators.h"
+#include "core/ops/OperatorTable.h"
+#include "core/readers/text/LineKinds.h"
 #include "core/readers/text/StrArguments.h"
 #include "core/syntax/Parser.h"
 
@@ -25,12 +28,20 @@ struct Row {
     std::string_view args, kwargs;
     Value stated;
     int line = 0;
+    Name comment;
+};
+
+/// The rows of a graph or of a delegate.
+struct Body {
+    std::string name = "GraphModule";
+    std::vector<Row> rows;
+    std::vector<Body> delegates;
 };
 
 template <class ReadArguments>
-Graph graphOf(const std::vector<Row>& rows, MemoryBudget& memory, const Progress& progress,
-              ReadArguments readArguments) {
-    GraphBuilder builder("GraphModule");
+void fill(GraphBuilder& builder, SubgraphId subgraph, const Body& body, MemoryBudget& memory,
+          const Progress& progress, const ReadArguments& readArguments) {
+    const std::vector<Row>& rows = body.rows;
     CallReader::Scope scope;
     for (std::size_t i = 0; i + 1 < rows.size(); ++i)
         if (!scope.emplace(rows[i].name, builder.upcomingId(i)).second)
@@ -44,12 +55,71 @@ Graph graphOf(const std::vector<Row>& rows, MemoryBudget& memory, const Progress
         memory.at(row.line).take(memoryOf(call));
         if (call.args.empty() && (row.op == Op::CallMethod || row.op == Op::Output))
             throw InputError(row.line, fmt::format("{} needs an argument", nameOf(row.op)));
-        nodes.push_back({std::string(row.name), std::move(call), row.stated, {{}, row.line}});
+        nodes.push_back(
+            {std::string(row.name), std::move(call), row.stated, {row.comment, row.line}});
     }
     for (int suffix = 1; scope.contains(nodes.back().name); ++suffix)
         nodes.back().name = fmt::format("output_{}", suffix);
-    builder.fill(SubgraphId::Root, std::move(nodes));
+    builder.fill(subgraph, std::move(nodes));
+    for (const Body& delegate : body.delegates)
+        fill(builder, builder.addSubgraph(subgraph, delegate.name), delegate, memory, progress,
+             readArguments);
+}
+
+template <class ReadArguments>
+Graph graphOf(const Body& body, MemoryBudget& memory, const Progress& progress,
+              const ReadArguments& readArguments) {
+    GraphBuilder builder(body.name);
+    fill(builder, SubgraphId::Root, body, memory, progress, readArguments);
     return std::move(builder).finish();
+}
+
+/// The nodes that arguments mention. Unless they are `bare`, each has a `%` in front.
+std::vector<std::string_view> namesIn(std::string_view text, bool bare) {
+    std::vector<std::string_view> names;
+    while (!text.empty()) {
+        const std::size_t end = std::min(text.find_first_of(" ,()[]{}"), text.size());
+        const std::string_view word = text.substr(0, end), name = withoutPrefix(word, "%");
+        text.remove_prefix(std::min(end + 1, text.size()));
+        const bool isCalled = word.end() != text.begin() && *word.end() == '(';
+        if (isIdentifier(name) &&
+            (name.size() < word.size() ||
+             (bare && !isCalled && !isAmong(name, "None True False inf nan Ellipsis"))))
+            names.push_back(name);
+    }
+    return names;
+}
+
+/// Gives rows that are cut off an output, and those that are `incomplete` the inputs that they
+/// lack.
+void complete(std::vector<Row>& rows, bool incomplete, bool bare, std::deque<std::string>& texts,
+              Repairs& repairs) {
+    const bool returns = rows.back().op == Op::Output;
+    if (returns && !incomplete) return;
+    std::unordered_set<std::string_view> defined, used;
+    for (const Row& row : rows) defined.insert(row.name);
+    std::vector<Row> inputs;
+    for (const Row& row : rows)
+        for (const std::string_view text : {row.args, row.kwargs})
+            for (const std::string_view name : namesIn(text, bare || row.op == Op::Output))
+                if (used.insert(name).second && incomplete && !defined.contains(name)) {
+                    inputs.push_back(
+                        {.name = name, .op = Op::Placeholder, .target = name, .line = row.line});
+                    repairs.inputs.emplace_back(name);
+                }
+    if (!returns) {
+        std::string& results = texts.emplace_back(bare ? "((" : "(");
+        for (const Row& row : rows)
+            if (row.op != Op::Placeholder && !used.contains(row.name))
+                results.append(row.name).append(", ");
+        results += bare ? "),)" : ")";
+        repairs.endAfter(rows.back().line);
+        rows.push_back(
+            {.name = "output", .args = results, .kwargs = "{}", .line = rows.back().line});
+    }
+    const auto firstCall =
+        std::ranges::find_if(rows, [](const Row& row) { return row.op != Op::Placeholder; });
+    rows.insert(firstCall, inputs.begin(), inputs.end());
 }
 
 Argument pythonArgument(std::string_view text, const CallReader::Scope& scope, int line) {
@@ -79,9 +149,6 @@ bool isWhole(std::string_view node) {
 
 /// %y : [num_users=1] = call_function[target=f](args = (%x,), kwargs = {})
 Row listedNode(std::string_view text, int line) {
-    if (!text.starts_with('%'))
-        throw InputError(line, fmt::format("expected `%name : ...` or `return`, found '{}'",
-                                           abbreviated(text, 40)));
     Row row{.name = trimmed(takeBefore(text, ":", line).substr(1)), .line = line};
     if (!isIdentifier(row.name))
         throw InputError(line, fmt::format("'{}' is no name", abbreviated(row.name, 40)));
@@ -103,6 +170,109 @@ Row listedNode(std::string_view text, int line) {
             line, fmt::format("expected the end of the node, found '{}'", abbreviated(text, 40)));
     return row;
 }
+
+class Listing {
+public:
+    Listing(TextPosition position, Repairs& repairs, MemoryBudget& memory)
+        : position_(position), firstLine_(position.line), repairs_(repairs), memory_(memory) {}
+
+    Body read() {
+        std::string_view after = position_.rest;
+        const std::string_view first = trimmed(takeLine(after));
+        if (first == "graph():") position_ = {after, position_.line + 1};
+        repairs_.lacksStart = first != "graph():" && !contains(first, "= placeholder[");
+        return body(1, first != "graph():");
+    }
+
+private:
+    Body body(std::size_t depth, bool incomplete) {
+        requireShallow(depth, position_.line);
+        Body result;
+        std::vector<Row>& rows = result.rows;
+        std::size_t nodeIndent = 0;
+        for (bool afterStray = false;
+             !position_.rest.empty() && (rows.empty() || rows.back().op != Op::Output);) {
+            const int number = position_.line++;
+            const std::string_view line = takeLine(position_.rest), text = unmarked(trimmed(line));
+            const bool isQuoted = afterStray && indentOf(line) + 1 < nodeIndent;
+            if (text.empty()) continue;
+            afterStray = false;
+            if (text.starts_with('%') && contains(text, " :")) {
+                nodeIndent = indentOf(line);
+                if (auto row = node(text, number))
+                    rows.push_back(std::move(*row));
+                else
+                    incomplete = true;
+            } else if (isGap(text) || (isReturn(text) && contains(text, "..."))) {
+                repairs_.gaps.push_back(number);
+                incomplete = true;
+            } else if (isReturn(text) && !isQuoted) {
+                if (auto row = output(text, number)) rows.push_back(std::move(*row));
+            } else if (text.starts_with("backend_id: ") && !rows.empty()) {
+                rows.back().comment = text;
+            } else if (text == kDelegateHeader && !rows.empty()) {
+                result.delegates.push_back(body(depth + 1, false));
+                result.delegates.back().name = rows.back().target.text();
+            } else {
+                afterStray = !text.starts_with("- ");
+                (afterStray ? repairs_.strays : repairs_.removed).push_back(number);
+            }
+        }
+        if (rows.empty()) throw cutOff(position_.line - 1, firstLine_);
+        complete(rows, incomplete, false, texts_, repairs_);
+        return result;
+    }
+
+    /// A message may hold a line break, and an editor may have broken the line.
+    template <class IsWhole>
+    std::string_view joinedUntil(std::string_view text, int line, IsWhole isComplete) {
+        for (int joins = 0; joins < kMaxWraps && !isComplete(text) && !position_.rest.empty();
+             ++joins) {
+            std::string_view after = position_.rest;
+            const std::string_view more = trimmed(takeLine(after));
+            if (more.starts_with("return") || (more.starts_with('%') && contains(more, " :")))
+                break;
+            memory_.at(line).take(text.size() + more.size() + 64);
+            if (!more.empty()) text = texts_.emplace_back(fmt::format("{} {}", text, more));
+            position_ = {after, position_.line + 1};
+        }
+        return text;
+    }
+
+    /// Empty if the line is shortened, or the text is cut off in it.
+    std::optional<Row> node(std::string_view text, int line) {
+        if (!text.ends_with("})")) text = withoutCloser(text);
+        if (!text.ends_with("...")) text = joinedUntil(text, line, isWhole);
+        std::optional<Row> row;
+        try {
+            row = listedNode(text, line);
+        } catch (const InputError&) {
+            if (contains(text, "...")) {
+                repairs_.gaps.push_back(line);
+            } else {
+                repairs_.seemsWrapped = position_.line > line + 1;
+                if (text.ends_with("})") || !position_.rest.empty()) throw;
+            }
+        }
+        memory_.at(line).take(kNodeBytes + (row ? memoryOf(row->stated) : 0));
+        return row;
+    }
+
+    std::optional<Row> output(std::string_view text, int line) {
+        const auto isClosed = [](std::string_view part) { return bracketBalance(part) <= 0; };
+        std::string& results =
+            texts_.emplace_back(upToEndOfValue(joinedUntil(text, line, isClosed)).substr(6));
+        if (!isClosed(results)) return std::nullopt;
+        std::erase(results, '%');  // as in the fragments that Inductor quotes
+        return Row{.name = "output", .args = results, .line = line};
+    }
+
+    TextPosition position_;
+    int firstLine_;
+    Repairs& repairs_;
+    MemoryBudget& memory_;
+    std::deque<std::string> texts_;  ///< What rows point into, besides the file.
+};
 
 /// The table has the repr() of a function, which names no module.
 Name functionInTable(std::string_view repr) {
@@ -151,36 +321,11 @@ Op opNamed(std::string_view name, int line) {
     throw InputError(line, fmt::format("'{}' is no kind of FX node", abbreviated(name, 40)));
 }
 
-Graph readListing(TextPosition position, const Progress& progress) {
-    const int firstLine = position.line;
-    std::vector<Row> rows;
-    std::deque<std::string> rejoined;
+Graph readListing(TextPosition position, Repairs& repairs, const Progress& progress) {
     MemoryBudget memory;
-    memory.at(firstLine).take(position.rest.size());
-    for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
-        if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
-        const int line = position.line;
-        std::string_view text = trimmed(takeLine(position.rest));
-        if (text.empty()) continue;
-        if (text.starts_with("return")) {
-            rows.push_back({.name = "output", .args = text.substr(6), .line = line});
-            continue;
-        }
-        // A mail program wraps long lines, and a message may hold a line break.
-        for (int joins = 0; joins < kMaxWraps && !isWhole(text) && !position.rest.empty();
-             ++joins) {
-            std::string_view after = position.rest;
-            const std::string_view more = trimmed(takeLine(after));
-            if (more.starts_with("return") || (more.starts_with('%') && contains(more, " :")))
-                break;
-            memory.at(line).take(text.size() + more.size() + 64);
-            text = rejoined.emplace_back(fmt::format("{} {}", text, more));
-            position = {after, position.line + 1};
-        }
-        rows.push_back(listedNode(text, line));
-        memory.at(line).take(kNodeBytes + memoryOf(rows.back().stated));
-    }
-    return graphOf(rows, memory, progress,
+    memory.at(position.line).take(position.rest.size());
+    Listing listing(position, repairs, memory);
+    return graphOf(listing.read(), memory, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {
                        if (row.op == Op::Output)
                            call.args.push_back(pythonArgument(row.args, scope, row.line));
@@ -189,19 +334,25 @@ Graph readListing(TextPosition position, const Progress& progress) {
                    });
 }
 
-Graph readTable(TextPosition position, const Progress& progress) {
+Graph readTable(TextPosition position, Repairs& repairs, const Progress& progress) {
     const int firstLine = position.line;
-    std::vector<Row> rows;
+    Body body;
     MemoryBudget memory;
     memory.at(firstLine).take(position.rest.size());
-    for (; rows.empty() || rows.back().op != Op::Output; ++position.line) {
-        if (position.rest.empty()) throw cutOff(position.line - 1, firstLine);
+    for (; !position.rest.empty(); ++position.line) {
         const std::string_view text = trimmed(takeLine(position.rest));
         if (text.empty() || text.starts_with("--") || position.line == firstLine) continue;
         memory.at(position.line).take(kNodeBytes);
-        rows.push_back(tableRow(text, position.line));
+        if (isGap(text))
+            repairs.gaps.push_back(position.line);
+        else
+            body.rows.push_back(
+                tableRow(text.ends_with('}') ? text : withoutCloser(text), position.line));
     }
-    return graphOf(rows, memory, progress,
+    if (body.rows.empty()) throw cutOff(position.line - 1, firstLine);
+    std::deque<std::string> texts;
+    complete(body.rows, !repairs.gaps.empty(), true, texts, repairs);
+    return graphOf(body, memory, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {
                        call.args = pythonArgument(row.args, scope, row.line).items();
                        const Argument pairs = pythonArgument(row.kwargs, scope, row.line);

@@ -42,7 +42,6 @@ std::size_t launcherPrefix(std::string_view text, std::string_view& rank) {
     const auto through = [&](std::size_t length, std::string_view gap) {
         return length + (text.substr(length).starts_with(gap) ? gap.size() : 0);
     };
-    if (text.starts_with("> ") || text == ">") return through(1, " ");
     if (const auto tag = leadingTag(text, '[', ']');
         tag.starts_with("rank") || tag.starts_with("default")) {
         rank = digitsAt(tag, tag.find_first_of(kDigits));
@@ -52,14 +51,15 @@ std::size_t launcherPrefix(std::string_view text, std::string_view& rank) {
         if (const auto at = tag.find("rank="); at != npos) rank = digitsAt(tag, at + 5);
         return through(tag.size() + 2, " ");
     }
-    // srun --label pads the task's number on the left.
+    return 0;
+}
+
+/// srun --label pads the task's number on the left.
+std::string_view taskOf(std::string_view text) {
     const std::size_t start = text.substr(0, 4).find_first_not_of(' ');
     const std::string_view task = digitsAt(text, start);
-    if (task.empty()) return 0;
-    const std::string_view after = text.substr(start + task.size());
-    if (!after.starts_with(": ") && after != ":") return 0;
-    rank = task;
-    return through(start + task.size() + 1, " ");
+    return !task.empty() && text.substr(start + task.size()).starts_with(": ") ? task
+                                                                               : std::string_view();
 }
 
 /// Where "V1225 05:42:27" starts.
@@ -91,7 +91,6 @@ void readTags(LogLine& line) {
 }  // namespace
 
 LogLine splitLogLine(std::string_view line) {
-    if (startsLike(line, "0000-00-00T00:00:00")) takeUntil(line, ' ');
     LogLine result{.text = line};
     while (const std::size_t length = launcherPrefix(result.text, result.rank))
         result.text.remove_prefix(length);
@@ -99,7 +98,12 @@ LogLine splitLogLine(std::string_view line) {
 
     const std::size_t stamp = findStamp(result.text);
     const std::size_t end = stamp == npos ? npos : result.text.find(']', stamp);
-    if (end == npos) return result;
+    const std::string_view task = taskOf(result.text);
+    if (end == npos) {
+        result.task = task;
+        return result;
+    }
+    if (!task.empty()) result.rank = task;
     if (const auto tag = result.text.substr(0, stamp).find("[rank"); tag != npos)
         result.rank = digitsAt(result.text, tag + 5);
     std::string_view fields = result.text.substr(stamp, end - stamp);

@@ -8,19 +8,21 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
+#include "core/readers/stream/CleanText.h"
+#include "core/readers/text/LineKinds.h"
 
 namespace fxlens {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr std::size_t kMaxWriters = 4096;
+constexpr std::size_t kMaxWriters = 4096, kMaxSignatures = 256;
 constexpr std::size_t kMaxHeldBytes = 384 << 20, kBytesBetweenCounts = 8 << 20;
 
 /// These quote the user's source or hold generated code.
 bool holdsNoGraph(std::string_view artifact) {
-    static constexpr std::array<std::string_view, 7> kinds{
-        "output_code", "trace_source", "trace_call", "graph_break",
-        "guards",      "recompile",    "kernel_code"};
+    static constexpr std::array<std::string_view, 8> kinds{
+        "output_code", "trace_source", "trace_call",       "graph_break",
+        "guards",      "recompiles",   "recompile_reason", "kernel_code"};
     return std::ranges::any_of(kinds, [&](auto kind) { return contains(artifact, kind); });
 }
 
@@ -73,18 +75,25 @@ void LogScanner::add(std::string_view line, int number) {
         return;
     }
     if (line.empty()) return;
-    const LogLine parts = splitLogLine(line);
+    const std::optional<std::string> plain = withoutHtml(line);
+    if (!plain) return addPlain(line, number);
+    for (std::string_view rest = *plain; !rest.empty();) addPlain(takeLine(rest), number);
+}
+
+void LogScanner::addPlain(std::string_view line, int number) {
+    LogLine parts = splitLogLine(line);
     const bool logged = !parts.process.empty();
     if (logged && parts.artifact.empty() && parts.text.starts_with("{\""))
         return startTraceRecord(parts);
     // An editor may have turned the tabs of a trace into spaces.
     if (payload_ == Payload::Skipped && !logged && line.starts_with(' ')) return;
-    Writer& writer = writerOf(parts);
+    if (holdsNoGraph(parts.artifact)) return writerOf(parts).cutter.finish();
+    if (addQuoted(line, number, parts)) return;
+    Writer& writer = writerBehindMargin(parts);
     if (writer.source != parts.source) {
         writer.cutter.finish();
         writer.source = parts.source;
     }
-    if (holdsNoGraph(parts.artifact)) return;
     LogPlace& place = writer.cutter.place;
     if (logged || payload_ == Payload::None) {
         place.rank = parts.rank;
@@ -96,6 +105,64 @@ void LogScanner::add(std::string_view line, int number) {
         listener_.cacheHit(place);
     readTitle(trimmed(parts.text), writer.cutter);
     feed(writer.cutter, parts.text, number);
+}
+
+bool LogScanner::addQuoted(std::string_view line, int number, const LogLine& parts) {
+    if (quoteDepth_ == quoted_.size()) return false;
+    QuotedText& quoted = quoted_[quoteDepth_];
+    // A graph's own strings and comments may hold `\n`.
+    if (!quoted.isOpen() &&
+        (!QuotedText::mayStartAt(line) || writerOf(parts).cutter.isInsideGraph()))
+        return false;
+    const std::optional<std::string> text = quoted.read(line);
+    if (!text) return false;
+    ++quoteDepth_;
+    CleanLines lines(ByteStream::of(*text));
+    while (const auto inner = lines.next()) add(*inner, number);
+    --quoteDepth_;
+    return true;
+}
+
+LogScanner::Writer& LogScanner::writerBehindMargin(LogLine& line) {
+    Writer& first = writerOf(line);
+    const std::string_view whole = line.text;
+    const bool inside = first.cutter.isInsideGraph();
+    if (first.margin.empty() && inside && !whole.ends_with(':')) return first;
+
+    std::size_t length = first.margin.lengthIn(whole);
+    std::optional<Landmark> landmark = landmarkIn(whole);
+    if (landmark && landmark->kind == Landmark::Kind::Node && inside) landmark.reset();
+    if (landmark) {
+        const std::string_view before = trimmed(whole.substr(0, landmark->column));
+        const std::size_t end =
+            before.empty() ? 0 : static_cast<std::size_t>(before.end() - whole.begin());
+        if (end != length || before.empty()) {
+            first.margin = Margin(before);
+            first.signatures.clear();
+            first.latest = 0;
+            length = end;
+        }
+    }
+    if (length == 0) return writerOf(line, first.latest);
+    line.text = first.margin.withoutEdge(whole.substr(length));
+
+    // Signatures that never repeat are line numbers or times, and tell no processes apart.
+    std::string signature = signatureOf(whole.substr(0, length));
+    std::vector<std::string>& known = first.signatures;
+    if (const auto same = std::ranges::find(known, signature); same != known.end()) {
+        first.latest = static_cast<std::size_t>(same - known.begin());
+        if (!line.task.empty()) line.rank = line.task;
+    } else if (landmark && landmark->kind != Landmark::Kind::Node) {
+        const ExcerptCutter& latest = writerOf(line, first.latest).cutter;
+        const bool isBusy = latest.isInsideGraph() ||
+                            (landmark->kind == Landmark::Kind::Heading && latest.hasHeading());
+        if (known.empty() || (isBusy && known.size() < kMaxSignatures)) {
+            first.latest = known.size();
+            known.emplace_back();
+        }
+        known[first.latest] = std::move(signature);
+    }
+    return writerOf(line, first.latest);
 }
 
 void LogScanner::feed(ExcerptCutter& cutter, std::string_view line, int number) {
@@ -123,10 +190,11 @@ void LogScanner::finish() {
     writers_.clear();
 }
 
-LogScanner::Writer& LogScanner::writerOf(const LogLine& line) {
+LogScanner::Writer& LogScanner::writerOf(const LogLine& line, std::size_t signature) {
     key_.assign(line.process.empty() ? line.launcher : line.rank).append(line.process);
+    if (signature > 0) key_.append("\n").append(std::to_string(signature));
     if (const auto known = writers_.find(key_); known != writers_.end()) return known->second;
-    if (writers_.size() == kMaxWriters) finish();
+    if (writers_.size() >= kMaxWriters && signature == 0) finish();
     const ExcerptCutter cutter([this](Excerpt excerpt) { found(std::move(excerpt)); });
     return writers_.emplace(key_, Writer{cutter}).first->second;
 }
@@ -156,6 +224,9 @@ void LogScanner::noteProcess(std::string_view process, LogPlace& place) {
 
 void LogScanner::readTitle(std::string_view text, ExcerptCutter& cutter) const {
     constexpr std::string_view kRule = "=====", kCached = " graph (from cache)";
+    // A margin is not known before the first graph.
+    if (text.ends_with(" =====") && !text.starts_with('#'))
+        text.remove_prefix(std::min(text.find("===== "), text.size()));
     if (text.starts_with("===== ") && text.ends_with(" =====") && text.size() > 12) {
         text = trimmed(text.substr(kRule.size(), text.size() - 2 * kRule.size()));
     } else if (text.ends_with(kCached)) {

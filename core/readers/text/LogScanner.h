@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <map>
 
+#include "core/readers/text/Escapes.h"
 #include "core/readers/text/ExcerptCutter.h"
 #include "core/readers/text/LogLine.h"
+#include "core/readers/text/Margin.h"
 
 namespace fxlens {
 
@@ -28,11 +31,19 @@ private:
     struct Writer {
         ExcerptCutter cutter;
         std::string source;  ///< A change of it starts another record.
+        Margin margin;
+        /// Of each process that writes with this margin. The first is this writer itself.
+        std::vector<std::string> signatures;
+        std::size_t latest = 0;  ///< Which of them wrote last.
     };
     /// What follows a line of a trace, indented by a tab.
     enum class Payload : std::uint8_t { None, Read, Skipped };
 
-    Writer& writerOf(const LogLine& line);
+    void addPlain(std::string_view line, int number);
+    bool addQuoted(std::string_view line, int number, const LogLine& parts);
+    Writer& writerOf(const LogLine& line, std::size_t signature = 0);
+    /// Takes the margin off the line's text, and learns a new one where a graph starts.
+    Writer& writerBehindMargin(LogLine& line);
     void feed(ExcerptCutter& cutter, std::string_view line, int number);
     void startTraceRecord(const LogLine& line);
     void noteProcess(std::string_view process, LogPlace& place);
@@ -44,6 +55,9 @@ private:
     std::map<std::string, std::string> firstProcesses_;  ///< Of each rank.
     std::string key_;
     std::size_t bytesSinceCount_ = 0;
+    /// A notebook's string may hold the repr() of another.
+    std::array<QuotedText, 3> quoted_;
+    std::size_t quoteDepth_ = 0;
     Payload payload_ = Payload::None;
 };
 

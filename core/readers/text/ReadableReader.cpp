@@ -4,6 +4,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ir/print/GraphLimits.h"
+#include "core/readers/text/LineKinds.h"
 
 namespace fxlens {
 namespace {
@@ -50,7 +51,7 @@ std::optional<Header> findHeader(TextPosition& position) {
         std::string_view after = position.rest;
         const std::string_view line = takeLine(after);
         if (isForward(trimmed(line)))
-            return Header{std::string(name), line.find('d'), std::move(tree)};
+            return Header{std::string(name), indentOf(line), std::move(tree)};
         if (isSubmodule(trimmed(line))) tree.push_back(line);
         position.rest = after;
         if (const auto found = className(trimmed(line)); !found.empty()) name = found;

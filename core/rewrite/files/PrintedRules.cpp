@@ -117,6 +117,9 @@ PatternFile readPrintedRules(std::string_view text) {
     std::vector<Rule> rules;
     std::shared_ptr<const Printed> search;
     for (GraphEntry& entry : read.graphs) {
+        if (!entry.caveat.empty())
+            throw InputError(entry.line,
+                             "a rule needs the whole graph as it was printed. " + entry.caveat);
         const auto printed = std::make_shared<const Printed>(Printed{entry.take(), entry.line});
         requireRunnable(printed->graph);
         if (marker != markers.end() && *marker < printed->line) {

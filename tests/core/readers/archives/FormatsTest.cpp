@@ -155,10 +155,8 @@ private slots:
             "3: call_method needs an argument");
         row(listing("call_me[target=f](args = (), kwargs = {})"),
             "3: 'call_me' is no kind of FX node");
-        row(edited(listing("get_attr[target=w]"), "return tanh", ""),
-            "3: the graph that starts at line 2 ends without");
-        row(table.substr(0, table.find("\noutput")),
-            "16: the graph that starts at line 1 ends without");
+        row(table.substr(0, table.find("\nplaceholder")),
+            "2: the graph that starts at line 1 ends without");
         row("\n\n" + edited(dot, "rankdir=TB", "a -> -> b"), "4: DOT syntax error near '->'");
         row(edited(dot, "%getitem_1,", "%nothing,"), "10: 'nothing' is not defined");
         row(edited(dot, "x -> linear", "to -> linear"), "1: the drawing has a cycle");

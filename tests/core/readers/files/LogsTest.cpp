@@ -194,8 +194,8 @@ def load_args(reader):
         const std::string graph = fixtureText("gate_readable.txt");
         for (const char* name : {"run/model_10/a.py", "run/model_2/a.py", ".git/a.py"})
             scratch.write(name, graph);
-        const std::string cut =
-            scratch.write("run/cut.txt", graph.substr(0, graph.find("        return")));
+        const std::string broken =
+            scratch.write("run/broken.txt", edited(graph, "return (to", "return (oops"));
         scratch.write("run/net.py", "def forward(self, x):\n    return x\n");
         scratch.write("run/weights.bin", std::string(100, '\0'));
         scratch.write("run/debug.log", "");
@@ -204,7 +204,7 @@ def load_args(reader):
         COMPARE_TEXT(listed(file), Lines{"run > model_2 > a.py > GraphModule",
                                          "run > model_10 > a.py > GraphModule"});
         QCOMPARE(file.problems.size(), 1U);
-        COMPARE_TEXT(file.problems[0].file, cut);
+        COMPARE_TEXT(file.problems[0].file, broken);
         VERIFY_CONTAINS(errorOf([] { openGraphFile(Scratch().path("")); }),
                         "no FX graph in the folder");
     }

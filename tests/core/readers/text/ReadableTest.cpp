@@ -104,9 +104,9 @@ private slots:
                         error.toStdString());
     }
 
-    void saysWhenAGraphIsCutOff() {
-        COMPARE_TEXT(errorOf([] { forward("x", {"y = x.relu()"}); }),
-                     "3: the graph that starts at line 2 ends without a return; is it cut off?");
+    void refusesAGraphThatIsCutOffBeforeItsFirstNode() {
+        COMPARE_TEXT(errorOf([] { forward("x", {}); }),
+                     "2: the graph that starts at line 2 ends without a return; is it cut off?");
     }
 
     void keepsTheSourceLineOfANode() {
