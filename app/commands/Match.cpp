@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
@@ -7,9 +9,27 @@
 namespace fxlens {
 namespace {
 
+/// Names each rule whose check cannot be run on this graph, and takes it out.
+void leaveOutFailing(std::vector<GuardedRule>& rules, const Graph& graph, const Options& options) {
+    std::vector<GuardedRule> working;
+    for (const GuardedRule& guarded : rules) {
+        const auto error = findMatches(graph, SubgraphId::Root, {guarded}).error;
+        if (!error) {
+            working.push_back(guarded);
+            continue;
+        }
+        if (working.empty() && &guarded == &rules.back())
+            throw errorInPatterns(options, error->line, error->message);
+        std::cerr << fmt::format("{}:{}: {} (the rule {} of line {} is left out)\n",
+                                 options.patterns, error->line, error->message,
+                                 guarded.rule.name.text(), guarded.rule.line);
+    }
+    rules.swap(working);
+}
+
 void match(const Options& options) {
     const FilePasses file = openPatterns(options);
-    const std::vector<GuardedRule> guardedRules = guardedRulesOf(file.pipeline());
+    std::vector<GuardedRule> guardedRules = guardedRulesOf(file.pipeline());
     History history(openGraph(options));
     const Graph& graph = history.graph();
     requireRunnable(graph);
@@ -17,7 +37,10 @@ void match(const Options& options) {
         std::cerr << options.patterns << ": the file has no pattern and registers no rule\n";
 
     Matches matches = findMatches(graph, SubgraphId::Root, guardedRules);
-    if (matches.error) throw errorInPatterns(options, matches.error->line, matches.error->message);
+    if (matches.error) {
+        leaveOutFailing(guardedRules, graph, options);
+        matches = findMatches(graph, SubgraphId::Root, guardedRules);
+    }
     MatchReport report{std::move(matches.found)};
     if (!options.why.empty()) {
         const NodeId node = graph.find(options.why);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string>
 
 #include "core/base/Diagnostic.h"
 
@@ -21,13 +22,32 @@ bool continuesName(char c) { return startsName(c) || isDigit(c); }
 std::size_t operatorLength(std::string_view text) {
     const char first = text[0];
     if (text.starts_with("...")) return 3;
-    if (text.starts_with("->")) return 2;
+    if ((first == '-' && text.starts_with("->")) || (first == ':' && text.starts_with(":=")))
+        return 2;
     if (std::string_view("()[]{},:;.~").find(first) != npos) return 1;
     if (std::string_view("+-*/%@&|^<>=!").find(first) == npos) return 0;
     const bool doubled =
         text.size() > 1 && text[1] == first && std::string_view("*/<>").find(first) != npos;
     const std::size_t length = doubled ? 2 : 1;
     return length + (text.substr(length).starts_with('=') ? 1 : 0);
+}
+
+/// How much of `text`, from a `{` on, is a field of an f-string. Since Python 3.12 the strings in
+/// it may have the same quotes. 1 if it is never closed.
+std::size_t fieldLength(std::string_view text) {
+    constexpr std::size_t kLongestField = 1000;
+    if (text.starts_with("{{")) return 2;
+    text = text.substr(0, kLongestField);
+    int depth = 0;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (isQuote(text[i])) {
+            i = text.find_first_of(std::string{text[i], '\n'}, i + 1);
+            if (i == npos || text[i] == '\n') break;
+        }
+        depth += (text[i] == '{') - (text[i] == '}');
+        if (depth == 0) return i + 1;
+    }
+    return 1;
 }
 
 }  // namespace
@@ -107,9 +127,12 @@ Token Lexer::takeString(std::size_t prefixLength) {
     const std::string triple(3, rest_[prefixLength]);
     const bool multiline = rest_.substr(prefixLength).starts_with(triple);
     const std::string_view quote = rest_.substr(prefixLength, multiline ? 3 : 1);
+    const bool formatted = rest_.substr(0, prefixLength).find_first_of("fF") != npos;
     for (std::size_t i = prefixLength + quote.size(); i < rest_.size(); ++i) {
         if (rest_[i] == '\\')
             ++i;
+        else if (formatted && rest_[i] == '{')
+            i += fieldLength(rest_.substr(i)) - 1;
         else if (rest_[i] == '\n' && !multiline)
             break;
         else if (rest_[i] == quote[0] && rest_.substr(i).starts_with(quote))

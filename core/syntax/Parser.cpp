@@ -14,7 +14,6 @@ namespace {
 
 using Kind = Expr::Kind;
 
-constexpr int kComparison = 4;
 constexpr int kPower = 12;
 constexpr std::size_t kMaxTokens = 1'000'000;
 
@@ -40,14 +39,6 @@ bool isReserved(std::string_view word) {
         "and", "class",  "def", "elif", "else",   "for", "from",  "if",  "import",
         "in",  "lambda", "or",  "is",   "return", "try", "while", "with"};
     return std::ranges::find(words, word) != words.end();
-}
-
-template <class... Parts>
-std::vector<Expr> listOf(Parts... parts) {
-    std::vector<Expr> list;
-    list.reserve(sizeof...(parts));
-    (list.push_back(std::move(parts)), ...);
-    return list;
 }
 
 Expr none(int line) { return {.kind = Kind::Name, .line = line, .text = "None", .source = "None"}; }
@@ -95,9 +86,12 @@ Signature Parser::signatureLine() {
 Signature Parser::signature() {
     expect("def");
     Signature result{.name = name()};
+    skipTypeParameters();
     const Token open = token_;
     expect("(");
-    itemsUntil(")", open, [&] { result.parameters.push_back(parameter()); });
+    itemsUntil(")", open, [&] {
+        if (!inModule_ || !accept("/")) result.parameters.push_back(parameter());
+    });
     if (accept("->")) result.returns = expression();
     return result;
 }
@@ -146,27 +140,37 @@ Expr Parser::expressionList() {
     Expr first = expression();
     if (!at(",")) return first;
     std::vector<Expr> items = listOf(std::move(first));
-    while (accept(",") && !atStatementEnd() && !at("=")) items.push_back(expression());
+    while (accept(",") && !atStatementEnd() && !at("=") && !at(":") && !at(")"))
+        items.push_back(expression());
     return finish(Kind::Tuple, {}, start, std::move(items));
 }
 
 Expr Parser::expression() {
     const Token start = token_;
     if (inModule_ && at("lambda")) return lambda();
+    if (inModule_ && at("yield")) return yield();
     Expr value = binary(1);
-    if (inModule_ && at("for")) return comprehension(start, std::move(value));
-    if (!accept("if")) return value;
-    Expr condition = binary(1);
-    expect("else");
+    const bool names = inModule_ && accept(":=");
+    if (!names && !accept("if")) return value;
+    std::vector<Expr> parts = listOf(std::move(value));
+    if (!names) {
+        parts.push_back(binary(1));
+        expect("else");
+    }
     ++nesting_;
-    Expr otherwise = expression();
+    parts.push_back(expression());
     --nesting_;
-    // In `a if b else c for ...` the loop is around the whole conditional.
-    const bool looped = otherwise.kind == Kind::Comprehension && otherwise.text.empty();
-    Expr& slot = looped ? otherwise.children[0] : otherwise;
-    slot = finish(Kind::Conditional, {}, start,
-                  listOf(std::move(value), std::move(condition), std::move(slot)));
-    return otherwise;
+    return finish(names ? Kind::Binary : Kind::Conditional, names ? ":=" : "", start,
+                  std::move(parts));
+}
+
+Expr Parser::item(std::string_view bracket) {
+    const Token start = token_;
+    Expr value = expression();
+    if (!inModule_) return value;
+    if (accept("as"))
+        return finish(Kind::Binary, "as", start, listOf(std::move(value), binary(kComparison + 1)));
+    return atLoop() ? comprehension(start, bracket, std::move(value)) : std::move(value);
 }
 
 Expr Parser::binary(int weakest) {
@@ -192,7 +196,9 @@ Expr Parser::binary(int weakest) {
 
 Expr Parser::prefixed() {
     const bool negation = at("not");
-    if (!negation && !at("-") && !at("+") && !at("~") && !at("*") && !at("**")) return postfixed();
+    if (!negation && !at("-") && !at("+") && !at("~") && !at("*") && !at("**") &&
+        !(inModule_ && at("await")))
+        return postfixed();
     const Token start = advance();
     const bool unpacks = start.text[0] == '*';
     const int weakest = negation ? kComparison : unpacks ? kComparison + 1 : kPower;
@@ -226,7 +232,15 @@ Expr Parser::postfixed() {
 Expr Parser::atom() {
     const Token start = token_;
     if (start.kind == Token::Kind::Number) return finish(Kind::Number, advance().text, start);
-    if (start.kind == Token::Kind::String) return finish(Kind::String, advance().text, start);
+    if (start.kind == Token::Kind::String) {
+        Expr text = finish(Kind::String, advance().text, start);
+        while (inModule_ && token_.kind == Token::Kind::String) {
+            const Token next = token_;
+            Expr more = finish(Kind::String, advance().text, next);
+            text = finish(Kind::Binary, "+", start, listOf(std::move(text), std::move(more)));
+        }
+        return text;
+    }
     if ((start.kind == Token::Kind::Name && !isReserved(start.text)) || at("..."))
         return finish(Kind::Name, advance().text, start);
     if (at("<")) {
@@ -236,29 +250,50 @@ Expr Parser::atom() {
     if (accept("(")) return parenthesized(start);
     std::vector<Expr> items;
     if (accept("[")) {
-        itemsUntil("]", start, [&] { items.push_back(expression()); });
-        if (items.size() == 1 && items[0].kind == Kind::Comprehension && items[0].text.empty()) {
-            items[0].text = start.text;
-            return std::move(items[0]);
-        }
-        return finish(Kind::List, {}, start, std::move(items));
+        bool loops = false;
+        itemsUntil("]", start, [&] {
+            items.push_back(item({}));
+            loops = items.back().kind == Kind::Comprehension && items.back().text.empty();
+        });
+        if (!loops) return finish(Kind::List, {}, start, std::move(items));
+        if (items.size() > 1)
+            throw InputError(start.line, "a comprehension needs brackets of its own");
+        items[0].text = start.text;
+        return std::move(items[0]);
     }
     if (!accept("{")) fail("a value");
+    return braced(start);
+}
+
+Expr Parser::braced(const Token& open) {
+    std::vector<Expr> items;
     std::size_t entries = 0;
-    itemsUntil("}", start, [&] {
-        dictEntry(items);
+    std::optional<Expr> looped;
+    itemsUntil("}", open, [&] {
         ++entries;
+        const bool unpacks = inModule_ && at("**");
+        items.push_back(expression());
+        if (unpacks) return items.push_back(none(open.line));
+        const bool paired = !inModule_ || at(":");
+        if (paired) {
+            expect(":");
+            items.push_back(expression());
+        }
+        if (entries > 1 || !atLoop()) return;
+        Expr element =
+            paired ? finish(Kind::Tuple, {}, open, std::exchange(items, {})) : std::move(items[0]);
+        looped = comprehension(open, paired ? ":" : "{", std::move(element));
+        if (!at("}")) fail("'}'");
     });
-    // A set is only ever searched, so a tuple stands in for it.
+    if (looped) return std::move(*looped);
     const bool isSet = entries > 0 && items.size() == entries;
-    if (!isSet && items.size() != 2 * entries)
-        throw InputError(start.line, "a key lacks its value");
-    return finish(isSet ? Kind::Tuple : Kind::Dict, {}, start, std::move(items));
+    if (!isSet && items.size() != 2 * entries) throw InputError(open.line, "a key lacks its value");
+    return finish(isSet ? Kind::Tuple : Kind::Dict, isSet ? "{" : "", open, std::move(items));
 }
 
 Expr Parser::parenthesized(const Token& open) {
     std::vector<Expr> items;
-    const bool comma = itemsUntil(")", open, [&] { items.push_back(expression()); });
+    const bool comma = itemsUntil(")", open, [&] { items.push_back(item()); });
     if (!comma && items.size() == 1) return std::move(items[0]);
     return finish(Kind::Tuple, {}, open, std::move(items));
 }
@@ -266,7 +301,7 @@ Expr Parser::parenthesized(const Token& open) {
 Expr Parser::argument() {
     const Token start = token_;
     // FX writes schema names as they are, so `from = 0` occurs.
-    Expr value = at("from") ? finish(Kind::Name, advance().text, start) : expression();
+    Expr value = at("from") ? finish(Kind::Name, advance().text, start) : item();
     if (value.kind != Kind::Name || !accept("=")) return value;
     return finish(Kind::Keyword, value.text, start, listOf(expression()));
 }
@@ -282,13 +317,6 @@ Expr Parser::subscript() {
     Expr step = accept(":") ? part() : none(start.line);
     return finish(Kind::Slice, {}, start,
                   listOf(std::move(first), std::move(stop), std::move(step)));
-}
-
-void Parser::dictEntry(std::vector<Expr>& into) {
-    into.push_back(expression());
-    if (inModule_ && !at(":")) return;
-    expect(":");
-    into.push_back(expression());
 }
 
 template <class ReadItem>

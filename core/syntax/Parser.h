@@ -25,7 +25,7 @@ public:
     std::vector<Statement> statementLine();
     Signature signatureLine();
     /// A line of a source file, which may hold more of Python than a printed graph. See Module.h.
-    std::vector<Clause> clauseLine();
+    std::vector<Clause> clauseLine(bool inMatch);
 
     /// What follows the line that was read, and the number of its first line.
     std::string_view rest() const { return lexer_.rest(); }
@@ -33,20 +33,30 @@ public:
     std::size_t tokens() const { return tokens_; }
 
 private:
-    // In Module.cpp.
-    Clause header();
+    /// How tightly comparisons bind.
+    static constexpr int kComparison = 4;
+
+    // In Clauses.cpp.
+    void header(Clause& clause);
     Clause simpleClause();
     Clause importClause();
     std::string dottedName();
+    /// Up to a token that no bracket encloses, or to the end of the line.
+    void skipUntil(std::string_view end);
+    void skipTypeParameters();
     Expr lambda();
+    Expr yield();
     Expr loopTarget();
-    Expr comprehension(const Token& start, Expr element);
+    bool atLoop() const;
+    Expr comprehension(const Token& start, std::string_view bracket, Expr element);
 
     Signature signature();
     Statement statement();
     Parameter parameter();
     Expr expressionList();
     Expr expression();
+    /// An expression, with the `as` or the loops that may follow it inside brackets.
+    Expr item(std::string_view bracket = "(");
     Expr binary(int weakest);
     Expr prefixed();
     Expr postfixed();
@@ -54,11 +64,19 @@ private:
     Expr parenthesized(const Token& open);
     Expr argument();
     Expr subscript();
-    void dictEntry(std::vector<Expr>& into);
+    Expr braced(const Token& open);
 
     /// Reads items separated by commas up to `close`. Returns whether there was a comma.
     template <class ReadItem>
     bool itemsUntil(std::string_view close, const Token& open, ReadItem readItem);
+
+    template <class... Parts>
+    static std::vector<Expr> listOf(Parts... parts) {
+        std::vector<Expr> list;
+        list.reserve(sizeof...(parts));
+        (list.push_back(std::move(parts)), ...);
+        return list;
+    }
 
     Expr finish(Expr::Kind kind, std::string_view text, const Token& start,
                 std::vector<Expr> children = {}) const;

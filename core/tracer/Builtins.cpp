@@ -11,6 +11,7 @@
 #include "core/ops/OperatorTable.h"
 #include "core/tracer/Classes.h"
 #include "core/tracer/InductorFacts.h"
+#include "core/tracer/Iteration.h"
 #include "core/tracer/PythonLibrary.h"
 
 namespace fxlens::python {
@@ -31,7 +32,8 @@ Object toFloat(Interpreter& python, const Items& a) {
     if (!a[0].isString()) return Object::real(numberOf(python, a[0]));
     char* end = nullptr;
     const double value = std::strtod(a[0].name().c_str(), &end);
-    if (a[0].name().empty() || *end != 0) python.raise(a[0].repr() + " is not a number");
+    if (a[0].name().empty() || *end != 0 || a[0].name().find_first_of("xX(") != std::string::npos)
+        python.raise(a[0].repr() + " is not a number");
     return Object::real(value);
 }
 
@@ -44,6 +46,7 @@ bool isInstance(const Interpreter& python, const Object& object, const Object& t
     if (type.isSequence())
         return std::ranges::any_of(
             type.items(), [&](const Object& one) { return isInstance(python, object, one); });
+    if (const auto known = isInstanceOfClass(object, type)) return *known;
     const std::string_view name = std::string_view(type.name()).substr(type.name().rfind('.') + 1);
     const Argument::Kind kind = object.argument().kind();
     if (name == "int") return kind == Argument::Kind::Int || kind == Argument::Kind::Bool;
@@ -52,6 +55,12 @@ bool isInstance(const Interpreter& python, const Object& object, const Object& t
     if (name == "str") return object.isString();
     if (name == "list") return object.kind() == Kind::List;
     if (name == "tuple" || name == "Size") return object.kind() == Kind::Tuple;
+    if (name == "dict") return object.kind() == Kind::Dict;
+    if (name == "range") return object.kind() == Kind::Range;
+    if (name == "OpOverload" || name == "OpOverloadPacket")
+        return object.kind() == Kind::Symbol && object.name().starts_with("torch.ops.") &&
+               !contains(object.name(), ".higher_order.") &&
+               std::ranges::count(object.name(), '.') == (name == "OpOverload" ? 4 : 3);
     if (name == "slice") return object.kind() == Kind::Slice;
     if (name == "SymInt") return object.kind() == Kind::Size;
     if (name == "Tensor" || name == "FakeTensor") return object.isTensor();
@@ -61,51 +70,33 @@ bool isInstance(const Interpreter& python, const Object& object, const Object& t
     python.fail("isinstance() does not know " + type.repr());
 }
 
-Object range(Interpreter& python, const Items& a) {
-    const auto at = [&](std::size_t i) {
-        return *wholeNumber(python, numberOf(python, a[i])).argument().asInteger();
-    };
-    const std::int64_t stop = at(a.size() > 1 ? 1 : 0);
-    const std::int64_t step = a.size() > 2 ? at(2) : 1;
-    Items items;
-    for (Sym i = a.size() > 1 ? at(0) : 0; step > 0 ? *i.constant() < stop : *i.constant() > stop;
-         i = i + step) {
-        if (items.size() > Object::kMaxWeight) break;  // too long: the list refuses it
-        items.push_back(Object::size(i));
-    }
-    return Object::list(std::move(items));
+Object toInt(Interpreter& python, const Items& a) {
+    if (a[0].asSize()) return Object::size(*a[0].asSize());
+    if (!a[0].isString()) return wholeNumber(python, numberOf(python, a[0]));
+    const auto value = toInteger(a[0].name());
+    if (!value) python.raise(a[0].repr() + " is not a plain number");
+    return Object::integer(*value);
 }
 
-Object zip(Interpreter& python, const Items& a) {
-    std::vector<Items> columns;
-    for (const Object& column : a) columns.push_back(python.iterate(column));
-    Items rows;
-    for (std::size_t i = 0; i < std::ranges::min(columns, {}, &Items::size).size(); ++i) {
-        Items row;
-        for (const Items& column : columns) row.push_back(column[i]);
-        rows.push_back(Object::tuple(std::move(row)));
-    }
-    return Object::list(std::move(rows));
+Object absolute(Interpreter& python, const Items& a) {
+    if (a[0].isTensor()) return callFunction(python, "abs", {a});
+    if (!a[0].asSize()) return Object::real(std::abs(numberOf(python, a[0])));
+    return unary(python, python.isTrue(binary(python, "<", a[0], Object::integer(0))) ? "-" : "+",
+                 a[0]);
 }
 
-Object fold(Interpreter& python, std::string_view op, Object total, const Object& items) {
-    for (const Object& item : python.iterate(items)) total = binary(python, op, total, item);
-    return total;
+/// Rounds by `how`, unless the number is whole already.
+Object rounded(const Interpreter& python, const Object& number, double (*how)(double)) {
+    return number.asSize() ? Object::size(*number.asSize())
+                           : wholeNumber(python, how(numberOf(python, number)));
 }
 
-Object extreme(Interpreter& python, std::string_view op, const Items& a) {
-    const Items items = a.size() == 1 ? python.iterate(a[0]) : a;
-    if (items.empty()) python.raise("the list is empty");
-    Object best = items[0];
-    for (const Object& item : items)
-        if (python.isTrue(binary(python, op, item, best))) best = item;
-    return best;
-}
-
-Object anyIs(Interpreter& python, const Object& items, bool wanted) {
-    const bool found = std::ranges::any_of(
-        python.iterate(items), [&](const Object& o) { return python.isTrue(o) == wanted; });
-    return Object::boolean(found == wanted);
+/// Python raises where C gives an infinity or a NaN.
+Object applied(const Interpreter& python, const Object& number, double (*function)(double)) {
+    const double given = numberOf(python, number), result = function(given);
+    if (!std::isfinite(result) && (std::isfinite(given) || given < 0))
+        python.raise(number.repr() + " is outside the function's domain or range");
+    return Object::real(result);
 }
 
 Object getAttribute(Interpreter& python, const Items& a) {
@@ -114,8 +105,33 @@ Object getAttribute(Interpreter& python, const Items& a) {
     return a[2];
 }
 
+Object attributeOf(Interpreter& python, const Object& object, const char* name) {
+    return getAttribute(python, {object, Object::string(name)});
+}
+
+/// Inductor's `get_arg_value(node, position, keyword)`.
+Object argumentValue(Interpreter& python, const Items& a) {
+    const Object positional = attributeOf(python, a[0], "args"),
+                 named = attributeOf(python, a[0], "kwargs");
+    if (numberOf(python, a[1]) < static_cast<double>(positional.items().size()))
+        return itemOf(python, positional, a[1]);
+    return a.size() > 2 && hasItem(python, named, a[2]) ? itemOf(python, named, a[2]) : Object();
+}
+
+/// Inductor's `filter_nodes(nodes, target)`, where a packet stands for its overloads too.
+Object nodesCalling(Interpreter& python, const Items& a) {
+    Items nodes = python.iterate(a[0]);
+    std::erase_if(nodes, [&](const Object& node) {
+        const Object target = attributeOf(python, node, "target");
+        const bool isPacket =
+            a[1].name().starts_with("torch.ops.") && std::ranges::count(a[1].name(), '.') == 3;
+        return !target.equals(a[1]) && !(isPacket && target.name().starts_with(a[1].name() + "."));
+    });
+    return Object::list(std::move(nodes));
+}
+
 struct Entry {
-    std::size_t required;
+    std::size_t least, most;
     Body body;
 };
 
@@ -123,61 +139,48 @@ const std::map<std::string_view, Entry>& functions() {
     using P = Interpreter&;
     using A = const Items&;
     static const std::map<std::string_view, Entry> table{
-        {"float", {1, toFloat}},
-        {"int",
-         {1,
+        {"float", {1, 1, toFloat}},
+        {"int", {1, 1, toInt}},
+        {"bool", {1, 1, [](P p, A a) { return Object::boolean(p.isTrue(a[0])); }}},
+        {"str", {1, 1, [](P p, A a) { return makeString(p, spelled(p, a[0], false)); }}},
+        {"repr", {1, 1, [](P p, A a) { return makeString(p, spelled(p, a[0], true)); }}},
+        {"abs", {1, 1, absolute}},
+        {"round",
+         {1, 1,
+          [](P p, A a) { return rounded(p, a[0], [](double x) { return std::nearbyint(x); }); }}},
+        {"pow", {2, 2, [](P p, A a) { return binary(p, "**", a[0], a[1]); }}},
+        {"divmod",
+         {2, 2,
           [](P p, A a) {
-              return a[0].asSize() ? Object::size(*a[0].asSize())
-                                   : wholeNumber(p, numberOf(p, a[0]));
+              return Object::tuple({binary(p, "//", a[0], a[1]), binary(p, "%", a[0], a[1])});
           }}},
-        {"bool", {1, [](P p, A a) { return Object::boolean(p.isTrue(a[0])); }}},
-        {"len", {1, [](P p, A a) { return Object::integer(std::ssize(p.iterate(a[0]))); }}},
-        {"list", {1, [](P p, A a) { return Object::list(p.iterate(a[0])); }}},
-        {"tuple", {1, [](P p, A a) { return Object::tuple(p.iterate(a[0])); }}},
-        {"reversed",
-         {1,
-          [](P p, A a) {
-              const Items all = p.iterate(a[0]);
-              return Object::list({all.rbegin(), all.rend()});
-          }}},
-        {"range", {1, range}},
-        {"zip", {1, zip}},
-        {"enumerate",
-         {1,
-          [](P p, A a) {
-              return zip(p, {range(p, {Object::integer(std::ssize(p.iterate(a[0])))}), a[0]});
-          }}},
-        {"all", {1, [](P p, A a) { return anyIs(p, a[0], false); }}},
-        {"any", {1, [](P p, A a) { return anyIs(p, a[0], true); }}},
-        {"min", {1, [](P p, A a) { return extreme(p, "<", a); }}},
-        {"max", {1, [](P p, A a) { return extreme(p, ">", a); }}},
-        {"sum",
-         {1,
-          [](P p, A a) { return fold(p, "+", a.size() > 1 ? a[1] : Object::integer(0), a[0]); }}},
-        {"abs",
-         {1,
-          [](P p, A a) {
-              return a[0].isTensor() ? callFunction(p, "abs", {a})
-                                     : extreme(p, ">", {a[0], unary(p, "-", a[0])});
-          }}},
-        {"isinstance", {2, [](P p, A a) { return Object::boolean(isInstance(p, a[0], a[1])); }}},
-        {"getattr", {2, getAttribute}},
+        {"isinstance", {2, 2, [](P p, A a) { return Object::boolean(isInstance(p, a[0], a[1])); }}},
+        {"getattr", {2, 3, getAttribute}},
         {"hasattr",
-         {2, [](P p, A a) { return Object::boolean(p.attribute(a[0], a[1].name()).has_value()); }}},
-        {"math.prod", {1, [](P p, A a) { return fold(p, "*", Object::integer(1), a[0]); }}},
-        {"math.sqrt", {1, [](P p, A a) { return Object::real(std::sqrt(numberOf(p, a[0]))); }}},
-        {"math.exp", {1, [](P p, A a) { return Object::real(std::exp(numberOf(p, a[0]))); }}},
-        {"math.log2", {1, [](P p, A a) { return Object::real(std::log2(numberOf(p, a[0]))); }}},
+         {2, 2,
+          [](P p, A a) { return Object::boolean(p.attribute(a[0], a[1].name()).has_value()); }}},
+        {"math.sqrt",
+         {1, 1, [](P p, A a) { return applied(p, a[0], [](double x) { return std::sqrt(x); }); }}},
+        {"math.exp",
+         {1, 1, [](P p, A a) { return applied(p, a[0], [](double x) { return std::exp(x); }); }}},
+        {"math.log2",
+         {1, 1, [](P p, A a) { return applied(p, a[0], [](double x) { return std::log2(x); }); }}},
         {"math.log",
-         {1,
+         {1, 2,
           [](P p, A a) {
-              return Object::real(std::log(numberOf(p, a[0])) /
-                                  (a.size() > 1 ? std::log(numberOf(p, a[1])) : 1));
+              const auto log = [](double x) { return std::log(x); };
+              const Object natural = applied(p, a[0], log);
+              return a.size() > 1 ? binary(p, "/", natural, applied(p, a[1], log)) : natural;
           }}},
-        {"math.floor", {1, [](P p, A a) { return wholeNumber(p, std::floor(numberOf(p, a[0]))); }}},
-        {"math.ceil", {1, [](P p, A a) { return wholeNumber(p, std::ceil(numberOf(p, a[0]))); }}},
-        {"operator.getitem", {2, [](P p, A a) { return subscript(p, a[0], a[1]); }}},
-        {"torch.Size", {1, [](P p, A a) { return Object::tuple(p.iterate(a[0])); }}},
+        {"math.floor",
+         {1, 1, [](P p, A a) { return rounded(p, a[0], [](double x) { return std::floor(x); }); }}},
+        {"math.ceil",
+         {1, 1, [](P p, A a) { return rounded(p, a[0], [](double x) { return std::ceil(x); }); }}},
+        {"operator.getitem", {2, 2, [](P p, A a) { return subscript(p, a[0], a[1]); }}},
+        {"torch._inductor.pattern_matcher.get_arg_value", {2, 3, argumentValue}},
+        {"torch._inductor.pattern_matcher.filter_nodes", {2, 2, nodesCalling}},
+        {"typing.cast", {2, 2, [](P, A a) { return a[1]; }}},
+        {"functools.wraps", {1, 1, [](P, A) { return Object::symbol("functools.cache"); }}},
     };
     return table;
 }
@@ -197,24 +200,6 @@ Object partial(Interpreter& python, const Arguments& given) {
     });
 }
 
-std::optional<Object> dictMethod(const Object& dict, std::string_view name) {
-    if (!isAmong(name, "get keys values items")) return std::nullopt;
-    return builtin(std::string(name), [dict, which = std::string(name)](Interpreter& python,
-                                                                        Arguments arguments) {
-        const Items& entries = dict.items();
-        const Items given =
-            python.unpack(which, std::move(arguments), {"key", "default"}, which == "get" ? 1 : 0);
-        python.spend(entries.size());
-        Items all;
-        for (std::size_t i = 0; i < entries.size(); i += 2) {
-            if (which == "get" && entries[i].equals(given[0])) return entries[i + 1];
-            all.push_back(which == "items" ? Object::tuple({entries[i], entries[i + 1]})
-                                           : entries[which == "keys" ? i : i + 1]);
-        }
-        return which == "get" ? given[1] : Object::list(std::move(all));
-    });
-}
-
 }  // namespace
 
 std::optional<Object> predefined(std::string_view name) {
@@ -223,9 +208,24 @@ std::optional<Object> predefined(std::string_view name) {
     if (name == "..." || name == "Ellipsis")
         return Object::constant(Argument::verbatim("Ellipsis"));
     if (name == "__name__") return Object::string("patterns");
-    if (functions().contains(name) || isAmong(name,
-                                              "str slice dict object staticmethod classmethod "
-                                              "property torch operator math functools"))
+    if (name == "inf" || name == "nan")
+        return Object::real(std::strtod(std::string(name).c_str(), nullptr));
+    if (name == "device") return Object::symbol("torch.device");
+    if (name.starts_with("auto_functionalized"))
+        return Object::symbol("torch.ops.higher_order." + std::string(name));
+    // Python's other builtins are known by name, so that using one is not taken for a typing error.
+    if (functions().contains(name) || isIterationBuiltin(name) ||
+        isAmong(name,
+                "slice object staticmethod classmethod property torch operator math functools "
+                "bin bytearray bytes callable chr compile complex delattr dir eval exec format "
+                "globals hash hex id "
+                "input issubclass locals memoryview oct open ord print setattr super type vars "
+                "NotImplemented "
+                "__file__ __doc__ __package__ __debug__ __import__ Exception AssertionError "
+                "AttributeError ImportError "
+                "IndexError KeyError NotImplementedError OSError RuntimeError StopIteration "
+                "TypeError ValueError "
+                "ZeroDivisionError DeprecationWarning FutureWarning UserWarning"))
         return Object::symbol(name);
     if (name == "aten" || name == "prims") return Object::symbol("torch.ops." + std::string(name));
     if (name == "F") return Object::symbol("torch.nn.functional");
@@ -249,6 +249,7 @@ Object resolve(const Interpreter& python, const std::string& name) {
         {"e", std::numbers::e},
         {"inf", std::numeric_limits<double>::infinity()},
         {"nan", std::numeric_limits<double>::quiet_NaN()}};
+    if (name == "typing.TYPE_CHECKING") return Object::boolean(false);
     if (name.size() > 500) python.fail("the dotted name is too long");
     std::string_view last = withoutPrefix(withoutPrefix(name, "torch."), "math.");
     if (last.size() < name.size() && numbers.contains(last)) return Object::real(numbers.at(last));
@@ -273,21 +274,17 @@ std::optional<Object> callBuiltin(Interpreter& python, std::string_view name,
                                   Arguments& arguments) {
     const Items& given = arguments.positional;
     if (const auto found = functions().find(name); found != functions().end()) {
-        if (name == "zip") arguments.take("strict");
-        if (given.size() < found->second.required || !arguments.keywords.empty())
+        if (given.size() < found->second.least || given.size() > found->second.most ||
+            !arguments.keywords.empty())
             python.fail("these arguments of " + std::string(name) + "() are not supported");
         return found->second.body(python, given);
     }
+    if (isIterationBuiltin(name)) return callIterationBuiltin(python, name, arguments);
+    if (name.starts_with("dataclasses.")) return callDataclasses(python, name, arguments);
     if (name == "functools.partial") return partial(python, arguments);
     if (isAmong(name, "staticmethod classmethod property") && given.size() == 1 &&
         given[0].as<Function>())
         return decoratedMethod(name, given[0]);
-    if (name == "dict" && given.empty()) {
-        Items entries;
-        for (const auto& [key, value] : arguments.keywords)
-            entries.insert(entries.end(), {Object::string(key), value});
-        return Object::container(Kind::Dict, std::move(entries));
-    }
     for (const PythonOperator& op : kPythonOperators) {
         if (op.target != name) continue;
         if (op.form == PythonOperator::Form::Prefix && given.size() == 1)
@@ -311,10 +308,8 @@ std::optional<Object> plainAttribute(Interpreter& python, const Object& object,
     const Items& items = object.items();
     if (object.kind() == Kind::Symbol)
         return resolve(python, object.name() + "." + std::string(name));
-    if (object.kind() == Kind::Dict) {
-        python.spend(Interpreter::kMaxSteps / 2000);  // as for partial(): the method holds its dict
-        return dictMethod(object, name);
-    }
+    if (object.isString()) return stringMethod(object, name);
+    if (auto method = containerMethod(python, object, name)) return method;
     if (object.kind() == Kind::Slice && isAmong(name, "start stop step"))
         return items.at(name == "start" ? 0 : name == "stop" ? 1 : 2);
     if (items.size() == 2 && items[0].isTensor() && isAmong(name, "values indices"))

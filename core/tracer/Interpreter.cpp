@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/ops/OperatorTable.h"
 #include "core/syntax/Literals.h"
+#include "core/tracer/Iteration.h"
+#include "core/tracer/PastLimit.h"
 #include "core/tracer/PythonLibrary.h"
 #include "core/tracer/Trace.h"
 
@@ -35,7 +38,8 @@ bool isPredicate(const Object& callee) {
 }  // namespace
 
 Interpreter::Descent::Descent(Interpreter& python, int cost) : python_(python), cost_(cost) {
-    if (python.depth_ + cost > kMaxDepth) python.fail("calls and expressions nest too deeply");
+    if (python.depth_ + cost > kMaxDepth)
+        throw PastLimit(python.line_, "calls and expressions nest too deeply");
     python.spend(1);
     python.depth_ += cost;
 }
@@ -43,6 +47,7 @@ Interpreter::Descent::Descent(Interpreter& python, int cost) : python_(python), 
 Interpreter::Interpreter(Config config, int line) : config_(std::move(config)), line_(line) {}
 
 Interpreter::~Interpreter() {
+    for (const auto& release : releases_) release();
     for (const ScopePtr& scope : toEmpty_) {
         scope->names.clear();
         scope->parent.reset();  // which may hold the class or function that holds this scope
@@ -50,13 +55,44 @@ Interpreter::~Interpreter() {
 }
 
 std::shared_ptr<Scope> Interpreter::runModule(const std::vector<Clause>& module, bool isOurs) {
-    auto scope = std::make_shared<Scope>(Scope{.isOurs = isOurs});
-    if (run(module, scope)) fail("'return' is outside a function");
+    auto scope = std::make_shared<Scope>(Scope{.isOurs = isOurs, .maker = this});
+    if (run(module, scope).kind != Flow::Kind::Next)
+        fail("'return' or 'break' has nothing to leave");
     return scope;
 }
 
 void Interpreter::emptyAtEnd(const ScopePtr& scope) {
     if (toEmpty_.empty() || toEmpty_.back() != scope) toEmpty_.push_back(scope);
+}
+
+void Interpreter::change(const Object& container, const std::function<void(Object::Items&)>& edit) {
+    const std::shared_ptr<Object::Store>& store = container.store_;
+    // Rules run on several threads, and are tried and taken back.
+    if (store->owner != this)
+        fail("a rule can change only the lists, dicts and sets that it makes");
+    if (!std::exchange(store->changed, true)) {
+        atEnd([store] { store->items.clear(); });
+        // Lists that are filled one inside the other nest out of sight, so there may only be so
+        // many.
+        spend(kMaxSteps / 10'000);
+    }
+    edit(store->items);
+    const std::uint32_t weight = container.weight();
+    if (weight > Object::kMaxWeight) {
+        store->items.clear();
+        store->lost =
+            InputError(line_, "a list may hold 100000 values, 50 levels deep, and not itself");
+    }
+    requireUsable(container);
+}
+
+void Interpreter::requireUsable(const Object& object) {
+    if (const auto* unknown = object.as<Lost>()) throw InputError(unknown->why);
+    if (!object.store_) return;
+    if (object.store_->lost) throw InputError(*object.store_->lost);
+    const std::uint32_t weight = object.weight();
+    if (weight > Object::kMaxWeight) fail("a list may hold 100000 values, 50 levels deep");
+    spend(weight / 16);
 }
 
 void Interpreter::spend(std::size_t steps) {
@@ -74,6 +110,7 @@ Trace* Interpreter::setTrace(Trace* trace) { return std::exchange(trace_, trace)
 
 Object Interpreter::call(const Object& callee, Arguments arguments) {
     const Descent descent(*this, kDepthOfCall);
+    if (const auto* unknown = callee.as<Lost>()) throw InputError(unknown->why);
     if (callee.native()) return callee.native()->call(*this, std::move(arguments));
     if (callee.kind() != Object::Kind::Symbol) raise(callee.repr() + " cannot be called");
     const std::string& name = callee.name();
@@ -82,7 +119,8 @@ Object Interpreter::call(const Object& callee, Arguments arguments) {
     if (!result) result = callTorch(*this, name, arguments);
     if (!result) fail(name + "() is not supported here");
     spend(result->weight());
-    return *result;
+    result->claim(this);
+    return std::move(*result);
 }
 
 std::optional<Object> Interpreter::attribute(const Object& object, std::string_view name) {
@@ -110,10 +148,13 @@ bool Interpreter::isTrue(const Object& object) {
 Object::Items Interpreter::iterate(const Object& object) {
     spend(object.items().size());
     if (object.isSequence()) return object.items();
-    if (object.kind() != Object::Kind::Dict) fail("cannot loop over " + object.repr());
-    Object::Items keys;
-    for (std::size_t i = 0; i < object.items().size(); i += 2) keys.push_back(object.items()[i]);
-    return keys;
+    Object::Items items;
+    const Pull pull = pullFrom(*this, object);
+    while (std::optional<Object> item = pull(*this)) {
+        items.push_back(std::move(*item));
+        if (items.size() > Object::kMaxWeight) fail("a list may hold 100000 values");
+    }
+    return items;
 }
 
 Object::Items Interpreter::unpack(std::string_view function, Arguments arguments,
@@ -139,9 +180,13 @@ Object Interpreter::evaluate(const Expr& expr, const ScopePtr& scope) {
     at(expr.line, *scope);
     const Descent descent(*this, 1);
     try {
-        return evaluateKind(expr, scope);
+        Object value = evaluateKind(expr, scope);
+        // A list that is an attribute of a match or a node is a copy, so a change would be lost.
+        if (expr.kind != Kind::Attribute) value.claim(this);
+        requireUsable(value);
+        return value;
     } catch (const std::length_error& error) {
-        fail(error.what());
+        throw PastLimit(line_, error.what());
     } catch (const SymOverflow& error) {
         raise(error.what());
     }
@@ -150,7 +195,11 @@ Object Interpreter::evaluate(const Expr& expr, const ScopePtr& scope) {
 Object Interpreter::evaluateKind(const Expr& expr, const ScopePtr& scope) {
     const auto& parts = expr.children;
     switch (expr.kind) {
-        case Kind::Name: return lookUp(expr.text, *scope);
+        case Kind::Name:
+            if (auto value = lookUp(expr.text, *scope)) return std::move(*value);
+            // `from x import *` may have brought it.
+            raise(fmt::format("'{}' is not defined", abbreviated(expr.text, 60)),
+                  lookUp("*", *scope) ? "" : "NameError");
         case Kind::Number: {
             const auto number = numberValue(expr);
             if (const auto* integer = std::get_if<std::int64_t>(&number))
@@ -158,9 +207,7 @@ Object Interpreter::evaluateKind(const Expr& expr, const ScopePtr& scope) {
             if (const auto* real = std::get_if<double>(&number)) return Object::real(*real);
             fail("only real numbers of up to 64 bits are supported");
         }
-        case Kind::String:
-            if ((expr.text[0] | 0x20) == 'f') fail("f-strings are not supported");
-            return Object::string(stringValue(expr));
+        case Kind::String: return evaluateString(expr, scope);
         case Kind::Attribute: {
             const Object object = evaluate(parts[0], scope);
             if (auto found = attribute(object, expr.text)) return std::move(*found);
@@ -171,23 +218,21 @@ Object Interpreter::evaluateKind(const Expr& expr, const ScopePtr& scope) {
             const Object object = evaluate(parts[0], scope);
             return subscript(*this, object, evaluate(parts[1], scope));
         }
-        case Kind::Unary: return unary(*this, expr.text, evaluate(parts[0], scope));
+        case Kind::Unary:
+            if (isAmong(expr.text, "await yield async"))
+                fail(fmt::format("'{}' is not supported", expr.text));
+            return unary(*this, expr.text, evaluate(parts[0], scope));
         case Kind::Binary: return evaluateBinary(expr, scope);
         case Kind::Conditional:
             return evaluate(parts[isTrue(evaluate(parts[1], scope)) ? 0 : 2], scope);
         case Kind::Slice: return Object::container(Object::Kind::Slice, evaluateAll(parts, scope));
         case Kind::List: return Object::list(evaluateAll(parts, scope));
-        case Kind::Tuple: return Object::tuple(evaluateAll(parts, scope));
-        case Kind::Dict: return Object::container(Object::Kind::Dict, evaluateAll(parts, scope));
+        case Kind::Tuple:
+            return expr.text.empty() ? Object::tuple(evaluateAll(parts, scope))
+                                     : makeSet(*this, evaluateAll(parts, scope));
+        case Kind::Dict: return evaluateDict(expr, scope);
         case Kind::Comprehension: return evaluateComprehension(expr, scope);
-        case Kind::Lambda: {
-            auto function = std::make_shared<Function>();
-            function->name = "lambda";
-            function->result = parts.data();
-            for (std::size_t i = 1; i < parts.size(); ++i)
-                function->parameters.push_back({parts[i].text});
-            return makeFunction(std::move(function), scope);
-        }
+        case Kind::Lambda: return evaluateLambda(expr, scope);
         default: fail(fmt::format("'{}' is not a value", abbreviated(expr.source, 40)));
     }
 }
@@ -211,8 +256,8 @@ Object Interpreter::evaluateCall(const Expr& expr, const ScopePtr& scope) {
         const Expr& given = expr.children[i];
         const std::string_view stars =
             given.kind == Kind::Unary && given.text[0] == '*' ? given.text : "";
-        const Object value = evaluate(
-            given.kind == Kind::Keyword || !stars.empty() ? given.children[0] : given, scope);
+        const Object value = stars.empty() ? evaluateArgument(given, callee, scope)
+                                           : evaluate(given.children[0], scope);
         if (given.kind == Kind::Keyword) {
             arguments.keywords.emplace_back(given.text, value);
         } else if (stars == "**") {
@@ -235,7 +280,40 @@ Object Interpreter::evaluateCall(const Expr& expr, const ScopePtr& scope) {
     return result;
 }
 
+Object Interpreter::evaluateArgument(const Expr& given, const Object& callee,
+                                     const ScopePtr& scope) {
+    const Expr& value = given.kind == Kind::Keyword ? given.children[0] : given;
+    // PatternPrettyPrinter writes an operator without `torch.ops.`.
+    if (value.kind == Kind::Attribute && contains(callee.name(), "pattern_matcher.Call")) {
+        const std::string path = value.dottedName();
+        if (std::ranges::count(path, '.') == 2 && !lookUp(path.substr(0, path.find('.')), *scope))
+            return Object::symbol("torch.ops." + path);
+    }
+    if (given.kind != Kind::Keyword || !given.text.starts_with("pass_dict") || !maySkip(*scope))
+        return evaluate(value, scope);
+    try {
+        return evaluate(value, scope);
+    } catch (const Raised&) {
+        throw;
+    } catch (const InputError&) {
+        // Of a rule's pass, only a name is needed.
+        spend(100);
+        const bool byName = value.kind == Kind::Call && value.children.size() == 2 &&
+                            value.children[1].kind == Kind::String;
+        return Object::symbol(byName ? stringValue(value.children[1])
+                                     : abbreviated(value.source, 80));
+    }
+}
+
 Object Interpreter::evaluateBinary(const Expr& expr, const ScopePtr& scope) {
+    if (expr.text == ":=") {
+        Object value = evaluate(expr.children[1], scope);
+        Scope* outer = scope.get();
+        while (outer->isOfLoop) outer = outer->parent.get();
+        if (outer->maker != this) fail("a rule cannot change a variable of its file");
+        bind(expr.children[0].text, value, *outer);
+        return value;
+    }
     if (Object last; isComparison(expr.text)) return evaluateComparison(expr, scope, last);
     Object left = evaluate(expr.children[0], scope);
     if (expr.text == "and" || expr.text == "or")
@@ -261,25 +339,14 @@ Object Interpreter::evaluateComparison(const Expr& expr, const ScopePtr& scope, 
     return result;
 }
 
-Object Interpreter::evaluateComprehension(const Expr& expr, const ScopePtr& scope) {
-    const auto& parts = expr.children;
-    const auto inner = std::make_shared<Scope>(Scope{.parent = scope, .isOurs = scope->isOurs});
-    Object::Items items;
-    for (const Object& item : iterate(evaluate(parts[2], scope))) {
-        assign(parts[1], item, inner);
-        if (parts.size() < 4 || isTrue(evaluate(parts[3], inner)))
-            items.push_back(evaluate(parts[0], inner));
-    }
-    return Object::list(std::move(items));
-}
-
-Object Interpreter::lookUp(std::string_view name, const Scope& scope) const {
-    for (const Scope* in = &scope; in; in = in->parent.get()) {
+std::optional<Object> Interpreter::lookUp(std::string_view name, const Scope& scope) const {
+    const auto shared = scope.shared.find(name);
+    for (const Scope* in = shared == scope.shared.end() ? &scope : shared->second; in;
+         in = in->parent.get()) {
         if (in->isOfClass && in != &scope) continue;
         if (const auto found = in->names.find(name); found != in->names.end()) return found->second;
     }
-    if (auto value = predefined(name)) return std::move(*value);
-    fail(fmt::format("'{}' is not defined", abbreviated(name, 60)));
+    return predefined(name);
 }
 
 Object Interpreter::makeFunction(std::shared_ptr<Function> function, const ScopePtr& scope) {

@@ -59,14 +59,38 @@ Object Object::traced(Value value, NodeId id, std::uint64_t trace) {
 Object Object::container(Kind kind, Items items) {
     Object object;
     object.kind_ = kind;
-    for (const Object& item : items) {
-        object.weight_ += item.weight_;
-        object.depth_ = std::max(object.depth_, item.depth_ + 1);
-        if (object.weight_ > kMaxWeight || object.depth_ > kMaxDepth)
-            throw std::length_error("a list may hold 100000 values, 50 levels deep");
-    }
-    object.items_ = std::make_shared<const Items>(std::move(items));
+    object.store_ = std::make_shared<Store>(Store{std::move(items)});
+    if (object.weight() > kMaxWeight)
+        throw std::length_error("a list may hold 100000 values, 50 levels deep");
     return object;
+}
+
+std::uint32_t Object::weight() const {
+    std::uint32_t total = 0;
+    addWeight(total, 0);
+    return total;
+}
+
+void Object::addWeight(std::uint32_t& total, std::uint32_t depth) const {
+    total += depth > kMaxDepth ? kMaxWeight : 1;
+    if (!store_) return;
+    // What has no order is compared by searching.
+    const std::size_t count = store_->items.size() / (kind_ == Kind::Dict ? 2 : 1);
+    if (kind_ == Kind::Dict || kind_ == Kind::Set)
+        total += static_cast<std::uint32_t>(std::min<std::size_t>(count * count / 64, kMaxWeight));
+    for (const Object& item : store_->items) {
+        if (total > kMaxWeight) return;
+        item.addWeight(total, depth + 1);
+    }
+}
+
+void Object::claim(const Interpreter* owner) const {
+    if (isMutable() && store_.use_count() == 1 && !store_->owner) store_->owner = owner;
+}
+
+void Object::loseItems(const Interpreter* owner, const InputError& why) const {
+    if (store_ && store_->owner == owner) store_->lost = why;
+    for (const Object& item : items()) item.loseItems(owner, why);
 }
 
 Object Object::from(const Argument& argument, const std::function<Object(NodeId)>& node) {
@@ -83,7 +107,7 @@ Object Object::from(const Argument& argument, const std::function<Object(NodeId)
 
 const Object::Items& Object::items() const {
     static const Items none;
-    return items_ ? *items_ : none;
+    return store_ ? store_->items : none;
 }
 
 std::optional<Sym> Object::asSize() const {
@@ -94,10 +118,32 @@ std::optional<Sym> Object::asSize() const {
 
 bool Object::equals(const Object& other) const {
     if (kind_ == Kind::Size || other.kind_ == Kind::Size) return asSize() == other.asSize();
-    if (kind_ != other.kind_) return false;
+    const auto isUnordered = [](Kind kind) { return kind == Kind::Set || kind == Kind::Keys; };
+    if (kind_ != other.kind_ && !(isUnordered(kind_) && isUnordered(other.kind_))) {
+        const auto mine = native_ ? native_->asTuple() : std::nullopt;
+        if (mine) return mine->equals(other);
+        return other.native_ && other.native_->asTuple() && other.equals(*this);
+    }
     if (native_) return native_->equals(*other.native_);
-    return trace_ == other.trace_ && equalInPython(argument_, other.argument_) &&
-           std::ranges::equal(items(), other.items(), &Object::equals);
+    if (kind_ == Kind::Values) return store_ == other.store_;
+    if (!store_) return trace_ == other.trace_ && equalInPython(argument_, other.argument_);
+    const Items &mine = items(), &theirs = other.items();
+    if (std::ranges::equal(mine, theirs, &Object::equals)) return true;
+    if (mine.size() != theirs.size() || (kind_ != Kind::Dict && !isUnordered(kind_))) return false;
+    const std::size_t step = kind_ == Kind::Dict ? 2 : 1;
+    for (std::size_t i = 0; i < mine.size(); i += step) {
+        std::size_t k = 0;
+        while (k < theirs.size() && !mine[i].equals(theirs[k])) k += step;
+        if (k == theirs.size() || (step == 2 && !mine[i + 1].equals(theirs[k + 1]))) return false;
+    }
+    return true;
+}
+
+bool Object::isSameAs(const Object& other) const {
+    if (store_ || other.store_) return store_ == other.store_;
+    // A node of the graph is made anew each time that it is named.
+    if (native_ && other.native_ && native_->hasIdentity()) return native_ == other.native_;
+    return argument_.kind() == other.argument_.kind() && equals(other);
 }
 
 std::string Object::repr() const {
@@ -107,10 +153,12 @@ std::string Object::repr() const {
         case Kind::Size: return value_.scalar()->text();
         case Kind::Tensor: return "a tensor";
         case Kind::Dict: return "a dict";
+        case Kind::Set: return "a set";
         case Kind::Slice: return "a slice";
         case Kind::Native: return native_->repr();
         default: break;
     }
+    if (weight() > kMaxWeight) return "a list";
     const std::string inside = abbreviated(joined(items(), ", ", &Object::repr), 80);
     return kind_ == Kind::List ? "[" + inside + "]" : "(" + inside + ")";
 }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/base/Diagnostic.h"
 #include "core/ir/Node.h"
 
 namespace fxlens::python {
@@ -9,7 +10,8 @@ namespace fxlens::python {
 class Interpreter;
 class Native;
 
-/// A value of the Python that pattern files are written in. Immutable, and cheap to copy.
+/// A value of the Python that pattern files are written in. Cheap to copy: the copies of a
+/// container share its items.
 class Object {
 public:
     enum class Kind : std::uint8_t {
@@ -19,8 +21,12 @@ public:
         Tensor,
         List,
         Tuple,
-        Dict,   ///< `items()` holds keys and values in turn
-        Slice,  ///< `items()` holds start, stop and step
+        Dict,  ///< `items()` holds keys and values in turn
+        Set,
+        Range,
+        Keys,    ///< a dict's keys or items, as they were
+        Values,  ///< a dict's values, as they were
+        Slice,   ///< `items()` holds start, stop and step
         Native,
     };
     using Items = std::vector<Object>;
@@ -54,6 +60,10 @@ public:
     bool isNone() const { return kind_ == Kind::Constant && argument_.isNone(); }
     bool isTensor() const { return kind_ == Kind::Tensor; }
     bool isSequence() const { return kind_ == Kind::List || kind_ == Kind::Tuple; }
+    bool isContainer() const { return store_ && kind_ != Kind::Slice; }
+    bool isMutable() const {
+        return kind_ == Kind::List || kind_ == Kind::Dict || kind_ == Kind::Set;
+    }
     bool isString() const { return argument_.kind() == Argument::Kind::String; }
     bool isNumber() const { return argument_.asNumber().has_value(); }
 
@@ -64,7 +74,8 @@ public:
     const Value& value() const { return value_; }
     std::uint64_t trace() const { return trace_; }
     const Items& items() const;
-    std::uint32_t weight() const { return weight_; }
+    /// What comparing it may cost. Past either limit above, it is more than kMaxWeight.
+    std::uint32_t weight() const;
     /// An integer, a bool or a symbolic size.
     std::optional<Sym> asSize() const;
     Native* native() const { return native_.get(); }
@@ -75,16 +86,32 @@ public:
 
     /// Python's `==`, where what cannot be proved is false.
     bool equals(const Object& other) const;
+    /// Python's `is`.
+    bool isSameAs(const Object& other) const;
     /// Short, for messages.
     std::string repr() const;
 
 private:
+    friend class Interpreter;
+
+    struct Store {
+        Items items;
+        const Interpreter* owner = nullptr;  ///< No other may change the items.
+        bool changed = false;
+        /// Why a statement that may have changed the items was not run.
+        std::optional<InputError> lost;
+    };
+
+    void addWeight(std::uint32_t& total, std::uint32_t depth) const;
+    /// Gives a container that nothing else holds yet to the interpreter.
+    void claim(const Interpreter* owner) const;
+    void loseItems(const Interpreter* owner, const InputError& why) const;
+
     Kind kind_ = Kind::Constant;
-    std::uint32_t weight_ = 1, depth_ = 0;
     std::uint64_t trace_ = 0;
     Argument argument_;
     Value value_;
-    std::shared_ptr<const Items> items_;
+    std::shared_ptr<Store> store_;
     std::shared_ptr<Native> native_;
 };
 
@@ -119,6 +146,10 @@ public:
     virtual void setItem(Interpreter& python, const Object& key, const Object& value);
     virtual bool hasItem(Interpreter& python, const Object& key);
     virtual bool equals(const Native& other) const { return this == &other; }
+    /// Whether it may equal another object without being it.
+    virtual bool hasIdentity() const { return false; }
+    /// Of a named tuple.
+    virtual std::optional<Object> asTuple() const { return {}; }
     /// At the end of a `with` block.
     virtual void leave() {}
 };

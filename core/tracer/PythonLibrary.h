@@ -11,6 +11,29 @@ Object binary(Interpreter& python, std::string_view op, const Object& left, cons
 Object subscript(Interpreter& python, const Object& object, const Object& key);
 bool isComparison(std::string_view op);
 
+// Containers.cpp
+Object makeSet(Interpreter& python, const Object::Items& items);
+/// A later value replaces an earlier one of the same key.
+Object dictOf(Interpreter& python, const Object::Items& keysAndValues);
+/// `dict(...)`
+Object makeDict(Interpreter& python, Arguments& arguments);
+/// Of two dicts or two sets.
+Object unionOf(Interpreter& python, const Object& a, const Object& b);
+bool hasItem(Interpreter& python, const Object& container, const Object& item);
+Object itemOf(Interpreter& python, const Object& container, const Object& key);
+void setItem(Interpreter& python, const Object& container, const Object& key, const Object& value);
+void deleteItem(Interpreter& python, const Object& container, const Object& key);
+std::optional<Object> containerMethod(Interpreter& python, const Object& container,
+                                      std::string_view name);
+
+// Text.cpp
+Object makeString(Interpreter& python, std::string_view text);
+/// A tuple.
+Object charactersOf(Interpreter& python, const Object& string);
+/// Python's str() or repr().
+std::string spelled(Interpreter& python, const Object& object, bool asRepr);
+std::optional<Object> stringMethod(const Object& string, std::string_view name);
+
 // Builtins.cpp
 /// The names that need no import.
 std::optional<Object> predefined(std::string_view name);

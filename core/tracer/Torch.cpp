@@ -56,6 +56,7 @@ std::optional<Object> coerce(const Object& value, std::string_view type, bool lo
     if (type.ends_with('?'))
         return value.isNone() ? value : coerce(value, type.substr(0, type.size() - 1), loose);
     if (type.ends_with(']')) {
+        if (value.kind() == Kind::Range) return coerce(Object::list(value.items()), type, loose);
         if (!value.isSequence() && type.ends_with("[]")) return std::nullopt;
         Object::Items items = value.isSequence() ? value.items() : Object::Items{value};
         const std::size_t open = type.rfind('[');

@@ -2,9 +2,12 @@
 
 import gzip
 import hashlib
+import html
 import json
+import pprint
 import re
 import struct
+import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -24,9 +27,26 @@ def pieces(text: bytes, start: bytes) -> list[bytes]:
     return re.split(b"(?m)^(?=" + start + b")", text)
 
 
+def pastes(clean: str) -> Iterator[str]:
+    lines = clean.strip().splitlines()
+    yield "\n".join(f"{at:3} web-{at % 2} 05:42:{at} | {row}" for at, row in enumerate(lines))
+    yield "\n".join(row[at : at + 60] for row in lines for at in range(0, len(row), 60))
+    yield "\n".join([*lines[:3], "...", "a.py:1: Warning", "  return f(x)", *lines[6:-1]])
+    yield "\n".join(["```" + lines[4], "- " + lines[5], "+ " + lines[6] + "```"])
+    yield "\n".join([*lines[:3], "backend_id: B", "lowered graph():", *lines[1:], lines[-1]])
+    yield "\n".join(json.dumps({"text": row}) for row in lines)
+    yield json.dumps({"text": [repr(clean), *clean.splitlines(keepends=True)]}, indent=1)
+    yield html.escape(clean).replace("\n", "<br>").replace("_", "\\_")
+    yield pprint.pformat(clean)
+
+
 def text() -> Iterator[bytes]:
     for whole in files("tests/fixtures/**/*.txt", "resources/samples/*.txt"):
         yield from pieces(whole, b"class ")
+    for whole in files(
+        "tests/fixtures/formats/gate_code.txt", "tests/fixtures/formats/gate_graph.txt"
+    ):
+        yield from map(str.encode, pastes(whole.decode()))
     for packed in files("tests/fixtures/formats/*.log.gz"):
         lines = gzip.decompress(packed).splitlines(keepends=True)
         yield from (b"".join(lines[at : at + 40]) for at in range(0, len(lines), 20))
@@ -43,7 +63,12 @@ def container() -> Iterator[bytes]:
 def python() -> Iterator[bytes]:
     for whole in files("resources/patterns/examples.py", "resources/lessons/**/*.py"):
         yield whole
-    yield from files("tests/fixtures/patterns/joint_rule.txt")
+    yield from files(
+        "tests/fixtures/patterns/joint_rule.txt", "tests/fixtures/patterns/grammar.txt"
+    )
+    generator = ROOT / "tests/core/tracer/generate_programs.py"
+    for row in subprocess.check_output([sys.executable, generator, "1", "200"]).splitlines():
+        yield row.split(b"\t")[0].replace("¶".encode(), b"\n")
     head = b"import torch\nimport torch.nn.functional as F\naten = torch.ops.aten\n"
     for whole in files("tests/fixtures/patterns/traced_functions.py"):
         for name, rest in re.findall(rb"(?m)^def (\w+)(.*\n(?: .*\n)+)", whole):

@@ -2,6 +2,7 @@
 
 #include "core/base/Diagnostic.h"
 #include "core/rewrite/driver/FilePasses.h"
+#include "core/rewrite/files/UnreadRules.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -98,8 +99,15 @@ void RuleController::cancel() {
 void RuleController::read() {
     readJobs_.start([this, text = text_.toStdString()](const Job& job) {
         try {
-            job.post(
-                [this, rules = FilePasses(readPatternFile(text)).pipeline()] { adopt(rules, {}); });
+            UnreadRules unread;
+            const Pipeline rules = FilePasses(readPatternFile(text, unread)).pipeline();
+            std::vector<Diagnostic>& all = unread.failed;
+            all.insert(all.end(), unread.unreached.begin(), unread.unreached.end());
+            Problem first;
+            if (!all.empty()) first = {all[0].line, toQt(all[0].cause)};
+            if (all.size() > 1)
+                first.cause += QString("; %1 more cannot be read").arg(all.size() - 1);
+            job.post([this, rules, first] { adopt(rules, first); });
         } catch (const InputError& error) {
             job.post([this, problem = Problem{error.line(), toQt(error.what())}] {
                 adopt(std::nullopt, problem);
@@ -111,7 +119,7 @@ void RuleController::read() {
 void RuleController::adopt(const std::optional<Pipeline>& rules, Problem problem) {
     reading_ = false;
     problem_ = std::move(problem);
-    unreadable_ = !rules;
+    unreadable_ = !rules || problem_.line > 0;
     if (rules && (rules_ || !rules->empty())) {
         rules_ = rules;
         if (!restoring_ || (following_ && runsPasses())) useRules();

@@ -129,7 +129,9 @@ public:
             return call.op == Op::CallFunction ? Object::symbol(call.target)
                                                : Object::string(call.target);
         if (name == "args") return objectOf(site_, Argument::tuple(call.args));
-        if (name == "users") return listOf(site_, site_.graph.users(id));
+        if (name == "users")
+            return Object::container(Object::Kind::Keys,
+                                     listOf(site_, site_.graph.users(id)).items());
         if (name == "all_input_nodes") return listOf(site_, site_.graph.inputs(id));
         if (name == "meta") return Object(std::make_shared<MetaObject>(site_, id));
         if (name == "graph") return graphObject(site_);

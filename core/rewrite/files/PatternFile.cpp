@@ -9,6 +9,7 @@
 #include "core/rewrite/files/FileRules.h"
 #include "core/rewrite/files/PatternObjects.h"
 #include "core/rewrite/files/PrintedRules.h"
+#include "core/rewrite/files/RuleCensus.h"
 #include "core/tracer/PythonLibrary.h"
 
 namespace fxlens {
@@ -33,17 +34,27 @@ public:
         program_->module = parseModule(program_->source);
     }
 
-    PatternFile read() && {
+    PatternFile read(UnreadRules& unread) && {
+        RuleCensus census(program_->module);
+        const Interpreter::Lenience lenience{
+            census.definitions(),
+            [&](const Clause& clause, const Reach& reach, const InputError& error) {
+                return census.noteSkipped(clause, reach, error);
+            }};
+        python_.setLenience(&lenience);
         python_.setHost(
-            [this](std::string_view symbol, Arguments& arguments) -> std::optional<Object> {
+            [&](std::string_view symbol, Arguments& arguments) -> std::optional<Object> {
                 const std::string_view name = symbol.substr(symbol.rfind('.') + 1);
                 if (!contains(symbol, "pattern_matcher.") && !contains(symbol, "fx_passes."))
                     return std::nullopt;
                 if (auto made = constructPattern(python_, name, arguments)) return made;
+                census.noteRegistration(python_.line());
                 return call(name, arguments);
             });
         const std::shared_ptr<Scope> scope = python_.runModule(program_->module);
         python_.setHost({});
+        python_.setLenience(nullptr);
+        unread = census.unread();
         for (const auto& [name, value] : scope->names) {
             if (const auto* made = value.as<PatternObject>();
                 made && !made->isPart && made->pattern->head().isCall())
@@ -92,6 +103,10 @@ private:
     }
 
     Object decorator(std::string_view name, Arguments& arguments) {
+        // These only tell Inductor's lowering what the handler returns.
+        std::erase_if(arguments.keywords, [](const auto& keyword) {
+            return keyword.first.text().starts_with("output_metadata_");
+        });
         const Items given = python_.unpack(name, std::move(arguments),
                                            {"pattern", "extra_check", "pass_dict", "prepend"}, 1);
         const Pattern pattern = rootPattern(given[0]);
@@ -244,15 +259,25 @@ private:
 }  // namespace
 }  // namespace python
 
-PatternFile readPatternFile(std::string text) {
+PatternFile readPatternFile(std::string text, UnreadRules& unread) {
     text = cleanText(std::move(text));
     if (text.size() > kMaxPatternFileBytes)
         throw InputError(
             1, fmt::format("a pattern file may have {} MiB at most", kMaxPatternFileBytes >> 20));
     if (contains(text, "def forward(") && !contains(text, "CallFunction") &&
-        !contains(text, "register_replacement"))
+        !contains(text, "register_replacement") && !contains(text, "pattern_matcher"))
         return readPrintedRules(text);
-    return python::FileReader(std::move(text)).read();
+    PatternFile file = python::FileReader(std::move(text)).read(unread);
+    if (file.sets.empty() && file.patterns.empty() && !unread.failed.empty())
+        throw InputError(unread.failed[0].line, unread.failed[0].cause);
+    return file;
+}
+
+PatternFile readPatternFile(std::string text) {
+    UnreadRules unread;
+    PatternFile file = readPatternFile(std::move(text), unread);
+    if (!unread.failed.empty()) throw InputError(unread.failed[0].line, unread.failed[0].cause);
+    return file;
 }
 
 }  // namespace fxlens

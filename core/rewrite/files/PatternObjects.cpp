@@ -161,6 +161,8 @@ Name targetNamed(std::string_view symbol) {
     constexpr std::string_view inFunctional =
         "atleast_1d atleast_2d atleast_3d block_diag broadcast_tensors cdist einsum meshgrid norm "
         "split stft tensordot unique";
+    if (symbol.starts_with("torch._higher_order_ops."))
+        return "torch.ops.higher_order" + std::string(symbol.substr(symbol.rfind('.')));
     if (const std::string name(withoutPrefix(symbol, "torch.")); isAmong(name, inFunctional))
         return "torch.functional." + name;
     const std::string name(withoutPrefix(symbol, "torch.nn.functional."));

@@ -52,6 +52,48 @@ private slots:
         QCOMPARE(graph["subgraphs"].size(), 2U);
     }
 
+    void printCountsTheFlopsOfStatedShapes() {
+        const std::string text = forwardText(R"(x: "f32[2, 3]", w: "f32[3, 5]")",
+                                             {"y = aten.mm.default(x, w)", "return y"});
+        COMPARE_TEXT(
+            Json::parse(fxlens({"print", "-", "--json"}, text).out)["nodes"][2]["flops"].dump(),
+            "60");
+    }
+
+    void inferenceFollowsTheDefaultDTypeAndNoCounter() {
+        const std::string text = forwardText(
+            R"(x: "f32[2]")",
+            {"a = torch.ones(2)", "set_default_dtype = torch.set_default_dtype(torch.float64)",
+             "b = torch.ones(2)", "c = x.sin()",
+             "loop = torch.ops.higher_order.while_loop(None, None, (4, x), ())", "n = loop[0]",
+             "y = loop[1]", "return (n, y)"});
+        const std::string out = fxlens({"print", "-", "--infer"}, text).out;
+        for (const char* part :
+             {" a: \"f32", " b: \"f64", " c: \"f32", " n = loop", " y: \"f32[2]"})
+            VERIFY_CONTAINS(out, part);
+    }
+
+    void anArchiveKeepsNamesThatAreNotAscii() {
+        const std::string file = scratch_.write("gr\u00FCn.txt", layeredGraphText(1)),
+                          zip = scratch_.path("a.zip");
+        QCOMPARE(QProcess::execute("python3", {"-m", "zipfile", "-c", shown(zip), shown(file)}), 0);
+        VERIFY_CONTAINS(fxlens({"list", zip}).out, "gr\u00FCn.txt");
+    }
+
+    void matchNamesTheRulesThatItLeavesOut() {
+        std::string rules = "import lib\nrules = PatternMatcherPass()\n";
+        for (const char* check : {"lib.make()", "lambda m: lib.fits(m)", "lambda m: True"})
+            rules += "@register_graph_pattern(CallFunctionVarArgs(aten.neg), " +
+                     std::string(check) + ", pass_dict=rules)\ndef rule(match): pass\n";
+        const Finished done =
+            fxlens({"match", "-", "--json", "--patterns", scratch_.write("rules.py", rules)},
+                   forwardText("x", {"y = aten.neg.default(x)", "return y"}));
+        QCOMPARE(done.status, 0);
+        QCOMPARE(Json::parse(done.out)["matches"].size(), 1U);
+        VERIFY_CONTAINS(done.err, "rules.py:3: lib.make() is not supported");
+        VERIFY_CONTAINS(done.err, "rules.py:5: lib.fits() is not supported");
+    }
+
     void applyPrintsTheResult() {
         const Finished done =
             fxlens({"apply", "-", "--pass", "pointless_view"}, layeredGraphText(1));

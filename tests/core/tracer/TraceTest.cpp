@@ -1,7 +1,10 @@
 #include "core/tracer/Trace.h"
 
+#include <QProcess>
+
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/readers/files/GraphFile.h"
+#include "core/tracer/PythonLibrary.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Paths.h"
 
@@ -101,6 +104,13 @@ private slots:
              {"import torch as t\nx = t.empty(2, 3, dtype=t.half).t()\nr = x.dtype, x.stride(), "
               "x.is_contiguous()",
               "(torch.float16, (1, 3), False)"},
+             {"from typing import NamedTuple\nclass P(NamedTuple):\n  a: int\n  b: int = 2\nx, y = "
+              "P(1)\nr = x, y, P(1) == (1, 2)",
+              "(1, 2, True)"},
+             {"import enum\nclass K(enum.Enum):\n  A = 1\nr = K.A == 1, K.A is K.A, K.A.name, "
+              "K.A.value",
+              "(False, True, 'A', 1)"},
+             {"import logging as log\nlog.debug('%s', nope)\nr = 4", "4"},
              {"if __name__ == '__main__':\n  launch()\nr = torch.device('cuda', 1).index", "1"}});
     }
     void evaluates() {
@@ -110,15 +120,54 @@ private slots:
                      expected.toStdString());
     }
 
+    void agreesWithCPythonWhereItRuns() {
+        QProcess generator;
+        generator.start("python3", {shown(projectPath("tests/core/tracer/generate_programs.py")),
+                                    qEnvironmentVariable("FXLENS_SEED", "1"),
+                                    qEnvironmentVariable("FXLENS_ROUNDS", "2000")});
+        QVERIFY(generator.waitForFinished(-1) && generator.exitCode() == 0);
+        Lines differences;
+        int valid = 0, run = 0;
+        for (QString& line :
+             QString(generator.readAllStandardOutput()).split('\n', Qt::SkipEmptyParts)) {
+            const QStringList parts = line.replace("\u00B6", "\n").split('\t');
+            std::string ours;
+            const std::string error = errorOf([&] {
+                Module module(parts[0].toStdString());
+                ours = spelled(module.python, module.scope->names.at("r"), true);
+            });
+            valid += parts[1] == "raises" ? 0 : 1;
+            if (error != "no error") continue;
+            ++run;
+            if (shown(ours) != parts[1])
+                differences.push_back(line.toStdString() + ", not " + ours);
+        }
+        QVERIFY2(differences.empty(), joined(differences, "\n").c_str());
+        qInfo("%d of the %d programs that CPython runs", run, valid);
+        QVERIFY(run > valid * 9 / 10);
+    }
+
+    void parsesAllOfTheGrammar() {
+        const std::string source = projectText("tests/fixtures/patterns/grammar.txt");
+        const std::vector<Clause> module = parseModule(source);
+        QCOMPARE(module.size(), 3U);
+        QCOMPARE(module.back().body.size(), 5U);
+    }
+
     void refuses_data() {
         textRows(
             {{"import os\nos.system('true')", "2: os.system() is not supported here"},
-             {"open('f')", "1: 'open' is not defined"},
-             {"x = 1\nwhile x: pass", "2: 'while' is not supported"},
+             {"open('f')", "1: open() is not supported here"},
+             {"opne('f')", "1: 'opne' is not defined"},
+             {"x = 1\nwhile x: pass", "2: this takes more than"},
+             {"match 1:\n  case [a, *_] if a: pass", "1: 'match' is not supported"},
+             {"def g(): yield 1\ng()", "1: 'yield' is not supported"},
+             {"a = []\na.append([a])", "2: a list may hold"},
+             {"g = (next(g) for i in [1])\nnext(g)", "1: the iterator is running"},
              {"def g():\nx = 1", "1: an indented block must follow"},
              {"x = 1\n  y = 2", "2: the indentation fits no open block"},
              {"else:\n  x = 1", "1: this branch has no 'if'"},
-             {"@torch.no_grad()\nx = 1", "1: only a function may follow"},
+             {"@torch.no_grad()\nx = 1", "1: only a function or a class may follow"},
              {"def g(): return g()\ng()", "1: calls and expressions nest too deeply"},
              {"a = [1]\nfor i in range(99): a = [a, a]", "2: a list may hold"},
              {"for i in range(9999):\n  for j in range(9999): pass", "2: this takes more than"},

@@ -1,7 +1,10 @@
 #include "core/rewrite/files/PatternFile.h"
 
+#include <random>
+
 #include "core/ir/History.h"
 #include "core/ir/print/ReadablePrinter.h"
+#include "core/rewrite/files/UnreadRules.h"
 #include "core/rewrite/pattern/FromGraph.h"
 #include "core/rewrite/pattern/GuardedRule.h"
 #include "core/rewrite/pattern/PatternIndex.h"
@@ -203,7 +206,8 @@ private slots:
         QTest::newRow("abstract") << QString(kClasses).arg("True", "Base(3)")
                                   << "16: it raises NotImplementedError";
         QTest::newRow("own matcher")
-            << "class Mine(PatternMatcherPass): pass" << "1: a class cannot be derived";
+            << "class Mine(CallFunction): pass\np = CallFunction(aten.neg, Mine())"
+            << "1: a class cannot be derived";
         QTest::newRow("brackets") << "p = CallFunction(aten.neg, Arg)" << "1: Arg is not a pattern";
         QTest::newRow("unused input") << rule("x + x", "x") << "4: the pattern never captures 'y'";
         QTest::newRow("replacement") << rule("x + y", "x.nope()") << "3: 'nope' of a tensor";
@@ -220,6 +224,75 @@ private slots:
         QFETCH(QString, expected);
         VERIFY_CONTAINS(errorOf([&] { readPatternFile(source.toStdString()); }),
                         expected.toStdString());
+    }
+
+    void onlyWhatARuleNeedsIsJudged_data() {
+        QTest::addColumn<QString>("before");
+        QTest::addColumn<QString>("failure");
+        const auto row = [](const char* before, const char* failure) {
+            QTest::newRow(before) << before << failure;
+        };
+        row("log = lib.logger(); ops = [aten.sin]", "");
+        row("try: import fast\nexcept ImportError: fast = None\nops = [aten.sin]", "");
+        row("ops = []\nwith lib.mode():\n  lib.start()\n  ops += [aten.sin]", "");
+        row("class C:\n  a = lib.f()\n  b = [aten.sin]\nops = C.b", "");
+        row("ops = lib.ops()",
+            "3: lib.ops() is not supported here (the rule first of line 5 is left out)");
+        row("ops = other = [aten.sin]\nif lib.is_new(): other.append(aten.cos)", "4: lib.is_new()");
+        row("ops = [aten.sin]\nlib.shuffle(ops)", "4: lib.shuffle()");
+        row("ops = [aten.sin]\ndef more():\n  if lib.is_old(): return\n  ops.clear()\nmore()",
+            "5: lib.is_old()");
+        row("def get():\n  if lib.is_old(): return [aten.cos]\n  return [aten.sin]\nops = get()",
+            "4: lib.is_old()");
+    }
+    void onlyWhatARuleNeedsIsJudged() {
+        QFETCH(QString, before);
+        QFETCH(QString, failure);
+        UnreadRules unread;
+        const PatternFile file = readPatternFile(
+            "import lib\nrules = PatternMatcherPass()\n" + before.toStdString() + R"(
+@register_graph_pattern(CallFunction(ops, Arg()), pass_dict=rules)
+def first(match, x): pass
+@register_graph_pattern(CallFunction(aten.neg, Arg()), pass_dict=rules)
+def second(match, x): pass
+def later(): register_replacement(first, second, [], fwd_only, rules))",
+            unread);
+        QCOMPARE(file.sets.at(0).rules.size(), failure.isEmpty() ? 2U : 1U);
+        QCOMPARE(unread.failed.size(), failure.isEmpty() ? 0U : 1U);
+        if (!failure.isEmpty()) VERIFY_CONTAINS(unread.failed[0].text(), failure.toStdString());
+        QCOMPARE(unread.unreached.size(), 1U);
+    }
+
+    void aRuleCannotChangeWhatItsFileHolds() {
+        for (const char* change : {"seen.append(1)", "global n; n = 1", "match.nodes.clear()"}) {
+            History history(smallGraph());
+            const std::string source = "seen, n = [], 0\ndef check(match): " + std::string(change) +
+                                       "\n" + rule("x + y", "x", ", check").toStdString();
+            VERIFY_CONTAINS(outcomeOf(history, readPatternFile(source).sets.at(0).rules.at(0), "s"),
+                            "a rule can");
+        }
+    }
+
+    void damageIsReadOrRefused() {
+        std::mt19937 random(qEnvironmentVariableIntValue("FXLENS_SEED"));
+        const Lines texts{projectText("tests/fixtures/patterns/grammar.txt"),
+                          QString(kClasses).arg("True", "Sum(3)").toStdString()};
+        for (int round = std::max(qEnvironmentVariableIntValue("FXLENS_ROUNDS"), 200);
+             round-- > 0;) {
+            std::string text = texts[random() % 2];
+            const std::string& other = texts[random() % 2];
+            const std::string piece = other.substr(random() % other.size(), random() % 8);
+            const std::size_t at = random() % text.size();
+            text.replace(at, random() % 8, piece);
+            const std::string error = errorOf([&] { readPatternFile(text); });
+            QVERIFY2(error == "no error" || std::isdigit(error[0]), text.c_str());
+        }
+    }
+
+    void readsPrettyPrintedCustomOperators() {
+        const Graph graph = forward("x", {"y = torch.ops.my.clip.default(x, -inf)", "return y"});
+        const PatternFile file = readPatternFile("p = CallFunction(my.clip.default, Arg(), -inf)");
+        COMPARE_TEXT(outcomeOf(graph, file.patterns.at(0).pattern, graph.find("y")), "[x]");
     }
 
     void aPrintedGraphIsAPattern() {
