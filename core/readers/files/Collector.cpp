@@ -187,7 +187,7 @@ void Collector::readAnyFormat(const InputFile& input, ByteStream bytes) {
 }
 
 void Collector::readText(const InputFile& input, ByteStream text) {
-    // Beside a whole graph, or in a folder, a fragment is only quoted from some graph.
+    // Beside a whole graph, in generated code or in a folder, a fragment is only a quotation.
     std::vector<Excerpt> fragments;
     std::size_t fragmentBytes = 0;
     const auto take = [&](Excerpt excerpt) {
@@ -210,7 +210,7 @@ void Collector::readText(const InputFile& input, ByteStream text) {
         throw;
     }
     scanner.finish();
-    if (fragments.empty() || found() > 0) return;
+    if (fragments.empty() || !outputCode_.isEmpty() || found() > 0) return;
     for (Excerpt& fragment : fragments) catalog_.addExcerpt(input, std::move(fragment));
 }
 
