@@ -26,7 +26,7 @@ set(data ${CMAKE_INSTALL_DATADIR})
 install(FILES resources/desktop/fxlens.desktop DESTINATION ${data}/applications)
 install(FILES resources/desktop/fxlens.xml DESTINATION ${data}/mime/packages)
 install(FILES resources/icons/fxlens.svg DESTINATION ${data}/icons/hicolor/scalable/apps)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
