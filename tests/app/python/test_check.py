@@ -110,6 +110,21 @@ class FaultsTest(CheckCase):
             y.backward(torch.ones(3))
         self.assertIn("others still hold it", self.assert_wrong(found, "codegen")["message"])
 
+    def test_a_pass_that_makes_a_write_race_with_its_operand(self):
+        def drops_the_copy(module):
+            clone = module.graph.find_nodes(op="call_function", target=aten.clone.default)[0]
+            clone.replace_all_uses_with(clone.args[0])
+            return PassResult(module, True)
+
+        functions = {
+            "reads the memory": lambda x: x[1:].copy_(x[:-1].clone()),
+            "are the same": lambda x: x[::2].copy_(x[1::2].clone()),
+        }
+        for words, function in functions.items():
+            with self.checked() as found:
+                PassManager([drops_the_copy])(make_fx(function)(torch.ones(6)))
+            self.assertIn(words, found.all("check")[0]["message"])
+
     def test_a_pre_grad_pass_that_loses_a_gradient(self):
         def detaches(graph):
             node = graph.find_nodes(op="call_method", target="clone")[0]

@@ -176,12 +176,15 @@ class CompiledGraph:
 
     def _judge(self, call: _Call, steps: Steps, real: Outcome) -> None:
         report, halves = self.checker.report, self.run.halves if self.run else None
-        steps.check()
-        steps.write_values()
+        codegen, of_code = Codegen(report, steps, self.trail.lowered, self.options), None
         with report.attempt(self.trail.graph, "codegen"):
             saved_from = halves.results if halves and self._joint else None
-            codegen = Codegen(report, steps, self.trail.lowered, self.options)
-            codegen.check(real, saved_from, call.shared)
+            of_code = codegen.compare(real, saved_from, call.shared)
+            steps.errors_are_faults |= of_code.differs
+        steps.check()
+        steps.write_values()
+        if of_code is not None:
+            codegen.write(of_code)
         if self.run is None:
             return
         draws = steps.end.native.draws

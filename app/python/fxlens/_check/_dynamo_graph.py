@@ -61,6 +61,17 @@ class SourceCall:
     aot: AotSide | None = None
     steps: Steps | None = None
 
+    def __post_init__(self) -> None:
+        self._faults, self._gaps = self.report.faults, self.report.gaps
+
+    @property
+    def has_fault(self) -> bool:
+        return self.report.faults > self._faults
+
+    @property
+    def has_gap(self) -> bool:
+        return self.report.gaps > self._gaps
+
     def script(self) -> str | None:
         if self.inputs is None:
             return None
@@ -159,14 +170,13 @@ class DynamoGraph:
         except Exception as error:
             call.inputs, call.failure = None, reason_for(error)
         checker.thread.calls.append(call)
-        return functools.partial(self._finish, call, real, checksums, checker.report.faults)
+        return functools.partial(self._finish, call, real, checksums)
 
     def _finish(
         self,
         call: SourceCall,
         real: dict[str, Any],
         checksums: dict[str, torch.Tensor],
-        faults: int,
         result: Any,
         error: Exception | None,
     ) -> None:
@@ -183,7 +193,7 @@ class DynamoGraph:
         elif checker.session.options.check_tracing and self.is_of_users_code:
             reason = "The function was compiled before the recording began, or has other arguments."
             report.not_checked(graph, "dynamo", reason)
-        if call.steps is None or report.faults > faults:
+        if call.steps is None or call.has_fault:
             return
         place = (
             (call.aot.graph, "aot") if call.aot else (graph, "pass" if self.backend else "codegen")
@@ -240,7 +250,7 @@ def _set_script(call: SourceCall) -> Any:
 def _already_judged(call: SourceCall, real: Outcome) -> set[Label]:
     """The results that are just what the compiled code gave."""
     aot = call.aot
-    if aot is None or aot.traced is None or aot.real is None or call.inputs is None:
+    if not (aot and aot.traced and aot.real and call.inputs) or call.has_gap:
         return set()
     inner = _aot.in_source_terms(aot.traced.graph, aot.real, list(call.inputs.values)).values
     found = set()

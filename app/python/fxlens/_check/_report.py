@@ -77,6 +77,8 @@ class Report:
         self._wrong: set[tuple[int, str, str]] = set()
         #: How many stages were found wrong so far.
         self.faults = 0
+        #: And how many could not be judged.
+        self.gaps = 0
         #: While a call is checked for a second time, only a fault is news.
         self.only_faults = False
 
@@ -84,6 +86,7 @@ class Report:
         self, graph: int, stage: str, judgement: Judgement, blame: Blame | None = None, **more: Any
     ) -> None:
         self.faults += judgement.differs
+        self.gaps += judgement.verdict == "not_checked"
         place = graph, stage, str(more.get("steps"))
         if self.only_faults and (not judgement.differs or place in self._wrong):
             return

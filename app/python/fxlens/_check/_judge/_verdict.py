@@ -24,6 +24,7 @@ from ._distance import (
 from ._reference import Reference
 
 VERDICTS = ("equal", "rounding", "not_checked", "caveat", "differs")
+_EXACT = (bool, int, str, bytes, set, frozenset, range, torch.dtype, torch.device, type(None))
 Namer = Callable[[Label], str]
 
 
@@ -118,6 +119,10 @@ class _Comparison:
         expected, name = self._reference.native.values[label], self._name(label)
         if same_memory(expected, got):
             return
+        if isinstance(expected, _EXACT) and not isinstance(got, Tensor):
+            if expected != got and not (label[0] == "gradient" or self._is_random(label)):
+                self._wrong(label, f"{name} is another Python value")
+            return
         if _other_type(label, expected, got):
             if not self._is_random(label):
                 self._wrong(label, f"{name} is {_spelt(got)}, and should be {_spelt(expected)}")
@@ -127,10 +132,7 @@ class _Comparison:
             other = candidate if native is None else native
             if other is not None and bool(other.any()):
                 self._wrong(label, f"{name} is {'new' if native is None else 'missing'}")
-        elif native is None or candidate is None:
-            if isinstance(expected, (str, type(None))) and expected != got:
-                self._wrong(label, f"{name} is another value")
-        else:
+        elif native is not None and candidate is not None:
             self._add_numbers(label, native, candidate.to(native.device, native.dtype))
 
     def _add_numbers(self, label: Label, native: Tensor, candidate: Tensor) -> None:

@@ -44,6 +44,16 @@ def laid_over(storage: Any, like: Tensor) -> Tensor:
     return tensor._neg_view() if like.is_neg() else tensor
 
 
+def overlap(left: Tensor, right: Tensor) -> bool:
+    """Of two views of one storage."""
+    if left.element_size() != right.element_size() or not is_plain(left):
+        return True
+    count = left.untyped_storage().nbytes() // left.element_size()
+    marks = torch.zeros(count, dtype=torch.bool, device=left.device)
+    marks.as_strided(right.shape, right.stride(), right.storage_offset()).fill_(True)
+    return bool(marks.as_strided(left.shape, left.stride(), left.storage_offset()).any())
+
+
 def _checksum(storage: Any) -> Tensor:
     words = torch.empty(0, dtype=torch.int64, device=storage.device)
     return words.set_(storage, 0, (storage.nbytes() // 8,)).sum()

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from . import _operators
 from ._bounds import check_bounds
-from ._inputs import Inputs, Restart, Workspace, storage_key
+from ._inputs import Inputs, Restart, Workspace, overlap, storage_key
 from ._operators import Traits, Unchecked
 from ._precision import Precision, dtypes_of
 from ._program import Instruction, Program, Ref, leaves, mapped, tensors_in
@@ -41,6 +41,8 @@ class Outcome:
     #: By instruction.
     dtypes: dict[int, Any] = field(default_factory=dict)
     pinned: set[int] = field(default_factory=set)
+    #: The calls that read, in another place, memory that they write. They got a copy to read.
+    races: list[Instruction] = field(default_factory=list)
 
     @staticmethod
     def of(results: Any, inputs: dict[str, Any]) -> Outcome:
@@ -178,6 +180,7 @@ class _Interpreter(Walker):
         super().__init__(workspace, observer)
         self._draws, self._fill = draws, fill
         self._precision, self._native = precision, native
+        self.races: list[Instruction] = []
 
     def call(self, each: Instruction, args: Any, kwargs: Any) -> Any:
         target = _operators.unwrapped(each.target)
@@ -188,6 +191,8 @@ class _Interpreter(Walker):
         if traits is None or not traits.is_builtin:
             _operators.refuse_if_unsafe(target, args)
         written = self._written(target, traits, args, kwargs)
+        if written and traits is not None and traits.is_builtin and traits.name != "set_":
+            args = self._apart_from(written, each, args)
         call = functools.partial(call_operator, target, traits, self._draws, self._fill)
         if self._precision is None:
             return _or_written(call(args, kwargs), traits, args)
@@ -203,6 +208,24 @@ class _Interpreter(Walker):
         )
         result = self._precision.call(each, traits, call, (args, kwargs), written, native, draws)
         return _or_written(result, traits, args)
+
+    def _apart_from(self, written: list[Tensor], each: Instruction, args: Any) -> Any:
+        """Eager PyTorch refuses such operands, or races. Inductor may well get them right."""
+        targets = {storage_key(tensor): tensor for tensor in written}
+        unseen = list(written)
+
+        def apart(leaf: Any) -> Any:
+            if not isinstance(leaf, Tensor) or storage_key(leaf) not in targets:
+                return leaf
+            for at, tensor in enumerate(unseen):
+                if tensor is leaf:
+                    return unseen.pop(at)
+            target = targets[storage_key(leaf)]
+            if not same_memory(leaf, target) and overlap(leaf, target):
+                self.races.append(each)
+            return leaf.clone()
+
+        return mapped(args, apart)
 
     def _written(self, target: Any, traits: Traits | None, args: Any, kwargs: Any) -> list[Tensor]:
         if traits is None:
@@ -243,7 +266,7 @@ def interpret(
         except Restart:
             draws.forget()
             continue
-        outcome.draws, outcome.dtypes = draws, walker.dtypes
+        outcome.draws, outcome.dtypes, outcome.races = draws, walker.dtypes, walker.races
         outcome.pinned = precision.pinned if precision else set()
         return outcome
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import operator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,10 +61,12 @@ class Codegen:
     #: Inductor's settings when it compiled the graph.
     options: dict[str, Any]
 
-    def check(self, real: Outcome, saved_from: int | None, held_elsewhere: set[str]) -> Judgement:
+    def compare(self, real: Outcome, saved_from: int | None, held_elsewhere: set[str]) -> Judgement:
         """The results from `saved_from` on are saved for the backward. `held_elsewhere` names
         the tangents that the backward does not have to itself."""
-        final, graph = self.steps.end, self.steps.trail.graph
+        final = self.steps.end
+        if final.native.error is not None and real.error is None:
+            final = self.steps.start  # Inductor lowers some graphs that do not run eagerly
         require_results(final, "The graph that was lowered")
         program, draws = final.graph, final.native.draws
         assert draws is not None
@@ -88,8 +91,13 @@ class Codegen:
                 if label[1] in held_elsewhere:
                     judgement.raise_to("differs", f"{text}, while others still hold it.")
                 judgement.raise_to("caveat", f"{text}.")
-        blame = None
-        if judgement.differs:
+        if final is not self.steps.end:
+            judgement.omitted.append("It was compared with the graph before its passes.")
+        return judgement
+
+    def write(self, judgement: Judgement) -> None:
+        graph, blame = self.steps.trail.graph, None
+        if judgement.differs and self.steps.end.native.error is None:
             blame = self.report.searched(graph, functools.partial(self._blame, judgement))
         elif judgement.verdict == "not_checked":
             self.report.note(graph, judgement.message)
@@ -100,7 +108,6 @@ class Codegen:
             if number != wrong and self.steps.trail.steps[number - 1].is_users:
                 self.report.verdict(graph, "pass", _of_handler(judgement), steps=[number, number])
         self.report.verdict(graph, "codegen", judgement, blame, steps=wrong and [wrong, wrong])
-        return judgement
 
     def _lowering_patterns(self) -> dict[int, set[int]]:
         """By step. Their handlers run only in the lowering, so nothing before has judged them."""
@@ -145,7 +152,8 @@ class Codegen:
         """The nodes of the kernels that wrote these results."""
         program = self.steps.end.graph
         kernels = self.lowered.kernels if self.lowered else []
-        waiting, found = makers_of(program, wrong[:1]), set()
+        makers = (n for n in makers_of(program, wrong) if program.by_id[n].is_call)
+        waiting, found = list(itertools.islice(makers, 1)), set()
         while waiting:
             number = waiting.pop()
             holding = [each for each in kernels if number in each.nodes]

@@ -45,7 +45,7 @@ class Steps:
         self._summaries: dict[int, Summaries] = {}
         self._references: dict[int, Reference] = {}
         self._searches = 0
-        #: Whether a state that raises is wrong. If the real call went through, it is not.
+        #: Whether a state that raises or races is wrong. If the real call is right, it is not.
         self.errors_are_faults = False
         #: Added to each verdict.
         self.omitted: list[str] = []
@@ -110,6 +110,12 @@ class Steps:
             return Judgement("equal", "No call is changed.")
         require_results(old)
         error = new.native.error
+        if self.errors_are_faults and len(new.native.races) > len(old.native.races):
+            known = {each.id for each in old.native.races}
+            name = next(
+                (x for x in new.native.races if x.id not in known), new.native.races[0]
+            ).name
+            return Judgement("differs", f"`{name}` now reads the memory that it is writing.")
         if error is None:
             return judge_rewrite(old, new, namer(old.graph), is_users)
         text = f"The graph no longer runs. It stops {failure_of(new.native)}."
