@@ -68,6 +68,9 @@ std::size_t OpenFile::inherit(const OpenFile& earlier) {
         const bool workedOn = graph && isWorkedOn(*graph);
         const auto same = unclaimed.lower_bound(former.fingerprint);
         if (same != unclaimed.end() && same->first == former.fingerprint) {
+            // A log that is still being written gets a graph's code after the graph.
+            if (const auto& fresh = graphs[same->second]; graph && fresh && !graph->run)
+                graph->run = fresh->run;
             // A graph that has moved is read afresh for its line numbers, unless that loses work.
             if (workedOn || (graph && entries[same->second].line == former.line))
                 graphs[same->second] = graph;

@@ -124,7 +124,8 @@ private:
     void markFlag(const Box& box, const NodeFlag& flag) {
         outline(theme_.removed);
         tag(Corner::BottomLeft, flag.label, theme_.removed);
-        if (flag.beside.empty() || scene_.zoom < kTextZoom) return;
+        // It may cover a neighbour, so it goes with the selection.
+        if (box.node != marks_.selection || flag.beside.empty() || scene_.zoom < kTextZoom) return;
         Note& note = notes_.emplace_back();
         double width = 0;
         for (const std::string& line : flag.beside) {

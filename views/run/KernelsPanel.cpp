@@ -118,6 +118,12 @@ KernelsPanel::KernelsPanel(LiveDocument& document)
         chosen_.reset();
         if (isVisible()) reload();
     });
+    // A reload may bring the kernels of the graph that is shown.
+    document.watch(this, {Document::Event::State}, [this] {
+        if (!run() || list_->topLevelItemCount() > 0) return;
+        isStale_ = true;
+        if (isVisible()) reload();
+    });
     document.watch(this, {Document::Event::Selection}, [this] { followSelection(); });
 }
 

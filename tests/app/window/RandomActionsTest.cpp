@@ -76,6 +76,8 @@ class RandomActionsTest : public QObject {
               "tests/fixtures/meta/control_flow.txt", "tests/fixtures/formats/cold_logs.log.gz",
               "tests/fixtures/formats/gate.pt2", "tests/fixtures/recordings/broken.fxlens",
               "tests/fixtures/recordings/branches.fxlens",
+              "tests/fixtures/recordings/checked.fxlens",
+              "tests/fixtures/formats/kernels_debug.zip",
               "tests/fixtures/workspaces/version1.fxlens"})
             files_ << shown(
                 scratch_.write(std::filesystem::path(file).filename(), projectText(file)));

@@ -138,6 +138,17 @@ private slots:
             Lines{"# Forward", "triton_poi_0: ", "torch.ops.aten.mm.default: ", "triton_poi_0: "});
     }
 
+    void aReloadBringsTheKernelsOfAGrowingLog() {
+        const std::string log = fixtureText("kernels_logs.log.gz");
+        Document document;
+        document.add(OpenFile(openAnyBytes("log", log.substr(0, log.find("# AOT ID")))));
+        const auto shownBefore = document.shownGraph();
+        QVERIFY(!shownBefore->run);
+        document.reload(OpenFile(openAnyBytes("log", log)));
+        QVERIFY(document.shownGraph() == shownBefore && shownBefore->run);
+        QCOMPARE(shownBefore->run->kernels.size(), 3U);
+    }
+
     void aWorkspaceKeepsThem() {
         const std::string path = fixturePath("kernels_trace.log.gz");
         Document document;
