@@ -51,6 +51,17 @@ def _package_sources() -> dict[str, str]:
     }
 
 
+def with_package(environment: dict[str, str], site: Path) -> dict[str, str]:
+    """Copies this package into `site`, from where each Python with that environment starts it."""
+    sources = _package_sources()
+    for name, text in sources.items():
+        (site / "fxlens" / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / "fxlens" / name).write_text(text, "utf-8")
+    (site / "sitecustomize.py").write_text(sources["_launch/_sitecustomize.py"], "utf-8")
+    paths = [str(site), *filter(None, [environment.get("PYTHONPATH")])]
+    return {**environment, "PYTHONPATH": os.pathsep.join(paths)}
+
+
 def _sections(lines: Iterable[bytes]) -> list[tuple[Record, list[bytes]]]:
     """Each header with its lines. A torn tail is left out, and its section stays unclosed."""
     sections: list[tuple[Record, list[bytes]]] = []
@@ -66,7 +77,7 @@ def _sections(lines: Iterable[bytes]) -> list[tuple[Record, list[bytes]]]:
     return sections
 
 
-def _split_variables(command: list[str]) -> tuple[dict[str, str], list[str]]:
+def split_variables(command: list[str]) -> tuple[dict[str, str], list[str]]:
     """Takes the leading `NAME=value`s, so that a PYTHONPATH among them does not replace ours."""
     words, variables = command[command[0] == "env" :], {}
     while words and (assignment := re.fullmatch(r"(\w+)=(.*)", words[0], re.DOTALL)):
@@ -91,7 +102,7 @@ class Run:
             "recording", command=public_command(command), started=started, **writer_identity()
         )
         inputs = [*command, *(word.partition("=")[2] for word in command)]
-        variables, command = _split_variables(command)
+        variables, command = split_variables(command)
         self._cleanup = contextlib.ExitStack()
         try:
             self._output = Output(output, inputs)
@@ -122,15 +133,8 @@ class Run:
         # A copy, as the folder that holds this package may hold a different PyTorch too. Beside the
         # output, a shared file system takes it to the other hosts of a job.
         site = self._folder(None) if os.pathsep in str(self.parts) else self.parts / "site"
-        sources = _package_sources()
-        for name, text in sources.items():
-            (site / "fxlens" / name).parent.mkdir(parents=True, exist_ok=True)
-            (site / "fxlens" / name).write_text(text, "utf-8")
-        (site / "sitecustomize.py").write_text(sources["_launch/_sitecustomize.py"], "utf-8")
-        paths = [str(site), *filter(None, [given.get("PYTHONPATH")])]
         return {
-            **given,
-            "PYTHONPATH": os.pathsep.join(paths),
+            **with_package(given, site),
             OUTPUT_VARIABLE: str(self._output.path),
             PARTS_VARIABLE: str(self.parts),
             OPTIONS_VARIABLE: json.dumps(dataclasses.asdict(options)),

@@ -6,7 +6,11 @@ import sys
 if __name__ == "sitecustomize":
     _folder = os.path.dirname(os.path.abspath(__file__))
     _version = sys.version_info[:2]
-    if _version >= (3, 9):
+    if _version >= (3, 9) and "FXLENS_MEASURE_FOLDER" in os.environ:
+        from fxlens._timing._startup import measure_once_torch_loads
+
+        measure_once_torch_loads()
+    elif _version >= (3, 9):
         from fxlens._launch import _startup
 
         _startup.record_once_torch_loads()

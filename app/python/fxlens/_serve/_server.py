@@ -22,6 +22,7 @@ from .._format._writer import Record, line_of, write_all
 from .._launch._launcher import Run
 from .._launch._processes import GRACE_SECONDS, ProcessTree
 from .._record._options import RecordOptions
+from ._measure import Measurement
 
 
 class _Output(io.TextIOBase):
@@ -53,7 +54,7 @@ class _Server:
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._stop = threading.Event()
         self._ended = threading.Event()
-        self._recording = False
+        self._has_command = False
 
     def send_bytes(self, data: bytes) -> None:
         with self._sending, contextlib.suppress(BrokenPipeError):  # the input ends too
@@ -76,7 +77,7 @@ class _Server:
 
     def _end(self, *_signal: object) -> None:
         self._ended.set()
-        if not self._recording:  # else the command is ended first
+        if not self._has_command:  # else the command is ended first
             os._exit(0)
 
     def serve(self) -> int:
@@ -93,7 +94,7 @@ class _Server:
                 kind = request["type"]
             except (ValueError, TypeError, KeyError):
                 kind = None
-            if kind in ("run", "record"):
+            if kind in ("run", "time", "record", "measure"):
                 self.send({"type": "done", "ok": self._answer(request, section)})
                 section = []
             elif line.strip():
@@ -102,12 +103,18 @@ class _Server:
 
     def _answer(self, request: Record, section: list[bytes]) -> bool:
         try:
-            if request["type"] == "record":
-                self._record(request)
+            if request["type"] in ("record", "measure"):
+                self._run_command(request)
+                return True
+            records = [json.loads(line) for line in section]
+            if request["type"] == "time":
+                from . import _time_graph
+
+                self.send(_time_graph.run(request, records))
                 return True
             from . import _run_pass
 
-            return _run_pass.run(request, [json.loads(line) for line in section], self.send_bytes)
+            return _run_pass.run(request, records, self.send_bytes)
         except Exception as error:
             text = str(error)
             if isinstance(error, ModuleNotFoundError) and error.name == "torch":
@@ -117,34 +124,42 @@ class _Server:
             self.send({"type": "error", "exception": kind, "message": text, "traceback": trace})
             return False
 
-    def _record(self, request: Record) -> None:
+    def _run_command(self, request: Record) -> None:
         with contextlib.ExitStack() as stack:
-            self._recording = True
-            stack.callback(setattr, self, "_recording", False)
-            file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "run.fxlens"
+            self._has_command = True
+            stack.callback(setattr, self, "_has_command", False)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             # The command's output goes to a pipe, where Python would hold it back.
             os.environ.setdefault("PYTHONUNBUFFERED", "1")
-            run = Run(
-                list(map(os.path.expanduser, request["command"])),
-                str(file),
-                RecordOptions.among(request),
-                cwd=os.path.expanduser(request.get("directory") or "."),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-            relay = threading.Thread(target=self._relay, args=(run.processes.root,), daemon=True)
-            relay.start()
-            self._wait(run.processes, run.growing)
-            relay.join(1)  # a process that the command left behind may keep the pipe open
+            command = list(map(os.path.expanduser, request["command"]))
+            popen = {
+                "cwd": os.path.expanduser(request.get("directory") or "."),
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.STDOUT,
+                "start_new_session": True,
+            }
+            if request["type"] == "measure":
+                measurement = Measurement(command, request, folder, **popen)
+                self._follow(measurement.processes, io.BytesIO())
+                self.send(measurement.result())
+                return
+            file = folder / "run.fxlens"
+            run = Run(command, str(file), RecordOptions.among(request), **popen)
+            self._follow(run.processes, run.growing)
             run.finish()
             self.send_bytes(file.read_bytes())
+
+    def _follow(self, processes: ProcessTree, growing: BinaryIO) -> None:
+        relay = threading.Thread(target=self._relay, args=(processes.root,), daemon=True)
+        relay.start()
+        self._wait(processes, growing)
+        relay.join(1)  # a process that the command left behind may keep the pipe open
 
     def _relay(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout is not None
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         while data := os.read(process.stdout.fileno(), 1 << 16):
-            if self._recording:
+            if self._has_command:
                 self.send({"type": "output", "text": decoder.decode(data)})
 
     def _announce_graphs(self, growing: BinaryIO) -> None:
