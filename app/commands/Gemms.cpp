@@ -6,10 +6,9 @@
 #include "app/commands/GraphInOut.h"
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
-#include "core/gemm/fusion/FlexGemmCall.h"
-#include "core/gemm/fusion/FusionPlan.h"
-#include "core/gemm/fusion/PyTorchText.h"
+#include "core/document/profile/ModelGemms.h"
 #include "core/ir/SymParser.h"
+#include "core/recording/Recording.h"
 
 namespace fxlens {
 namespace {
@@ -25,7 +24,8 @@ Json sizesJson(const Sizes& sizes) {
     return json;
 }
 
-Json gemmJson(const Graph& graph, const PlannedGemm& gemm) {
+Json gemmJson(const ModelGemms& model, const ModelGemm& gemm) {
+    const Graph& graph = model.graph;
     Json region = Json::array();
     for (const NodeId id : gemm.region) region.push_back(graph.pathOf(id));
     return {{"node", graph.pathOf(gemm.node)},
@@ -36,13 +36,16 @@ Json gemmJson(const Graph& graph, const PlannedGemm& gemm) {
             {"joined_with",
              gemm.joinedWith == NodeId::None ? Json() : Json(graph.pathOf(gemm.joinedWith))},
             {"stops", gemm.stops},
-            {"bytes_saved", gemm.sized ? Json(gemm.saved.total()) : Json()}};
+            {"bytes_saved", gemm.sized ? Json(gemm.saved.total()) : Json()},
+            {"us", gemm.recorded ? Json(gemm.recorded->microseconds) : Json()},
+            {"share", gemm.recorded ? Json(model.shareOf(*gemm.recorded)) : Json()},
+            {"shares_kernel", gemm.recorded ? Json(!gemm.recorded->isWhole) : Json()}};
 }
 
-std::string gemmText(const Graph& graph, const PlannedGemm& gemm) {
+std::string gemmText(const ModelGemms& model, const ModelGemm& gemm) {
     Sizes sizes = gemm.sizes;
     if (!sizes.empty() && sizes[0] == 1) sizes.erase(sizes.begin());
-    std::string text = fmt::format("{}: {} {}{}\n", graph.pathOf(gemm.node), gemm.op,
+    std::string text = fmt::format("{}: {} {}{}\n", model.graph.pathOf(gemm.node), gemm.op,
                                    joined(sizes, " x ", &Sym::text),
                                    gemm.module.empty() ? "" : " in " + gemm.module);
     if (gemm.region.size() > 1)
@@ -50,37 +53,41 @@ std::string gemmText(const Graph& graph, const PlannedGemm& gemm) {
                             gemm.sized ? fmt::format(", and saves {:.1f} MB",
                                                      static_cast<double>(gemm.saved.total()) / 1e6)
                                        : "");
+    if (const auto& time = gemm.recorded)
+        text += fmt::format("    It took {:.1f} us on {}, {:.1f}% of the graph{}.\n",
+                            time->microseconds, model.recordedOn, 100 * model.shareOf(*time),
+                            time->isWhole ? "" : ", and shares a kernel with other work");
     return text + "    " + gemm.stops + "\n";
 }
 
-void printAsPyTorch(const Graph& graph, const FusionPlan& plan, const std::string& name) {
+void printAsPyTorch(const ModelGemms& model, const std::string& name) {
     const auto gemm = std::ranges::find(
-        plan.gemms, name, [&](const PlannedGemm& each) { return graph.pathOf(each.node); });
-    if (gemm == plan.gemms.end()) throw std::invalid_argument("no product is named " + name);
-    if (gemm->kernels.empty())
-        throw std::invalid_argument(fmt::format("{} has no region. {}", name, gemm->stops));
-    std::cout << joined(gemm->kernels, "\n\n", [&](NodeId kernel) {
-        return pyTorchText(isolatedGemm(plan.fused, kernel));
-    });
+        model.gemms, name, [&](const ModelGemm& each) { return model.graph.pathOf(each.node); });
+    if (gemm == model.gemms.end()) throw std::invalid_argument("no product is named " + name);
+    std::cout << pyTorchTextOf(model, *gemm);
 }
 
 void listGemms(const Options& options) {
-    Graph graph = openGraph(options);
-    requireRunnable(graph);
-    for (const auto& [symbol, value] : parseBindings(options.sizes))
-        replay(graph, {edit::BindSymbol{symbol, value}});
-    const FusionPlan plan = planFusions(graph);
-    if (!options.asPyTorch.empty()) return printAsPyTorch(graph, plan, options.asPyTorch);
+    std::shared_ptr<const RecordedGraph> recorded;
+    Graph graph = openGraph(options, &recorded);
+    StepId state = recorded && !options.step ? recorded->history.current() : StepId::Start;
+    if (recorded && options.step > 0U) state = recorded->history.line().at(*options.step - 1);
+    const ModelGemms model =
+        modelGemmsOf(std::move(graph), state, recorded.get(), parseBindings(options.sizes));
+    if (!options.asPyTorch.empty()) return printAsPyTorch(model, options.asPyTorch);
     Json gemms = Json::array();
-    for (const PlannedGemm& gemm : plan.gemms) {
+    for (const ModelGemm& gemm : model.gemms) {
         if (options.json)
-            gemms.push_back(gemmJson(graph, gemm));
+            gemms.push_back(gemmJson(model, gemm));
         else
-            std::cout << gemmText(graph, gemm);
+            std::cout << gemmText(model, gemm);
     }
     if (options.json)
-        std::cout << jsonLine({{"gemms", std::move(gemms)}}) << '\n';
-    else if (plan.gemms.empty())
+        std::cout << jsonLine(
+                         {{"gemms", std::move(gemms)},
+                          {"device", model.recordedOn.empty() ? Json() : Json(model.recordedOn)}})
+                  << '\n';
+    else if (model.gemms.empty())
         std::cout << "The graph has no matrix product.\n";
 }
 

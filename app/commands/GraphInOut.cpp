@@ -31,13 +31,14 @@ GraphFile openInput(const Options& options, const Wanted& wanted) {
     return file;
 }
 
-Graph openGraph(const Options& options) {
+Graph openGraph(const Options& options, std::shared_ptr<const RecordedGraph>* recorded) {
     GraphFile file = openInput(options, {.only = options.graph, .wholeList = false});
     Graph graph = options.step && options.graph < file.graphs.size()
                       ? graphAfter(file.graphs[options.graph], *options.step)
                       : takeGraph(file, options.graph);
     if (const GraphEntry& entry = file.graphs[options.graph]; !entry.caveat.empty())
         std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
+    if (recorded) *recorded = file.graphs[options.graph].recorded;
     return graph;
 }
 

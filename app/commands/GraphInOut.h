@@ -14,7 +14,8 @@ Flag jsonFlag();
 
 /// Names the graphs that are left out on standard error.
 GraphFile openInput(const Options& options, const Wanted& wanted = {});
-Graph openGraph(const Options& options);
+/// `recorded` gets what else the file holds of the graph, if it is a recording or a workspace.
+Graph openGraph(const Options& options, std::shared_ptr<const RecordedGraph>* recorded = nullptr);
 
 /// Runs `work`, whose InputError is about the file at `path` rather than the command's own.
 auto blaming(const std::string& path, const auto& work) {

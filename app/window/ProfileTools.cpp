@@ -1,8 +1,12 @@
+#include <QDockWidget>
 #include <QMenu>
+#include <QSettings>
 #include <QToolBar>
+#include <algorithm>
 
 #include "app/window/FileJobs.h"
 #include "app/window/Tools.h"
+#include "core/document/services/ProfilableGemms.h"
 #include "views/canvas/GraphCanvas.h"
 #include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
@@ -10,6 +14,9 @@
 
 namespace fxlens {
 namespace {
+
+/// A setting, as the layout that lacks these panels outlasts the session too.
+constexpr const char* kSetAsideSetting = "window/setAsideForProfile";
 
 void save(FileJobs& files, const QString& path, const std::string& bytes) {
     if (!path.isEmpty()) files.save(path, [bytes](const Progress&) { return bytes; });
@@ -30,14 +37,57 @@ void addExports(Workbench& bench, FileJobs& files, QMenu& menu, const ProfilePan
     });
 }
 
+/// Hides the panels above and below it, and makes room for the table.
+void takeColumn(Workbench& bench) {
+    QDockWidget* own = &bench.dock("Profile");
+    if (own->isFloating()) return;
+    const Qt::DockWidgetArea area = bench.dockWidgetArea(own);
+    if (area != Qt::LeftDockWidgetArea && area != Qt::RightDockWidgetArea) return;
+    QStringList setAside = QSettings().value(kSetAsideSetting).toStringList();
+    const QList<QDockWidget*> tabs = bench.tabifiedDockWidgets(own);
+    for (QDockWidget* dock : bench.findChildren<QDockWidget*>()) {
+        if (dock == own || tabs.contains(dock) || dock->isHidden() || dock->isFloating() ||
+            bench.dockWidgetArea(dock) != area)
+            continue;
+        setAside << dock->objectName();
+        dock->hide();
+    }
+    setAside.removeDuplicates();
+    QSettings().setValue(kSetAsideSetting, setAside);
+    const int wanted = std::min(own->fontMetrics().height() * 36, bench.width() * 42 / 100);
+    if (own->width() < wanted) bench.resizeDocks({own}, {wanted}, Qt::Horizontal);
+}
+
+void giveColumnBack(Workbench& bench) {
+    const QStringList setAside = QSettings().value(kSetAsideSetting).toStringList();
+    if (setAside.isEmpty()) return;
+    QSettings().remove(kSetAsideSetting);
+    for (QDockWidget* dock : bench.findChildren<QDockWidget*>())
+        if (setAside.contains(dock->objectName())) dock->show();
+}
+
+/// While the panel is in front, the window is about profiling and not about the next match.
+void followVisibility(Workbench& bench, QDockWidget& dock, ProfilePanel& panel) {
+    const auto follow = [&bench, &panel] {
+        if (!bench.isVisible() || bench.document().isEmpty()) return;
+        bench.canvas().offerNextMatch(!panel.isVisible());
+        panel.isVisible() ? takeColumn(bench) : giveColumnBack(bench);
+    };
+    QObject::connect(&dock, &QDockWidget::visibilityChanged, &panel, follow, Qt::QueuedConnection);
+}
+
 /// A workspace with timings opens with them in view.
 void showSavedTimings(Workbench& bench) {
     Document& document = bench.document();
     const auto& profiles = document.shown().profiles;
     if (profiles.empty()) return;
     if (document.selection() == NodeId::None) {
-        const std::vector<RankedGemm> ranked = rankedGemms(document.shown());
-        document.select(ranked.empty() ? profiles.begin()->first : ranked.front().node);
+        const std::map<NodeId, double> savings = savingsByNode(document.shown());
+        document.select(savings.empty()
+                            ? profiles.begin()->first
+                            : std::ranges::max_element(savings, {}, [](const auto& each) {
+                                  return each.second;
+                              })->first);
     }
     bench.raisePanel("Profile");
 }
@@ -46,13 +96,16 @@ void showSavedTimings(Workbench& bench) {
 
 void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker) {
     auto* panel = new ProfilePanel(bench.document(), gpuWorker);
-    bench.addPanel("Profile", panel, Workbench::Place::TopRight);
+    followVisibility(bench, *bench.addPanel("Profile", panel, Workbench::Place::TopRight), *panel);
     QObject::connect(&bench, &Workbench::cancelRequested, panel, &ProfilePanel::cancel);
     QObject::connect(&bench.document(), &LiveDocument::restored, panel,
                      [&bench] { showSavedTimings(bench); });
     QObject::connect(panel, &ProfilePanel::rankingStarted, &bench,
                      [&bench] { bench.runCommand("color-saving"); });
     QObject::connect(panel, &ProfilePanel::failed, &bench.messages(), &MessageBar::report);
+    QObject::connect(panel, &ProfilePanel::announced, &bench, &Workbench::announce);
+    QObject::connect(panel, &ProfilePanel::regionChanged, &bench.canvas(),
+                     &GraphCanvas::markRegion);
     QObject::connect(panel, &ProfilePanel::heard, &bench.canvas(), [&canvas = bench.canvas()] {
         if (canvas.coloring().by == ColorBy::Saving) canvas.colorBy(ColorBy::Saving);
     });
@@ -61,14 +114,16 @@ void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker
     const auto add = [&](const char* name, const QString& text, const QKeySequence& key,
                          void (ProfilePanel::*start)()) {
         return bench.addGraphCommand(menu, name, text, key, [&bench, panel, start] {
-            bench.raisePanel("Profile", 0.8);
+            bench.raisePanel("Profile");
             (panel->*start)();
         });
     };
     QAction* profile = add("profile", "&Profile", Qt::Key_F7, &ProfilePanel::profile);
     add("sweep", "&Sweep M", {}, &ProfilePanel::sweep);
     add("profile-all", "Profile &All", Qt::SHIFT | Qt::Key_F7, &ProfilePanel::profileAll);
+    add("measure-in-model", "&Measure in the Model…", {}, &ProfilePanel::measureInModel);
     menu.addSeparator();
+    add("copy-as-pytorch", "&Copy as PyTorch", {}, &ProfilePanel::copyAsPyTorch);
     addExports(bench, files, menu, *panel);
 
     profile->setIcon(QIcon(":/icons/profile.svg"));

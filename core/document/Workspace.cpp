@@ -9,6 +9,7 @@
 #include "core/base/Json.h"
 #include "core/document/AnyFile.h"
 #include "core/document/inspect/Kernels.h"
+#include "core/document/profile/KeptJson.h"
 #include "core/recording/RecordWriter.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/passes/Passes.h"
@@ -143,6 +144,9 @@ std::size_t markOf(const OpenGraph& graph) {
         for (const auto& [m, report] : state->sweep)
             mark = 31 * mark + std::hash<double>{}(report.fused.median);
     }
+    for (const char* tool : {kBaselinesTool, kModelRunTool})
+        if (const auto kept = graph.toolState.find(tool); kept != graph.toolState.end())
+            mark = 31 * mark + std::hash<std::string>{}(kept->second);
     return mark;
 }
 

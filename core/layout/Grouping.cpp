@@ -10,6 +10,7 @@
 #include "core/base/Strings.h"
 #include "core/layout/BoxText.h"
 #include "core/layout/ModuleTree.h"
+#include "core/layout/SourceLine.h"
 #include "core/syntax/Lexer.h"
 
 namespace fxlens {
@@ -52,16 +53,6 @@ std::string rangeTitle(const std::string& first, const std::string& last) {
         return start + "–" + last.substr(stemOf(last).size());
     return first.substr(0, first.find(" … ")) + " … " +
            last.substr(contains(last, " … ") ? last.find(" … ") + std::size(" … ") - 1 : 0);
-}
-
-/// "lm_head" of a comment with "logits = self.lm_head(x)"; or else empty.
-std::string_view calledIn(std::string_view comment) {
-    constexpr std::string_view mark = " self.";
-    const std::size_t at = comment.find(mark);
-    if (at == std::string_view::npos) return {};
-    comment.remove_prefix(at + mark.size());
-    const std::string_view name = comment.substr(0, comment.find('('));
-    return name.size() < comment.size() && isIdentifier(name) && !name.starts_with('_') ? name : "";
 }
 
 /// Cuts one sequence into pieces.
@@ -161,7 +152,9 @@ private:
         std::vector<std::string_view> called;
         for (const Piece& piece : pieces) {
             const std::string_view name =
-                piece.isGroup() ? "" : calledIn(graph_[nodes()[piece.begin]].origin.comment.text());
+                piece.isGroup()
+                    ? ""
+                    : moduleCalledIn(graph_[nodes()[piece.begin]].origin.comment.text());
             if (!name.empty() && std::ranges::count(called, name) == 0) called.push_back(name);
         }
         if (called.empty())

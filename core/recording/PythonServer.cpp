@@ -113,8 +113,9 @@ void writeRecording(const OutputFile& output, std::string_view text) {
     output.write(text);
 }
 
-std::string recordRun(const RecordRequest& request, const OutputListener& listener,
-                      const std::stop_token& finish, const std::stop_token& stop) {
+std::vector<std::string> runCommand(const RecordRequest& request, const std::string& order,
+                                    const OutputListener& listener, const std::stop_token& finish,
+                                    const std::stop_token& stop) {
     std::stop_source either;
     const auto wake = [&either] { either.request_stop(); };
     const std::stop_callback onFinish(finish, wake), onStop(stop, wake);
@@ -125,10 +126,10 @@ std::string recordRun(const RecordRequest& request, const OutputListener& listen
         python[0] = std::filesystem::path(withHome(request.directory)) / withHome(python[0]);
     const auto child =
         startServer(std::move(python), kRecordingGrace, listener, either.get_token());
-    Json order{{"type", "record"}, {"command", request.command}};
-    order.update(Json::parse(jsonOf(request.options)));
-    if (!request.directory.empty()) order["directory"] = request.directory;
-    child->send(jsonLine(order));
+    Json whole = Json::parse(order);
+    whole["command"] = request.command;
+    if (!request.directory.empty()) whole["directory"] = request.directory;
+    child->send(jsonLine(whole));
 
     bool finishing = false;
     const auto nextLine = [&] {
@@ -141,35 +142,52 @@ std::string recordRun(const RecordRequest& request, const OutputListener& listen
             return child->receive(kTimeout, stop);
         }
     };
-    const std::vector<std::string> lines = answerOf(nextLine, listener);
+    return answerOf(nextLine, listener);
+}
+
+std::string recordRun(const RecordRequest& request, const OutputListener& listener,
+                      const std::stop_token& finish, const std::stop_token& stop) {
+    Json order{{"type", "record"}};
+    order.update(Json::parse(jsonOf(request.options)));
+    const auto lines = runCommand(request, jsonLine(order), listener, finish, stop);
     if (lines.empty() || !isOfType(lines.front(), "fxlens"))
         throw ProcessError("nothing was recorded" +
                            (lines.empty() ? "" : ": " + textAt(lines.back(), "message")));
     return joined(lines, "\n") + '\n';
 }
 
-RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
-                                const OutputListener& listener, const std::stop_token& stop) {
+std::vector<std::string> PythonServer::ask(const Command& interpreter, const std::string& graph,
+                                           const std::string& order, const OutputListener& listener,
+                                           const std::stop_token& stop) {
     // Any exception below ends the process, which might be in the middle of an answer.
     std::unique_ptr<ChildProcess> child = std::move(child_);
-    if (!child || interpreter_ != request.interpreter)
-        child = startServer(request.interpreter, kPassGrace, listener, stop);
-    interpreter_ = request.interpreter;
+    if (!child || interpreter_ != interpreter)
+        child = startServer(interpreter, kPassGrace, listener, stop);
+    interpreter_ = interpreter;
+    sendRecord(*child, records::headerRecord("message"));
+    sendRecord(*child, graph);
+    child->send(order);
+    auto lines = answerOf([&] { return child->receive(kTimeout, stop); }, listener);
+    child_ = std::move(child);
+    return lines;
+}
 
+RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
+                                const OutputListener& listener, const std::stop_token& stop) {
     std::size_t nextSubgraph = 0;
     for (const SubgraphId id : graph.subgraphs())
         nextSubgraph = std::max(nextSubgraph, indexOf(id) + 1);
-    sendRecord(*child, records::headerRecord("message"));
-    sendRecord(*child, records::graphRecord(withWholeValues(graph), graph.name(), request.hints));
-    child->send(jsonLine({{"type", "run"},
-                          {"file", request.file},
-                          {"function", request.function},
-                          {"source", request.source},
-                          {"subgraph", indexOf(request.subgraph)},
-                          {"next_node", graph.idLimit()},
-                          {"next_subgraph", nextSubgraph}}));
-    const auto lines = answerOf([&] { return child->receive(kTimeout, stop); }, listener);
-    child_ = std::move(child);
+    const auto lines =
+        ask(request.interpreter,
+            records::graphRecord(withWholeValues(graph), graph.name(), request.hints),
+            jsonLine({{"type", "run"},
+                      {"file", request.file},
+                      {"function", request.function},
+                      {"source", request.source},
+                      {"subgraph", indexOf(request.subgraph)},
+                      {"next_node", graph.idLimit()},
+                      {"next_subgraph", nextSubgraph}}),
+            listener, stop);
     try {
         return readAnswer(std::move(graph), lines);
     } catch (const InputError& error) {

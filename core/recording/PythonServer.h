@@ -26,6 +26,12 @@ void writeRecording(const OutputFile& output, std::string_view text);
 /// Whether the text of a recording has a graph, or says that one came from PyTorch's cache.
 bool isWorthKeeping(std::string_view text);
 
+/// Has a new server run the command as `order` says, which is a request less its command and
+/// directory. Returns the records of the answer. `finish` and `stop` are as below.
+std::vector<std::string> runCommand(const RecordRequest& request, const std::string& order,
+                                    const OutputListener& listener, const std::stop_token& finish,
+                                    const std::stop_token& stop);
+
 /// Runs the command and returns the text of its recording. `finish` ends the command early and
 /// keeps what was recorded; `stop` abandons it.
 std::string recordRun(const RecordRequest& request, const OutputListener& listener,
@@ -39,14 +45,18 @@ struct PassRequest {
     Bindings hints;  ///< The sizes that the graph's symbols had in its run, if it has one.
 };
 
-/// Runs the user's passes on graphs. The process is kept for the next request, unless something
-/// went wrong with it.
+/// Runs the user's passes on graphs, and times graphs. The process is kept for the next request,
+/// unless something went wrong with it.
 class PythonServer {
 public:
     /// The result's history starts at `graph`, and is at its last step. An exception in the pass
     /// is among its remarks.
     RecordedGraph run(const PassRequest& request, Graph graph, const OutputListener& listener,
                       const std::stop_token& stop);
+    /// Sends a `graph` record and a request about it. Returns the records of the answer.
+    std::vector<std::string> ask(const Command& interpreter, const std::string& graph,
+                                 const std::string& order, const OutputListener& listener,
+                                 const std::stop_token& stop);
 
 private:
     Command interpreter_;

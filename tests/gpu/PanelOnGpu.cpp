@@ -1,9 +1,13 @@
 // Drives the real window against the real worker, on a machine with a GPU, and saves the picture
 // that docs/profiling.md shows:
 //
-//     QT_QPA_PLATFORM=offscreen build/bin/fxlens-panel-on-gpu OUT_FOLDER
+//     QT_QPA_PLATFORM=offscreen build/bin/fxlens-panel-on-gpu OUT_FOLDER [GRAPH...]
+//
+// For each GRAPH it also prints the total of Profile All, to set beside a measurement of the model.
 
+#include <QCheckBox>
 #include <QElapsedTimer>
+#include <QLabel>
 #include <QPlainTextEdit>
 #include <QTabWidget>
 #include <iostream>
@@ -40,7 +44,12 @@ int main(int argc, char** argv) {
         QTest::qWait(200);  // for the panel to lay itself out
         window.grab().save(folder + "/" + test::shown(name) + ".png");
     };
+    auto& withPyTorch = window.panel<QCheckBox>("profileCompare");
+    withPyTorch.setChecked(false);
+    run("first", [&] { window.press(Qt::Key_F7); });
+    withPyTorch.setChecked(true);
     run("profile", [&] { window.press(Qt::Key_F7); });
+    withPyTorch.setChecked(false);
     run("all", [&] { window.press(Qt::Key_F7, Qt::ShiftModifier); });
     run("sweep", [&] { panel.sweep(); });
     tabs.setCurrentIndex(1);
@@ -50,5 +59,13 @@ int main(int argc, char** argv) {
     window.panel<QPlainTextEdit>("profileEpilogue")
         .setPlainText("lambda acc, bias=torch.randn(N, dtype=dtype): torch.tanh(acc + bias) * 30");
     run("edited_again", [&] { window.press(Qt::Key_F7); });
+    withPyTorch.setChecked(true);
+    for (const QString& path : QApplication::arguments().mid(2)) {
+        if (!window.open(path.toStdString())) return 1;
+        window.press(Qt::Key_F7, Qt::ShiftModifier);
+        failed = !QTest::qWaitFor([&] { return !panel.isBusy(); }, 600'000) || failed;
+        std::cout << (path + ": " + window.panel<QLabel>("profileTotal").text()).toStdString()
+                  << '\n';
+    }
     return failed ? 1 : 0;
 }

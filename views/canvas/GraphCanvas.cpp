@@ -94,6 +94,17 @@ void GraphCanvas::markKernel(const std::vector<NodeId>& nodes) {
     viewport()->update();
 }
 
+void GraphCanvas::offerNextMatch(bool offered) {
+    offersNextMatch_ = offered;
+    viewport()->update();
+}
+
+void GraphCanvas::markRegion(std::vector<NodeId> nodes) {
+    marks_.region = sorted(std::move(nodes));
+    if (drawing_) marks_.tally(*drawing_);
+    viewport()->update();
+}
+
 void GraphCanvas::markMatches(std::vector<NodeId> anchors) {
     marks_.matches = sorted(std::move(anchors));
     matchesKnown_ = true;
@@ -355,6 +366,7 @@ void GraphCanvas::updateMarks() {
     marks_ = {.failing = std::move(marks_.failing),
               .stale = std::move(marks_.stale),
               .kernel = std::move(marks_.kernel),
+              .region = std::move(marks_.region),
               .matches = std::move(marks_.matches),
               .blamed = std::move(marks_.blamed),
               .flags = std::move(marks_.flags),

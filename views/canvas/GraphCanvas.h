@@ -42,6 +42,9 @@ public:
     void markKernel(const std::vector<NodeId>& nodes);
     /// The button that leads to the next match while that is out of view; or else empty.
     QRectF nextMatchHint() const;
+    void offerNextMatch(bool offered);
+    /// Outlines the nodes that one kernel would compute, in place of those before.
+    void markRegion(std::vector<NodeId> nodes);
 
     const View& view() const { return view_; }
     void setOpen(const std::string& group, bool open);
@@ -126,7 +129,7 @@ private:
     std::vector<std::string> openedBySearch_;
 
     bool layingOut_ = false, searching_ = false, startOver_ = false, animated_ = true;
-    bool matchesKnown_ = false, groupedByKernel_ = false;
+    bool matchesKnown_ = false, groupedByKernel_ = false, offersNextMatch_ = true;
     bool clickWasUsed_ = false;  ///< So that a double click does not act twice.
     Motion motion_;
     QVariantAnimation clock_;

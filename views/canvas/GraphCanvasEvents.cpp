@@ -33,7 +33,7 @@ QRectF GraphCanvas::nextMatchHint() const {
 
 std::optional<Chip> GraphCanvas::nextMatchChip() const {
     const Box* box = drawing_ && !layingOut_ ? drawing_->standIn(marks_.pendingAnchor) : nullptr;
-    if (!box) return std::nullopt;
+    if (!box || !offersNextMatch_) return std::nullopt;
     const QRectF seen = visibleScene(), rect = toQt(box->rect).adjusted(0, 0, 0, 14);
     if (seen.contains(rect) && !box->isGroup()) return std::nullopt;
     const char* arrow = rect.bottom() > seen.bottom() ? "↓"

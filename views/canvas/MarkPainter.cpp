@@ -52,6 +52,10 @@ public:
                 markFlag(box, flag->second);
             if (Marks::holds(marks_.kernel, node) && node != marks_.selection)
                 outline(theme_.selection, Qt::DashLine);
+            if (Marks::holds(marks_.region, node)) {
+                if (node != marks_.selection) outline(theme_.selection, Qt::DashDotLine);
+                tag(Corner::TopRight, "region", theme_.selection);
+            }
             if (Marks::holds(marks_.pending, node)) outline(theme_.pending);
             if (node == marks_.pendingAnchor)
                 tag(Corner::BottomLeft, "next", theme_.pending);
@@ -77,6 +81,7 @@ public:
         count(tally.blamed, "to blame", "to blame", theme_.removed);
         count(tally.changes, "change", "changes", theme_.changed);
         count(tally.matches, "match", "matches", theme_.pending);
+        count(tally.region, "in region", "in region", theme_.selection);
         count(tally.found, "found", "found", theme_.faint);
         if (tally.hottest && tally.hottest->shade < marks_.coloring->legend.size())
             tag(Corner::TopLeft, marks_.coloring->legend[tally.hottest->shade], theme_.faint);

@@ -14,6 +14,7 @@ void Marks::tally(const DrawingIndex& index) {
     for (const NodeId id : matches) ++of(id).matches;
     for (const NodeId id : found) ++of(id).found;
     for (const NodeId id : failing) ++of(id).errors;
+    for (const NodeId id : region) ++of(id).region;
     for (const auto& [id, label] : blamed) ++of(id).blamed;
     for (const auto& [id, flag] : flags) of(id).flag = flag.label;
     for (const auto* nodes : {&change.added, &change.removed, &change.changed})

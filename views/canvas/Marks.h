@@ -14,7 +14,7 @@ namespace fxlens {
 struct Marks {
     /// What a folded group holds.
     struct Tally {
-        std::size_t matches = 0, found = 0, changes = 0, errors = 0, blamed = 0;
+        std::size_t matches = 0, found = 0, changes = 0, errors = 0, blamed = 0, region = 0;
         std::string flag;  ///< The label of a flagged node in it.
         bool pending = false, selection = false;
         std::optional<Coloring::Mark> hottest;  ///< On a scale of colours.
@@ -25,6 +25,7 @@ struct Marks {
     QString pendingRule;
     std::vector<NodeId> pending, found, aliases, failing, stale;
     std::vector<NodeId> kernel;        ///< Those of the kernel that is being looked at.
+    std::vector<NodeId> region;        ///< Of the GEMM that is being profiled.
     std::vector<NodeId> matches;       ///< The anchors of all matches, where these are known.
     std::map<NodeId, QString> blamed;  ///< Each with a few words on what it does wrong.
     std::map<NodeId, NodeFlag> flags;  ///< What the check of the run found.

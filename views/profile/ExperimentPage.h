@@ -25,6 +25,10 @@ public:
     void setOriginal(const std::optional<Experiment>& original, const Experiment& timed);
     std::optional<Experiment> experiment() const;
     bool isEdited() const { return experiment() != original_; }
+    /// Empty unless the page is in use and has been edited.
+    std::optional<Experiment> edits() const {
+        return isEnabled() && isEdited() ? experiment() : std::nullopt;
+    }
 
 signals:
     void edited();

@@ -3,6 +3,7 @@
 #include <QWidget>
 
 #include "views/common/LiveDocument.h"
+#include "views/profile/LiveGemms.h"
 #include "views/profile/ProfileRunner.h"
 
 class QCheckBox;
@@ -18,10 +19,11 @@ namespace fxlens {
 
 class ExperimentPage;
 class LogPlot;
-class RankingTable;
+class MeasureDialog;
+class ModelPage;
 class TimesPage;
 
-/// Profiles the selected GEMM, with its epilogue, through the GPU worker.
+/// Profiles the selected GEMM, with its epilogue, through the GPU worker and the user's PyTorch.
 class ProfilePanel : public QWidget {
     Q_OBJECT
 
@@ -29,11 +31,15 @@ public:
     /// `localWorker` is used unless the user types another command.
     ProfilePanel(LiveDocument& document, Command localWorker);
 
+    // These four wait for the graph's regions, if they are not known yet.
     void profile();
     void sweep();
     void profileAll();
-    void cancel() { runner_.cancel(); }
-    bool isBusy() const { return runner_.isBusy(); }
+    void copyAsPyTorch();
+
+    void measureInModel();
+    void cancel();
+    bool isBusy() const { return awaiting_ || runner_.isBusy(); }
 
     /// What is known of the selected GEMM.
     ProfileState state() const;
@@ -41,39 +47,58 @@ public:
 signals:
     /// A run has said something new.
     void heard();
+    /// The nodes of the selected GEMM's region; none while the panel is hidden.
+    void regionChanged(const std::vector<NodeId>& nodes);
+    /// Profile All has its first saving.
     void rankingStarted();
+    void announced(const QString& text);
     void failed(const QString& message);
 
 protected:
     void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
 
 private:
+    using Model = std::shared_ptr<const ModelGemms>;
+
     void createPages();
-    /// Calls `start` unless a run is under way or the fields are wrong.
-    void launch(const std::function<void(const ProfileSettings&)>& start);
-    Bindings sizes() const;
+    /// Calls `act` once the regions are known, unless a run is under way or the fields are wrong.
+    void withRegions(std::function<void(const Model&)> act);
+    /// Throws std::invalid_argument.
+    ProfileSettings settings() const;
+    /// Null until the regions are known.
+    const ModelGemm* target() const;
+    void followGraph();
     void followTarget();
+    void followRun();
     void showState();
 
     LiveDocument& document_;
     Command localWorker_;
-    NodeId target_ = NodeId::None;
-    QString note_;  ///< What fuses into the target, or why nothing can.
+    LiveGemms gemms_;
+    std::function<void(const Model&)> awaiting_;
+    bool isRanking_ = false;  ///< All are being profiled, and none has a saving yet.
+    QString note_;            ///< What fuses into the target, or why nothing can.
+    QString refusal_;         ///< What is wrong with the fields.
+    QLabel* noGpu_;
     QLabel* title_;
     QPushButton* button_;
     QCheckBox* tune_;
+    QCheckBox* compare_;
     QFormLayout* form_;
     QLineEdit* worker_;
+    QLineEdit* python_;
     QLineEdit* sizes_;
     QProgressBar* activity_;
     QLabel* status_;
     QTabWidget* pages_;
     TimesPage* times_;
     ExperimentPage* experiment_;
+    QPushButton* sweepButton_;
     LogPlot* sweep_;
-    RankingTable* ranking_;
+    ModelPage* model_;
     QPlainTextEdit* cuda_;
-    QList<QPushButton*> starters_;
+    MeasureDialog* measure_;
     ProfileRunner runner_;
 };
 

@@ -2,13 +2,13 @@
 
 #include <QTimer>
 
-#include "core/document/services/GemmRuns.h"
+#include "core/document/services/GemmTimer.h"
 #include "views/common/BackgroundJobs.h"
 
 namespace fxlens {
 
-/// Feeds runs to the GPU worker, off the GUI thread. The worker stays warm for a minute after the
-/// last one, and then frees the card.
+/// Performs runs off the GUI thread. The worker and Python stay warm for a minute after the last
+/// one, and then free the card.
 class ProfileRunner : public QObject {
     Q_OBJECT
 
@@ -16,20 +16,20 @@ public:
     explicit ProfileRunner(const BackgroundJobs::Report& report);
 
     void start(std::vector<GemmRun> runs, const ProfileSettings& settings);
-    /// Of the graph that is shown.
-    void profileAll(const Document& document, const ProfileSettings& settings);
     void cancel() { jobs_.cancel(); }
+    /// Frees the card now, unless it is in use.
+    void release();
     bool isBusy() const { return jobs_.isBusy(); }
-    /// Of the runs of a sweep or a whole graph: how many have ended, and how many there are.
-    std::pair<int, int> progress() const { return progress_; }
+    /// Of the latest runs.
+    const GemmTimer::Status& status() const { return status_; }
 
 signals:
     void changed();
 
 private:
-    GpuClient client_;
+    GemmTimer timer_;
     QTimer idle_;
-    std::pair<int, int> progress_;
+    GemmTimer::Status status_;
     BackgroundJobs jobs_, endings_;
 };
 

@@ -63,8 +63,9 @@ TimesPage::TimesPage()
     refresh();
 }
 
-void TimesPage::setReport(const std::optional<gpu::Report>& report) {
+void TimesPage::setReport(const std::optional<gpu::Report>& report, const Baselines& baselines) {
     report_ = report;
+    baselines_ = baselines;
     refresh();
 }
 
@@ -72,10 +73,14 @@ void TimesPage::refresh() {
     widget()->setVisible(report_.has_value());
     if (!report_) return;
     auto timings = report_->timings();
+    auto place = timings.begin();
+    for (const Way& way : otherWays(*report_, baselines_))
+        if (way.source != Way::Source::Own)
+            place = timings.emplace(place + 1, way.name, way.timing);
     if (pinned_) timings.emplace_back("Pinned: " + pinned_->problem, pinned_->fused);
     bars_->setTimings(std::move(timings));
     pin_->setText(pinned_ ? "Unpin" : "Pin as Baseline");
-    details_->setText(toQt(report_->details()));
+    details_->setText(toQt(report_->details() + "\n" + methodOf(baselines_)).trimmed());
     roofline_->setSeries(rooflineOf(*report_));
     std::string trials = report_->trials.empty() ? "" : "The tuner tried:";
     for (const gpu::TuningResult& trial : report_->trials)

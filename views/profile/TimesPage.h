@@ -2,7 +2,7 @@
 
 #include <QScrollArea>
 
-#include "core/gemm/protocol/GpuProtocol.h"
+#include "core/document/profile/Baselines.h"
 
 class QLabel;
 class QPushButton;
@@ -21,12 +21,13 @@ class TimesPage : public QScrollArea {
 
 public:
     TimesPage();
-    void setReport(const std::optional<gpu::Report>& report);
+    void setReport(const std::optional<gpu::Report>& report, const Baselines& baselines);
 
 private:
     void refresh();
 
     std::optional<gpu::Report> report_, pinned_;
+    Baselines baselines_;
     TimingBars* bars_;
     QPushButton* pin_;
     QLabel* details_;

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/base/Strings.h"
-#include "core/document/OpenGraph.h"
+#include "core/document/profile/Baselines.h"
 #include "core/ops/meta/Queries.h"
 
 namespace fxlens {
@@ -95,10 +95,9 @@ Coloring coloringOf(const Graph& graph, const Metadata& metadata, SubgraphId sub
 Coloring savingsOf(const OpenGraph& open) {
     Coloring coloring{ColorBy::Saving, "Time that fusing saves"};
     std::vector<std::pair<NodeId, Sym>> amounts;
-    for (const auto& [id, state] : open.profiles)
-        if (state->report && !state->edited)
-            amounts.emplace_back(id, static_cast<std::int64_t>(std::clamp(
-                                         1e3 * state->report->savedMicroseconds(), -1e15, 1e15)));
+    for (const auto& [id, microseconds] : savingsByNode(open))
+        amounts.emplace_back(
+            id, static_cast<std::int64_t>(std::clamp(1e3 * microseconds, -1e15, 1e15)));
     colorAmounts(coloring, amounts, [](const Sym& nanoseconds) {
         return fmt::format("{:.1f} µs",
                            static_cast<double>(nanoseconds.constant().value_or(0)) / 1e3);

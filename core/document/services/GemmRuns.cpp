@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "core/base/Json.h"
+#include "core/document/profile/KeptJson.h"
+#include "core/gemm/fusion/FlexGemmCall.h"
 
 namespace fxlens {
 namespace {
@@ -17,12 +18,6 @@ ProfileState timingsOf(const OpenGraph& open, NodeId node) {
     return {.report = known->second->report, .sweep = known->second->sweep};
 }
 
-Json experimentsOf(const OpenGraph& open) {
-    const auto kept = open.toolState.find(kTool);
-    Json all = kept == open.toolState.end() ? Json() : Json::parse(kept->second, nullptr, false);
-    return all.is_object() ? all : Json::object();
-}
-
 Json experimentJson(const Experiment& experiment) {
     return {{"batch", experiment.batch},
             {"m", experiment.m},
@@ -33,45 +28,73 @@ Json experimentJson(const Experiment& experiment) {
             {"epilogue", experiment.epilogue}};
 }
 
-}  // namespace
-
-bool GemmRun::perform(GpuClient& client, const ProfileSettings& settings, const Listener& listener,
-                      const std::stop_token& stop) const {
-    using Kind = gpu::Failure::Kind;
-    bool workerIsGone = false;
-    const auto forward = [&](gpu::Event event) {
-        if (auto* report = std::get_if<gpu::Report>(&event)) report->node = name;
-        if (const auto* failure = std::get_if<gpu::Failure>(&event))
-            workerIsGone = failure->kind == Kind::NoGpu || failure->kind == Kind::Lost;
-        listener(event);
+/// A run that fills `state`, which all the nodes of `known` get. Their recorded times count only
+/// if the kernel runs on `recordedOn`.
+GemmRun runInto(const std::shared_ptr<OpenGraph>& open, const std::shared_ptr<ProfileState>& state,
+                std::map<NodeId, Baselines> known, const std::string& recordedOn) {
+    for (const auto& [node, baselines] : known) open->profiles[node] = state;
+    const auto keep = [graph = std::weak_ptr(open), state, recordedOn,
+                       nodes = std::move(known)](const PyTorchTimes& times) {
+        const auto kept = graph.lock();
+        if (!kept || !state->report) return;
+        std::map<NodeId, Baselines> all = nodes;
+        for (auto& [node, baselines] : all) {
+            baselines.pyTorch = times;
+            if (state->report->device != recordedOn) baselines.recorded.reset();
+        }
+        keepBaselines(*kept, all);
     };
-    try {
-        client.profile(settings.worker, requestFor(graph(), settings.tune), forward, stop);
-    } catch (const InputError& error) {
-        forward(gpu::Failure{Kind::BadInput,
-                             "line " + std::to_string(error.line()) + ": " + error.what()});
-    } catch (const std::exception& error) {
-        forward(gpu::Failure{Kind::BadInput, error.what()});
-    }
-    return !workerIsGone && !stop.stop_requested();
+    return {.record =
+                [state, keep](const gpu::Event& event) {
+                    state->hear(event);
+                    if (std::holds_alternative<gpu::Report>(event)) keep({});
+                },
+            .recordPyTorch = keep};
 }
 
-GemmRun planProfile(OpenGraph& open, NodeId node, const std::optional<Experiment>& experiment,
-                    const Bindings& sizes) {
-    const auto state = std::make_shared<ProfileState>(experiment ? ProfileState{.edited = true}
-                                                                 : timingsOf(open, node));
-    open.profiles[node] = state;
-    state->hear(gpu::Stage{"Starting the worker"});
-    if (experiment) {
-        Json all = experimentsOf(open);
-        all[std::to_string(indexOf(node))] = experimentJson(*experiment);
-        open.toolState[kTool] = jsonLine(all);
+}  // namespace
+
+GemmRun planProfile(const std::shared_ptr<OpenGraph>& open,
+                    const std::shared_ptr<const ModelGemms>& model, const ModelGemm& gemm) {
+    std::map<NodeId, Baselines> known;
+    for (const ModelGemm& equal : model->gemms) {
+        if (equal.firstEqual != gemm.firstEqual) continue;
+        Baselines& baselines = known[equal.node] = {equal.isFused(), equal.isBare};
+        if (!equal.recorded) continue;
+        baselines.recorded = equal.recorded->microseconds;
+        baselines.recordedInPart = !equal.recorded->isWhole;
     }
-    return {open.stepper().graph().pathOf(node),
-            [=, graph = open.stepper().graph()] {
-                return experiment ? graphOf(*experiment) : sizedGemm(graph, node, sizes);
-            },
-            [state](const gpu::Event& event) { state->hear(event); }};
+    GemmRun run = runInto(open, std::make_shared<ProfileState>(timingsOf(*open, gemm.node)),
+                          std::move(known), model->recordedOn);
+    run.name = model->graph.pathOf(gemm.node);
+    for (const auto* parts : {&gemm.kernels, &gemm.plainProducts})
+        for (const NodeId id : *parts)
+            run.parts.push_back({[model, id] { return isolatedGemm(model->fused, id); },
+                                 gemm.isFused() && parts == &gemm.plainProducts});
+    run.baseline = [model, own = &gemm] { return baselineGraphsOf(*model, *own); };
+    return run;
+}
+
+std::vector<GemmRun> planAll(const std::shared_ptr<OpenGraph>& open,
+                             const std::shared_ptr<const ModelGemms>& model) {
+    std::vector<GemmRun> runs;
+    for (const ModelGemm& gemm : model->gemms)
+        if (gemm.canBeTimed() && &model->gemms[gemm.firstEqual] == &gemm)
+            runs.push_back(planProfile(open, model, gemm));
+    return runs;
+}
+
+GemmRun planExperiment(const std::shared_ptr<OpenGraph>& open, NodeId node,
+                       const Experiment& experiment) {
+    Json all = keptJson(*open, kTool);
+    all[std::to_string(indexOf(node))] = experimentJson(experiment);
+    open->toolState[kTool] = jsonLine(all);
+    GemmRun run = runInto(open, std::make_shared<ProfileState>(ProfileState{.edited = true}),
+                          {{node, {}}}, "");
+    run.name = open->stepper().graph().pathOf(node);
+    run.parts.push_back({[experiment] { return graphOf(experiment); }});
+    run.baseline = [experiment] { return BaselineGraphs{graphOf(experiment)}; };
+    return run;
 }
 
 std::vector<GemmRun> planSweep(OpenGraph& open, NodeId node, const Experiment& experiment) {
@@ -84,30 +107,23 @@ std::vector<GemmRun> planSweep(OpenGraph& open, NodeId node, const Experiment& e
     for (const std::int64_t m : kSweptRows) {
         Experiment resized = experiment;
         resized.m = m;
-        runs.push_back({open.stepper().graph().pathOf(node), [resized] { return graphOf(resized); },
-                        [state, m](const gpu::Event& event) { state->hearOfSweep(m, event); }});
+        runs.push_back(
+            {.name = open.stepper().graph().pathOf(node),
+             .parts = {{[resized] { return graphOf(resized); }}},
+             .record = [state, m](const gpu::Event& event) { state->hearOfSweep(m, event); }});
     }
     return runs;
 }
 
-std::vector<GemmRun> planAll(OpenGraph& open, const std::shared_ptr<const Graph>& graph,
-                             const std::vector<std::vector<NodeId>>& groups,
-                             const Bindings& sizes) {
-    std::vector<GemmRun> runs;
-    for (const std::vector<NodeId>& group : groups) {
-        const NodeId first = group.front();
-        const auto state = std::make_shared<ProfileState>(timingsOf(open, first));
-        for (const NodeId node : group) open.profiles[node] = state;
-        runs.push_back({graph->pathOf(first), [=] { return sizedGemm(*graph, first, sizes); },
-                        [state](const gpu::Event& event) { state->hear(event); }});
-    }
-    return runs;
+Experiment experimentOf(const ModelGemms& model, const ModelGemm& gemm) {
+    return experimentOf(
+        isolatedGemm(model.fused, (gemm.isFused() ? gemm.kernels : gemm.plainProducts).at(0)));
 }
 
 Experiment timedExperiment(const OpenGraph& open, NodeId node, Experiment original) {
     const auto state = open.profiles.find(node);
     if (state == open.profiles.end() || !state->second->edited) return original;
-    const Json kept = experimentsOf(open).value(std::to_string(indexOf(node)), Json());
+    const Json kept = keptJson(open, kTool).value(std::to_string(indexOf(node)), Json());
     // A field that is missing or of another type keeps its original value.
     Json all = experimentJson(original);
     for (const auto& field : all.items())

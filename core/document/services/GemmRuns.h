@@ -1,39 +1,46 @@
 #pragma once
 
-#include "core/document/services/ProfilableGemms.h"
+#include "core/document/profile/PyTorchTimer.h"
 #include "core/gemm/fusion/Experiment.h"
 
-/// What profiling a GEMM, sweeping it and profiling all of them ask of the GPU worker. Each plan
-/// puts the states that its runs will fill into the graph's `profiles`.
+/// What profiling a GEMM, sweeping it and profiling all of them ask of the GPU worker and of
+/// PyTorch. Each plan puts the states that its runs will fill into the graph's `profiles`.
 namespace fxlens {
 
 struct ProfileSettings {
     Command worker;
-    Bindings sizes;
+    Command python;  ///< Empty to leave PyTorch out.
     bool tune = false;
 };
 
-/// One request to the worker.
+/// The timing of one region.
 struct GemmRun {
-    using Listener = std::function<void(const gpu::Event&)>;
+    /// One request to the worker. The times of a region's parts add up.
+    struct Part {
+        std::function<Graph()> graph;
+        bool isLeftToLibrary = false;
+    };
 
     std::string name;
-    std::function<Graph()> graph;
-    Listener record;  ///< Updates the GEMM's state, so call it on the document's thread.
-
-    /// For any thread. Returns whether further runs make sense.
-    bool perform(GpuClient& client, const ProfileSettings& settings, const Listener& listener,
-                 const std::stop_token& stop) const;
+    std::vector<Part> parts;
+    std::function<BaselineGraphs()> baseline;  ///< Null if PyTorch is not asked.
+    // These two update the open graph, so call them on the document's thread.
+    std::function<void(const gpu::Event&)> record;
+    std::function<void(const PyTorchTimes&)> recordPyTorch;
 };
 
-/// With an `experiment`, that is run in the place of what the graph says, and kept in `toolState`.
-GemmRun planProfile(OpenGraph& open, NodeId node, const std::optional<Experiment>& experiment,
-                    const Bindings& sizes);
+/// Times `gemm`, and with that all that are equal to it.
+GemmRun planProfile(const std::shared_ptr<OpenGraph>& open,
+                    const std::shared_ptr<const ModelGemms>& model, const ModelGemm& gemm);
+std::vector<GemmRun> planAll(const std::shared_ptr<OpenGraph>& open,
+                             const std::shared_ptr<const ModelGemms>& model);
+/// The experiment is run in the place of what the graph says, and kept in `toolState`.
+GemmRun planExperiment(const std::shared_ptr<OpenGraph>& open, NodeId node,
+                       const Experiment& experiment);
 std::vector<GemmRun> planSweep(OpenGraph& open, NodeId node, const Experiment& experiment);
-/// `groups` are the `equalGemms` of `graph`, a copy of the open one.
-std::vector<GemmRun> planAll(OpenGraph& open, const std::shared_ptr<const Graph>& graph,
-                             const std::vector<std::vector<NodeId>>& groups, const Bindings& sizes);
 
+/// The first kernel of a GEMM that can be timed, to edit. Throws InputError.
+Experiment experimentOf(const ModelGemms& model, const ModelGemm& gemm);
 /// `original` with the edits that the node's timing was taken with, if there were any.
 Experiment timedExperiment(const OpenGraph& open, NodeId node, Experiment original);
 

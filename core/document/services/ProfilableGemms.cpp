@@ -1,13 +1,13 @@
 #include "core/document/services/ProfilableGemms.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/ir/Targets.h"
-#include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/FlexGemm.h"
 
 namespace fxlens {
@@ -55,55 +55,26 @@ NodeId profileTargetOf(const Document& document) {
     return all.size() == 1 ? all.front() : NodeId::None;
 }
 
-Graph sizedGemm(const Graph& graph, NodeId node, const Bindings& sizes) {
-    Graph isolated = isolatedGemm(graph, node);
-    for (const auto& [symbol, value] : sizes) replay(isolated, {edit::BindSymbol{symbol, value}});
-    return isolated;
-}
-
-gpu::Request requestFor(const Graph& isolated, bool tune) {
-    return {printReadable(isolated), isolated.pathOf(flexGemmNodes(isolated).at(0)),
-            isolated.bindings(), tune};
-}
-
-std::vector<std::vector<NodeId>> equalGemms(const Graph& graph, const std::stop_token& stop) {
-    std::vector<std::vector<NodeId>> groups;
-    std::map<std::string, std::size_t> groupOf;
-    for (const NodeId id : profilableNodes(graph)) {
-        if (stop.stop_requested()) throw Cancelled();
-        std::string structure;
-        try {
-            structure = structureOf(isolatedGemm(graph, id));
-        } catch (const InputError& error) {
-            structure = error.what();  // profiling it will say the same
-        }
-        const auto [known, isNew] = groupOf.try_emplace(std::move(structure), groups.size());
-        (isNew ? groups.emplace_back() : groups[known->second]).push_back(id);
-    }
-    return groups;
-}
-
-std::vector<RankedGemm> rankedGemms(const OpenGraph& open) {
-    std::vector<RankedGemm> ranked;
-    for (const auto& [node, state] : open.profiles) {
-        if (!open.stepper().graph().contains(node) || state->edited) continue;
-        auto same = std::ranges::find(ranked, state, &RankedGemm::state);
-        if (same == ranked.end()) same = ranked.insert(same, {node, 0, state, 0});
-        ++same->count;
-        if (state->report) same->savedMicroseconds += state->report->savedMicroseconds();
-    }
-    std::ranges::stable_sort(ranked, std::greater(), &RankedGemm::savedMicroseconds);
-    return ranked;
+Bindings sizesToOffer(const Document& document) {
+    constexpr std::int64_t kUsualSize = 1024;
+    Bindings sizes;
+    if (document.isEmpty()) return sizes;
+    const Bindings hints = document.stepper().hints();
+    for (const NodeId node : profilableNodes(document.graph()))
+        for (const std::string& symbol : freeSymbolsOf(document.graph(), node))
+            sizes[symbol] = hints.contains(symbol) ? hints.at(symbol) : kUsualSize;
+    return sizes;
 }
 
 std::vector<gpu::Report> reportsOf(const OpenGraph& open, const ProfileState& selected) {
     std::vector<gpu::Report> reports;
     if (selected.report) reports.push_back(*selected.report);
     for (const auto& [m, report] : selected.sweep) reports.push_back(report);
-    for (const RankedGemm& gemm : rankedGemms(open))
-        if (gemm.state->report &&
-            (!selected.report || gemm.state->report->node != selected.report->node))
-            reports.push_back(*gemm.state->report);
+    std::set<std::string> listed{selected.report ? selected.report->node : ""};
+    for (const auto& [node, state] : open.profiles)
+        if (state->report && !state->edited && open.stepper().graph().contains(node) &&
+            listed.insert(state->report->node).second)
+            reports.push_back(*state->report);
     return reports;
 }
 

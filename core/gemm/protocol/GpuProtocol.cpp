@@ -111,7 +111,7 @@ std::string Report::details() const {
         "Relative error {:.1e} against float32, with {} math\n"
         "Kernel: {}{}\n"
         "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
-        "{}{} in {:.0f} ms; the node asks PyTorch for {}, which was not run{}",
+        "{}{} in {:.0f} ms; the node asks PyTorch for {}, which fxlens-gpu does not run{}",
         tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config,
         flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
         cached ? "Read from the cache" : "Compiled",

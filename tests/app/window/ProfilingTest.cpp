@@ -1,3 +1,5 @@
+#include <QClipboard>
+#include <QDockWidget>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
@@ -5,13 +7,16 @@
 #include <QSettings>
 #include <QTabWidget>
 
+#include "core/document/services/ProfilableGemms.h"
 #include "tests/app/window/DrivenWindow.h"
 #include "tests/app/window/LoopbackSshd.h"
 #include "tests/support/Graphs.h"
 #include "tests/support/Programs.h"
+#include "tests/support/StandIns.h"
 #include "views/profile/LogPlot.h"
+#include "views/profile/MeasureDialog.h"
 #include "views/profile/ProfilePanel.h"
-#include "views/profile/RankingTable.h"
+#include "views/profile/ProfileTable.h"
 #include "views/profile/TimingBars.h"
 
 namespace fxlens::test {
@@ -23,6 +28,19 @@ class ProfilingTest : public QObject {
     Scratch scratch_;
 
     QString status() { return window_->panel<QLabel>("profileStatus").text(); }
+    QLabel& noGpu() { return window_->panel<QLabel>("profileNoGpu"); }
+
+    /// A field gets the command that starts a shell script.
+    void useScript(const char* field, const std::string& script) {
+        window_->panel<QLineEdit>(field).setText(shown("sh " + scratch_.write("script", script)));
+    }
+
+    bool openLayers() {
+        std::string text = layeredGraphText(5);
+        for (auto at = text.find("f32"); at != std::string::npos; at = text.find("f32"))
+            text.replace(at, 3, "f16");
+        return window_->open(scratch_.write("layers.txt", text));
+    }
 
     /// Types a launcher for a stand-in worker, which is a shell script.
     void useWorker(const std::string& script) {
@@ -76,6 +94,7 @@ private slots:
     void init() {
         qputenv("CUDA_VISIBLE_DEVICES", "-1");
         QSettings().clear();
+        QSettings().setValue("gpu/python", "false");
         window_ = std::make_unique<DrivenWindow>();
         QVERIFY(window_->open(samplePath("mlp_flex_gemm")));
         window_->press(Qt::Key_Space);
@@ -85,7 +104,8 @@ private slots:
 
     void withoutAGpuItSaysSoAndShowsTheCuda() {
         window_->press(Qt::Key_F7);
-        QTRY_VERIFY_WITH_TIMEOUT(status().contains("No GPU"), 60'000);
+        QTRY_VERIFY_WITH_TIMEOUT(noGpu().isVisible(), 60'000);
+        QVERIFY(noGpu().text().contains("No GPU") && !status().contains("GPU"));
         const auto* cuda = window_->panel<ProfilePanel>().findChild<QPlainTextEdit*>("profileCuda");
         QVERIFY(cuda->isVisible());
         QVERIFY(cuda->toPlainText().contains("wgmma"));
@@ -99,7 +119,7 @@ private slots:
         QVERIFY(status().contains("<b>Card</b>"));
         QCOMPARE(window_->panel<QLabel>("profileStatus").textFormat(), Qt::PlainText);
         window_->document().select(window_->document().graph().find("flex_gemm_1"));
-        QCOMPARE(status(), "");
+        QVERIFY(!status().contains("as fast"));
         window_->document().select(window_->document().graph().find("flex_gemm"));
         QVERIFY(status().contains("2.50 times as fast"));
     }
@@ -123,7 +143,8 @@ private slots:
             shown(sshd.launcher() + " CUDA_VISIBLE_DEVICES=-1 " + binFolder() + "/fxlens-gpu"));
         const auto statusAfterARun = [this] {
             window_->press(Qt::Key_F7);
-            return finish() ? status().toStdString() : "it is still running";
+            return finish() ? (noGpu().isVisible() ? noGpu().text() : status()).toStdString()
+                            : "it is still running";
         };
         VERIFY_CONTAINS(statusAfterARun(), "No GPU");
         VERIFY_CONTAINS(window_->panel<ProfilePanel>().state().cuda, "launch_fused_gemm");
@@ -206,22 +227,80 @@ private slots:
 
     void equalGemmsOfAModelAreProfiledOnceAndRankedTogether() {
         QVERIFY(profileOnce());
-        std::string text = layeredGraphText(5);
-        for (auto at = text.find("f32"); at != std::string::npos; at = text.find("f32"))
-            text.replace(at, 3, "f16");
-        QVERIFY(window_->open(scratch_.write("layers.txt", text)));
+        QVERIFY(openLayers());
         click("Profile All");
         QVERIFY(finish());
-        QCOMPARE(requests().size(), 2U);
+        QCOMPARE(requests().size(), 3U);  // one before, one for the first layer, one for the rest
         VERIFY_CONTAINS(requests()[1], "aten.relu.default");
         const NodeId last = window_->document().graph().find("mm_4");
         COMPARE_TEXT(window_->canvas().coloring().marks.at(last).label, "15.0 µs");
-        auto& table = window_->panel<RankingTable>();
-        QCOMPARE(table.model()->index(0, 1).data().toString(), "5");
-        QCOMPARE(table.model()->index(0, 2).data().toString(), "75.0");
+        auto& table = window_->panel<ProfileTable>();
+        QCOMPARE(table.model()->index(0, 0).data().toString(), "mm_1 ×4");
+        QCOMPARE(table.model()->index(0, 1).data().toString(), "100.0*");
+        QCOMPARE(table.model()->index(0, 3).data().toString(), "60.0");
+        QVERIFY(window_->panel<QLabel>("profileTotal").text().contains("save 75.0 µs"));
         QTest::mouseClick(table.viewport(), Qt::LeftButton, {},
                           table.visualRect(table.model()->index(0, 0)).center());
-        QTRY_COMPARE(window_->selectedName(), "mm_0");
+        QTRY_COMPARE(window_->selectedName(), "mm_1");
+    }
+
+    void aFlexGemmIsComparedWithPyTorchsOwnBackendToo() {
+        useScript("profilePython", standInPython({timingRecord(18), timingRecord(12)}));
+        QVERIFY(profileOnce());
+        VERIFY_CONTAINS(status().toStdString(), "1.20 times as fast as PyTorch's TRITON backend");
+        VERIFY_CONTAINS(window_->panel<TimingBars>().accessibleDescription().toStdString(),
+                        "torch.compile: 18.0");
+    }
+
+    void anyNodeOfARegionMarksItAndCopiesIt() {
+        QVERIFY(openLayers());
+        const Graph& graph = window_->document().graph();
+        window_->document().select(graph.find("relu_2"));
+        window_->runCommand("copy-as-pytorch");
+        QVERIFY(finish());
+        VERIFY_CONTAINS(QGuiApplication::clipboard()->text().toStdString(), "= flex_gemm(");
+        const std::vector region{graph.find("mm_2"), graph.find("relu_2"), graph.find("x_3")};
+        QCOMPARE(window_->canvas().marks().region, region);
+        window_->raisePanel("Node");
+        QTRY_VERIFY(window_->canvas().marks().region.empty());
+    }
+
+    void whileInFrontItHasTheColumnAndNoNextMatchButton() {
+        QVERIFY(openLayers());
+        GraphCanvas& canvas = window_->canvas();
+        const auto lookAway = [&] { canvas.lookAt({0, 1e5}, 3); };
+        lookAway();
+        QVERIFY(!canvas.nextMatchHint().isEmpty());
+        window_->raisePanel("Profile");
+        QTRY_VERIFY(window_->dock("Match").isHidden());
+        lookAway();
+        QVERIFY(canvas.nextMatchHint().isEmpty());
+        window_->raisePanel("Node");
+        QTRY_VERIFY(window_->dock("Match").isVisible());
+        QVERIFY(!canvas.nextMatchHint().isEmpty());
+    }
+
+    void theUserCompletesTheRecordedCommandBeforeItIsMeasured() {
+        QSettings().setValue("record/command", "python other.py --token secret");
+        QVERIFY(window_->open(projectPath("resources/samples/fusion_run.fxlens")));
+        const auto answer = [](const std::string& graph) {
+            return standInPython({R"({"type":"measured","status":0,"graphs":[{"device":"Card",)"
+                                  R"("calls":9,)" +
+                                  graph + "}]}"});
+        };
+        const std::string mark = scratch_.path("ran");
+        useScript("measure/launcher", "if [ -e " + mark + " ]; then " +
+                                          answer(R"("us":80,"fused":true)") + "else : > " + mark +
+                                          "; " + answer(R"("us":100,"fused":false)") + "fi");
+        window_->runCommand("measure-in-model");
+        auto& command = window_->panel<QLineEdit>("measure/command");
+        QVERIFY2(command.text().startsWith("python") && !command.text().contains("other"),
+                 qPrintable(command.text()));
+        QVERIFY(!window_->panel<MeasureDialog>().isMeasuring());
+        QTest::keyClicks(&command, " --steps 9");
+        click("measure/start");
+        QTRY_VERIFY_WITH_TIMEOUT(
+            window_->panel<QLabel>("profileTotal").text().contains("1.25 times as fast"), 30'000);
     }
 
     void exportedTextCannotBecomeAFormula() {
@@ -238,7 +317,8 @@ private slots:
         window_->press(Qt::Key_F7);
         QTRY_VERIFY(status().contains("s so far (job 7 queued)"));
         scratch_.write("go", "");
-        QTRY_VERIFY(status().contains("0.50 times as fast as unfused; flawed: it spills"));
+        QTRY_VERIFY(status().contains(
+            "0.50 times as fast as cuBLASLt + epilogue kernel; flawed: it spills"));
         QVERIFY(window_->panel<QLabel>("profileDetails").text().contains("Waited"));
     }
 };

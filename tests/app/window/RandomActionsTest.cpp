@@ -92,6 +92,9 @@ class RandomActionsTest : public QObject {
     void confine() {
         const QString mock = shown("sh " + scratch_.write("mock", "echo a mock; exit 1"));
         const QMap<QString, QString> fields{{"profileWorker", mock},
+                                            {"profilePython", mock},
+                                            {"measure/launcher", mock},
+                                            {"measure/command", mock},
                                             {"python/interpreter", mock},
                                             {"record/launcher", mock},
                                             {"record/command", mock},

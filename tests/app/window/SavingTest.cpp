@@ -17,7 +17,6 @@
 #include "tests/support/Programs.h"
 #include "views/profile/LogPlot.h"
 #include "views/profile/ProfilePanel.h"
-#include "views/profile/RankingTable.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/RuleEditor.h"
 
@@ -77,6 +76,7 @@ class SavingTest : public QObject {
                                    gpu::encode(report) + "\nEND\ndone\n";
         window_->panel<QLineEdit>("profileWorker")
             .setText(shown("sh " + scratch_.write("worker", script)));
+        window_->panel<QLineEdit>("profilePython").setText("false");
     }
 
     /// Leaves content of every kind in the window.
@@ -162,10 +162,8 @@ class SavingTest : public QObject {
 
         document().show(file.graphs[2]);
         QVERIFY(window_->canvas().view().folding.start == Folding::Start::Unfolded);
-        const QAbstractItemModel& ranking = *window_->panel<RankingTable>().model();
-        QCOMPARE(ranking.rowCount(), 2);
-        QCOMPARE(ranking.index(0, 1).data().toString(), "2");
-        QCOMPARE(ranking.index(0, 2).data().toString(), "30.0");
+        const QLabel& total = window_->panel<QLabel>("profileTotal");
+        QTRY_VERIFY2(total.text().contains("save 45.0 µs"), qPrintable(total.text()));
     }
 
 private slots:

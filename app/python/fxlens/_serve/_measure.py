@@ -33,7 +33,8 @@ class Measurement:
         logs = [file.read_text().split("\n")[:-1] for file in self._folder.glob("*.calls")]
         graphs: dict[int, Record] = {}
         times: dict[int, list[float]] = {}
-        for record in map(json.loads, max(logs, key=len) if logs else []):
+        longest = max([[], *logs], key=len)
+        for record in map(json.loads, longest):
             number = record.pop("graph")
             if "us" in record:
                 times.setdefault(number, []).append(record["us"])

@@ -34,7 +34,9 @@ class _Evaluator(Interpreter):
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Any:
         if target_name(target) == _FLEX_GEMM:
             return self._flex_gemm(*args)
-        return target(*args, **({**kwargs, "device": self._device} if "device" in kwargs else kwargs))
+        return target(
+            *args, **({**kwargs, "device": self._device} if "device" in kwargs else kwargs)
+        )
 
     def _flex_gemm(self, product: Any, body: GraphModule, operands: Any, *options: Any) -> Any:
         def run_body(*given: Any) -> Any:
