@@ -106,24 +106,33 @@ std::string reportText(const gpu::Report& report) {
 
 }  // namespace
 
-std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes,
-                                      const std::string& node) {
+std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const std::string& node,
+                                      std::vector<InputError>* refusals) {
     requireRunnable(graph);
     lowerFlexGemms(graph);
     for (const auto& [symbol, value] : sizes) replay(graph, {edit::BindSymbol{symbol, value}});
     std::vector<GemmProblem> problems;
-    for (const NodeId id : flexGemmNodes(graph))
-        if (node.empty() || graph.pathOf(id) == node) problems.push_back(readFlexGemm(graph, id));
+    for (const NodeId id : flexGemmNodes(graph)) {
+        try {
+            if (node.empty() || graph.pathOf(id) == node)
+                problems.push_back(readFlexGemm(graph, id));
+        } catch (const InputError& error) {
+            if (!refusals) throw;
+            refusals->push_back(error);
+        }
+    }
+    if (problems.empty() && refusals && !refusals->empty()) throw InputError(refusals->front());
     if (problems.empty())
         throw InputError(1, fmt::format("the graph has no flex_gemm node{}",
                                         node.empty() ? "" : " named " + node));
     return problems;
 }
 
-std::string profileCommand(const WorkerOptions& options) {
+std::string profileCommand(const WorkerOptions& options, std::vector<InputError>& refusals) {
     Graph graph = openGraph(options);
-    const auto problems = readProblems(graph, parseBindings(options.sizes), options.node);
     const bool saving = !options.outputs.empty();
+    const auto problems = readProblems(graph, parseBindings(options.sizes), options.node,
+                                       saving ? nullptr : &refusals);
     const OutputFile results(options.outputs, OutputFile::Kind::Tensors,
                              {options.path, options.inputs});
     const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
@@ -141,6 +150,7 @@ std::string profileCommand(const WorkerOptions& options) {
         profiler.emplace();
     } catch (const NoGpu&) {
         given.get();  // bad input is the first thing to say
+        if (!refusals.empty()) throw InputError(refusals.front());
         throw;
     }
     std::vector<gpu::Report> reports;
@@ -168,13 +178,13 @@ std::string fuseCommand(const WorkerOptions& options, const MeasureKernels& meas
     return jsonLine(planForBackend(std::move(graph), options.device, measure)) + "\n";
 }
 
-std::string compileCommand(const WorkerOptions& options) {
+std::string compileCommand(const WorkerOptions& options, std::vector<InputError>& refusals) {
     const Target target = Target::named(options.architecture);
     Graph graph = openGraph(options);
     std::string text;
     Json kernels = Json::array();
     for (const GemmProblem& problem :
-         readProblems(graph, parseBindings(options.sizes), options.node)) {
+         readProblems(graph, parseBindings(options.sizes), options.node, &refusals)) {
         const CompiledKernel kernel = compileDefault(problem, target, mathModeFor(problem));
         kernels.push_back({{"node", problem.name},
                            {"registers", kernel.cubin.registers},

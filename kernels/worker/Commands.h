@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/Diagnostic.h"
 #include "kernels/backend/BackendPlan.h"
 #include "kernels/profile/Profiler.h"
 
@@ -18,12 +19,14 @@ struct WorkerOptions {
 };
 
 /// Binds the sizes and reads the flex_gemm nodes, or only the one at the path `node`.
-/// Never empty; throws InputError instead.
-std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const std::string& node);
+/// Never empty; throws InputError instead. With `refusals`, a node that no kernel fits is added
+/// to them, as long as another is left.
+std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const std::string& node,
+                                      std::vector<InputError>* refusals = nullptr);
 
 /// The subcommands. Each returns what to print.
-std::string profileCommand(const WorkerOptions& options);
-std::string compileCommand(const WorkerOptions& options);
+std::string profileCommand(const WorkerOptions& options, std::vector<InputError>& refusals);
+std::string compileCommand(const WorkerOptions& options, std::vector<InputError>& refusals);
 std::string fuseCommand(const WorkerOptions& options, const MeasureKernels& measure);
 
 }  // namespace fxlens

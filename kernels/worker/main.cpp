@@ -62,18 +62,20 @@ int run(int argc, char** argv, WorkerOptions& options) {
         return app.exit(error) == 0 ? exit_status::kDone : exit_status::kBadInput;
     }
     KernelStore store(options.store);
+    std::vector<InputError> refusals;
     if (*fuse)
         std::cout << fuseCommand(options, std::bind_front(&KernelStore::measure, &store));
     else if (*profile)
-        std::cout << profileCommand(options);
+        std::cout << profileCommand(options, refusals);
     else if (*compile)
-        std::cout << compileCommand(options);
+        std::cout << compileCommand(options, refusals);
     else if (*manPage)
         std::cout << man::pageOf(app, "fxlens");
     else
         serveProfiles(std::cin, std::cout);
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
-    return exit_status::kDone;
+    for (const InputError& refusal : refusals) std::cerr << refusal.in(options.path).text() << '\n';
+    return refusals.empty() ? exit_status::kDone : exit_status::kBadInput;
 }
 
 int fail(int status, const std::string& message) {

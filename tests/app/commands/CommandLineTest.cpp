@@ -208,6 +208,16 @@ private slots:
         VERIFY_CONTAINS(done.err, "NVIDIA driver");
     }
 
+    void aRefusedNodeLeavesTheOtherItsKernel() {
+        std::string text = projectText("resources/samples/mlp_flex_gemm.txt");
+        text.replace(text.find("aten.tanh"), 9, "mylib.odd");
+        const Finished done = runProgram("fxlens-gpu", {"compile", "-"}, text);
+        if (done.status == 3) QSKIP("it needs the CUDA toolkit");
+        QCOMPARE(done.status, 2);
+        VERIFY_CONTAINS(done.err, "mylib.odd");
+        QVERIFY2(done.out.starts_with("flex_gemm_1: "), done.out.c_str());
+    }
+
     void compilingNeedsNoGpu() {
         const Finished done = runProgram(
             "fxlens-gpu", {"compile", samplePath("mlp_flex_gemm"), "--arch", "sm_90a", "--json"});
