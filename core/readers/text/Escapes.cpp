@@ -120,7 +120,9 @@ bool QuotedText::mayStartAt(std::string_view line) {
 }
 
 std::optional<std::string> QuotedText::readField(std::string_view object) {
-    for (std::string_view key; const auto inside = takeLiteral(object); key = *inside) {
+    std::string_view last;
+    while (const auto inside = takeLiteral(object)) {
+        const std::string_view key = std::exchange(last, *inside);
         if (object.starts_with(':') || !(mayStartGraph(*inside) || (open_ && key == key_)))
             continue;
         open_ = true;
