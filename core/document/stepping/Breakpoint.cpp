@@ -13,7 +13,8 @@ std::string Breakpoint::text() const {
     return what + std::string(withoutPrefix(name.text(), "torch.ops."));
 }
 
-const Breakpoint* firstHit(const Breakpoints& breakpoints, const Graph& graph, const Step& step) {
+const Breakpoint* firstHit(const std::vector<Breakpoint>& breakpoints, const Graph& graph,
+                           const Step& step) {
     if (breakpoints.empty()) return nullptr;
     std::vector<NodeId> nodes = step.cause.matched;
     // A change outside a rule has no match, so what it touches stands in.

@@ -18,9 +18,8 @@ struct Breakpoint {
     bool operator==(const Breakpoint&) const = default;
 };
 
-using Breakpoints = std::vector<Breakpoint>;
-
 /// Null if the step, which is yet to be taken, hits none.
-const Breakpoint* firstHit(const Breakpoints& breakpoints, const Graph& graph, const Step& step);
+const Breakpoint* firstHit(const std::vector<Breakpoint>& breakpoints, const Graph& graph,
+                           const Step& step);
 
 }  // namespace fxlens

@@ -14,7 +14,7 @@ public:
     explicit PassSource(Pipeline pipeline) : pipeline_(std::move(pipeline)) {}
     Kind kind() const override { return Kind::Passes; }
 
-    void lookAhead(History& history, const Breakpoints& /*breakpoints*/,
+    void lookAhead(History& history, const std::vector<Breakpoint>& /*breakpoints*/,
                    Deadline deadline) override {
         here_ =
             &positions_.try_emplace(history.current(), Position{PassRun(pipeline_)}).first->second;
@@ -70,7 +70,7 @@ public:
     Kind kind() const override { return Kind::Recording; }
 
     /// Passes over firings that changed nothing, unless they hit a breakpoint.
-    void lookAhead(History& history, const Breakpoints& breakpoints,
+    void lookAhead(History& history, const std::vector<Breakpoint>& breakpoints,
                    Deadline /*deadline*/) override {
         here_ = history.current();
         next_ = after(here_);

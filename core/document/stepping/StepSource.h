@@ -18,7 +18,8 @@ public:
 
     /// Finds the step that follows the current state. A search may pause at the deadline, and the
     /// next call then goes on with it.
-    virtual void lookAhead(History& history, const Breakpoints& breakpoints, Deadline deadline) = 0;
+    virtual void lookAhead(History& history, const std::vector<Breakpoint>& breakpoints,
+                           Deadline deadline) = 0;
     /// Null at the end, and while the search is paused.
     virtual const Step* pending() const = 0;
     /// Moves the history past the pending step.

@@ -70,7 +70,7 @@ public:
         return {history_, guarded, anchor};
     }
 
-    const Breakpoints& breakpoints() const { return breakpoints_; }
+    const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
     /// Returns whether it is set now.
     bool toggle(const Breakpoint& breakpoint);
     /// The one that the pending firing hits, or null.
@@ -82,7 +82,7 @@ private:
     mutable History history_;  ///< Trying a rule edits the graph, and always puts it back.
     std::shared_ptr<const RecordedGraph> recorded_;
     std::unique_ptr<StepSource> source_;
-    Breakpoints breakpoints_;
+    std::vector<Breakpoint> breakpoints_;
     std::optional<std::chrono::milliseconds> searchLimit_;
 };
 
