@@ -9,11 +9,13 @@
 #include "core/base/ExitStatus.h"
 #include "core/base/HomeFolder.h"
 #include "core/base/Json.h"
+#include "core/base/Strings.h"
 #include "core/ir/GraphAt.h"
 #include "core/recording/Recording.h"
 #include "core/recording/Replay.h"
 #include "core/verify/Counterexample.h"
 #include "core/verify/Reproducer.h"
+#include "core/verify/StaleSteps.h"
 
 namespace fxlens {
 
@@ -39,10 +41,13 @@ Verdicts::Verdicts(const Options& options) : options_(options) {
 void Verdicts::add(History history, std::shared_ptr<const RecordedGraph> recorded) {
     Line line{std::move(history), std::move(recorded)};
     std::ranges::move(judgeLine(line.history, line.hints()), std::back_inserter(verdicts_));
+    const auto found = StaleSteps(line.history).find();
+    std::map<StepId, std::string> stale(found.begin(), found.end());
     for (const StepId id : line.history.line()) {
         Verdict& verdict = verdicts_[places_.size()];
         if (line.recorded) verdict = withRun(*line.recorded, id, std::move(verdict));
         places_.push_back({lines_.size(), id});
+        stale_.push_back(std::move(stale[id]));
     }
     lines_.push_back(std::move(line));
 }
@@ -87,6 +92,7 @@ std::string Verdicts::json() const {
                          {"message", verdicts_[i].message},
                          {"evidence", nameOf(verdicts_[i].evidence)},
                          {"by_design", verdicts_[i].byDesign},
+                         {"stale", stale_[i].empty() ? Json() : Json(stale_[i])},
                          {"graph", places_[i].graph},
                          {"step", lines_[places_[i].graph].history.depth(places_[i].step)},
                          {"pass", cause.pass.text()},
@@ -107,6 +113,10 @@ void Verdicts::print(std::ostream& out) const {
             out << fmt::format("{}: {}{}\n    {}\n", titleOf(i), nameOf(verdicts_[i].kind),
                                verdicts_[i].evidence == Verdict::Evidence::Run ? " in the run" : "",
                                verdicts_[i].message);
+    for (std::size_t i = 0; i < stale_.size(); ++i)
+        if (!stale_[i].empty())
+            out << fmt::format("{} leaves stale metadata\n    {}\n", titleOf(i),
+                               joined(split(stale_[i], '\n'), "\n    "));
     out << tallyOf(verdicts_) << '\n';
     const RunReport report = run();
     report.printStages(out);

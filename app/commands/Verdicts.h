@@ -55,6 +55,7 @@ private:
     std::vector<Line> lines_;
     std::vector<Place> places_;
     std::vector<Verdict> verdicts_;
+    std::vector<std::string> stale_;  ///< For each step, a line on each node that it left stale.
 };
 
 }  // namespace fxlens

@@ -6,6 +6,7 @@
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
+#include "core/recording/Facts.h"
 #include "core/recording/FindingsReader.h"
 #include "core/recording/PublicCommand.h"
 
@@ -121,6 +122,7 @@ void SectionReader::finish(const std::string& file) {
     if (awaitsClose_) noteCutOff("the recording is cut off");
     for (GraphInFile& read : graphs) {
         RecordedGraph& graph = *read.graph;
+        if (!read.facts.declarations().empty()) graph.history = withFacts(graph.history, read.facts);
         const StepId tip = read.tip == StepId::None ? graph.history.current() : read.tip;
         nameMisses(graph);
         prepareRules(graph);
@@ -148,7 +150,7 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     }
     const bool remark = type == "error" || type == "note", finding = isFinding(type);
     if (!remark && !finding && type != "step" && type != "pass" && type != "miss" &&
-        type != "state")
+        type != "state" && type != "facts")
         return;
     if (remark && !optionalAt(record, "graph")) return addRemark(record, type == "error", nullptr);
 
@@ -157,6 +159,7 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     GraphInFile& target = graphs[place->second];
     if (remark) return addRemark(record, type == "error", &target);
     if (type == "state") return addState(record, target);
+    if (type == "facts") return declareFacts(record, target.facts);
     if (target.stuck) return;
     if (finding) return addFinding(type, record, decoder_, *target.graph);
     if (type == "step") return addStep(record, target);

@@ -13,6 +13,7 @@ struct GraphInFile {
     std::string compile;
     /// A step did not fit, so nothing that follows of this graph can.
     bool stuck = false;
+    Graph facts = Graph();  ///< It has no nodes, and holds the declarations so far.
 
     // From a workspace.
     std::optional<std::vector<std::string>> group;

@@ -122,7 +122,7 @@ private:
         pass_.clear();
         slides_ += fmt::format(R"(<section id="{}"><h1>{}</h1>{})", idOf(chapter),
                                name(chapter.name), paragraph(summary));
-        if (const auto first = firstWrong(verdicts); first && !verdicts[*first].byDesign) {
+        if (const auto first = firstWrong(verdicts)) {
             const Slide& slide = chapter.slides[*first];
             slides_ += fmt::format(
                 R"(<p class="verdict wrong">The first wrong one is <a href="#{}">step {}, {}</a>.</p>)",

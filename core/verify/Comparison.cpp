@@ -6,44 +6,30 @@
 #include <cmath>
 
 #include "core/ir/print/Annotation.h"
-#include "core/ops/meta/DTypes.h"
-#include "core/ops/meta/Tensors.h"
-#include "core/verify/ErrorStats.h"
-#include "core/verify/Inputs.h"
+#include "core/ops/Declarations.h"
+#include "core/verify/Agreement.h"
+#include "core/verify/Distributions.h"
+#include "core/verify/OtherSizes.h"
 #include "core/verify/Shrinking.h"
 
 namespace fxlens::eval {
 namespace {
 
 using Kind = Verdict::Kind;
+using Side = Trials::Side;
 
 /// In the units of SizedRegion::work: what to shrink to, and the most that is evaluated.
 constexpr double kBudget = 40'000, kLimit = 12'000'000;
 /// Up to this much work, what goes wrong at shrunk sizes is tried at the real ones too.
 constexpr double kConfirmable = 1'500'000;
-/// A small region runs several times, on other inputs, until it has done about this much.
-constexpr double kLeastWork = 4000;
-constexpr std::size_t kMostRuns = 24;
-/// What constants of single precision may be off by.
-constexpr double kExact = 2e-6;
 
-/// The tensors and numbers that a program returned, with the result that each belongs to.
-struct Returned {
-    std::vector<std::pair<std::size_t, std::optional<Tensor>>> parts;
-    std::vector<std::string> drawers;
+/// The two sides differ, in a way that proves nothing.
+struct Inconclusive : NotEvaluable {
+    using NotEvaluable::NotEvaluable;
 };
 
-struct Run {
-    Datum::List inputs;
-    Returned before, after;
-};
-
-std::optional<Tensor> tensorFrom(const Datum& datum) {
-    if (datum.tensor())
-        return datum.tensor()->isOpaque() ? std::nullopt : std::optional(*datum.tensor());
-    const auto number = datum.constant() ? datum.constant()->asNumber() : std::nullopt;
-    return number ? std::optional(Tensor(DType::Float64, *number)) : std::nullopt;
-}
+/// Whether to go on to extreme inputs if the ordinary ones show nothing.
+enum class Depth : std::uint8_t { Ordinary, Extremes };
 
 std::string summary(const std::optional<Tensor>& tensor) {
     return tensor ? summaryOf(tensor->meta()) : "None";
@@ -54,256 +40,152 @@ std::string changeOfKind(const std::string& before, const std::string& after) {
     return before == after ? "" : fmt::format("is {}, where it was {}", after, before);
 }
 
-std::string errorText(const ErrorStats& gap, DType dtype) {
-    if (epsilonOf(dtype) == 0)
-        return fmt::format("differs in {} of {} elements", gap.unequal, gap.count);
-    const double epsilons = gap.relative / epsilonOf(dtype);
-    const auto rough = [](double number) {
-        return number >= 10 && number < 1e9 ? fmt::format("{:.0f}", number)
-                                            : fmt::format("{:.2g}", number);
-    };
-    return fmt::format("differs by {} its largest element ({} epsilons of {})",
-                       rough(gap.relative) + (gap.relative < 1 ? " of" : " times"), rough(epsilons),
-                       infoOf(dtype).name);
-}
-
-std::string specialText(const ErrorStats& gap) {
-    return fmt::format(
-        "{} in {} of {} elements",
-        gap.lost > gap.spoilt + gap.blurred ? "loses NaN or infinity" : "gains NaN or infinity",
-        gap.lost + gap.spoilt + gap.blurred, gap.count);
-}
-
-/// The error beyond which a difference in exact arithmetic is a mistake.
-double toleranceOf(DType dtype) {
-    if (dtype == DType::Float64) return kLargeError * epsilonOf(dtype);
-    if (dtype == DType::Float32) return 100 * epsilonOf(dtype);
-    return epsilonOf(dtype) > 0 ? 0x1p-6 : 0;
-}
-
 class Comparer {
 public:
     Comparer(const SizedRegion& region, const ComparisonOptions& options)
-        : region_(region),
-          options_(options),
-          runCount_(static_cast<std::size_t>(
-              std::clamp(kLeastWork / std::max(region.work(), 1.0), 1.0, real(kMostRuns)))) {}
+        : options_(options),
+          trials_(region, options.stop),
+          before_(trials_.runs(Side::Before, Scenario::Ordinary)[0]),
+          after_(trials_.runs(Side::After, Scenario::Ordinary)[0]) {}
 
-    Comparison compare() && {
-        if (auto failure = findValidIntegers()) return std::move(*failure);
-        const Run& first = runs(Scenario::Ordinary, 0)[0];
-        if (auto changed = compareKinds(first)) return std::move(*changed);
-        Comparison worst;
-        bool agrees = true;
-        for (std::size_t part = 0; part < first.before.parts.size(); ++part) {
-            if (!first.before.parts[part].second) continue;
-            Comparison each = compareOrdinary(part);
-            agrees = agrees && each.agrees;
-            if (each.kind > worst.kind) worst = std::move(each);
+    Comparison compare(Depth depth) && {
+        if (auto changed = compareKinds()) return std::move(*changed);
+        const std::vector<Scenario> scenarios = scenariosFor(trials_.region(), trials_.profile());
+        compareOrdinary();
+        const bool bothDraw = !before_.drawers.empty() && !after_.drawers.empty();
+        const bool drawsAlike = before_.drawers == after_.drawers;
+        // Other random numbers make a large error, and a small one is a fault in what uses them.
+        if (worst_.kind == Kind::Differs && bothDraw && (!drawsAlike || error_ > 0.2))
+            return compareDistributions();
+        if (worst_.kind == Kind::Differs) requireKnownInputs();
+        for (const Scenario scenario : scenarios) {
+            const bool ordinary = isOrdinary(scenario, trials_.profile());
+            if (ordinary ? worst_.kind < Kind::Differs
+                         : worst_.kind < Kind::Caveat && depth == Depth::Extremes)
+                probe(scenario, ordinary);
         }
-        if (worst.kind <= Kind::Rounding)
-            if (auto caveat = probe()) worst = std::move(*caveat);
-        worst.agrees = agrees;
-        worst.drawsOtherwise = first.before.drawers != first.after.drawers &&
-                               !first.before.drawers.empty() && !first.after.drawers.empty();
-        return worst;
+        worst_.agrees = agrees_;
+        worst_.flipsZero = flipsZero_;
+        worst_.drawsOtherwise = bothDraw && !drawsAlike;
+        return std::move(worst_);
     }
 
     std::shared_ptr<Counterexample> example() && {
-        if (findValidIntegers()) return nullptr;
-        return found(Kind::Caveat, {}, runs(Scenario::Ordinary, 0)[0], 0).counterexample;
+        return found(Kind::Caveat, {}, Scenario::Ordinary, 0, 0).counterexample;
     }
 
 private:
-    Returned evaluate(const Program& program, const Datum::List& inputs, std::uint64_t seed,
-                      double exactUpTo) const {
-        Datum::List copies;
-        copies.reserve(inputs.size());
-        for (const Datum& input : inputs) copies.emplace_back(input.tensor()->detached());
-        Evaluator evaluator({region_.bindings, seed, exactUpTo, options_.stop});
-        const Datum results = evaluator.run(program, copies);
-        Returned returned{.drawers = evaluator.drawers()};
-        for (std::size_t i = 0; i < results.list()->size(); ++i)
-            for (const Datum& leaf : leavesOf((*results.list())[i]))
-                returned.parts.emplace_back(i, tensorFrom(leaf));
-        return returned;
+    std::vector<std::size_t> parts() const {
+        std::vector<std::size_t> all = range(0, before_.parts.size());
+        std::erase_if(all, [&](std::size_t part) { return !before_.parts[part].value; });
+        return all;
     }
 
-    const std::vector<Run>& runs(Scenario scenario, double exactUpTo) {
-        const std::pair key(scenario, exactUpTo);
-        if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
-        std::vector<Run> made(scenario == Scenario::Zero ? 1 : runCount_);
-        for (std::size_t seed = 0; seed < made.size(); ++seed) {
-            Run& run = made[seed];
-            run.inputs = drawInputs(region_, scenario, integers_, seed, exactUpTo);
-            runningAfter_ = false;
-            run.before = evaluate(region_.before, run.inputs, seed, exactUpTo);
-            runningAfter_ = true;
-            run.after = evaluate(region_.after, run.inputs, seed, exactUpTo);
-        }
-        return runs_[key] = std::move(made);
-    }
-
-    /// Nothing says which integers the inputs hold, so they are taken to be valid.
-    std::optional<Comparison> findValidIntegers() {
-        std::string obstacle;
-        for (const IntegerRange range : integerRanges()) {
-            integers_ = range;
-            try {
-                runs(Scenario::Ordinary, 0);
-                return std::nullopt;
-            } catch (const InvalidValues& error) {
-                obstacle = error.what();
-            }
-        }
-        if (!runningAfter_) throw NotEvaluable("no valid inputs were found: " + obstacle);
-        return Comparison{
-            .kind = Kind::Differs, .what = "cannot be computed: " + obstacle, .agrees = false};
-    }
-
-    std::optional<Comparison> compareKinds(const Run& run) {
-        const auto &before = run.before.parts, &after = run.after.parts;
+    std::optional<Comparison> compareKinds() {
+        const auto &before = before_.parts, &after = after_.parts;
         for (std::size_t part = 0; part < std::max(before.size(), after.size()); ++part) {
             const bool paired = part < std::min(before.size(), after.size()) &&
-                                before[part].first == after[part].first;
+                                before[part].result == after[part].result;
             if (!paired)
                 return Comparison{
                     Kind::Differs,
-                    before.empty() ? 0 : before[std::min(part, before.size() - 1)].first,
+                    before.empty() ? 0 : before[std::min(part, before.size() - 1)].result,
                     "has another number of items",
                     {},
                     false};
             const std::string what =
-                changeOfKind(summary(before[part].second), summary(after[part].second));
-            if (!what.empty()) return found(Kind::Differs, what, run, part);
+                changeOfKind(summary(before[part].value), summary(after[part].value));
+            if (!what.empty()) return found(Kind::Differs, what, Scenario::Ordinary, 0, part);
         }
         return std::nullopt;
     }
 
-    DType dtypeOf(std::size_t part) {
-        return meta::realOf(runs(Scenario::Ordinary, 0)[0].before.parts[part].second->dtype());
+    void note(const Agreement& agreement, Scenario scenario, std::size_t part) {
+        flipsZero_ |= agreement.flipsZero;
+        if (isOrdinary(scenario, trials_.profile())) agrees_ &= agreement.sameFunction;
+        if (agreement.kind <= worst_.kind) return;
+        worst_ = found(agreement.kind, agreement.what, scenario, agreement.run, part);
+        error_ = agreement.error;
     }
 
-    /// Over all runs, so that a result of one element has a scale too.
-    ErrorStats gapOf(Scenario scenario, std::size_t part, double exactUpTo = 0) {
-        std::vector<double> expected, actual;
-        for (const Run& run : runs(scenario, exactUpTo)) {
-            if (const auto& tensor = run.before.parts.at(part).second)
-                std::ranges::copy(tensor->read().values, std::back_inserter(expected));
-            if (const auto& tensor = run.after.parts.at(part).second)
-                std::ranges::copy(tensor->read().values, std::back_inserter(actual));
-            // A size that depends on the data may differ.
-            expected.resize(std::max(expected.size(), actual.size()), kNaN);
-            actual.resize(expected.size(), kNaN);
+    void compareOrdinary() {
+        for (const std::size_t part : parts()) {
+            const Agreement first = agreementOn(trials_, Scenario::Ordinary, part);
+            note(first, Scenario::Ordinary, part);
+            if (first.kind == Kind::Differs) return;
+            if (first.finite >= 0.5) continue;
+            // Mostly NaN, as after the root of a variance that was drawn at random.
+            const Agreement second = agreementOn(trials_, Scenario::Positive, part);
+            const auto isNaN = [](double x) { return std::isnan(x); };
+            if (first.finite == 0 && !trials_.profile().roles.empty() &&
+                std::ranges::all_of(trials_.elements(Side::Before, Scenario::Positive, part), isNaN))
+                throw NotEvaluable("its result is NaN on all the inputs that were tried");
+            note(second, Scenario::Positive, part);
         }
-        return gapBetween(expected, actual, dtypeOf(part));
     }
 
-    /// Rounding to the result's dtype and to finer ones is left out. A narrower cast still counts.
-    ErrorStats exactGapOf(Scenario scenario, std::size_t part) {
-        const double epsilon = epsilonOf(dtypeOf(part)), coarsest = epsilonOf(DType::BFloat16);
-        return gapOf(scenario, part, epsilon > 0 ? std::min(epsilon, coarsest) : coarsest);
+    /// Any values were drawn for what an unknown operator returns, which it may never return.
+    void requireKnownInputs() {
+        const std::set<std::string>& unknown = trials_.region().inputs.ofUnknown;
+        if (!unknown.empty() && std::ranges::all_of(parts(), [&](std::size_t part) {
+                return agreementOn(trials_, Scenario::UnknownsPositive, part).sameFunction;
+            }))
+            throw Inconclusive(fmt::format(
+                "it is right for some values of {}, which an unknown operator returns, and not for "
+                "others",
+                *unknown.begin()));
     }
 
-    bool isSystematic(const ErrorStats& gap, const ErrorStats& exact, std::size_t part) {
-        return exact.relative > toleranceOf(dtypeOf(part)) && exact.absolute > 1e-6 * gap.absolute;
+    Comparison compareDistributions() {
+        const auto difference = differenceInDistribution(trials_);
+        worst_.kind = difference ? Kind::Differs : Kind::Caveat;
+        worst_.what = difference.value_or("has other values, with the same distribution");
+        worst_.drawsOtherwise = !difference;
+        return std::move(worst_);
     }
 
-    Comparison compareOrdinary(std::size_t part) {
-        const ErrorStats gap = gapOf(Scenario::Ordinary, part);
-        Comparison result = compareOn(Scenario::Ordinary, part, gap);
-        if (result.kind == Kind::Differs || 2 * gap.finite >= gap.count) return result;
-        // Mostly NaN, as after the root of a variance that was drawn at random.
-        const ErrorStats positive = gapOf(Scenario::Positive, part);
-        const Array values = runs(Scenario::Positive, 0)[0].before.parts[part].second->read();
-        if (std::ranges::all_of(values.values, [](double x) { return std::isnan(x); }) &&
-            positive.finite + gap.finite == 0 && !runs(Scenario::Positive, 0)[0].inputs.empty())
-            throw NotEvaluable("its result is NaN on all the inputs that were tried");
-        Comparison second = compareOn(Scenario::Positive, part, positive);
-        return second.kind > result.kind ? second : result;
-    }
-
-    Comparison compareOn(Scenario scenario, std::size_t part, const ErrorStats& gap) {
-        if (gap.unequal == 0) return {};
-        const DType dtype = dtypeOf(part);
-        const ErrorStats exact = exactGapOf(scenario, part);
-        const auto verdict = [&](Kind kind, const std::string& what) {
-            Comparison result = found(kind, what, scenario, part, gap);
-            result.agrees = kind != Kind::Differs &&
-                            (exact.relative <= kExact || exact.absolute <= 1e-6 * gap.absolute);
-            return result;
+    void probe(Scenario scenario, bool ordinary) {
+        const std::string clause = clauseFor(scenario, trials_.profile());
+        const auto under = [&](const std::string& what) {
+            return ordinary ? fmt::format("is right on some inputs, but {} it {}", clause, what)
+                            : fmt::format("is right on ordinary inputs, but {} it {}", clause, what);
         };
-        const std::string error = errorText(gap, dtype);
-        if (gap.relative > 0 && isSystematic(gap, exact, part))
-            return verdict(Kind::Differs, error);
-        if (const std::size_t special = gap.lost + gap.spoilt + gap.blurred; special > 0) {
-            const bool excusable = special == gap.lost || exact.spoilt + exact.blurred == 0;
-            return verdict(excusable && gap.share(special) < 0.1 ? Kind::Caveat : Kind::Differs,
-                           specialText(gap));
-        }
-        if (gap.far == 0 || gap.absolute < kLargeError * epsilonOf(dtype))
-            return verdict(Kind::Rounding, error);
-        if (gap.share(gap.far) < 0.03)
-            return verdict(Kind::Rounding,
-                           error + ", where rounding tips a few elements over a jump");
-        return verdict(epsilonOf(dtype) > 0 ? Kind::Differs : Kind::Caveat,
-                       error + ", though it would not in exact arithmetic");
-    }
-
-    std::optional<Comparison> probe() {
-        const Run& first = runs(Scenario::Ordinary, 0)[0];
-        for (const Scenario scenario : extremesFor(region_)) {
-            for (std::size_t part = 0; part < first.before.parts.size(); ++part)
-                if (first.before.parts[part].second)
-                    if (auto caveat = probe(scenario, part)) return caveat;
-            std::erase_if(runs_, [&](const auto& run) { return run.first.first == scenario; });
-        }
-        return std::nullopt;
-    }
-
-    std::optional<Comparison> probe(Scenario scenario, std::size_t part) {
         try {
-            const ErrorStats gap = gapOf(scenario, part);
-            const bool special = gap.lost + gap.spoilt > 0;
-            // An integer that passes through a float and loses digits is wrong, not rounded.
-            const bool losesDigits = scenario >= Scenario::LargeIntegers && gap.unequal > 0 &&
-                                     epsilonOf(dtypeOf(part)) == 0;
-            if (!special && !losesDigits &&
-                (gap.relative <= toleranceOf(dtypeOf(part)) ||
-                 !isSystematic(gap, exactGapOf(scenario, part), part)))
-                return std::nullopt;
-            const std::string what = special ? specialText(gap) : errorText(gap, dtypeOf(part));
-            return found(
-                Kind::Caveat,
-                fmt::format("is right on ordinary inputs, but {} it {}", clauseFor(scenario), what),
-                scenario, part, gap);
+            for (const std::size_t part : parts()) {
+                Agreement agreement = agreementOn(trials_, scenario, part);
+                if (agreement.kind >= Kind::Caveat) agreement.what = under(agreement.what);
+                if (!ordinary)
+                    agreement.kind = agreement.kind >= Kind::Caveat ? Kind::Caveat : Kind::Equal;
+                note(agreement, scenario, part);
+            }
+        } catch (const Trials::NewlyInvalid& error) {
+            if (worst_.kind < Kind::Caveat)
+                worst_ = {Kind::Caveat, 0, under(std::string("cannot be computed: ") + error.what())};
         } catch (const NotEvaluable&) {
-            return std::nullopt;  // such as an index that came from NaN
+            // NOLINTNEXTLINE(bugprone-empty-catch): such as an index that came from NaN
         }
+        trials_.forget(scenario);
     }
 
-    Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t part,
-                     const ErrorStats& gap) {
-        const std::vector<Run>& all = runs(scenario, 0);
-        return found(kind, what, all[gap.worst * all.size() / gap.count], part);
-    }
-
-    Comparison found(Kind kind, const std::string& what, const Run& run, std::size_t part) const {
-        const auto& [result, expected] = run.before.parts[part];
-        const auto& actual = run.after.parts[part].second;
-        Comparison comparison{kind, result, what, {}, false};
-        if (options_.keepCounterexample && kind >= Kind::Caveat && expected && actual)
+    Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t run,
+                     std::size_t part) {
+        Comparison comparison{kind, before_.parts.at(part).result, what, {}, false};
+        if (!options_.keepCounterexample || kind < Kind::Caveat) return comparison;
+        const auto& expected = trials_.runs(Side::Before, scenario).at(run).parts[part].value;
+        const auto& actual = trials_.runs(Side::After, scenario).at(run).parts.at(part).value;
+        if (expected && actual)
             comparison.counterexample = std::make_shared<Counterexample>(Counterexample{
-                region_.before, region_.after, run.inputs, result, *expected, *actual});
+                trials_.region().before, trials_.region().after, trials_.inputsOf(scenario, run),
+                comparison.result, *expected, *actual});
         return comparison;
     }
 
-    const SizedRegion& region_;
     const ComparisonOptions& options_;
-    std::size_t runCount_;
-    IntegerRange integers_{};
-    bool runningAfter_ = false;
-    std::map<std::pair<Scenario, double>, std::vector<Run>> runs_;
+    Trials trials_;
+    const Trials::Returned &before_, &after_;
+    Comparison worst_;
+    double error_ = 0;
+    bool agrees_ = true, flipsZero_ = false;
 };
 
 /// A changed dtype or shape, told in the real sizes.
@@ -323,32 +205,93 @@ std::optional<Comparison> compareStated(const SizedRegion& region) {
     return std::nullopt;
 }
 
-Comparison compareAt(const SizedRegion& region, const ComparisonOptions& options) {
+Comparison cannotBeComputed(const std::string& why) {
+    return {.kind = Kind::Differs, .what = "cannot be computed" + why, .agrees = false};
+}
+
+Comparison compareAt(const SizedRegion& region, const ComparisonOptions& options, Depth depth) {
     if (region.work() > kLimit)
         throw NotEvaluable("its tensors are too large, and cannot be shrunk");
-    Comparison comparison = Comparer(region, options).compare();
+    Comparison comparison;
+    try {
+        comparison = Comparer(region, options).compare(depth);
+    } catch (const Trials::NewlyInvalid& error) {
+        comparison = cannotBeComputed(std::string(": ") + error.what());
+    }
     comparison.sizes = region.sizesText();
-    if (comparison.kind == Kind::Differs && comparison.drawsOtherwise)
-        throw NotEvaluable("the two sides draw their random numbers in different ways");
     return comparison;
 }
 
-Comparison compareValues(const SizedRegion& real, const ComparisonOptions& options) {
+Comparison compareValues(const SizedRegion& real, const ComparisonOptions& options, Depth depth) {
     const SizedRegion small = shrunk(real, kBudget, kLimit);
     Comparison comparison;
     try {
-        comparison = compareAt(small, options);
+        comparison = compareAt(small, options, depth);
     } catch (const NotEvaluable&) {
         if (small.shrunk.empty() || real.work() > kConfirmable) throw;
-        return compareAt(real, options);
+        return compareAt(real, options, depth);
     }
     if (comparison.kind != Kind::Differs || small.shrunk.empty()) return comparison;
     if (real.work() <= kConfirmable) {
-        Comparison confirmed = compareAt(real, {options.hints, false, options.stop});
-        return confirmed.kind == Kind::Differs ? comparison : confirmed;
+        ComparisonOptions plain = options;
+        plain.keepCounterexample = false;
+        Comparison confirmed = compareAt(real, plain, depth);
+        if (confirmed.kind == Kind::Differs) confirmed.counterexample = comparison.counterexample;
+        return confirmed;
     }
     if (!small.doubt.empty()) throw NotEvaluable(small.doubt);
     return comparison;
+}
+
+Comparison compareSized(const SizedRegion& real, const ComparisonOptions& options, Depth depth) {
+    std::optional<Comparison> changed = compareStated(real);
+    if (!changed) return compareValues(real, options, depth);
+    try {
+        if (options.keepCounterexample)
+            changed->counterexample =
+                compareAt(shrunk(real, kBudget, kLimit), options, depth).counterexample;
+    } catch (const NotEvaluable&) {
+        changed->counterexample.reset();
+    }
+    return *changed;
+}
+
+/// Nothing if the run's guards, or the graph before the step, do not allow the sizes.
+std::optional<Comparison> compareWith(const Region& region, const Bindings& first,
+                                      const Bindings& sizes, const ComparisonOptions& options) {
+    Bindings all = sizes;
+    all.insert(options.hints.begin(), options.hints.end());
+    std::set<std::string> changed;
+    for (const auto& [symbol, size] : sizes)
+        if (first.at(symbol) != size) changed.insert(symbol);
+    if (changed.empty() || (options.guarded && !guardsAllow(*options.guarded, all, changed)))
+        return std::nullopt;
+    try {
+        return compareSized(sized(region, sizes), options, Depth::Ordinary);
+    } catch (const Refused& refused) {
+        return cannotBeComputed(std::string(", as PyTorch would refuse ") + refused.what());
+    } catch (const NotEvaluable&) {
+        return std::nullopt;
+    } catch (const SymOverflow&) {
+        return std::nullopt;
+    }
+}
+
+std::optional<Comparison> caveatAtOtherSizes(const Region& region, const SizedRegion& first,
+                                             const ComparisonOptions& options) {
+    for (const std::vector<Bindings>& group : otherSizesFor(first)) {
+        for (const Bindings& sizes : group) {
+            std::optional<Comparison> other = compareWith(region, first.bindings, sizes, options);
+            if (!other) continue;
+            if (other->kind != Kind::Differs) break;
+            other->kind = Kind::Caveat;
+            other->what = fmt::format("is right with {}, but with {} it {}",
+                                      bindingsText(first.bindings), bindingsText(sizes), other->what);
+            other->sizes.clear();
+            return other;
+        }
+    }
+    return std::nullopt;
 }
 
 Comparison notChecked(const char* reason) {
@@ -358,24 +301,24 @@ Comparison notChecked(const char* reason) {
 }  // namespace
 
 Comparison compare(const Region& region, const ComparisonOptions& options) {
-    std::optional<Comparison> changed;
     try {
         const SizedRegion real = sized(region, options.hints);
-        changed = compareStated(real);
-        if (!changed) return compareValues(real, options);
-        if (options.keepCounterexample)
-            changed->counterexample =
-                compareAt(shrunk(real, kBudget, kLimit), options).counterexample;
-        return *changed;
+        Comparison comparison = compareSized(real, options, Depth::Extremes);
+        if (comparison.kind > Kind::Rounding) return comparison;
+        auto caveat = caveatAtOtherSizes(region, real, options);
+        if (!caveat) return comparison;
+        caveat->agrees = comparison.agrees;
+        return std::move(*caveat);
     } catch (const Refused& refused) {
-        return {
-            .kind = Kind::Differs,
-            .what = std::string("cannot be computed, as PyTorch would refuse ") + refused.what(),
-            .agrees = false};
+        return cannotBeComputed(std::string(", as PyTorch would refuse ") + refused.what());
+    } catch (const Inconclusive& error) {
+        Comparison comparison = notChecked(error.what());
+        comparison.isInconclusive = true;
+        return comparison;
     } catch (const NotEvaluable& error) {
-        return changed.value_or(notChecked(error.what()));
+        return notChecked(error.what());
     } catch (const SymOverflow& error) {
-        return changed.value_or(notChecked(error.what()));
+        return notChecked(error.what());
     }
 }
 

@@ -10,12 +10,15 @@ namespace fxlens::eval {
 struct Comparison {
     Verdict::Kind kind = Verdict::Kind::Equal;
     std::size_t result = 0;  ///< The one that `what` is about.
-    /// "differs by ...", to follow the result's name. For NotChecked, the reason.
+    /// "is off by ...", to follow the result's name. For NotChecked, the reason.
     std::string what;
     std::string sizes;  ///< A sentence, unless the real sizes were used.
     /// The two agree bit for bit, or else in exact arithmetic, and not merely to a few digits.
     bool agrees = true;
     bool drawsOtherwise = false;
+    bool flipsZero = false;  ///< A result is -0.0 where it was 0.0, or the reverse.
+    /// For NotChecked: the two differ, but perhaps only on values that cannot occur.
+    bool isInconclusive = false;
     std::shared_ptr<Counterexample> counterexample;
 };
 
@@ -23,6 +26,7 @@ struct ComparisonOptions {
     Bindings hints;
     bool keepCounterexample = false;
     std::stop_token stop;
+    const Graph* guarded = nullptr;  ///< Its guards say which other sizes may be tried.
 };
 
 /// Throws Cancelled.

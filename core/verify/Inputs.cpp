@@ -1,138 +1,300 @@
 #include "core/verify/Inputs.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_map>
 
-#include "core/ops/Operator.h"
+#include "core/base/Strings.h"
 #include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::eval {
 namespace {
 
-/// Few, so that a sum or a product does not carry them into every element of its result.
-void sprinkle(Array& values, Rng& draws, double special) {
-    if (values.size() == 0) return;
-    const std::size_t count =
-        values.size() < 4 && draws.uniform({})[0] < 0.5 ? 0 : 1 + values.size() / 256;
-    for (const double place : draws.uniform({count}).values) {
-        double& value = values[static_cast<std::size_t>(place * real(values.size()))];
-        value = std::isnan(special) ? special : std::copysign(special, value);
-    }
-}
+using enum Scenario;
+
+struct IntegerRange {
+    double least, most;
+};
+
+constexpr std::array<IntegerRange, kIntegerGuesses> kRanges{
+    {{-20, 20}, {-20, 20}, {0, 15}, {1, 7}, {0, 3}, {0, 1}, {1, 1}, {0, 0}}};
+/// Up to this guess, indices run over their whole dimension.
+constexpr std::size_t kLastWithWholeIndices = 3;
 
 bool hasWideRange(DType dtype) { return epsilonOf(dtype) > 0 && largestOf(dtype) > 1e30; }
+bool isFloating(DType dtype) { return epsilonOf(dtype) > 0 || dtype == DType::Float8E8M0FnU; }
+bool isAboutMasks(Scenario scenario) { return scenario >= SparseMasks && scenario <= FullMasks; }
 
-Array drawFloats(const Shape& shape, DType dtype, Scenario scenario, Rng& draws) {
-    Array values = draws.normal(shape);
-    switch (scenario) {
-        case Scenario::Ordinary:
-        case Scenario::AtThresholds:
-        case Scenario::LargeIntegers:
-        case Scenario::HugeIntegers: break;
-        case Scenario::Tiny: return values * (hasWideRange(dtype) ? 1e-4 : 1.0);
-        case Scenario::Huge: return values * (hasWideRange(dtype) ? 1e6 : 1.0);
-        case Scenario::Positive:
-            return map(values, [](double x) { return 0.05 + std::fabs(x) / 4; });
-        case Scenario::WithNaN: sprinkle(values, draws, kNaN); break;
-        case Scenario::WithInfinity: sprinkle(values, draws, kInfinity); break;
-        case Scenario::Large: return values * 100.0;
-        case Scenario::Whole:
-            return map(values, [](double x) { return std::round(2 * x) / 2 + 0.0; });
-        case Scenario::Zero: return 0;
+/// Draws the inputs of one run.
+class Drawer {
+public:
+    Drawer(const InputProfile& profile, Scenario scenario, std::size_t guess, std::uint64_t seed)
+        : profile_(profile),
+          scenario_(scenario),
+          guess_(guess),
+          turn_(seed),
+          // Each scenario has its NaN or infinity elsewhere, as one may hide another.
+          draws_(~seed - (indexOf(scenario) << 32U)) {}
+
+    Array values(const Shape& shape, DType dtype, const InputRole& role, bool isOfUnknown) {
+        if (dtype == DType::Bool || (role.isMask && isAboutMasks(scenario_))) return mask(shape);
+        if (role.indexed > 0) return indices(shape, static_cast<double>(role.indexed));
+        if (!isFloating(dtype) && !meta::isIntegral(dtype)) return uniform(shape, {0, 255});
+        if (scenario_ == UnknownsPositive && isOfUnknown)
+            return isFloating(dtype) ? positive(shape) : uniform(shape, {1, 3});
+        Array drawn = isFloating(dtype) ? floats(shape, dtype, role) : integers(shape, dtype);
+        return scenario_ == AtThresholds ? movedToThresholds(drawn, true) : drawn;
     }
-    return values;
-}
 
-Array drawIntegers(const Shape& shape, IntegerRange range, Rng& draws) {
-    return map(draws.uniform(shape), [&](double u) {
-        return range.least + std::floor(u * (range.most - range.least + 1));
-    });
-}
+private:
+    Array uniform(const Shape& shape, IntegerRange range) {
+        return map(draws_.uniform(shape), [&](double u) {
+            return range.least + std::floor(u * (range.most - range.least + 1));
+        });
+    }
 
-/// The numbers that either side compares with, such as a padding token. A draw would not hit them.
-std::vector<double> thresholdsIn(const SizedRegion& region) {
-    std::vector<double> thresholds;
-    for (const Program* program : {&region.before, &region.after})
-        for (const Node& node : program->nodes)
-            if (const TensorMeta* result = node.stated.tensor();
-                result && result->dtype == DType::Bool && familyOf(node.call) == Family::Pointwise)
-                for (const Argument& argument : node.call.args)
-                    if (const double number = argument.asNumber().value_or(0);
-                        number != 0 && std::fabs(number) < 1e15)
-                        thresholds.push_back(number);
-    return thresholds;
-}
+    Array positive(const Shape& shape) {
+        return map(draws_.normal(shape),
+                   [](double x) { return std::min(0.05 + std::fabs(x) / 4, 0.99); });
+    }
 
-/// Three elements in four become a threshold, or one less or more.
-Array movedTo(const std::vector<double>& thresholds, const Array& values, Rng& draws) {
-    return zip(values, draws.uniform(values.shape), [&](double value, double u) {
-        const auto pick = static_cast<std::size_t>(u * real(4 * thresholds.size()));
-        return pick % 4 == 3 ? value : thresholds[pick / 4] + real(pick % 4) - 1;
-    });
-}
+    std::size_t placeIn(std::size_t count) {
+        return static_cast<std::size_t>(draws_.uniform({})[0] * real(count));
+    }
+
+    Array integers(const Shape& shape, DType dtype) {
+        if (scenario_ == LargeIntegers) return uniform(shape, {-1e5, 1e5});
+        if (scenario_ == HugeIntegers) return uniform(shape, {-1e10, 1e10});
+        // Quantized values fill their bytes.
+        if (guess_ == 0 && infoOf(dtype).bytes == 1) return uniform(shape, {-128, 127});
+        return uniform(shape, kRanges.at(guess_));
+    }
+
+    Array indices(const Shape& shape, double size) {
+        if (scenario_ == NegativeIndices) return uniform(shape, {-size, size - 1});
+        const double last = guess_ <= kLastWithWholeIndices
+                                ? size - 1
+                                : std::min(size - 1, kRanges.at(guess_).most);
+        Array drawn = uniform(shape, {0, last});
+        if (drawn.size() > 2) {
+            drawn[placeIn(drawn.size())] = 0;
+            drawn[placeIn(drawn.size())] = last;
+        }
+        return scenario_ == AtThresholds ? movedToThresholds(drawn, false) : drawn;
+    }
+
+    Array mask(const Shape& shape) {
+        if (scenario_ == EmptyMasks || scenario_ == FullMasks) return real(scenario_ == FullMasks);
+        const std::size_t width = shape.empty() ? 1 : std::max<std::size_t>(shape.back(), 1);
+        const double few = std::min(0.1, 1 / real(width));
+        const double density = scenario_ == SparseMasks  ? few
+                               : scenario_ == DenseMasks ? 1 - few
+                                                         : 0.5;
+        Array drawn = map(draws_.uniform(shape), [&](double u) { return u < density; });
+        for (std::size_t row = 0; row * width < drawn.size(); ++row) {
+            const auto line = std::span(drawn.values).subspan(row * width, width);
+            if (scenario_ == MaskedRows) {
+                if (const std::size_t kind = (row + turn_) % 3; kind < 2)
+                    std::ranges::fill(line, real(kind));
+            } else if (profile_.hasSoftmax && width > 1 &&
+                       std::ranges::count(line, line[0]) == std::ssize(line)) {
+                // Either value may be the one that hides.
+                line[placeIn(width)] = 1 - line[0];
+            }
+        }
+        return drawn;
+    }
+
+    Array floats(const Shape& shape, DType dtype, const InputRole& role) {
+        Array drawn = scenario_ == Positive ? positive(shape) : draws_.normal(shape);
+        switch (scenario_) {
+            case Ordinary:
+                if (profile_.reduces) moveExtremesToEdges(drawn);
+                break;
+            case WithNaN: sprinkle(drawn, kNaN); break;
+            case WithInfinity: sprinkle(drawn, kInfinity); break;
+            case HiddenRows:
+                if (role.scale == 1 && drawn.rank() > 0 && drawn.size() > drawn.fromEnd(1))
+                    std::fill_n(drawn.values.begin(), drawn.fromEnd(1), -kInfinity);
+                break;
+            case Whole: drawn = map(drawn, [](double x) { return std::round(2 * x) / 2; }); break;
+            case Zero: drawn = drawn * 0.0; break;
+            case Shifted:
+                if (role.scale == 1) drawn = drawn + 4.0;
+                break;
+            default: break;
+        }
+        const bool fits = hasWideRange(dtype) || (scenario_ != Tiny && scenario_ != Huge);
+        const double factor = role.scale != 1 || !fits ? role.scale : magnitudeOf(scenario_);
+        return factor == 1 ? drawn : drawn * factor;
+    }
+
+    /// Few, so that a sum or a product does not carry them into every element of its result.
+    void sprinkle(Array& drawn, double special) {
+        if (drawn.size() == 0 || (drawn.size() < 4 && placeIn(2) == 0)) return;
+        for (std::size_t i = 0; i <= drawn.size() / 256; ++i) {
+            double& value = drawn[placeIn(drawn.size())];
+            value = std::isnan(special) ? special : std::copysign(special, value);
+        }
+    }
+
+    /// A maximum that misses the end of a long row is right on nearly every draw otherwise.
+    void moveExtremesToEdges(Array& drawn) {
+        for (std::size_t d = 0; d < drawn.rank() && drawn.size() > 0; ++d) {
+            if (drawn.shape[d] <= 8) continue;
+            drawn = alongLines(drawn, d, drawn.shape[d], [&](Line from, std::span<double> to) {
+                std::ranges::copy(from, to.begin());
+                const std::size_t kind = turn_++ % 5;
+                if (kind == 4) return;
+                const auto [least, most] = std::ranges::minmax_element(to);
+                std::swap(kind % 2 == 0 ? *most : *least, kind < 2 ? to.back() : to.front());
+            });
+        }
+    }
+
+    /// Most elements become a threshold or, if they may, one less or more.
+    Array movedToThresholds(const Array& drawn, bool orBeside) {
+        const std::vector<double>& all = profile_.thresholds;
+        return zip(drawn, draws_.uniform(drawn.shape), [&](double value, double u) {
+            const auto pick = static_cast<std::size_t>(u * real(4 * all.size()));
+            if (pick % 4 == 3 || (!orBeside && pick % 4 != 1)) return value;
+            return all[pick / 4] + real(pick % 4) - 1;
+        });
+    }
+
+    const InputProfile& profile_;
+    Scenario scenario_;
+    std::size_t guess_;
+    std::uint64_t turn_;
+    Rng draws_;
+};
 
 }  // namespace
 
-std::vector<Scenario> extremesFor(const SizedRegion& region) {
-    using enum Scenario;
-    bool floats = false, wide = false, integers = false;
-    for (const Node& node : region.before.nodes) {
-        if (node.call.op != Op::Placeholder) continue;
-        const DType dtype = meta::realOf(node.stated.tensor()->dtype);
-        floats = floats || !meta::isIntegral(dtype);
-        wide = wide || hasWideRange(dtype);
-        integers = integers || (meta::isIntegral(dtype) && dtype != DType::Bool);
+std::vector<Scenario> scenariosFor(const SizedRegion& region, const InputProfile& profile) {
+    bool floats = false, wide = false, integers = false, masks = false, indices = false;
+    for (std::size_t i = 0; i < profile.roles.size(); ++i) {
+        const DType dtype = meta::realOf(region.before.nodes[i].stated.tensor()->dtype);
+        const InputRole& role = profile.roles[i];
+        floats |= !meta::isIntegral(dtype);
+        wide |= hasWideRange(dtype);
+        integers |= meta::isIntegral(dtype) && dtype != DType::Bool && role.indexed == 0;
+        masks |= role.isMask;
+        indices |= role.indexed > 0;
     }
-    std::vector<Scenario> scenarios;
-    if (floats) scenarios = {WithNaN, WithInfinity, Large, Whole, Zero};
-    if ((floats || integers) && !thresholdsIn(region).empty()) scenarios.push_back(AtThresholds);
-    if (wide) scenarios.insert(scenarios.end(), {Tiny, Huge});
-    if (integers) scenarios.insert(scenarios.end(), {LargeIntegers, HugeIntegers});
-    return scenarios;
+    std::vector<Scenario> all;
+    const auto add = [&](bool matters, std::initializer_list<Scenario> some) {
+        if (matters && !profile.onlyMoves) all.insert(all.end(), some);
+    };
+    add(masks, {SparseMasks, DenseMasks, MaskedRows, EmptyMasks, FullMasks});
+    add(floats, {WithNaN, WithInfinity, Large, Small, Shifted, Whole, Zero});
+    add(floats && profile.hasSoftmax, {HiddenRows});
+    add((floats || integers || indices) && !profile.thresholds.empty(), {AtThresholds});
+    add(wide, {Tiny, Huge});
+    add(indices, {NegativeIndices});
+    add(integers, {LargeIntegers, HugeIntegers});
+    return all;
 }
 
-std::string_view clauseFor(Scenario scenario) {
-    static constexpr std::array<std::string_view, 12> clauses{
-        "on ordinary inputs",          "on positive inputs",
-        "where an input is NaN",       "where an input is infinite",
-        "on inputs around 100",        "on inputs with zeros and ties",
-        "on inputs that are all zero", "where an input is at a threshold",
-        "on inputs around 0.0001",     "on inputs around a million",
-        "on integers around 100,000",  "on integers beyond 32 bits"};
-    return clauses.at(indexOf(scenario));
+bool isOrdinary(Scenario scenario, const InputProfile& profile) {
+    // A softmax over a row that is all hidden has no one right value.
+    return scenario <= (profile.hasSoftmax ? DenseMasks : FullMasks);
 }
 
-std::span<const IntegerRange> integerRanges() {
-    static constexpr auto ranges =
-        std::to_array<IntegerRange>({{-20, 20}, {0, 15}, {1, 7}, {0, 3}, {0, 1}, {1, 1}, {0, 0}});
-    return ranges;
+double magnitudeOf(Scenario scenario) {
+    switch (scenario) {
+        case Large: return 100;
+        case Small: return 0.01;
+        case Tiny: return 1e-4;
+        case Huge: return 1e6;
+        default: return 1;
+    }
 }
 
-Datum::List drawInputs(const SizedRegion& region, Scenario scenario, IntegerRange integers,
-                       std::uint64_t seed, double exactUpTo) {
-    if (scenario == Scenario::LargeIntegers) integers = {-1e5, 1e5};
-    if (scenario == Scenario::HugeIntegers) integers = {-1e10, 1e10};
-    // Each scenario has its NaN or infinity elsewhere, as one may hide another.
-    Rng draws(~seed - (indexOf(scenario) << 32U));
+std::string clauseFor(Scenario scenario, const InputProfile& profile) {
+    switch (scenario) {
+        case Ordinary: return "on ordinary inputs";
+        case Positive:
+        case UnknownsPositive: return "on positive inputs";
+        case SparseMasks: return "where a mask is mostly 0";
+        case DenseMasks: return "where a mask is mostly 1";
+        case MaskedRows: return "where a whole row of a mask is 0 or 1";
+        case EmptyMasks: return "where a mask is all 0";
+        case FullMasks: return "where a mask is all 1";
+        case WithNaN: return "where an input is NaN";
+        case WithInfinity: return "where an input is infinite";
+        case HiddenRows: return "where a whole row of an input is -inf";
+        case Large: return "on inputs around 100";
+        case Small: return "on inputs around 0.01";
+        case Shifted: return "on inputs whose mean is 4";
+        case Whole: return "on inputs with zeros and ties";
+        case Zero: return "on inputs that are all 0.0 or -0.0";
+        case AtThresholds:
+            return "where an input is at a threshold (" +
+                   joined(profile.thresholds, ", ",
+                          [](double each) { return fmt::format("{:g}", each); }) +
+                   ")";
+        case Tiny: return "on inputs around 0.0001";
+        case Huge: return "on inputs around a million";
+        case NegativeIndices: return "where an index is negative";
+        case LargeIntegers: return "on integers around 100,000";
+        case HugeIntegers: return "on integers beyond 32 bits";
+    }
+    return {};
+}
+
+Datum::List drawInputs(const SizedRegion& region, const InputProfile& profile, Scenario scenario,
+                       std::size_t integerGuess, std::uint64_t seed) {
+    Drawer drawer(profile, scenario, integerGuess, seed);
+    const std::vector<Node>& nodes = region.before.nodes;
+    const std::size_t count = profile.roles.size();
+    std::vector<Tensor> tensors;
+    tensors.reserve(count);
+    // Each storage is that of the input which reaches furthest into it.
+    std::unordered_map<std::string_view, std::size_t> widest;
+    for (std::size_t i = 0; i < count; ++i) {
+        const Tensor& tensor = tensors.emplace_back(*nodes[i].stated.tensor());
+        if (const auto owner = region.inputs.owners.find(nodes[i].name);
+            owner != region.inputs.owners.end()) {
+            std::size_t& best = widest.try_emplace(owner->second, i).first->second;
+            if (tensor.wholeStorage().shape() > tensors[best].wholeStorage().shape()) best = i;
+        }
+    }
     Datum::List inputs;
-    for (const Node& node : region.before.nodes) {
-        if (node.call.op != Op::Placeholder) continue;
-        const Tensor tensor(*node.stated.tensor());
-        const Tensor storage = tensor.wholeStorage();
-        const DType dtype = storage.dtype();
-        const IntegerRange whole = dtype == DType::Bool      ? IntegerRange{0, 1}
-                                   : meta::isIntegral(dtype) ? integers
-                                                             : IntegerRange{0, 255};
-        Array values = epsilonOf(dtype) > 0 || dtype == DType::Float8E8M0FnU
-                           ? drawFloats(storage.shape(), dtype, scenario, draws)
-                           : drawIntegers(storage.shape(), whole, draws);
-        if (scenario == Scenario::AtThresholds && dtype != DType::Bool)
-            values = movedTo(thresholdsIn(region), values, draws);
-        storage.write(values, exactUpTo);
-        inputs.emplace_back(tensor);
+    inputs.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        const Tensor storage = tensors[i].wholeStorage();
+        const bool fillsStorage = !meta::isComplex(tensors[i].dtype()) &&
+                                  countOf(tensors[i].shape()) == storage.shape()[0];
+        const auto fill = [&](const Tensor& part) {
+            part.write(drawer.values(part.shape(), storage.dtype(), profile.roles[i],
+                                     region.inputs.ofUnknown.contains(nodes[i].name)),
+                       kExact);
+        };
+        fill(fillsStorage ? tensors[i] : storage);
+        const auto owner = region.inputs.owners.find(nodes[i].name);
+        inputs.emplace_back(owner == region.inputs.owners.end()
+                                ? tensors[i]
+                                : tensors[widest.at(owner->second)].viewedAs(tensors[i].meta()));
     }
     return inputs;
+}
+
+Datum::List copiesOf(const Datum::List& inputs, Precision precision) {
+    Datum::List copies;
+    copies.reserve(inputs.size());
+    std::unordered_map<const void*, std::size_t> firsts;
+    for (const Datum& input : inputs) {
+        const Tensor& tensor = *input.tensor();
+        const auto [first, added] = firsts.try_emplace(tensor.storageId(), copies.size());
+        copies.emplace_back(added ? tensor.detached(precision)
+                                  : copies[first->second].tensor()->viewedAs(tensor.meta()));
+    }
+    return copies;
 }
 
 }  // namespace fxlens::eval

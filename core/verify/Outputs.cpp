@@ -6,10 +6,15 @@
 #include <unordered_set>
 
 #include "core/base/Strings.h"
+#include "core/ir/Targets.h"
+#include "core/ops/Operator.h"
+#include "core/ops/OperatorTable.h"
 #include "core/ops/meta/Tensors.h"
 
 namespace fxlens::eval {
 namespace {
+
+constexpr std::size_t kNearby = 64;
 
 std::vector<NodeId> outputsOf(const Graph& graph) {
     std::vector<NodeId> outputs;
@@ -61,8 +66,13 @@ bool differInStrides(const TensorMeta& before, const TensorMeta& after) {
 
 std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
     const Graph &before = sides.before.graph(), &after = sides.after.graph();
+    const std::vector<NodeId>& affected = sides.after.affected();
+    if (std::ranges::count(affected, after.last()) == 0) return std::nullopt;
+    std::vector<bool> isAffected(after.idLimit());
+    for (const NodeId id : affected) isAffected[indexOf(id)] = true;
     const std::vector<NodeId> old = outputsOf(before), now = outputsOf(after);
     for (std::size_t i = 0; old.size() == now.size() && i < old.size(); ++i) {
+        if (old[i] == now[i] && !isAffected[indexOf(now[i])]) continue;
         const TensorMeta *was = sides.before.value(old[i]).tensor(),
                          *is = sides.after.value(now[i]).tensor();
         if (!was || !is || *was == *is) continue;
@@ -102,6 +112,27 @@ std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
         return change;
     }
     return std::nullopt;
+}
+
+NodeId readerOfSign(const Graph& graph, std::vector<NodeId> values) {
+    for (std::size_t i = 0; i < values.size() && i < kNearby; ++i) {
+        if (!graph.contains(values[i])) continue;
+        for (const NodeId user : graph.users(values[i])) {
+            const Call& call = graph[user].call;
+            const std::string_view packet = packetOf(call);
+            const bool isSecond = call.args.size() > 1 && call.args[1].node() == values[i];
+            if (isAmong(packet, "aten.atan2 aten.signbit aten.reciprocal aten.angle") ||
+                (isSecond && isAmong(packet, "aten.copysign aten.div")) || call.calls(target::kViewDType))
+                return user;
+            if (values.size() < kNearby &&
+                (familyOf(call) == Family::View ||
+                 isAmong(packet, "aten.mul aten.div aten.neg aten.clone aten.where aten.cat aten._to_copy "
+                                 "prims.convert_element_type aten.sin aten.tanh")))
+                values.push_back(user);
+            if (values.size() >= kNearby) break;
+        }
+    }
+    return NodeId::None;
 }
 
 std::optional<std::string> refusedView(const Sides& sides, std::vector<NodeId> touched) {

@@ -10,9 +10,11 @@
 #include "core/ir/CallKey.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
+#include "core/ops/Declarations.h"
 #include "core/ops/Effects.h"
 #include "core/ops/Numbers.h"
 #include "core/ops/Operator.h"
+#include "core/ops/eval/Array.h"
 #include "core/ops/meta/Staleness.h"
 
 namespace fxlens::eval {
@@ -23,6 +25,19 @@ constexpr std::size_t kMaxNodes = 1500;
 bool differInKind(const Value& before, const Value& after) {
     const std::string_view what = disagreement(before, after);
     return what == "dtype" || what == "shape";
+}
+
+/// The elements of an attribute, if the file has them and nothing writes to it.
+std::optional<std::vector<double>> constantIn(const Replica& side, NodeId id) {
+    const Graph& graph = side.graph();
+    const TensorMeta* tensor = side.value(id).tensor();
+    if (graph[id].call.op != Op::GetAttr || !tensor || side.isWritten(id) ||
+        graph.subgraphOf(id) != SubgraphId::Root)
+        return std::nullopt;
+    auto elements = declaredConstant(graph, graph[id].call.target);
+    double count = 1;
+    for (const Sym& size : tensor->shape) count *= static_cast<double>(size.constant().value_or(0));
+    return elements && count == real(elements->size()) ? elements : std::nullopt;
 }
 
 class Cutter {
@@ -42,6 +57,7 @@ public:
         region_.before.name = "Before";
         region_.after.name = "After";
         noteConstants();
+        noteTies();
         return std::move(region_);
     }
 
@@ -99,6 +115,23 @@ private:
                  {Op::CallFunction, "torch.ops.aten.clone.default", {translated(seen)}}});
         }
 
+        NodeId literal(NodeId id, const std::vector<double>& elements) {
+            const TensorMeta& tensor = *side_.value(id).tensor();
+            std::vector<Argument> numbers, shape;
+            std::ranges::transform(elements, std::back_inserter(numbers), Argument::real);
+            for (const Sym& size : tensor.shape) shape.push_back(Argument::integer(*size.constant()));
+            const Argument dtype =
+                Argument::verbatim("torch." + std::string(infoOf(tensor.dtype).name));
+            const NodeId flat = program_.add({graph_[id].name + "_elements",
+                                              {Op::CallFunction,
+                                               "torch.tensor",
+                                               {Argument::list(std::move(numbers))},
+                                               {Argument::keyword("dtype", dtype)}}});
+            return program_.add(
+                {graph_[id].name,
+                 {Op::CallFunction, target::kView, {flat, Argument::list(std::move(shape))}}});
+        }
+
         /// A pass may leave the graph out of order for a later one to sort.
         Argument argumentFor(NodeId id) {
             if (!cutter_.interior_.contains(id))
@@ -107,6 +140,8 @@ private:
             if (!added && place->second == NodeId::None)
                 throw NotEvaluable("the graph has a cycle");
             if (!added) return place->second;
+            if (const auto elements = constantIn(side_, id))
+                return place->second = literal(id, *elements);
             Call call =
                 substituted(graph_[id].call, [this](NodeId input) { return argumentFor(input); });
             if (const SubgraphId body = graph_.subgraphNamedBy(id); body != SubgraphId::None) {
@@ -154,12 +189,24 @@ private:
         }
     }
 
+    bool isObservedOnBothSides(NodeId id) const {
+        return std::ranges::any_of(observations_, [&](const Observation& each) {
+            return each.before.node() == id && each.after.node() == id;
+        });
+    }
+
     bool mustEvaluate(NodeId id) const {
         const Replica& side = sides_.of(id);
         const Graph& graph = side.graph();
         const Op op = graph[id].call.op;
         if (op == Op::Placeholder) return false;
-        if (op == Op::GetAttr) return graph.subgraphNamedBy(id) != SubgraphId::None;
+        if (op == Op::GetAttr)
+            return graph.subgraphNamedBy(id) != SubgraphId::None || constantIn(side, id);
+        // What both sides draw alike is an input, or a side's first draw would pass for any other.
+        if (sides_.isCommon(id) && !side.writes(id) && effectsOf(graph, id).doesDraw() &&
+            graph[id].call == sides_.after.graph()[id].call && !isObservedOnBothSides(id) &&
+            side.value(id).tensor())
+            return false;
         if (!sides_.isCommon(id) || site_.opened.contains(id) ||
             differInKind(sides_.before.value(id), sides_.after.value(id)))
             return true;
@@ -268,6 +315,21 @@ private:
         }
     }
 
+    void noteTies() {
+        std::map<std::pair<NodeId, DType>, std::string> owners;
+        for (const auto& [key, leaf] : leaves_) {
+            const Replica& side = sides_.of(leaf.id);
+            const TensorMeta* tensor = side.value(leaf.id).tensor();
+            const std::string& name = side.graph()[leaf.id].name;
+            if (side.comesFromUnknown(leaf.id) && tensor) region_.inputs.ofUnknown.insert(name);
+            const std::vector<NodeId>& group = side.inputsInStorageOf(leaf.id);
+            if (group.empty() || !tensor) continue;
+            const auto [owner, added] = owners.try_emplace({group[0], tensor->dtype}, name);
+            if (!added)
+                region_.inputs.owners[name] = region_.inputs.owners[owner->second] = owner->second;
+        }
+    }
+
     /// A pass may know the elements of a constant, which a graph does not hold.
     void noteConstants() {
         for (const auto& [key, leaf] : leaves_) {
@@ -309,6 +371,13 @@ std::string Region::structure() const {
     std::string text;
     append(text, before);
     append(text, after);
+    if (inputs.owners.empty() && inputs.ofUnknown.empty()) return text;
+    // The message names such inputs.
+    for (const Node& node : before.nodes) {
+        if (const auto owner = inputs.owners.find(node.name); owner != inputs.owners.end())
+            text += node.name + "=" + owner->second;
+        text += inputs.ofUnknown.contains(node.name) ? node.name + "?" : ",";
+    }
     return text;
 }
 

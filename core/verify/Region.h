@@ -11,9 +11,18 @@ struct Reach {
     std::size_t products = 0;  ///< Matrix products and the like, which may give any value.
 };
 
+/// What is known of a region's inputs besides their own metadata, by their names.
+struct InputTies {
+    /// For each of those that share a storage, the first one that lies in it.
+    std::map<std::string, std::string> owners;
+    /// Those that an unknown operator returned.
+    std::set<std::string> ofUnknown;
+};
+
 /// A site as two programs. They start with the same inputs and return the values to compare.
 struct Region {
     Program before, after;
+    InputTies inputs;
     std::vector<std::string> resultNames;
     /// If not empty, a clause on why a difference would prove nothing.
     std::string doubt;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 
 #include "core/ops/meta/Metadata.h"
 
@@ -17,22 +18,36 @@ public:
     const Value& value(NodeId id) const { return metadata_.value(id); }
     bool has(NodeId id) const { return graph_.contains(id); }
 
+    /// An unknown operator that is called for its effect counts as writing to all its operands.
     bool writes(NodeId id) const { return writers_.contains(id); }
     bool hasWriters() const { return !writers_.empty(); }
     /// Whether some node writes to the storage of this one's value.
     bool isWritten(NodeId id) const;
     bool shareStorage(NodeId a, NodeId b) const;
+    /// For an input that the file says shares its storage, all inputs in that storage; else none.
+    const std::vector<NodeId>& inputsInStorageOf(NodeId id) const;
+    /// Whether the node is a call of an unknown operator, or an item or a view of one's result.
+    bool comesFromUnknown(NodeId id) const;
+    /// The nodes that the last edits touched, and those whose value they changed.
+    const std::vector<NodeId>& affected() const { return affected_; }
     /// Whether the node reads `ancestor` through a few others.
     bool closelyFollows(NodeId id, NodeId ancestor) const;
 
-private:
     std::vector<std::uint32_t> storagesOf(NodeId id) const;
-    void findWritten();
+
+private:
+    void index();
+    void groupInputs();
+    void noteWrites(NodeId id);
 
     Graph graph_;
     Metadata metadata_;
-    std::set<NodeId> writers_;
-    std::set<std::uint32_t> written_;
+    std::vector<Value> indexed_;  ///< Each node's value when its users were last looked at.
+    std::vector<NodeId> affected_;
+    std::unordered_map<NodeId, std::vector<std::uint32_t>> writers_;
+    std::unordered_map<std::uint32_t, std::size_t> written_;  ///< How many write to each storage.
+    std::vector<std::vector<NodeId>> groups_;
+    std::unordered_map<std::uint32_t, std::size_t> groupOf_;  ///< By an input's own storage.
 };
 
 /// The two sides of a step.

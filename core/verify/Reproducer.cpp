@@ -23,6 +23,8 @@ namespace {
 using namespace eval;
 using Kind = Argument::Kind;
 
+constexpr std::string_view kEdge = "executorch.exir.dialects.edge._ops.";
+
 void requireSafe(bool safe, std::string_view text) {
     if (!safe)
         throw std::runtime_error("a script cannot safely hold " +
@@ -54,6 +56,8 @@ void makeSafe(Program& program) {
             node.name = "value";
         while (!names.insert(node.name).second) node.name += '_';
         if (node.call.op == Op::Placeholder) node.call = {Op::Placeholder, node.name};
+        if (const std::string_view target = node.call.target.text(); target.starts_with(kEdge))
+            node.call.target = "torch.ops." + std::string(target.substr(kEdge.size()));
         requireSafe(isDottedName(node.call.target.text()), node.call.target.text());
         for (auto* arguments : {&node.call.args, &node.call.kwargs})
             for (Argument& argument : *arguments) argument = forScript(argument);
@@ -94,7 +98,7 @@ std::string inputText(const Tensor& input) {
     const bool single = storage.dtype() != DType::Float64 && epsilonOf(storage.dtype()) > 0;
     std::string elements, line;
     for (const double value : storage.read().values) {
-        line += single ? fmt::format("{},", static_cast<float>(value)) : fmt::format("{},", value);
+        line += value == 0 && std::signbit(value) ? "-0.0," : single ? fmt::format("{},", static_cast<float>(value)) : fmt::format("{},", value);
         if (line.size() < 76) {
             line += ' ';
             continue;
@@ -130,7 +134,16 @@ std::string wrappedComment(const std::string& message) {
 
 std::string reproducerOf(const Counterexample& counterexample) {
     std::string inputs;
-    for (const Datum& input : counterexample.inputs) inputs += inputText(*input.tensor());
+    std::map<const void*, std::size_t> owners;
+    for (std::size_t i = 0; i < counterexample.inputs.size(); ++i) {
+        const Tensor& input = *counterexample.inputs[i].tensor();
+        const TensorMeta& meta = input.meta();
+        const auto [owner, added] = owners.try_emplace(input.storageId(), i);
+        inputs += added || counterexample.inputs[owner->second].tensor()->dtype() != meta.dtype
+                      ? inputText(input)
+                      : fmt::format("    view_of({}, {}, {}, {}),\n", owner->second, sizesText(meta.shape),
+                                    sizesText(*meta.stride), meta.offset->text());
+    }
     std::string script(embedded::reproducerScript());
     constexpr std::string_view mark = "# REGION\n";
     script.replace(script.find(mark), mark.size(),

@@ -102,8 +102,14 @@ public:
                 turns_.push_back(turnOf(0, node));
     }
 
-    SizedRegion shrink(const std::set<Size>& kept, double budget) {
+    /// With `keepsApart`, sizes that a reshape names stay unlike each other.
+    SizedRegion shrink(const std::set<Size>& kept, double budget, bool keepsApart = false) {
         SizedRegion best = real_;
+        apart_.clear();
+        for (const ProgramNode& turn : turns_) {
+            if (keepsApart && turn.infers) apart_.insert(turn.sizes.begin(), turn.sizes.end());
+            keepPast(kept, turn);
+        }
         current_.clear();
         attempts_ = 0;
         for (double work = best.work(); work > budget;) {
@@ -121,7 +127,7 @@ public:
     }
 
     bool readsByStrides() const {
-        return std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
+        return !real_.inputs.owners.empty() || std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
             return hasTrait(nodeOf(turn).call, "takes_strides");
         });
     }
@@ -268,6 +274,28 @@ private:
         return turn;
     }
 
+    /// A slice that ends at a size that is kept must go on leaving something out.
+    void keepPast(const std::set<Size>& kept, const ProgramNode& turn) {
+        const Call& call = nodeOf(turn).call;
+        const TensorMeta* self = firstOperandOf(turn);
+        if (!self || familyOf(call) != Family::View || turn.infers) return;
+        const TensorMeta* result = nodeOf(turn).stated.tensor();
+        for (std::size_t d = 0; result && d < self->shape.size() && d < result->shape.size(); ++d) {
+            const Size was = self->shape[d].constant().value_or(0);
+            const Size is = result->shape[d].constant().value_or(0);
+            if (is < was && kept.contains(is) && self->shape.size() == result->shape.size())
+                least_[was] = std::max(least_[was], std::min(was, is + is / 4 + 1));
+        }
+    }
+
+    bool areApart() const {
+        std::set<Size> taken;
+        return std::ranges::all_of(apart_, [&](Size size) {
+            const auto choice = chosen_.find(size);
+            return choice == chosen_.end() || choice->second < 0 || taken.insert(choice->second).second;
+        });
+    }
+
     bool isOpen(Size size) const { return !isFixed(size) && !chosen_.contains(size); }
 
     std::vector<Size> candidatesFor(Size real, const ProgramNode& turn) const {
@@ -302,7 +330,7 @@ private:
             return false;
         }
         std::vector<Size> learnt;
-        if (accepts(turn, learnt) && solve(index + 1)) return true;
+        if (accepts(turn, learnt) && areApart() && solve(index + 1)) return true;
         for (const Size size : learnt) chosen_.erase(size);
         return false;
     }
@@ -373,6 +401,7 @@ private:
     SizedRegion trial_;
     std::vector<ProgramNode> turns_;
     SizeMap least_, current_, chosen_;
+    std::set<Size> apart_;
     std::size_t attempts_ = 0;
 };
 
@@ -384,7 +413,9 @@ SizedRegion shrunk(const SizedRegion& region, double budget, double limit) {
     Shrinker shrinker(region);
     if (shrinker.readsByStrides() && region.work() <= limit) return region;
     const std::set<Size> kept = shrinker.meaningfulSizes();
-    SizedRegion result = shrinker.shrink(kept, budget);
+    // With equal sizes, a view that swaps two of them would change nothing.
+    SizedRegion result = shrinker.shrink(kept, budget, true);
+    if (result.work() > 4 * budget) result = shrinker.shrink(kept, budget);
     if (shrinker.readsByStrides() || (result.work() > limit && !kept.empty())) {
         result = shrinker.shrink({}, budget);
         result.doubt =

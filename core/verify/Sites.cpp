@@ -6,10 +6,11 @@
 
 #include "core/base/Strings.h"
 #include "core/ops/Effects.h"
-#include "core/ops/eval/Evaluator.h"
-
 #include "core/ir/Targets.h"
 #include "core/ops/Operator.h"
+#include "core/ops/eval/Evaluator.h"
+#include "core/ops/meta/DTypes.h"
+#include "core/verify/Writes.h"
 
 namespace fxlens::eval {
 namespace {
@@ -18,23 +19,10 @@ namespace {
 constexpr std::size_t kMostInOneSite = 6;
 constexpr std::size_t kMostBetween = 2000;
 
-std::vector<Argument> operandsOf(const Call& call) {
-    std::vector<Argument> operands = leavesOf(call.args);
-    std::ranges::move(leavesOf(call.kwargs), std::back_inserter(operands));
-    return operands;
-}
-
-bool differOnlyInInputs(Call before, Call after) {
-    for (Call* call : {&before, &after}) call->mapNodes([](NodeId) { return NodeId{}; });
-    return before == after;
-}
-
 /// The node that gives another result if the two values differ.
 NodeId endOf(const Observation& observation) {
     return observation.user != NodeId::None ? observation.user : observation.after.node();
 }
-
-bool isInput(const Call& call) { return call.op == Op::Placeholder || call.op == Op::GetAttr; }
 
 /// Compares a node with itself. Of a list, only the items that are taken count.
 void observe(const Sides& sides, NodeId id, Site& site) {
@@ -49,6 +37,20 @@ void observe(const Sides& sides, NodeId id, Site& site) {
         if (sides.isCommon(user)) observe(sides, user, site);
 }
 
+/// Whether the node's metadata is derived or an input's, and says all about its elements.
+bool isPlain(const Replica& side, NodeId id) {
+    const Call& call = side.graph()[id].call;
+    return (isInput(call) || !side.metadata().isStated(id)) && !hasTrait(call, trait::kNegates) &&
+           side.value(id).annotation().empty();
+}
+
+/// The node whose random numbers this one is, or is an item of; or None.
+NodeId drawerOf(const Graph& graph, NodeId id) {
+    if (id != NodeId::None && graph[id].call.calls(target::kGetItem) && !graph.inputs(id).empty())
+        id = graph.inputs(id)[0];
+    return id != NodeId::None && effectsOf(graph, id).doesDraw() ? id : NodeId::None;
+}
+
 /// Of two nodes that both stay, the later is evaluated, so that it is not taken to be arbitrary.
 void open(const Sides& sides, const Observation& observation, Site& site) {
     const NodeId before = observation.before.node(), after = observation.after.node();
@@ -61,82 +63,6 @@ void open(const Sides& sides, const Observation& observation, Site& site) {
         site.opened.insert(after);
 }
 
-/// Adds to a site all that reads or writes a storage that the site uses and that something writes.
-class Effects {
-public:
-    Effects(const Sides& sides, Site& site) : sides_(sides), site_(site) {}
-
-    /// Returns the nodes that it has looked at.
-    std::set<NodeId> add() && {
-        if (!sides_.before.hasWriters() && !sides_.after.hasWriters()) return {};
-        for (const Observation& observation : site_.observations) reach(observation);
-        for (const NodeId id : site_.writers) reach(id);
-        while (!waiting_.empty()) {
-            const NodeId id = waiting_.back();
-            waiting_.pop_back();
-            for (const Replica* side : sides_.both()) {
-                if (!side->has(id)) continue;
-                if (side->isWritten(id)) addAlias(*side, id);
-                if (site_.opened.contains(id) || !sides_.isCommon(id))
-                    for (const NodeId input : side->graph().inputs(id)) reach(input);
-            }
-        }
-        return std::move(seen_);
-    }
-
-private:
-    void reach(NodeId id) {
-        if (id != NodeId::None && seen_.insert(id).second) waiting_.push_back(id);
-    }
-
-    void reach(const Observation& observation) {
-        reach(observation.before.node());
-        reach(observation.after.node());
-    }
-
-    void evaluate(NodeId id) {
-        if (site_.opened.insert(id).second) seen_.erase(id);
-        reach(id);
-    }
-
-    void addAlias(const Replica& side, NodeId id) {
-        const Graph& graph = side.graph();
-        // The caller sees what is left in an input.
-        if (isInput(graph[id].call) && sides_.isCommon(id) && read_.insert(id).second)
-            site_.observations.push_back({id, id, graph.last(graph.subgraphOf(id))});
-        for (const NodeId input : graph.inputs(id))
-            if (side.shareStorage(input, id)) evaluate(id);
-        for (const NodeId user : graph.users(id)) {
-            if (side.writes(user)) site_.writers.insert(user);
-            if (side.writes(user) || side.shareStorage(user, id))
-                evaluate(user);
-            else if (sides_.isCommon(user))
-                addReader(side, user, id);
-        }
-    }
-
-    void addReader(const Replica& side, NodeId user, NodeId alias) {
-        const Call &before = sides_.before.graph()[user].call,
-                   &after = sides_.after.graph()[user].call;
-        if (!differOnlyInInputs(before, after) && before.op != Op::Output) return;
-        const std::vector<Argument> old = operandsOf(before), now = operandsOf(after);
-        for (std::size_t i = 0; i < old.size() && i < now.size(); ++i) {
-            if ((&side == &sides_.before ? old : now)[i].node() != alias ||
-                !readers_.emplace(user, i).second)
-                continue;
-            const Observation observation{old[i], now[i], user};
-            site_.observations.push_back(observation);
-            reach(observation);
-        }
-    }
-
-    const Sides& sides_;
-    Site& site_;
-    std::vector<NodeId> waiting_;
-    std::set<NodeId> seen_, read_;
-    std::set<std::pair<NodeId, std::size_t>> readers_;
-};
-
 class Finder {
 public:
     Finder(const Sides& sides, const Step& step) : sides_(sides), step_(step) {}
@@ -145,6 +71,7 @@ public:
         const Change change = changeOf(step_);
         for (const auto* ids : {&change.added, &change.removed, &change.changed})
             for (const NodeId id : *ids) noteSignature(id);
+        noteEdits(change);
         std::set<SubgraphId> returning;
         for (const auto* ids : {&change.added, &change.changed}) {
             for (const NodeId id : *ids) {
@@ -159,7 +86,6 @@ public:
         }
         for (const SubgraphId subgraph : returning) compareOutputs(subgraph);
         for (const SubgraphId body : reshaped_) compareCallers(body);
-        for (const NodeId id : change.removed) noteRemoval(id);
         mergeSmallSites();
         addEffects(change);
         return std::move(found_);
@@ -172,6 +98,67 @@ private:
     bool isComparable(SubgraphId subgraph) const {
         return before().contains(subgraph) && after().contains(subgraph) &&
                !reshaped_.contains(subgraph);
+    }
+
+    void noteEdits(const Change& change) {
+        for (const Edit& each : step_.edits) {
+            if (const auto* move = std::get_if<edit::MoveNode>(&each)) moved_.insert(move->id);
+            if (const auto* call = std::get_if<edit::SetCall>(&each)) recalled_.insert(call->id);
+            if (const auto* node = std::get_if<edit::InsertNode>(&each)) recalled_.insert(node->id);
+        }
+        for (const NodeId id : moved_) {
+            if (!sides_.isCommon(id) || isEvaluable(sides_.after, id)) continue;
+            const Effects effects = effectsOf(after(), id);
+            if (effects.mayWrite() && !sides_.after.writes(id)) noteUnknown("moves", after(), id);
+        }
+        for (const NodeId id : change.added)
+            if (actsUnseen(sides_.after, id)) noteUnknown("adds", after(), id);
+        for (const NodeId id : change.removed)
+            if (actsUnseen(sides_.before, id)) noteUnknown("removes", before(), id);
+        const auto negates = [&](NodeId id) {
+            return hasTrait(sides_.of(id).graph()[id].call, trait::kNegates);
+        };
+        negates_ = std::ranges::any_of(change.added, negates) ||
+                   std::ranges::any_of(change.removed, negates);
+    }
+
+    /// Whether the node is there for an effect that the evaluator does not know.
+    bool actsUnseen(const Replica& side, NodeId id) const {
+        const Graph& graph = side.graph();
+        return graph.users(id).empty() && isComparable(graph.subgraphOf(id)) &&
+               !isInput(graph[id].call) && graph[id].call.op != Op::Output &&
+               !isEvaluable(side, id) && hasSideEffects(graph, id) &&
+               !effectsOf(graph, id).doesDraw();
+    }
+
+    void noteUnknown(std::string_view verb, const Graph& graph, NodeId id) {
+        found_.doubt = fmt::format("It {} {}, whose effects are not known.", verb,
+                                   graph[id].call.shortTarget());
+    }
+
+    /// Whether the two are the same elements of the same storage, in the same layout.
+    bool isSameView(NodeId old, NodeId now) const {
+        const TensorMeta *was = sides_.before.value(old).tensor(), *is = sides_.after.value(now).tensor();
+        return was && is && *was == *is && was->storage && was->stride && was->offset && !negates_ &&
+               !meta::isComplex(was->dtype) && isPlain(sides_.before, old) && isPlain(sides_.after, now);
+    }
+
+    /// The nodes that a call mentions in place of others, if it is the same otherwise.
+    std::optional<std::vector<std::pair<NodeId, NodeId>>> rewiringOf(NodeId id) {
+        const Call &old = before()[id].call, &now = after()[id].call;
+        if (recalled_.contains(id) && !differOnlyInInputs(old, now)) return std::nullopt;
+        std::vector<NodeId> mentions;
+        old.forEachNode([&](NodeId input) { mentions.push_back(input); });
+        std::vector<std::pair<NodeId, NodeId>> pairs;
+        const NodeId* was = mentions.data();
+        now.forEachNode([&](NodeId input) {
+            if (*was != input && isSameView(*was, input))
+                found_.swapsEqualViews = true;
+            else if (*was != input)
+                pairs.emplace_back(*was, input);
+            ++was;
+        });
+        return pairs;
     }
 
     /// A body that takes or returns other things can only be judged where it is called.
@@ -202,22 +189,23 @@ private:
     }
 
     void compareCalls(NodeId id) {
-        const Call &old = before()[id].call, &now = after()[id].call;
-        if (old == now || old.op == Op::Placeholder) return;
+        const Call& old = before()[id].call;
+        if (old.op == Op::Placeholder) return;
+        const auto rewiring = rewiringOf(id);
+        if (rewiring && rewiring->empty()) return void(unchanged_.insert(id));
         const auto namesBody = [&](NodeId input) {
             return after().subgraphNamedBy(input) != SubgraphId::None;
         };
         if (namesBody(id) && old.op == Op::GetAttr)
             return compareCallers(after().subgraphNamedBy(id));
-        const auto namesOtherBody = [&](NodeId input) {
-            return namesBody(input) && std::ranges::count(before().inputs(id), input) == 0;
+        const auto namesOtherBody = [&](const auto& pair) {
+            return namesBody(pair.second);
         };
         // What as_strided reads depends on the layout of its operand as well.
-        if (!differOnlyInInputs(old, now) || hasTrait(old, "takes_strides") ||
-            sides_.after.writes(id) || std::ranges::any_of(after().inputs(id), namesOtherBody) ||
-            old.calls(target::kGetItem))
+        if (!rewiring || hasTrait(old, "takes_strides") || sides_.after.writes(id) ||
+            std::ranges::any_of(*rewiring, namesOtherBody) || old.calls(target::kGetItem))
             return compareResult(id);
-        compareOperands(operandsOf(old), operandsOf(now), id);
+        for (const auto& [was, is] : *rewiring) compareOperand(was, is, id);
     }
 
     void compareOutputs(SubgraphId subgraph) {
@@ -227,33 +215,37 @@ private:
             found_.doubt = "The graph does not end with its output.";
             return;
         }
+        if (const auto rewiring = first == second ? rewiringOf(first) : std::nullopt) {
+            for (const auto& [was, is] : *rewiring) compareOperand(was, is, second);
+            return;
+        }
         const auto old = operandsOf(before()[first].call), now = operandsOf(after()[second].call);
-        if (old.size() == now.size()) return compareOperands(old, now, second);
+        for (std::size_t i = 0; old.size() == now.size() && i < old.size(); ++i)
+            if (old[i] != now[i]) compareOperand(old[i], now[i], second);
+        if (old.size() == now.size()) return;
         found_.fault = fmt::format("The graph returns {}, where it returned {}.",
                                    counted(now.size(), "result"), old.size());
     }
 
-    void compareOperands(const std::vector<Argument>& old, const std::vector<Argument>& now,
-                         NodeId user) {
-        for (std::size_t i = 0; i < old.size(); ++i) {
-            if (old[i] == now[i]) continue;
-            const std::pair key(old[i].node(), now[i].node());
-            const bool nodes = key.first != NodeId::None && key.second != NodeId::None;
-            const auto [known, added] = sitesByPair_.try_emplace(key, found_.sites.size());
-            Site& site =
-                added || !nodes ? found_.sites.emplace_back() : found_.sites[known->second];
-            site.observations.push_back({old[i], now[i], user});
-            if (added || !nodes) open(sides_, site.observations.back(), site);
-        }
+    void compareOperand(const Argument& old, const Argument& now, NodeId user) {
+        const std::pair key(old.node(), now.node());
+        const bool nodes = key.first != NodeId::None && key.second != NodeId::None;
+        const auto [known, added] = sitesByPair_.try_emplace(key, found_.sites.size());
+        Site& site = added || !nodes ? found_.sites.emplace_back() : found_.sites[known->second];
+        site.observations.push_back({old, now, user});
+        if (added || !nodes) open(sides_, site.observations.back(), site);
+        if (added) noteSharedDraws(key.first, key.second);
     }
 
-    void noteRemoval(NodeId id) {
-        const Call& call = before()[id].call;
-        if (isComparable(before().subgraphOf(id)) && !isInput(call) && call.op != Op::Output &&
-            before().users(id).empty() && !isEvaluable(sides_.before, id) &&
-            hasSideEffects(before(), id) && !effectsOf(before(), id).doesDraw())
-            found_.doubt =
-                fmt::format("It removes {}, whose effects are not known.", call.shortTarget());
+    void noteSharedDraws(NodeId old, NodeId now) {
+        const NodeId first = drawerOf(before(), old), second = drawerOf(after(), now);
+        if (first == NodeId::None || second == NodeId::None || first == second) return;
+        if (sides_.isCommon(second) && !before().users(second).empty())
+            found_.fault = fmt::format("{} and {} drew their own random numbers, and now share them.",
+                                       before()[first].name, after()[second].name);
+        else if (sides_.isCommon(old) && !after().users(old).empty())
+            found_.fault = fmt::format("The users of {} shared its random numbers, and {} now draws others for some.",
+                                       before()[old].name, after()[second].name);
     }
 
     SubgraphId subgraphOf(const Site& site) const {
@@ -276,31 +268,36 @@ private:
 
     void addEffects(const Change& change) {
         if (!sides_.before.hasWriters() && !sides_.after.hasWriters()) return;
-        std::set<NodeId> covered, moved;
-        for (Site& site : found_.sites) covered.merge(Effects(sides_, site).add());
-        for (const Edit& each : step_.edits)
-            if (const auto* move = std::get_if<edit::MoveNode>(&each)) moved.insert(move->id);
+        std::vector<std::pair<const Replica*, NodeId>> upsetting;
+        for (const Replica* side : sides_.both())
+            for (const auto* ids : {&change.added, &change.removed, &change.changed})
+                for (const NodeId id : *ids)
+                    if (moved_.contains(id) || (side->writes(id) && !unchanged_.contains(id)))
+                        upsetting.emplace_back(side, id);
+        std::set<NodeId> covered;
+        for (Site& site : found_.sites)
+            if (!upsetting.empty() || !liesBetweenWrites(sides_, site))
+                covered.merge(addAliases(sides_, site));
         const auto cover = [&](const Replica& side, NodeId id) {
             if (!side.has(id) || !isComparable(side.graph().subgraphOf(id))) return;
             for (const NodeId input : side.graph().inputs(id)) {
                 if (!side.isWritten(input) || covered.contains(input)) continue;
                 Site site{.writers = {input}};
-                covered.merge(Effects(sides_, site).add());
+                covered.merge(addAliases(sides_, site));
                 if (!site.observations.empty()) found_.sites.push_back(std::move(site));
             }
         };
-        for (const Replica* side : sides_.both()) {
-            for (const auto* ids : {&change.added, &change.removed, &change.changed})
-                for (const NodeId id : *ids)
-                    if (moved.contains(id) || side->writes(id)) cover(*side, id);
-        }
+        for (const auto& [side, id] : upsetting) cover(*side, id);
     }
 
     const Sides& sides_;
     const Step& step_;
     StepSites found_;
     std::set<SubgraphId> reshaped_;
-    std::set<NodeId> compared_;
+    std::set<NodeId> compared_, moved_;
+    std::set<NodeId> recalled_;   ///< Those whose call is new in more than its inputs.
+    std::set<NodeId> unchanged_;  ///< Those that were edited, and yet read and do the same.
+    bool negates_ = false;
     std::map<std::pair<NodeId, NodeId>, std::size_t> sitesByPair_;
 };
 
@@ -386,8 +383,19 @@ std::optional<Site> siteAfter(const Sides& sides, const std::vector<const Site*>
         if (graph.users(id).empty() || !std::ranges::all_of(graph.users(id), isInside))
             observe(sides, id, site);
     }
-    Effects(sides, site).add();
+    addAliases(sides, site);
     return site;
+}
+
+std::vector<Argument> operandsOf(const Call& call) {
+    std::vector<Argument> operands = leavesOf(call.args);
+    std::ranges::move(leavesOf(call.kwargs), std::back_inserter(operands));
+    return operands;
+}
+
+bool differOnlyInInputs(Call before, Call after) {
+    for (Call* call : {&before, &after}) call->mapNodes([](NodeId) { return NodeId{}; });
+    return before == after;
 }
 
 bool isEvaluable(const Replica& side, NodeId id) {

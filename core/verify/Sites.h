@@ -26,6 +26,7 @@ struct StepSites {
     std::vector<Site> sites;
     std::string fault;  ///< A sentence on a difference that needs no evaluation.
     std::string doubt;  ///< A sentence on a change that cannot be evaluated.
+    bool swapsEqualViews = false;  ///< Some node now reads the same elements through another view.
     /// Added or changed, and in order of id.
     std::vector<NodeId> touched;
 };
@@ -39,6 +40,11 @@ std::vector<const Site*> withFollowers(const Sides& sides, const std::vector<Sit
 /// The same sites one step further on, where a difference may have been made up for or be of no
 /// consequence: the results of their users. Empty if the graph returns the values themselves.
 std::optional<Site> siteAfter(const Sides& sides, const std::vector<const Site*>& failed);
+
+/// The nodes and constants among a call's arguments.
+std::vector<Argument> operandsOf(const Call& call);
+bool differOnlyInInputs(Call before, Call after);
+inline bool isInput(const Call& call) { return call.op == Op::Placeholder || call.op == Op::GetAttr; }
 
 /// Whether the evaluator can compute the node, as far as can be told without trying.
 bool isEvaluable(const Replica& side, NodeId id);

@@ -231,12 +231,15 @@ Value settled(const Value& value) {
 
 double SizedRegion::work() const { return workOf(before) + workOf(after); }
 
+std::string bindingsText(const Bindings& bindings) {
+    return joined(bindings, ", ", [](const auto& binding) {
+        return fmt::format("{} = {}", binding.first, binding.second);
+    });
+}
+
 std::string SizedRegion::sizesText() const {
     std::vector<std::string> parts;
-    if (!bindings.empty())
-        parts.push_back(joined(bindings, ", ", [](const auto& binding) {
-            return fmt::format("{} = {}", binding.first, binding.second);
-        }));
+    if (!bindings.empty()) parts.push_back(bindingsText(bindings));
     if (!shrunk.empty())
         parts.push_back("the sizes shrunk: " + joined(shrunk, ", ", [](const auto& change) {
                             return fmt::format("{} to {}", change.first, change.second);
@@ -251,7 +254,7 @@ SizedRegion sized(const Region& region, const Bindings& hints) {
     const std::vector<Bindings> candidates = candidatesFor(symbols, hints);
     std::string obstacle;
     for (const Bindings& bindings : candidates) {
-        SizedRegion result{.bindings = bindings};
+        SizedRegion result{.inputs = region.inputs, .bindings = bindings};
         try {
             result.before = Flattener(bindings).flatten(region.before);
             result.after = Flattener(bindings).flatten(region.after);

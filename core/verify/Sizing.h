@@ -8,6 +8,7 @@ namespace fxlens::eval {
 /// A region in which every size is a number, every input a tensor, and each node states its value.
 struct SizedRegion {
     Program before, after;
+    InputTies inputs;
     Bindings bindings;  ///< The values that were chosen for symbols.
     /// The new value of each size that was shrunk.
     std::map<std::int64_t, std::int64_t> shrunk;
@@ -27,6 +28,9 @@ struct Refused : NotEvaluable {
 
 /// Gives symbols the sizes of `hints`, or else small ones. Throws NotEvaluable and Refused.
 SizedRegion sized(const Region& region, const Bindings& hints);
+
+/// "s0 = 6, s1 = 10"
+std::string bindingsText(const Bindings& bindings);
 
 /// A derived value as the evaluator will lay it out, and in a storage that no call makes.
 Value settled(const Value& value);

@@ -8,6 +8,7 @@
 
 #include "core/base/Strings.h"
 #include "core/ir/GraphAt.h"
+#include "core/ops/Operator.h"
 #include "core/verify/Comparison.h"
 #include "core/verify/Outputs.h"
 
@@ -51,7 +52,9 @@ std::string messageOf(const SiteVerdict& finding) {
 class Judge {
 public:
     Judge(Sides sides, const Step& step, Cache& cache, ComparisonOptions options)
-        : sides_(sides), step_(step), cache_(cache), options_(std::move(options)) {}
+        : sides_(sides), step_(step), cache_(cache), options_(std::move(options)) {
+        options_.guarded = &sides.after.graph();
+    }
 
     /// A recording may hold any graph, and one that breaks an assumption must not end the rest.
     Verdict judge() {
@@ -75,25 +78,59 @@ private:
         if (verdict.kind < Kind::NotChecked && !found.doubt.empty())
             verdict = {Kind::NotChecked, found.doubt};
         if (verdict.kind != Kind::Differs) addCaveats(found, verdict);
-        if (!step_.cause.byDesign.empty() && verdict.kind != Kind::Equal) {
-            if (drawsOtherwise_) verdict.kind = Kind::Differs;
+        std::string design = step_.cause.byDesign.text();
+        if (design.empty() && verdict.kind == Kind::Caveat && drawsOtherwise_ && drawsFromSeeds(found))
+            design = "Inductor draws from seeds of its own.";
+        if (!design.empty() && verdict.kind != Kind::Equal) {
             verdict.byDesign = true;
-            verdict.message = sentences(
-                {"It changes results by design.", step_.cause.byDesign.text(), verdict.message});
+            verdict.message = sentences({"It changes results by design.", design, verdict.message});
         }
         if (counterexample) counterexample->message = verdict.message;
         return verdict;
     }
 
+    bool drawsFromSeeds(const StepSites& found) const {
+        return std::ranges::any_of(found.touched, [&](NodeId id) {
+            return !sides_.before.has(id) &&
+                   sides_.after.graph()[id].call.shortTarget().starts_with("prims.inductor_rand");
+        });
+    }
+
+    /// Whether the site is a buffer for an operator that may do no more than fill it.
+    bool isBufferOfUnknown(const Site& site) const {
+        return std::ranges::all_of(site.observations, [&](const Observation& each) {
+            const Graph& graph = sides_.after.graph();
+            const NodeId id = each.after.node();
+            const auto isUnknown = [&](NodeId user) {
+                const Call& call = graph[user].call;
+                return !wrappedOperator(call).empty() || higherOrderName(call).starts_with("triton");
+            };
+            return id != NodeId::None && graph.contains(id) && !graph.users(id).empty() &&
+                   familyOf(graph[id].call) == Family::Factory &&
+                   std::ranges::all_of(graph.users(id), isUnknown);
+        });
+    }
+
+    void noteFlippedZeros(const Site& site) {
+        std::vector<NodeId> values;
+        for (const Observation& each : site.observations) values.push_back(each.after.node());
+        if (const NodeId reader = readerOfSign(sides_.after.graph(), values); reader != NodeId::None)
+            readerOfSign_ = reader;
+    }
+
     Verdict judgeValues(const StepSites& found) {
         if (found.sites.empty())
             return {Kind::Equal, step_.edits.empty()
-                                     ? "It changes nothing."
+                                     ? "It changes nothing." : found.swapsEqualViews ? "The values are the same."
                                      : "No value that is used comes from other nodes."};
         SiteVerdict worst, worstRight;
         std::vector<const Site*> failed;
         for (const Site& site : found.sites) {
             SiteVerdict finding = judgeSite(site);
+            if (finding.kind() == Kind::Differs && isBufferOfUnknown(site))
+                finding.comparison = {Kind::NotChecked, 0,
+                                      "it rests on whether an unknown operator reads " + finding.name};
+            if (finding.comparison.flipsZero) noteFlippedZeros(site);
             if (finding.kind() == Kind::Differs) failed.push_back(&site);
             if (finding.kind() != Kind::Differs && finding.kind() >= worstRight.kind())
                 worstRight = finding;
@@ -190,9 +227,11 @@ private:
             auto known = cache_.find(structure);
             if (known == cache_.end())
                 known = cache_.emplace(std::move(structure), compare(region, options_)).first;
-            doubted_ = known->second.kind == Kind::Differs && !region.doubt.empty();
-            if (doubted_) return unchecked(region.doubt);
-            return {known->second, region.resultNames.at(known->second.result)};
+            const Comparison& comparison = known->second;
+            const bool differs = comparison.kind == Kind::Differs && !region.doubt.empty();
+            doubted_ = differs || comparison.isInconclusive;
+            if (differs) return unchecked(region.doubt);
+            return {comparison, region.resultNames.at(comparison.result)};
         } catch (const NotEvaluable& error) {
             return unchecked(error.what());
         }
@@ -201,8 +240,10 @@ private:
     void addCaveats(const StepSites& found, Verdict& verdict) {
         std::vector<std::string> caveats;
         if (drawsOtherwise_)
-            caveats.emplace_back(
-                "A seed now gives other random numbers, so both sides were given the same ones.");
+            caveats.emplace_back("A seed now gives other random numbers.");
+        if (readerOfSign_ != NodeId::None)
+            caveats.push_back(fmt::format("A zero may now have the other sign, which {} can tell.",
+                                          sides_.after.graph()[readerOfSign_].name));
         if (auto refusal = refusedView(sides_, found.touched))
             caveats.push_back(std::move(*refusal));
         if (const auto change = step_.edits.empty() ? std::nullopt : changeOfOutputs(sides_)) {
@@ -233,6 +274,7 @@ private:
     Cache& cache_;
     ComparisonOptions options_;
     bool drawsOtherwise_ = false;
+    NodeId readerOfSign_ = NodeId::None;
     bool doubted_ = false;  ///< The last region differed, in a way that proves nothing.
 };
 
@@ -331,13 +373,9 @@ std::vector<Verdict> judgeLine(const History& history, const Bindings& hints,
 }
 
 std::optional<std::size_t> firstWrong(const std::vector<Verdict>& verdicts, bool strict) {
-    std::optional<std::size_t> meant;
-    for (std::size_t i = 0; i < verdicts.size(); ++i) {
-        if (!verdicts[i].fails(strict)) continue;
-        if (!verdicts[i].byDesign) return i;
-        if (!meant) meant = i;
-    }
-    return meant;
+    for (std::size_t i = 0; i < verdicts.size(); ++i)
+        if (verdicts[i].fails(strict) && !verdicts[i].byDesign) return i;
+    return std::nullopt;
 }
 
 }  // namespace fxlens

@@ -60,7 +60,7 @@ std::string tallyOf(const std::vector<Verdict>& verdicts);
 std::vector<Verdict> judgeLine(const History& history, const Bindings& hints = {},
                                const Progress& progress = {});
 
-/// The first that fails and is not meant to; else the first that fails.
+/// The first that fails and is not meant to.
 std::optional<std::size_t> firstWrong(const std::vector<Verdict>& verdicts, bool strict = false);
 
 }  // namespace fxlens

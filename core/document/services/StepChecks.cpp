@@ -67,7 +67,7 @@ std::optional<FirstWrong> firstWrongIn(const Document& document) {
         if (!complete) break;
     }
     auto first = firstWrong(verdicts);
-    if (!complete && (!first || verdicts[*first].byDesign)) return std::nullopt;
+    if (!complete && !first) return std::nullopt;
     const OpenFile& file = document.shownFile();
     const Coverage coverage = coverageOf(judged, file.problems, file.gaps);
     const std::string lead = first ? "The first wrong step is "

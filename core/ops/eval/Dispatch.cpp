@@ -36,6 +36,12 @@ std::string_view methodForEach(const Call& call) {
     return {};
 }
 
+bool makesConstant(std::string_view name) {
+    return name.starts_with("full") || name.starts_with("ones") || name.starts_with("zeros") ||
+           name == "scalar_tensor" || name == "tensor" || name == "new_full" ||
+           name == "new_ones" || name == "new_zeros";
+}
+
 /// One call, on the values themselves: constants are literals, and node `i` is `tensors_[i]`.
 class Dispatcher {
 public:
@@ -71,17 +77,21 @@ public:
         const Kernel kernel =
             hasComplexOperand() || isComplex(derived.value) ? onComplexNumbers : kernelNamed(name);
         if (!kernel) throw unknown();
+        const std::size_t drawers = evaluator_.drawers().size();
         const Outputs outputs = kernel(op);
+        isLiteral_ = makesConstant(name) ||
+                     (!tensors_.empty() && std::ranges::all_of(tensors_, &Tensor::isLiteral) &&
+                      drawers == evaluator_.drawers().size());
         if (!writes) return laidOut(derived.value, outputs, 0);
         const Datum written = viewsIn(derived.value).value_or(Datum());
         if (!written.tensor()) throw unknown();
-        written.tensor()->write(outputs.arrays.at(0), exactUpTo());
+        written.tensor()->write(outputs.arrays.at(0), precision());
         return written;
     }
 
 private:
     const Bindings& bindings() const { return evaluator_.options().bindings; }
-    double exactUpTo() const { return evaluator_.options().exactUpTo; }
+    Precision precision() const { return evaluator_.options().precision; }
     NotEvaluable unknown() const {
         return NotEvaluable("there is no reference for " + std::string(call_.shortTarget()));
     }
@@ -101,8 +111,7 @@ private:
         }
         if (!datum.tensor()) return {};
         TensorMeta meta = tensors_.emplace_back(*datum.tensor()).meta();
-        meta.storage = 0;
-        while (!tensors_[*meta.storage].sharesStorageWith(tensors_.back())) ++*meta.storage;
+        meta.storage = storages_.try_emplace(tensors_.back().storageId(), static_cast<std::uint32_t>(metas_.size())).first->second;
         metas_.emplace_back(std::move(meta));
         return static_cast<NodeId>(tensors_.size() - 1);
     }
@@ -140,7 +149,9 @@ private:
                                  [](const Sym& size) { return size.constant().has_value(); }))
             meta = {.dtype = meta.dtype, .shape = sizesFrom(array.shape), .device = meta.device};
         Tensor tensor(std::move(meta));
-        tensor.write(array, exactUpTo());
+        // A constant is rounded even in exact arithmetic, as a pass that folds it would have it.
+        tensor.write(array, isLiteral_ ? Precision() : precision());
+        if (isLiteral_) tensor.markLiteral();
         return tensor;
     }
 
@@ -183,7 +194,7 @@ private:
         if (!part.tensor() || !part.tensor()->sharesStorageWith(tensors_.at(0))) throw unknown();
         const auto number = args.at(2).asNumber();
         part.tensor()->write(number ? Array(*number) : tensors_.at(indexOf(args[2].node())).read(),
-                             exactUpTo());
+                             precision());
         return tensors_[0];
     }
 
@@ -211,8 +222,10 @@ private:
     Evaluator& evaluator_;
     std::vector<Tensor> tensors_;
     std::vector<Value> metas_;
+    std::unordered_map<const void*, std::uint32_t> storages_;  ///< The first operand in each.
     const ValueOf valueOf_ = [this](NodeId id) -> const Value& { return metas_.at(indexOf(id)); };
     const Call call_;
+    bool isLiteral_ = false;
 };
 
 }  // namespace

@@ -55,7 +55,7 @@ List rowsOf(const List& tensors, std::size_t row) {
 }
 
 /// A tensor for each column of `rounds`.
-List stacked(const std::vector<List>& rounds, double exactUpTo) {
+List stacked(const std::vector<List>& rounds, Precision precision) {
     List results;
     for (std::size_t column = 0; column < rounds.at(0).size(); ++column) {
         const TensorMeta& row = tensorIn(rounds[0][column]).meta();
@@ -63,7 +63,7 @@ List stacked(const std::vector<List>& rounds, double exactUpTo) {
         shape.insert(shape.begin(), static_cast<std::int64_t>(rounds.size()));
         const List whole{Tensor({.dtype = row.dtype, .shape = shape, .device = row.device})};
         for (std::size_t i = 0; i < rounds.size(); ++i)
-            tensorIn(rowsOf(whole, i)[0]).write(tensorIn(rounds[i].at(column)).read(), exactUpTo);
+            tensorIn(rowsOf(whole, i)[0]).write(tensorIn(rounds[i].at(column)).read(), precision);
         results.push_back(whole[0]);
     }
     return results;
@@ -121,6 +121,14 @@ Array Rng::normal(Shape shape) {
 Rng& Evaluator::drawsFor(std::string_view name) {
     drawers_.emplace_back(name);
     return draws_;
+}
+
+Rng& Evaluator::drawsFrom(const Tensor& seed, std::string_view name) {
+    for (const auto& [known, draws] : seeded_)
+        if (known.sharesStorageWith(seed) && known.meta().offset == seed.meta().offset)
+            return repeated_ = draws;
+    seeded_.emplace_back(seed, draws_);
+    return drawsFor(name);
 }
 
 Datum Evaluator::run(const Program& program, const List& inputs) {
@@ -203,7 +211,7 @@ Datum Evaluator::controlFlow(std::string_view name, const List& arguments) {
         }
         rounds.push_back(std::move(results));
     }
-    return joinedLists(scans ? carried : List(), stacked(rounds, options_.exactUpTo));
+    return joinedLists(scans ? carried : List(), stacked(rounds, options_.precision));
 }
 
 }  // namespace fxlens::eval

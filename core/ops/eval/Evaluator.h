@@ -40,8 +40,7 @@ public:
     struct Options {
         Bindings bindings;
         std::uint64_t seed = 0;
-        /// Floats whose epsilon is at most this are not rounded.
-        double exactUpTo = 0;
+        Precision precision;
         std::stop_token stop;
     };
 
@@ -56,6 +55,8 @@ public:
     const std::vector<std::string>& drawers() const { return drawers_; }
     /// For an operator that is about to draw.
     Rng& drawsFor(std::string_view name);
+    /// For one that is given a seed. The same tensor gives the same numbers each time.
+    Rng& drawsFrom(const Tensor& seed, std::string_view name);
     const Options& options() const { return options_; }
 
 private:
@@ -65,6 +66,8 @@ private:
 
     Options options_;
     Rng draws_;
+    std::vector<std::pair<Tensor, Rng>> seeded_;
+    Rng repeated_{0};
     std::vector<std::string> drawers_;
     std::size_t nodesRun_ = 0;
 };

@@ -1,6 +1,8 @@
 #include "core/ops/eval/Tensor.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
@@ -32,6 +34,21 @@ std::size_t extentOf(const TensorMeta& meta) {
     std::size_t extent = numbersOf({*meta.offset})[0] + 1;
     for (std::size_t d = 0; d < shape.size(); ++d) extent += countOf({shape[d] - 1, strides.at(d)});
     return countOf({extent, meta::isComplex(meta.dtype) ? 2U : 1U});
+}
+
+double cutTo(Precision precision, double value) {
+    if (!std::isfinite(value)) return value;
+    const std::uint64_t dropped = ~0ULL >> static_cast<unsigned>(12 + precision.bits);
+    const bool grows = precision.upward == (value > 0);
+    return std::bit_cast<double>((std::bit_cast<std::uint64_t>(value) + (grows ? dropped : 0)) &
+                                 ~dropped);
+}
+
+void roundAll(std::span<double> values, DType dtype, Precision precision) {
+    const bool exact = epsilonOf(dtype) > 0 && epsilonOf(dtype) <= precision.exactUpTo;
+    if (exact && precision.bits == 0) return;
+    for (double *value = values.data(), *end = value + values.size(); value != end; ++value)
+        *value = exact ? cutTo(precision, *value) : roundTo(dtype, *value);
 }
 
 }  // namespace
@@ -86,9 +103,10 @@ Tensor Tensor::wholeStorage() const {
     return viewedAs({storage_->dtype, sizesFrom({storage_->values.size()}), Sizes{1}, 0});
 }
 
-Tensor Tensor::detached() const {
+Tensor Tensor::detached(Precision precision) const {
     Tensor copy = *this;
     copy.storage_ = std::make_shared<Storage>(*storage_);
+    if (epsilonOf(storage_->dtype) > 0) roundAll(copy.storage_->values, storage_->dtype, precision);
     return copy;
 }
 
@@ -96,6 +114,11 @@ Shape Tensor::shapeOfParts() const {
     Shape parts = shape();
     if (meta::isComplex(dtype())) parts.push_back(2);
     return parts;
+}
+
+bool Tensor::isRowMajor() const {
+    return !meta::isComplex(dtype()) && meta_.offset == Sym(0) &&
+           numbersOf(*meta_.stride) == rowMajor(shape());
 }
 
 Shape Tensor::offsets() const {
@@ -116,25 +139,35 @@ Array Tensor::read() const {
         part == storage_->dtype ? std::vector<double>()
                                 : reinterpreted(storage_->values, storage_->dtype, part);
     const std::vector<double>& source = converted.empty() ? storage_->values : converted;
-    const Shape places = offsets();
     Array array(shapeOfParts(), 0);
+    if (array.size() == source.size() && isRowMajor()) {
+        array.values = source;
+        return array;
+    }
+    const Shape places = offsets();
     for (std::size_t i = 0; i < places.size(); ++i) array[i] = source[places[i]];
     return array;
 }
 
-void Tensor::write(const Array& values, double exactUpTo) const {
-    const Shape places = offsets();
-    if (places.empty()) return;
-    if (values.size() != places.size()) return write(expanded(values, shapeOfParts()), exactUpTo);
+void Tensor::write(const Array& values, Precision precision) const {
+    const std::size_t count = countOf(shapeOfParts());
+    if (count == 0) return;
+    if (values.size() != count) return write(expanded(values, shapeOfParts()), precision);
     const DType part = meta::realOf(dtype());
     std::vector<double>& target = storage_->values;
     if (part != storage_->dtype) {
         target = reinterpreted(target, storage_->dtype, part);
         storage_->dtype = part;
     }
-    const bool exact = epsilonOf(part) > 0 && epsilonOf(part) <= exactUpTo;
-    for (std::size_t i = 0; i < places.size(); ++i)
-        target[places[i]] = exact ? values[i] : roundTo(part, values[i]);
+    storage_->literal = false;
+    std::vector<double> rounded = values.values;
+    roundAll(rounded, part, precision);
+    if (count == target.size() && isRowMajor()) {
+        target = std::move(rounded);
+        return;
+    }
+    const Shape places = offsets();
+    for (std::size_t i = 0; i < count; ++i) target[places[i]] = rounded[i];
 }
 
 }  // namespace fxlens::eval

@@ -5,6 +5,7 @@
 
 #include "core/base/Files.h"
 #include "core/ir/GraphAt.h"
+#include "core/ops/Declarations.h"
 #include "core/verify/Counterexample.h"
 #include "core/verify/Reproducer.h"
 #include "core/verify/VerdictCache.h"
@@ -78,7 +79,7 @@ struct Case {
 const std::vector<Case> kCases{
     // Values
     {"sound identity", "x f32[4, 8]; y f32[4, 8]", "n = -y; a = x + n; return a", "s = x - y; return s", "equal"},
-    {"swapped operands", "x f32[4, 8]; y f32[4, 8]", "a = x - y; return a", "b = y - x; return b", "differs", "a differs by 2 times"},
+    {"swapped operands", "x f32[4, 8]; y f32[4, 8]", "a = x - y; return a", "b = y - x; return b", "differs", "a is off by 200%"},
     {"reassociated", "x f32[64]; y f32[64]; z f32[64]", "a = x + y; b = a + z; return b", "c = y + z; d = x + c; return d", "rounding"},
     {"reassociated in bf16", "x bf16[64]; y bf16[64]; z bf16[64]", "a = x * y; b = a * z; return b", "c = y * z; d = x * c; return d", "rounding"},
     {"small mistake in bf16", "x bf16[64]", "a = x * 1.05; return a", "b = x * 1.1; return b", "differs"},
@@ -88,15 +89,38 @@ const std::vector<Case> kCases{
     {"rounding that is the point", "x f32[64]", "a = x + 12582912.0; b = a - 12582912.0; return b", "c = x.clone(); return c", "differs", "exact arithmetic"},
     {"ignored alpha", "x f32[8]; y f32[8]", "a = aten.add.Tensor(x, y, alpha = 2); return a", "a = aten.add.Tensor(x, y); return a", "differs"},
     {"scales folded in place", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); return c", "a = x * 0.75; c = a.sin(); return c", "equal", "a is not the same, but"},
-    {"scales folded wrongly", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); return c", "a = x * 12.0; c = a.sin(); return c", "differs", "c differs by"},
-    {"scales folded wrongly twice", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); d = c * 3.0; e = d / 4.0; f = e.cos(); return f", "a = x * 12.0; c = a.sin(); d = c * 12.0; f = d.cos(); return f", "differs", "c differs by"},
+    {"scales folded wrongly", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); return c", "a = x * 12.0; c = a.sin(); return c", "differs", "c is off by"},
+    {"scales folded wrongly twice", "x f32[8]", "a = x * 3.0; b = a / 4.0; c = b.sin(); d = c * 3.0; e = d / 4.0; f = e.cos(); return f", "a = x * 12.0; c = a.sin(); d = c * 12.0; f = d.cos(); return f", "differs", "c is off by"},
     {"softmax dimension", "x f32[8, 8]", "a = x.softmax(0); return a", "b = x.softmax(1); return b", "differs"},
     {"permutation of a cube", "x f32[512, 512, 512]", "a = x.permute(1, 2, 0); b = a.permute(1, 2, 0); c = b.sin(); return c", "c = x.sin(); return c", "differs", "512 to"},
     {"floor for trunc", "i i64[16]", "a = torch.div(i, 3, rounding_mode = 'trunc'); return a", "b = i // 3; return b", "differs"},
     {"shift for floor", "i i64[16]", "a = i // 4; return a", "b = i >> 2; return b", "equal"},
     {"one element", "x f32[]", "a = x.abs(); return a", "b = x.relu(); return b", "differs"},
+    {"edge operators", "x f32[4, 8]", "a = executorch.exir.dialects.edge._ops.aten.permute_copy.default(x, [1, 0]); b = executorch.exir.dialects.edge._ops.aten.relu.default(a); return b", "a = executorch.exir.dialects.edge._ops.aten.permute_copy.default(x, [1, 0]); b = executorch.exir.dialects.edge._ops.aten.abs.default(a); return b", "differs"},
+    // Systematic errors, however small
+    {"half a percent in bf16", "x bf16[256]", "a = x * 3.0; return a", "b = x * 3.015; return b", "caveat", "off by 0.50%"},
+    {"less than bf16 can show", "x bf16[256]", "a = x * 0.9999; n = -a; return n", "n = -x; return n", "caveat", "approximation"},
+    {"half a percent in f16", "x f16[256]", "a = x / 255; return a", "b = x / 256; return b", "differs", "off by 0.39%"},
+    {"small decay in f32", "x f32[256]", "a = x * 0.999995; n = -a; return n", "n = -x; return n", "differs"},
+    {"small slope", "x bf16[256]", "a = aten.leaky_relu.default(x, 0.02); return a", "b = x.relu(); return b", "differs"},
+    {"constant of single precision", "x f32[256]", "a = x * 20; b = a.exp2(); return b", "c = x * 13.862943649291992; d = c.exp(); return d", "rounding|caveat"},
+    {"constant folded in bf16", "x bf16[64]", "o = torch.ones([64], dtype = torch.bfloat16); t = o * 0.3; m = x * t; return m", "f = torch.full([64], 0.30078125, dtype = torch.bfloat16); m = x * f; return m", "equal"},
+    {"reassociated in bf16, then widened", "x bf16[64]; y bf16[64]; z bf16[64]", "a = x * y; b = a * z; f = b.float(); return f", "c = y * z; d = x * c; g = d.float(); return g", "rounding"},
+    // Inputs that models produce
+    {"residual beside a deep product", "x bf16[16, 2048]; w bf16[2048, 2048]", "p = x @ w; s = x * 0.05; a = p + s; return a", "p = x @ w; return p", "differs"},
+    {"scale beside a fill", "x bf16[8, 32]; m b8[8, 32]", "s = x * 0.25; a = s.masked_fill(m, -30000.0); return a", "b = x.masked_fill(m, -30000.0); return b", "differs"},
+    {"scale beside an additive mask", "x f16[8, 32]; m f16[8, 32]", "s = x * 0.25; k = m * -20000.0; a = s + k; p = a.softmax(1); return p", "k = m * -20000.0; b = x + k; p = b.softmax(1); return p", "differs", "where a mask is"},
+    {"all of a part", "m b8[16, 256]", "a = m.all(1); return a", "v = m[:, 100:]; b = v.all(1); return b", "differs", "mostly 1"},
+    {"hidden rows", "x f32[8, 32]; m b8[8, 32]", "a = x.masked_fill(m, -1e9); p = a.softmax(1); return p", "b = x.masked_fill(m, -inf); q = b.softmax(1); return q", "caveat", "whole row"},
+    {"small activations in f16", "x f16[8, 64]", "a = aten.layer_norm.default(x, [64], None, None, 1e-5); return a", "b = aten.layer_norm.default(x, [64], None, None, 1e-4); return b", "caveat"},
+    {"ignored targets", "x f32[16, 10]; t i64[16]", "a = aten.nll_loss.default(x, t, None, 2, -1); return a", "b = aten.nll_loss.default(x, t, None, 2, -100); return b", "caveat", "threshold"},
+    {"edge of a clamp", "x f32[64]", "a = x.clamp(-448, 448); return a", "b = x.clamp(-448, 447); return b", "caveat", "threshold"},
+    {"last element of a long row", "x f32[4, 3001]", "a = x.amax(1); return a", "v = x[:, :3000]; b = v.amax(1); return b", "differs"},
+    {"upper half of a byte", "q u8[64]", "a = q.float(); return a", "s = q.to(torch.int8); b = s.float(); return b", "differs"},
+    {"sign of a zero that counts", "x f32[8]", "a = x + 0.0; r = a.reciprocal(); return r", "r = x.reciprocal(); return r", "caveat", "other sign"},
+    {"sign of a zero that does not", "x f32[8]", "a = x + 0.0; r = a.cos(); return r", "r = x.cos(); return r", "equal"},
     // Dtypes and shapes
-    {"lost rounding", "x f32[64]", "a = x.half(); b = a.float(); c = b.sin(); return c", "c = x.sin(); return c", "differs", "epsilons of float32"},
+    {"lost rounding", "x f32[64]", "a = x.half(); b = a.float(); c = b.sin(); return c", "c = x.sin(); return c", "differs", "round to float16 in different places"},
     {"lost rounding to fp8", "x bf16[64]", "a = x.to(torch.float8_e4m3fn); b = a.bfloat16(); c = -b; return c", "c = -x; return c", "differs"},
     {"lost precision", "x bf16[8, 8]", "a = x.float(); b = a @ a; return b", "c = x @ x; d = c.float(); return d", "differs"},
     {"widening cast", "x bf16[64]", "a = x.float(); b = a.bfloat16(); c = -b; return c", "c = -x; return c", "equal"},
@@ -126,7 +150,7 @@ const std::vector<Case> kCases{
     {"after a tanh", "x f32[64]; g f32[64]", "s = g.tanh(); m = x * s; r = m.relu(); return r", "s = g.tanh(); p = x.relu(); q = p * s; return q", "differs"},
     {"after a product of positives", "x f32[8, 8]", "e = x.exp(); p = e @ e; a = p.abs(); n = -a; return n", "e = x.exp(); p = e @ e; n = -p; return n", "equal"},
     {"after a large factor", "x f32[64]", "b = x * 40; c = b.clamp(-20, 20); n = -c; return n", "b = x * 40; n = -b; return n", "differs"},
-    {"after a product", "x f32[8, 64]; w f32[64, 8]", "p = x @ w; c = p.clamp(-9, 9); n = -c; return n", "p = x @ w; n = -p; return n", "differs"},
+    {"after a product", "x f32[8, 64]; w f32[64, 8]", "p = x @ w; c = p.clamp(-9, 9); n = -c; return n", "p = x @ w; n = -p; return n", "caveat", "around 100"},
     {"folded constant", "x f32[8]", "o = torch.ones([8]); t = o * 3; u = t + 1; m = x * u; return m", "o = torch.ones([8]); t = o * 3; u = t + 1; f = torch.full([8], 4.0); m = x * f; return m", "equal"},
     {"misfolded constant", "x f32[8]", "o = torch.ones([8]); t = o * 3; u = t + 1; m = x * u; return m", "o = torch.ones([8]); t = o * 3; u = t + 1; f = torch.full([8], 3.0); m = x * f; return m", "differs"},
     {"common subexpression", "x f32[8]", "a = x.sin(); b = x.sin(); c = a + b; return c", "a = x.sin(); c = a + a; return c", "equal"},
@@ -153,6 +177,13 @@ const std::vector<Case> kCases{
     {"symbols", "n Sym(s0); x f32[s0, s1]", "a = x.mean(0); return a", "s = x.sum(0); d = s / n; return d", "rounding", "s0 = 6, s1 = 10"},
     {"the wrong symbol", "n Sym(s1); x f32[s0, s1]", "a = x.mean(0); return a", "s = x.sum(0); d = s / n; return d", "differs"},
     {"indices", "w f32[32000, 4096]; i i64[2048]", "a = aten.embedding.default(w, i); return a", "b = aten.index.Tensor(w, [i]); return b", "equal"},
+    {"positions in bf16", "x bf16[2048, 64]", "p = torch.arange(2048); f = p.float(); c = f.sin(); h = c.bfloat16(); u = h.unsqueeze(1); m = x * u; return m", "q = torch.arange(2048); g = q.bfloat16(); s = g.sin(); v = s.unsqueeze(1); o = x * v; return o", "differs"},
+    {"argmax in a byte", "x f32[8192, 200]", "a = x.argmax(1); return a", "b = x.argmax(1); c = b.to(torch.int8); d = c.long(); return d", "differs"},
+    {"tokens in 16 bits", "w f32[40000, 512]; i i64[64]", "a = aten.embedding.default(w, i); return a", "s = i.short(); l = s.long(); b = aten.embedding.default(w, l); return b", "differs"},
+    {"half of a row lost", "x f32[4096, 2048]", "a = x.sum(1); return a", "v = x[:, :1024]; b = v.sum(1); return b", "differs"},
+    {"padding counted in a mean", "x f32[512, 1021]", "a = x.mean(1); return a", "p = aten.constant_pad_nd.default(x, [0, 3]); b = p.mean(1); return b", "differs"},
+    {"factors of a view swapped", "x f32[4096, 2048]", "a = x.view(4096, 32, 64); t = a.transpose(1, 2); r = t.reshape(4096, 2048); return r", "b = x.view(4096, 64, 32); u = b.transpose(1, 2); s = u.reshape(4096, 2048); return s", "differs"},
+    {"slice that a longer input outgrows", "x f32[s0, 8]", "v = x[:500]; a = v.sum(0); return a", "b = x.sum(0); return b", "caveat", "but with s0 = 626"},
     // Mutation
     {"reinplaced", "x f32[8]", "a = x.sin(); b = aten.add.Tensor(a, 1); c = b.cos(); return c", "a = x.sin(); b = aten.add_.Tensor(a, 1); c = b.cos(); return c", "equal"},
     {"reinplaced though read later", "x f32[8]", "a = x.sin(); b = aten.add.Tensor(a, 1); c = b * a; return c", "a = x.sin(); b = aten.add_.Tensor(a, 1); c = b * a; return c", "differs", "as c reads it"},
@@ -170,11 +201,22 @@ const std::vector<Case> kCases{
     {"dropout dropped", "x f32[64]", "a = aten.dropout.default(x, 0.5, True); n = -a; return n", "n = -x; return n", "differs"},
     {"dropout that is off", "x f32[64]", "a = aten.dropout.default(x, 0.5, False); n = -a; return n", "n = -x; return n", "equal"},
     {"dropout decomposed", "x f32[64]", "a = aten.dropout.default(x, 0.5, True); return a", "u = torch.rand([64]); k = u > 0.5; m = x * k; s = m * 2; return s", "caveat", "random numbers"},
-    {"dropout drawn otherwise", "x f32[64]", "a = aten.dropout.default(x, 0.5, True); return a", "u = torch.rand([64]); k = u < 0.5; m = x * k; s = m * 2; return s", "not_checked"},
+    {"dropout drawn otherwise", "x f32[64]", "a = aten.dropout.default(x, 0.5, True); return a", "u = torch.rand([64]); k = u < 0.5; m = x * k; s = m * 2; return s", "caveat", "same distribution"},
+    {"dropout at another rate", "x f32[64]", "a = aten.dropout.default(x, 0.2, True); return a", "u = torch.rand([64]); k = u < 0.5; m = x * k; s = m * 1.25; return s", "differs", "another distribution"},
+    {"uniform for normal", "x f32[64]", "u = torch.randn([64]); a = x + u; return a", "v = torch.rand([64]); b = x + v; return b", "differs", "another distribution"},
+    {"one draw for all rows", "x f32[8, 8]", "u = torch.rand([8, 8]); a = x + u; return a", "v = torch.rand([8]); b = x + v; return b", "differs"},
+    {"two draws merged", "x f32[64]", "u = torch.rand([64]); v = torch.rand([64]); a = x * u; b = x + v; return (a, b)", "u = torch.rand([64]); a = x * u; b = x + u; return (a, b)", "differs", "now share"},
+    {"a draw made again", "x f32[64]", "u = torch.rand([64]); a = x * u; b = x + u; return (a, b)", "u = torch.rand([64]); a = x * u; v = torch.rand([64]); b = x + v; return (a, b)", "differs", "now draws others"},
+    {"two draws merged inside", "x f32[64]", "u = torch.rand([64]); v = torch.rand([64]); a = u + v; return a", "w = torch.rand([64]); b = w * 2; return b", "differs", "another distribution"},
     // What cannot be evaluated
     {"unknown operator", "x f32[8]", "a = x.sin(); return a", "b = torch.ops.mylib.sine.default(x); return b", "not_checked", "no reference for mylib.sine.default"},
     {"unknown operator beside it", "x f32[8]", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); b = a + a; return b", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); c = a * 2; return c", "equal"},
     {"unknown operator removed", "x f32[8]", "a = torch.ops.mylib.log.default(x); n = -x; return n", "n = -x; return n", "not_checked", "effects are not known"},
+    {"unknown writer moved", "x f32[8]", "a = -x; w = torch.ops.mylib.bump.default(a); s = a.sin(); return s", "a = -x; s = a.sin(); w = torch.ops.mylib.bump.default(a); return s", "not_checked"},
+    {"unknown writer doubled", "x f32[8]", "a = -x; w = torch.ops.mylib.bump.default(a); s = a.sin(); return s", "a = -x; w = torch.ops.mylib.bump.default(a); v = torch.ops.mylib.bump.default(a); s = a.sin(); return s", "not_checked"},
+    {"buffer of an unknown writer", "x f32[8]", "a = torch.zeros([8]); w = torch.ops.mylib.fill.default(a, x); s = a.sin(); return s", "a = torch.empty([8]); w = torch.ops.mylib.fill.default(a, x); s = a.sin(); return s", "not_checked"},
+    {"sign of an unknown result", "x f32[8]", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); b = a.abs(); n = -b; return n", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); n = -a; return n", "not_checked", "some values of a"},
+    {"mistake after an unknown result", "x f32[8]", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); b = a + a; return b", "a: \"f32[8]\" = torch.ops.mylib.op.default(x); c = a * 3; return c", "differs"},
     {"unknown shape", "x f32[8]", "a = torch.ops.mylib.op.default(x); b = a + a; return b", "a = torch.ops.mylib.op.default(x); c = a * 2; return c", "not_checked", "shape of a"},
     {"unknown constant", "x f32[8]", "c: \"f32[]\" = self._tensor_constant0; l = c.clone(); m = x * l; return m", "c: \"f32[]\" = self._tensor_constant0; l = c.clone(); f = torch.full([], 2.0); m = x * f; return m", "not_checked", "elements of c"},
     {"always NaN", "x f32[8]", "a = x.abs(); b = -1 - a; r = b.sqrt(); return r", "c = x.abs(); d = -2 - c; s = d.log(); return s", "not_checked", "NaN on all"},
@@ -186,8 +228,8 @@ const Case& caseNamed(std::string_view name) {
                               [](const Case& each) { return std::string_view(each.name); });
 }
 
-History historyOf(const Case& given, Cause cause = {}) {
-    History history(graphOf(given.inputs, given.before));
+History historyOf(const Case& given, Cause cause = {}, std::optional<Graph> start = {}) {
+    History history(start ? std::move(*start) : graphOf(given.inputs, given.before));
     Step step = stepTo(history, graphOf(given.inputs, given.after), std::move(cause));
     history.commit(std::move(step));
     return history;
@@ -224,7 +266,7 @@ private slots:
                       reproducerOf(*counterexample));
     }
 
-    void blamesWhatIsMeantLast() {
+    void neverBlamesWhatIsMeant() {
         const auto meant =
             judgeLine(historyOf(caseNamed("lost rounding"), {.byDesign = "It drops a cast."}))
                 .at(0);
@@ -232,7 +274,7 @@ private slots:
         VERIFY_CONTAINS(meant.message, "by design. It drops a cast.");
         const Verdict wrong{Verdict::Kind::Differs}, caveat{Verdict::Kind::Caveat};
         QCOMPARE(firstWrong({caveat, meant, wrong}), 2U);
-        QCOMPARE(firstWrong({caveat, meant}), 1U);
+        QVERIFY(!firstWrong({caveat, meant}, false));
         QCOMPARE(firstWrong({meant, caveat}, true), 1U);
         QVERIFY(!firstWrong({caveat}));
     }
@@ -242,6 +284,45 @@ private slots:
             {"", "x f32[s0, 8]", "a = x.mean(0); return a", "s = x.sum(0); d = s / 4; return d"});
         QVERIFY(judgeLine(history).at(0).fails());
         QVERIFY(!judgeLine(history, {{"s0", 4}}).at(0).fails());
+    }
+
+    void triesOtherSizesThatTheGuardsAllow() {
+        const Case given{"", "x f32[s0, s1]; n Sym(s0)", "a = x.mean(1); return a",
+                         "s = x.sum(1); d = s / n; return d"};
+        const Bindings hints{{"s0", 8}, {"s1", 8}};
+        VERIFY_CONTAINS(judgeLine(historyOf(given), hints).at(0).message,
+                        "is right with s0 = 8, s1 = 8, but with s0 = 9, s1 = 11");
+        Graph guarded = graphOf(given.inputs, given.before);
+        declareGuard(guarded, "s0", "==", "s1");
+        QVERIFY(!judgeLine(historyOf(given, {}, guarded), hints).at(0).fails(true));
+    }
+
+    void knowsDeclaredConstants() {
+        const Case& given = caseNamed("unknown constant");
+        for (const double element : {2.0, 3.0}) {
+            Graph graph = graphOf(given.inputs, given.before);
+            declareConstant(graph, "_tensor_constant0", {element});
+            COMPARE_TEXT(nameOf(judgeLine(historyOf(given, {}, graph)).at(0).kind),
+                         element == 2 ? "equal" : "differs");
+        }
+    }
+
+    void sharesStorageAsTheFileDoes() {
+        const Case given{"", "x f32[8]; y f32[8]", "a = y.sin(); w = x.add_(1); return a",
+                         "w = x.add_(1); a = y.sin(); return a"};
+        QVERIFY(!judgeLine(historyOf(given)).at(0).fails(true));
+        Graph graph = graphOf(given.inputs, given.before);
+        for (const int offset : {0, 4}) {
+            const NodeId id = graph.find(offset == 0 ? "x" : "y");
+            TensorMeta tensor = *graph[id].stated.tensor();
+            tensor.storage = 7;
+            tensor.offset = offset;
+            replay(graph, {edit::SetStated{id, tensor}});
+        }
+        const History history = historyOf(given, {}, graph);
+        QVERIFY(judgeLine(history).at(0).fails());
+        const auto found = Verifier(graph).refute(history.step(history.current()));
+        VERIFY_CONTAINS(reproducerOf(*found), "    view_of(0, [8], [1], ");
     }
 
     void cutsTheCounterexampleToTheChange() {

@@ -122,8 +122,9 @@ class Encoder:
 
     def _symbolic(self, scalar: Any) -> str:
         expr = getattr(scalar.node, "expr", None)
-        if expr is None:
-            return str(scalar)
+        return str(scalar) if expr is None else self.expression(expr)
+
+    def expression(self, expr: Any) -> str:
         if expr not in self._spellings:
             self._spellings[expr] = f"{expr.xreplace(self.symbol_names)}"
         return self._spellings[expr]

@@ -14,6 +14,7 @@ from torch.fx import Graph, GraphModule, Node
 from .._format._encoding import Encoder, value_of
 from .._format._writer import Record
 from ._diff import Diff, Edit
+from ._facts import Facts
 from ._pairing import pair_nodes
 from ._shadow import MARK, Shadow, ShadowGraph, Storages
 
@@ -104,6 +105,8 @@ class History:
         self.has_fractions = False
         self._replacements: dict[Any, Any] = {}  # the ShapeEnv's own
         self._settled = 0
+        self._facts = Facts()
+        self._shape_env: Any = None
         # The edit hooks keep these, as a shortcut for the comparison after a firing.
         self.touched: dict[Node, None] = {}
         self.reordered = False
@@ -135,6 +138,7 @@ class History:
         return self._numbering.take(node, self._numbering.nodes)
 
     def call_was_read(self, node: Node, shadow: Shadow) -> None:
+        self._facts.note(node, shadow.body is self.root)
         if self.observer is not None:
             self.observer.read(node, shadow)
 
@@ -148,10 +152,17 @@ class History:
         shadow.value = self.encoder.value(value_of(node), claim)
         shadow.storages = claimed
 
+    def new_facts(self) -> Record:
+        """The own part of a `facts` record, which is empty if there is nothing new."""
+        if self._shape_env is not None:
+            self._facts.note_guards(self._shape_env, self.encoder.expression)
+        return self._facts.take()
+
     def snapshot(self) -> Record:
         """The `graph` record's own part. To be called once, first."""
         size = next(self._input_sizes(), None)
-        self._replacements = getattr(getattr(size, "shape_env", None), "replacements", {})
+        self._shape_env = getattr(size, "shape_env", None)
+        self._replacements = getattr(self._shape_env, "replacements", {})
         diff = Diff(self)
         self._compare_all(diff)
         with torch._C.DisableTorchFunction():

@@ -172,7 +172,13 @@ class Session:
                 "compile": compilation,
             }
             self.write({"type": "graph", **about, **snapshot})
+            self._write_facts(history)
         return history.root
+
+    @guarded
+    def _write_facts(self, history: History) -> None:
+        if facts := history.new_facts():
+            self.write({"type": "facts", "graph": history.id, **facts})
 
     def step(self, scope: Scope, whole: bool = True, by_user: bool = False, **firing: Any) -> None:
         """Writes what has changed as a step of the scope. A firing is a step even with no edits."""
@@ -185,6 +191,7 @@ class Session:
             except BaseException:
                 history.close()  # its shadows are half updated; the next pass starts another
                 raise
+            self._write_facts(history)
             observer = history.observer
             rebinds = observer is not None and whole and observer.has_new_attributes()
             if not edits and not firing and not rebinds:

@@ -19,13 +19,18 @@ std::vector<Array> KernelCall::arrays(Key key) const {
 }
 
 void KernelCall::store(Key key, const Array& values) const {
-    operand((*this)[key]).write(values, evaluator_.options().exactUpTo);
+    operand((*this)[key]).write(values, evaluator_.options().precision);
 }
 
 const TensorMeta& KernelCall::resultMeta() const {
     const TensorMeta* first = (result_.list() ? result_.list()->at(0) : result_).tensor();
     if (!first) decline();
     return *first;
+}
+
+Rng& KernelCall::draws() const {
+    return tensorIf("seed") ? evaluator_.drawsFrom(operand((*this)["seed"]), name())
+                            : evaluator_.drawsFor(name());
 }
 
 void KernelCall::decline() const {

@@ -37,7 +37,7 @@ public:
     const TensorMeta& resultMeta() const;
     Shape resultShape() const { return numbersOf(resultMeta().shape); }
 
-    Rng& draws() const { return evaluator_.drawsFor(name()); }
+    Rng& draws() const;
     /// Says that this form of the call has no reference.
     [[noreturn]] void decline() const;
 
