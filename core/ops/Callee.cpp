@@ -32,6 +32,22 @@ Callee inRegistry(std::string_view name) {
     return callee;
 }
 
+/// FX prints an edge operator as one identifier, with underscores for its dots.
+constexpr std::string_view kPrintedEdge = "executorch_exir_dialects_edge__ops_";
+
+Callee printedEdge(std::string_view spelling) {
+    for (const std::string_view space : {"aten_", "prims_", "quantized_decomposed_"}) {
+        if (!spelling.starts_with(space)) continue;
+        for (std::size_t at = space.size(); at < spelling.size(); ++at) {
+            if (spelling[at] != '_') continue;
+            std::string name(spelling);
+            name[space.size() - 1] = name[at] = '.';
+            if (operatorNamed(name)) return inRegistry(name);
+        }
+    }
+    return {.name = std::string(spelling)};
+}
+
 Callee inPython(Home home, const std::string& name, std::string_view packet) {
     Callee callee{home, name};
     for (const std::string_view line : pythonSignatures()) {
@@ -65,6 +81,7 @@ Callee named(Op op, std::string_view target) {
     // An operator of ExecuTorch's edge dialect computes what its ATen namesake does.
     for (const std::string_view prefix : {"torch.ops.", "executorch.exir.dialects.edge._ops."})
         if (target.starts_with(prefix)) return inRegistry(target.substr(prefix.size()));
+    if (target.starts_with(kPrintedEdge)) return printedEdge(target.substr(kPrintedEdge.size()));
     if (module == "torch.nn.functional." || module == "F.")
         return inPython(Home::Torch, "F." + name, name);
     if (module == "operator." || module == "_operator.") return pythonOperator(name);

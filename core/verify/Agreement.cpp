@@ -67,7 +67,10 @@ public:
     Agreement assess() {
         const bool ordinary = isOrdinary(scenario_, trials_.profile());
         const std::size_t special = rounded_.special() - (ordinary ? 0 : rounded_.blurred);
-        const bool isClose = special == 0 && rounded_.largest <= kApproximate * epsilon_;
+        // A clamp that is off by one is wrong, however little that is of its bound.
+        const bool isExacting = ordinary || scenario_ == Scenario::AtThresholds;
+        const bool isClose =
+            special == 0 && rounded_.largest <= (isExacting ? 0 : kApproximate * epsilon_);
         if (isClose && (!ordinary || (trials_.profile().onlyMoves && rounded_.unequal == 0)))
             return found(Kind::Equal, {}, rounded_);
 
@@ -86,12 +89,14 @@ public:
             result.sameFunction = kind == Kind::Caveat && systematic == Systematic::None;
             return result;
         }
-        if (systematic == Systematic::Slight && ordinary)
-            return changed(Kind::Caveat,
-                           fmt::format("is an approximation, within about two epsilons of {}. In "
-                                       "exact arithmetic it {}",
-                                       infoOf(dtype_).name, exact.errorText(dtype_)),
-                           exact);
+        if (systematic == Systematic::Slight && isExacting) {
+            Agreement result = changed(Kind::Caveat, exact.errorText(dtype_), exact);
+            if (ordinary)
+                result.what += fmt::format(". That is no rounding, but an approximation within about two epsilons of {}",
+                                           infoOf(dtype_).name);
+            result.isApproximation = true;
+            return result;
+        }
         return rounded_.unequal == 0 ? found(Kind::Equal, {}, rounded_) : assessRounding(exact);
     }
 
@@ -181,7 +186,7 @@ private:
         const double floor = std::ranges::all_of(exact.expected, isNoise) ? magnitudeOf(scenario_) : 0;
         std::size_t far = 0, byBefore = 0, byAfter = 0;
         for (std::size_t i = 0; i < rounded_.count() && i < exact.count(); ++i) {
-            if (rounded_.distances[i] <= limit * std::max(rounded_.scaleAt(i), floor)) continue;
+            if (!(rounded_.distances[i] > limit * std::max(rounded_.scaleAt(i), floor))) continue;
             const double old = std::fabs(rounded_.expected[i] - exact.expected[i]);
             const double now = std::fabs(rounded_.actual[i] - exact.actual[i]);
             ++far;

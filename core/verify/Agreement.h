@@ -10,8 +10,9 @@ struct Agreement {
     Verdict::Kind kind = Verdict::Kind::Equal;
     std::string what;  ///< "is off by 87%: ...", to follow the result's name.
     bool sameFunction = true;
+    bool isApproximation = false;
     bool flipsZero = false;
-    double error = 0;   ///< The root mean square of the relative errors.
+    double error = 0;   ///< Relative to the result, as root mean squares.
     double finite = 1;  ///< The share of the elements that were numbers before the step.
     std::size_t run = 0;  ///< The one that shows it best.
 };

@@ -64,6 +64,8 @@ public:
                          : worst_.kind < Kind::Caveat && depth == Depth::Extremes)
                 probe(scenario, ordinary);
         }
+        if (approximates_ && worst_.kind == Kind::Caveat && depth == Depth::Extremes)
+            noteWhereItIsWorse(scenarios);
         worst_.agrees = agrees_;
         worst_.flipsZero = flipsZero_;
         worst_.drawsOtherwise = bothDraw && !drawsAlike;
@@ -106,6 +108,7 @@ private:
         if (agreement.kind <= worst_.kind) return;
         worst_ = found(agreement.kind, agreement.what, scenario, agreement.run, part);
         error_ = agreement.error;
+        approximates_ = agreement.isApproximation && scenario == Scenario::Ordinary;
     }
 
     void compareOrdinary() {
@@ -167,6 +170,21 @@ private:
         trials_.forget(scenario);
     }
 
+    /// Another epsilon, say, is a slight error on ordinary inputs and a large one on small ones.
+    void noteWhereItIsWorse(const std::vector<Scenario>& scenarios) {
+        for (const Scenario scenario : {Scenario::Small, Scenario::Shifted, Scenario::Large}) {
+            for (const std::size_t part : parts()) {
+                if (std::ranges::count(scenarios, scenario) == 0) return;
+                const Agreement worse = agreementOn(trials_, scenario, part);
+                if (worse.kind != Kind::Differs) continue;
+                const std::string what = fmt::format("{}. But {} it {}", worst_.what,
+                                                     clauseFor(scenario, trials_.profile()), worse.what);
+                worst_ = found(Kind::Caveat, what, scenario, worse.run, part);
+                return;
+            }
+        }
+    }
+
     Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t run,
                      std::size_t part) {
         Comparison comparison{kind, before_.parts.at(part).result, what, {}, false};
@@ -185,7 +203,7 @@ private:
     const Trials::Returned &before_, &after_;
     Comparison worst_;
     double error_ = 0;
-    bool agrees_ = true, flipsZero_ = false;
+    bool agrees_ = true, flipsZero_ = false, approximates_ = false;
 };
 
 /// A changed dtype or shape, told in the real sizes.

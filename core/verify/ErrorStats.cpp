@@ -8,6 +8,9 @@
 namespace fxlens::eval {
 namespace {
 
+/// An element this many times the typical one is a mask's constant, or hides the others as one does.
+constexpr double kOutsized = 1000;
+
 /// The root mean square, unless many elements are far smaller than that.
 double typicalIn(const std::vector<double>& values, double huge) {
     std::vector<double> sizes;
@@ -28,13 +31,14 @@ std::string proportionText(double ratio) {
     if (ratio >= 1e6) return "a factor of over a million";
     if (ratio >= 10) return fmt::format("a factor of {:.0f}", ratio);
     if (ratio < 1e-10) return "less than 0.00000001%";
-    const int decimals = std::max(0, 1 - static_cast<int>(std::floor(std::log10(100 * ratio))));
+    const int decimals = std::max(0, 1 - static_cast<int>(std::floor(std::log10(100.5 * ratio))));
     return fmt::format("{:.{}f}%", 100 * ratio, decimals);
 }
 
 /// With just enough digits to tell them apart.
 std::string pairText(double now, double was) {
-    int digits = 3;
+    const double size = std::max(std::fabs(now), std::fabs(was));
+    int digits = size >= 1000 && size < 1e9 ? 1 + static_cast<int>(std::log10(size)) : 3;
     while (digits < 17 && fmt::format("{:.{}g}", now, digits) == fmt::format("{:.{}g}", was, digits))
         ++digits;
     return fmt::format("{0:.{2}g}, where it was {1:.{2}g}", now, was, digits);
@@ -67,8 +71,10 @@ ErrorStats::ErrorStats(std::vector<double> before, std::vector<double> after, DT
             const double scale = scaleAt(i);
             distances[i] = std::fabs(a - b);
             badness = std::min(distances[i] / scale, 1e100);
-            errors += badness * badness;
-            sizes += (a / scale) * (a / scale);
+            if (scale <= kOutsized * typical) {
+                errors += (distances[i] / typical) * (distances[i] / typical);
+                sizes += (a / typical) * (a / typical);
+            }
             largest = std::max(largest, badness);
         } else if (a != b && !(std::isnan(a) && std::isnan(b)) &&
                    !(std::fabs(a) >= huge && std::fabs(b) >= huge && (a < 0) == (b < 0))) {
@@ -82,7 +88,7 @@ ErrorStats::ErrorStats(std::vector<double> before, std::vector<double> after, DT
             worst = i;
         }
     }
-    overall = sizes > 0 ? std::sqrt(errors / sizes) : real(errors > 0);
+    overall = sizes > 0 && errors > 0 ? std::sqrt(errors / sizes) : std::min(largest, 1.0);
 }
 
 double ErrorStats::scaleAt(std::size_t i) const {

@@ -21,7 +21,7 @@ struct ErrorStats {
     std::size_t spoilt = 0;   ///< A number was expected and none came, or the other infinity did.
     std::size_t blurred = 0;  ///< NaN for infinity, or infinity for NaN.
     bool flipsZero = false;   ///< -0.0 for 0.0, or the reverse.
-    double overall = 0;       ///< The root mean square of the relative errors.
+    double overall = 0;       ///< The error relative to the result, as root mean squares.
     double largest = 0;       ///< Of the relative errors.
     std::size_t worst = 0;    ///< The element that shows the difference best.
 

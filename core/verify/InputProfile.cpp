@@ -106,8 +106,8 @@ private:
 
     void noteIndices(const meta::Invocation& op) {
         const std::string_view name = op.name();
-        for (const char* parameter : {"ignore_index", "padding_idx"})
-            if (const auto number = op[parameter].asNumber()) addThreshold(*number);
+        if (const auto ignored = op["ignore_index"].asNumber()) addThreshold(*ignored);
+        if (const auto padding = op["padding_idx"].asNumber(); padding > 0) addThreshold(*padding);
         if (name == "embedding")
             return noteIndex(op[op.has("indices") ? "indices" : "input"],
                              sizeAt(op.tensor("weight"), 0));
@@ -138,13 +138,20 @@ private:
             if (!scales && !isValue && std::fabs(number) < 1e15) addThreshold(number);
             const TensorMeta* other = op.tensorIf(i == 0 ? 1 : 0);
             const bool masks =
-                name == "mul" ? meta::isFloat(result.dtype) && std::fabs(number) >= kMaskFactor
+                name == "mul" ? meta::isFloat(result.dtype) && makesMask(op[i == 0 ? 1 : 0], number)
                               : compares && isAmong(name, "eq ne") && other &&
                                     meta::isIntegral(other->dtype) && (number == 0 || number == 1);
             if (InputRole* role = masks ? roleBehind(op[i == 0 ? 1 : 0], "aten.rsub aten.sub")
                                         : nullptr)
                 role->isMask = true;
         }
+    }
+
+    /// As in `mask * -10000` and `(mask - 1) * 10000`.
+    bool makesMask(const Argument& operand, double factor) const {
+        if (factor < kMaskFactor || operand.node() == NodeId::None) return factor <= -kMaskFactor;
+        const Call& call = program_[operand.node()].call;
+        return packetOf(call) == "aten.sub" && call.args.size() > 1 && call.args[1].asNumber() == 1.0;
     }
 
     void addThreshold(double number) {

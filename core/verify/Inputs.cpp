@@ -41,13 +41,15 @@ public:
           draws_(~seed - (indexOf(scenario) << 32U)) {}
 
     Array values(const Shape& shape, DType dtype, const InputRole& role, bool isOfUnknown) {
-        if (dtype == DType::Bool || (role.isMask && isAboutMasks(scenario_))) return mask(shape);
+        // Integers that are compared with 0 or 1 may be a mask, or anything else.
+        if (dtype == DType::Bool || (role.isMask && (isFloating(dtype) || isAboutMasks(scenario_))))
+            return mask(shape);
         if (role.indexed > 0) return indices(shape, static_cast<double>(role.indexed));
         if (!isFloating(dtype) && !meta::isIntegral(dtype)) return uniform(shape, {0, 255});
         if (scenario_ == UnknownsPositive && isOfUnknown)
             return isFloating(dtype) ? positive(shape) : uniform(shape, {1, 3});
         Array drawn = isFloating(dtype) ? floats(shape, dtype, role) : integers(shape, dtype);
-        return scenario_ == AtThresholds ? movedToThresholds(drawn, true) : drawn;
+        return scenario_ == AtThresholds ? movedTo(profile_.thresholds, drawn, true) : drawn;
     }
 
 private:
@@ -84,7 +86,13 @@ private:
             drawn[placeIn(drawn.size())] = 0;
             drawn[placeIn(drawn.size())] = last;
         }
-        return scenario_ == AtThresholds ? movedToThresholds(drawn, false) : drawn;
+        if (scenario_ != AtThresholds) return drawn;
+        // One value outside the range may stand for "ignore", and a second would be refused.
+        std::vector<double> some;
+        const auto isOutside = [&](double index) { return index < 0 || index >= size; };
+        for (const double each : profile_.thresholds)
+            if (!isOutside(each) || std::ranges::none_of(some, isOutside)) some.push_back(each);
+        return some.empty() ? drawn : movedTo(some, drawn, false);
     }
 
     Array mask(const Shape& shape) {
@@ -157,8 +165,7 @@ private:
     }
 
     /// Most elements become a threshold or, if they may, one less or more.
-    Array movedToThresholds(const Array& drawn, bool orBeside) {
-        const std::vector<double>& all = profile_.thresholds;
+    Array movedTo(const std::vector<double>& all, const Array& drawn, bool orBeside) {
         return zip(drawn, draws_.uniform(drawn.shape), [&](double value, double u) {
             const auto pick = static_cast<std::size_t>(u * real(4 * all.size()));
             if (pick % 4 == 3 || (!orBeside && pick % 4 != 1)) return value;

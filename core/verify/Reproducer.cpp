@@ -6,6 +6,7 @@
 #include "core/base/HomeFolder.h"
 #include "core/base/Strings.h"
 #include "core/ir/print/ReadablePrinter.h"
+#include "core/ops/Callee.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/syntax/Lexer.h"
 #include "core/syntax/Literals.h"
@@ -22,8 +23,6 @@ namespace {
 
 using namespace eval;
 using Kind = Argument::Kind;
-
-constexpr std::string_view kEdge = "executorch.exir.dialects.edge._ops.";
 
 void requireSafe(bool safe, std::string_view text) {
     if (!safe)
@@ -56,8 +55,8 @@ void makeSafe(Program& program) {
             node.name = "value";
         while (!names.insert(node.name).second) node.name += '_';
         if (node.call.op == Op::Placeholder) node.call = {Op::Placeholder, node.name};
-        if (const std::string_view target = node.call.target.text(); target.starts_with(kEdge))
-            node.call.target = "torch.ops." + std::string(target.substr(kEdge.size()));
+        if (node.call.target.text().starts_with("executorch"))
+            node.call.target = "torch.ops." + calleeOf(node.call).name;
         requireSafe(isDottedName(node.call.target.text()), node.call.target.text());
         for (auto* arguments : {&node.call.args, &node.call.kwargs})
             for (Argument& argument : *arguments) argument = forScript(argument);

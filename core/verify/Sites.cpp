@@ -139,7 +139,10 @@ private:
     /// Whether the two are the same elements of the same storage, in the same layout.
     bool isSameView(NodeId old, NodeId now) const {
         const TensorMeta *was = sides_.before.value(old).tensor(), *is = sides_.after.value(now).tensor();
-        return was && is && *was == *is && was->storage && was->stride && was->offset && !negates_ &&
+        const auto isSteady = [&](NodeId id) {
+            return !sides_.isCommon(id) || sides_.before.value(id) == sides_.after.value(id);
+        };
+        return was && is && *was == *is && isSteady(old) && isSteady(now) && was->storage && was->stride && was->offset && !negates_ &&
                !meta::isComplex(was->dtype) && isPlain(sides_.before, old) && isPlain(sides_.after, now);
     }
 
@@ -275,9 +278,10 @@ private:
                     if (moved_.contains(id) || (side->writes(id) && !unchanged_.contains(id)))
                         upsetting.emplace_back(side, id);
         std::set<NodeId> covered;
-        for (Site& site : found_.sites)
-            if (!upsetting.empty() || !liesBetweenWrites(sides_, site))
-                covered.merge(addAliases(sides_, site));
+        for (Site& site : found_.sites) {
+            site.omitsWrites = upsetting.empty() && liesBetweenWrites(sides_, site);
+            if (!site.omitsWrites) covered.merge(addAliases(sides_, site));
+        }
         const auto cover = [&](const Replica& side, NodeId id) {
             if (!side.has(id) || !isComparable(side.graph().subgraphOf(id))) return;
             for (const NodeId input : side.graph().inputs(id)) {

@@ -20,6 +20,8 @@ struct Site {
     std::set<NodeId> opened;
     /// Nodes that are evaluated for what they write. With these, the order of nodes counts.
     std::set<NodeId> writers;
+    /// Writes were left out, as they cannot make equal values differ. They may yet hide a difference.
+    bool omitsWrites = false;
 };
 
 struct StepSites {

@@ -11,6 +11,7 @@
 #include "core/ops/Operator.h"
 #include "core/verify/Comparison.h"
 #include "core/verify/Outputs.h"
+#include "core/verify/Writes.h"
 
 namespace fxlens {
 namespace {
@@ -72,10 +73,10 @@ public:
 
 private:
     Verdict judgeSites() {
-        const StepSites found = sitesOf(sides_, step_);
+        StepSites found = sitesOf(sides_, step_);
         Verdict verdict = judgeValues(found);
         if (!found.fault.empty()) verdict = {Kind::Differs, found.fault};
-        if (verdict.kind < Kind::NotChecked && !found.doubt.empty())
+        if (verdict.kind != Kind::Differs && !found.doubt.empty())
             verdict = {Kind::NotChecked, found.doubt};
         if (verdict.kind != Kind::Differs) addCaveats(found, verdict);
         std::string design = step_.cause.byDesign.text();
@@ -118,15 +119,19 @@ private:
             readerOfSign_ = reader;
     }
 
-    Verdict judgeValues(const StepSites& found) {
+    Verdict judgeValues(StepSites& found) {
         if (found.sites.empty())
             return {Kind::Equal, step_.edits.empty()
                                      ? "It changes nothing." : found.swapsEqualViews ? "The values are the same."
                                      : "No value that is used comes from other nodes."};
         SiteVerdict worst, worstRight;
         std::vector<const Site*> failed;
-        for (const Site& site : found.sites) {
+        for (Site& site : found.sites) {
             SiteVerdict finding = judgeSite(site);
+            if (finding.kind() == Kind::Differs && std::exchange(site.omitsWrites, false)) {
+                addAliases(sides_, site);
+                if (!site.writers.empty()) finding = judgeSite(site);
+            }
             if (finding.kind() == Kind::Differs && isBufferOfUnknown(site))
                 finding.comparison = {Kind::NotChecked, 0,
                                       "it rests on whether an unknown operator reads " + finding.name};

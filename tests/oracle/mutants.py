@@ -1,0 +1,228 @@
+"""Damages real rewrites of real models, one fault at a time, and lets PyTorch judge each.
+
+The rewrites are the decompositions that Inductor applies to the models' forward and backward
+graphs. Each runs in its place, among the nodes around it and on the model's own activations.
+"""
+
+import copy
+import operator
+from dataclasses import dataclass
+
+import torch
+from torch import fx, nn
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+aten = torch.ops.aten
+
+#: How many nodes before and after a rewritten one are kept with it.
+BEFORE, AFTER = 6, 3
+#: Relative to the result, as root mean squares: above it, PyTorch finds a rewrite wrong.
+WRONG_ABOVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+#: Each operator is mistaken for another of its group.
+LOOKALIKES = [
+    (aten.add.Tensor, aten.sub.Tensor, aten.mul.Tensor, aten.div.Tensor, aten.maximum.default),
+    (aten.exp.default, aten.tanh.default, aten.sigmoid.default, aten.erf.default, aten.neg.default),
+    (aten.rsqrt.default, aten.sqrt.default, aten.reciprocal.default, aten.log.default),
+    (aten.sum.dim_IntList, aten.mean.dim, aten.amax.default, aten.amin.default),
+    (aten.eq.Scalar, aten.ne.Scalar, aten.gt.Scalar, aten.ge.Scalar, aten.lt.Scalar, aten.le.Scalar),
+]
+
+
+def torch_models():
+    """Each with its inputs and its loss."""
+    tokens, labels = torch.randint(24, (2, 2, 6))
+    labels[0, :2] = -100
+    hidden = torch.arange(6) >= torch.tensor([[6], [4]])
+
+    class Encoder(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embedding, self.head = nn.Embedding(24, 8, padding_idx=1), nn.Linear(8, 24)
+            self.layer = nn.TransformerEncoderLayer(8, 2, 16, 0.0, "gelu", batch_first=True)
+
+        def forward(self, tokens, hidden, labels):
+            logits = self.head(self.layer(self.embedding(tokens), src_key_padding_mask=hidden))
+            return nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+    yield Encoder(), (tokens, hidden, labels), lambda loss: loss
+    layers = [nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4).eval(), nn.Hardswish(), nn.GroupNorm(2, 4)]
+    layers += [nn.SiLU(), nn.LeakyReLU(), nn.Flatten(), nn.Softplus(), nn.RMSNorm(64), nn.ELU()]
+    yield nn.Sequential(*layers), (torch.randn(2, 3, 6, 6),), lambda y: y.square().mean()
+
+
+def transformers_models():
+    import transformers as hub
+
+    sizes = {"vocab_size": 24, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 24, "initializer_range": 0.25, "use_cache": False}
+    tokens = torch.randint(24, (2, 6))
+    for kind in "Llama", "Gemma", "GPTNeoX":
+        config = getattr(hub, f"{kind}Config")(**sizes, num_key_value_heads=1, head_dim=8)
+        model = getattr(hub, f"{kind}ForCausalLM")(config).eval()
+        yield model, (tokens,), lambda out: out.logits.float().logsumexp(-1).mean()
+
+
+def traced(model, inputs, loss, dtype):
+    """The forward and backward graph. Each node's `val` is what it computed."""
+    model = copy.deepcopy(model).to(dtype)
+    inputs = tuple(x.to(dtype) if x.is_floating_point() else x for x in inputs)
+
+    def step(weights, inputs):
+        value = loss(torch.func.functional_call(model, weights, inputs))
+        return value, torch.autograd.grad(value, list(weights.values()), allow_unused=True)
+
+    weights = dict(model.named_parameters())
+    module = make_fx(step)(weights, inputs)
+    run = fx.Interpreter(module, garbage_collect_values=False)
+    with torch.no_grad():
+        run.run(*tree_leaves((weights, inputs)), enable_io_processing=False)
+    for node, value in run.env.items():
+        node.meta = {"val": tree_map_only(torch.Tensor, torch.Tensor.detach, value)}
+    return module
+
+
+def is_pure(node):
+    return node.op == "call_function" and not node.is_impure()
+
+
+def nearby(start, neighbours, count):
+    found = [start]
+    for node in found:
+        found += [other for other in neighbours(node) if is_pure(other) and other not in found]
+    return found[: count + 1]
+
+
+def excerpt(target):
+    """A graph of the node and those around it, its inputs, and the node's name."""
+    after = nearby(target, lambda node: node.users, AFTER)
+    kept = {*nearby(target, lambda node: node.all_input_nodes, BEFORE), *after}
+    # A list stays with its items.
+    kept |= {node.args[0] for node in kept if node.target is operator.getitem}
+    items = {user for node in after for user in node.users if user.target is operator.getitem}
+    graph, copies, inputs = fx.Graph(), {}, []
+    nodes = sorted(kept | items)
+    for node in nodes:
+        for given in node.all_input_nodes:
+            if given not in copies and given not in nodes:
+                copies[given] = graph.placeholder(given.name)
+                copies[given].meta = dict(given.meta)
+                inputs.append(given.meta["val"])
+    for node in nodes:
+        copies[node] = graph.node_copy(node, copies.get)
+    ends = [node for node in nodes if node in {*after, *items} and not copies[node].users]
+    graph.output([copies[node] for node in ends])
+    return graph, inputs, copies[target].name
+
+
+def results_of(graph, inputs):
+    return tree_leaves(fx.Interpreter(nn.Module(), graph=graph).run(*inputs))
+
+
+def is_wrong(expected, actual):
+    for a, b in zip(expected, actual, strict=True):
+        if a is None or b is None:
+            continue
+        if (a.dtype, a.shape) != (b.dtype, b.shape):
+            return True
+        bound, a, b = WRONG_ABOVE.get(a.dtype, 0), a.double(), b.double()
+        numbers = a.isfinite()
+        if not torch.equal(numbers, b.isfinite()):
+            return True
+        if (a - b)[numbers].norm() > bound * a[numbers].norm() + 1e-5 * bool(bound):
+            return True
+    return False
+
+
+@dataclass
+class Rewrite:
+    graph: fx.Graph
+    inputs: list
+    name: str  # of the node to replace
+    replacement: fx.Graph
+
+
+def carry_out(rewrite, graph):
+    """Returns the new nodes."""
+    [old] = (node for node in graph.nodes if node.name == rewrite.name)
+    known = set(graph.nodes)
+    given = [x for x in tree_leaves((old.args, old.kwargs)) if isinstance(x, fx.Node)]
+    twins = dict(zip(rewrite.replacement.find_nodes(op="placeholder"), given, strict=True))
+    with graph.inserting_before(old):
+        result = graph.graph_copy(rewrite.replacement, twins)
+    if isinstance(result, fx.Node):
+        old.replace_all_uses_with(result)
+    else:
+        for item in list(old.users):
+            item.replace_all_uses_with(result[item.args[1]] or item.args[0].args[0])
+            graph.erase_node(item)
+    graph.erase_node(old)
+    return [node for node in graph.nodes if node not in known]
+
+
+def decomposed(node, table):
+    leaves, shape = torch.utils._pytree.tree_flatten((node.args, node.kwargs))
+
+    def call(*tensors):
+        given = iter(tensors)
+        filled = [next(given) if isinstance(x, fx.Node) else x for x in leaves]
+        args, kwargs = torch.utils._pytree.tree_unflatten(filled, shape)
+        return node.target(*args, **kwargs)
+
+    values = [x.meta["val"].view_as(x.meta["val"]) for x in leaves if isinstance(x, fx.Node)]
+    graph = make_fx(call, decomposition_table=table)(*values).graph
+    graph.eliminate_dead_code()
+    return graph
+
+
+def rewrites_in(module, seen):
+    from torch._inductor.decomposition import select_decomp_table
+
+    table = select_decomp_table()
+    for node in module.graph.nodes:
+        if not is_pure(node) or node.target not in table or not node.users:
+            continue
+        values = [x.meta["val"] for x in node.all_input_nodes]
+        if not values or not all(isinstance(x, torch.Tensor) for x in values):
+            continue
+        key = node.target, tuple((x.dtype, x.dim()) for x in values)
+        if key in seen:
+            continue
+        seen.add(key)
+        replacement = decomposed(node, table)
+        targets = [each.target for each in replacement.nodes if each.op != "placeholder"]
+        if node.target not in targets and not replacement.find_nodes(op="get_attr"):
+            yield Rewrite(*excerpt(node), replacement)
+
+
+def damage(nodes, random):
+    """Makes one mistake in one of the nodes, and says which; or returns None."""
+    node = random.choice(nodes)
+    args = list(node.args)
+    places = range(len(args))
+    kind = random.choice(["constant", "operand", "operator", "dimension", "dropped node"])
+    operands = [i for i in places if isinstance(args[i], fx.Node)]
+    if kind == "constant" and (some := [i for i in places if type(args[i]) in (int, float)]):
+        i = random.choice(some)
+        factor = random.choice([0, -1, 2, 10] if type(args[i]) is int else [0, 1.01, 1.1, 2, 100])
+        args[i] = args[i] * factor if args[i] else 1
+    elif kind == "operand" and operands:
+        earlier = [each for each in node.graph.nodes if each < node and each.users]
+        args[random.choice(operands)] = random.choice(earlier[-8:])
+    elif kind == "operator" and (group := [g for g in LOOKALIKES if node.target in g]):
+        node.target = random.choice([each for each in group[0] if each is not node.target])
+        return f"{kind} of {node.name}: {node.target}"
+    elif kind == "dimension" and (some := [i for i in places if isinstance(args[i], list)]):
+        i = random.choice(some)
+        if not args[i] or not all(type(d) is int for d in args[i]):
+            return None
+        dims = args[i]
+        args[i] = random.sample(dims, len(dims)) if len(dims) > 1 else [dims[0] - 1]
+    elif kind == "dropped node" and operands:
+        node.replace_all_uses_with(args[random.choice(operands)])
+        node.graph.erase_node(node)
+        return f"{kind} {node.name}"
+    if tuple(args) == node.args:
+        return None
+    node.args = tuple(args)
+    return f"{kind} of {node.name}: {node.args}"
