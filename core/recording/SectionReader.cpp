@@ -122,7 +122,8 @@ void SectionReader::finish(const std::string& file) {
     if (awaitsClose_) noteCutOff("the recording is cut off");
     for (GraphInFile& read : graphs) {
         RecordedGraph& graph = *read.graph;
-        if (!read.facts.declarations().empty()) graph.history = withFacts(graph.history, read.facts);
+        if (!read.facts.declarations().empty())
+            graph.history = withFacts(graph.history, read.facts);
         const StepId tip = read.tip == StepId::None ? graph.history.current() : read.tip;
         nameMisses(graph);
         prepareRules(graph);

@@ -35,7 +35,8 @@ Narrowing narrowingIn(const Program& program, double epsilon) {
     Narrowing found;
     for (const Node& node : program.nodes) {
         const Value::List* items = node.stated.list();
-        const TensorMeta* result = (items && !items->empty() ? items->front() : node.stated).tensor();
+        const TensorMeta* result =
+            (items && !items->empty() ? items->front() : node.stated).tensor();
         const Family family = familyOf(node.call);
         if (!result || epsilonOf(result->dtype) <= epsilon || family == Family::View ||
             node.call.op == Op::Placeholder)
@@ -92,8 +93,9 @@ public:
         if (systematic == Systematic::Slight && isExacting) {
             Agreement result = changed(Kind::Caveat, exact.errorText(dtype_), exact);
             if (ordinary)
-                result.what += fmt::format(". That is no rounding, but an approximation within about two epsilons of {}",
-                                           infoOf(dtype_).name);
+                result.what += fmt::format(
+                    ". That is no rounding, but an approximation within about two epsilons of {}",
+                    infoOf(dtype_).name);
             result.isApproximation = true;
             return result;
         }
@@ -182,8 +184,11 @@ private:
 
         const double limit = epsilon_ > 0 ? std::min(std::max(64 * working, 1e-4), 0.25) : 0;
         // What is zero in exact arithmetic has no size of its own to be measured against.
-        const auto isNoise = [&](double x) { return std::fabs(x) < 1e-12 * magnitudeOf(scenario_); };
-        const double floor = std::ranges::all_of(exact.expected, isNoise) ? magnitudeOf(scenario_) : 0;
+        const auto isNoise = [&](double x) {
+            return std::fabs(x) < 1e-12 * magnitudeOf(scenario_);
+        };
+        const double floor =
+            std::ranges::all_of(exact.expected, isNoise) ? magnitudeOf(scenario_) : 0;
         std::size_t far = 0, byBefore = 0, byAfter = 0;
         for (std::size_t i = 0; i < rounded_.count() && i < exact.count(); ++i) {
             if (!(rounded_.distances[i] > limit * std::max(rounded_.scaleAt(i), floor))) continue;
@@ -198,12 +203,14 @@ private:
             return found(Kind::Rounding, error + ". Rounding tips a few elements over a jump",
                          rounded_);
         // If each side is far from the exact result in its own way, neither is to blame.
-        const bool isOneSided = 10 * byBefore < far || (10 * byAfter < far && rounded_.share(far) > 0.4 &&
-                                                        scenario_ == Scenario::Ordinary);
+        const bool isOneSided =
+            10 * byBefore < far ||
+            (10 * byAfter < far && rounded_.share(far) > 0.4 && scenario_ == Scenario::Ordinary);
         const bool isFault = isOneSided && (epsilon_ == 0 || rounded_.overall > 0.01);
         Agreement result = found(isFault ? Kind::Differs : Kind::Caveat,
-                                 error + ". It is the same in exact arithmetic, but rounds far "
-                                         "more on one side",
+                                 error +
+                                     ". It is the same in exact arithmetic, but rounds far "
+                                     "more on one side",
                                  rounded_);
         if (!isOneSided) {
             result.what = error + ". It is the same in exact arithmetic, but sensitive to rounding";
@@ -215,7 +222,8 @@ private:
 
     bool hasFloatInputs() const {
         return std::ranges::any_of(trials_.region().before.nodes, [](const Node& node) {
-            return node.call.op == Op::Placeholder && !meta::isIntegral(node.stated.tensor()->dtype);
+            return node.call.op == Op::Placeholder &&
+                   !meta::isIntegral(node.stated.tensor()->dtype);
         });
     }
 

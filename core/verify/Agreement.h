@@ -12,8 +12,8 @@ struct Agreement {
     bool sameFunction = true;
     bool isApproximation = false;
     bool flipsZero = false;
-    double error = 0;   ///< Relative to the result, as root mean squares.
-    double finite = 1;  ///< The share of the elements that were numbers before the step.
+    double error = 0;     ///< Relative to the result, as root mean squares.
+    double finite = 1;    ///< The share of the elements that were numbers before the step.
     std::size_t run = 0;  ///< The one that shows it best.
 };
 

@@ -121,7 +121,8 @@ private:
             const Agreement second = agreementOn(trials_, Scenario::Positive, part);
             const auto isNaN = [](double x) { return std::isnan(x); };
             if (first.finite == 0 && !trials_.profile().roles.empty() &&
-                std::ranges::all_of(trials_.elements(Side::Before, Scenario::Positive, part), isNaN))
+                std::ranges::all_of(trials_.elements(Side::Before, Scenario::Positive, part),
+                                    isNaN))
                 throw NotEvaluable("its result is NaN on all the inputs that were tried");
             note(second, Scenario::Positive, part);
         }
@@ -150,8 +151,9 @@ private:
     void probe(Scenario scenario, bool ordinary) {
         const std::string clause = clauseFor(scenario, trials_.profile());
         const auto under = [&](const std::string& what) {
-            return ordinary ? fmt::format("is right on some inputs, but {} it {}", clause, what)
-                            : fmt::format("is right on ordinary inputs, but {} it {}", clause, what);
+            return ordinary
+                       ? fmt::format("is right on some inputs, but {} it {}", clause, what)
+                       : fmt::format("is right on ordinary inputs, but {} it {}", clause, what);
         };
         try {
             for (const std::size_t part : parts()) {
@@ -163,7 +165,8 @@ private:
             }
         } catch (const Trials::NewlyInvalid& error) {
             if (worst_.kind < Kind::Caveat)
-                worst_ = {Kind::Caveat, 0, under(std::string("cannot be computed: ") + error.what())};
+                worst_ = {Kind::Caveat, 0,
+                          under(std::string("cannot be computed: ") + error.what())};
         } catch (const NotEvaluable&) {
             // NOLINTNEXTLINE(bugprone-empty-catch): such as an index that came from NaN
         }
@@ -177,8 +180,9 @@ private:
                 if (std::ranges::count(scenarios, scenario) == 0) return;
                 const Agreement worse = agreementOn(trials_, scenario, part);
                 if (worse.kind != Kind::Differs) continue;
-                const std::string what = fmt::format("{}. But {} it {}", worst_.what,
-                                                     clauseFor(scenario, trials_.profile()), worse.what);
+                const std::string what =
+                    fmt::format("{}. But {} it {}", worst_.what,
+                                clauseFor(scenario, trials_.profile()), worse.what);
                 worst_ = found(Kind::Caveat, what, scenario, worse.run, part);
                 return;
             }
@@ -303,8 +307,9 @@ std::optional<Comparison> caveatAtOtherSizes(const Region& region, const SizedRe
             if (!other) continue;
             if (other->kind != Kind::Differs) break;
             other->kind = Kind::Caveat;
-            other->what = fmt::format("is right with {}, but with {} it {}",
-                                      bindingsText(first.bindings), bindingsText(sizes), other->what);
+            other->what =
+                fmt::format("is right with {}, but with {} it {}", bindingsText(first.bindings),
+                            bindingsText(sizes), other->what);
             other->sizes.clear();
             return other;
         }

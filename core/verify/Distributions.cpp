@@ -90,7 +90,8 @@ std::optional<std::string> differenceInDistribution(Trials& trials) {
             for (const Trials::Part& part : returned.parts) {
                 if (!part.value) continue;
                 const Array values = part.value->read();
-                const auto taken = std::span(values.values).first(std::min(values.size(), kMostElements));
+                const auto taken =
+                    std::span(values.values).first(std::min(values.size(), kMostElements));
                 row.insert(row.end(), taken.begin(), taken.end());
                 // The next row, and the same place in the next result.
                 if (values.rank() > 1) distances.insert(values.fromEnd(1));

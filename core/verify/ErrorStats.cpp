@@ -8,7 +8,8 @@
 namespace fxlens::eval {
 namespace {
 
-/// An element this many times the typical one is a mask's constant, or hides the others as one does.
+/// An element this many times the typical one is a mask's constant, or hides the others as one
+/// does.
 constexpr double kOutsized = 1000;
 
 /// The root mean square, unless many elements are far smaller than that.
@@ -39,7 +40,8 @@ std::string proportionText(double ratio) {
 std::string pairText(double now, double was) {
     const double size = std::max(std::fabs(now), std::fabs(was));
     int digits = size >= 1000 && size < 1e9 ? 1 + static_cast<int>(std::log10(size)) : 3;
-    while (digits < 17 && fmt::format("{:.{}g}", now, digits) == fmt::format("{:.{}g}", was, digits))
+    while (digits < 17 &&
+           fmt::format("{:.{}g}", now, digits) == fmt::format("{:.{}g}", was, digits))
         ++digits;
     return fmt::format("{0:.{2}g}, where it was {1:.{2}g}", now, was, digits);
 }

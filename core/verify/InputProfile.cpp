@@ -119,8 +119,7 @@ private:
         }
         if (!op.tensorIf(0)) return;
         if (op.tensorIf("index") && op.has("dim"))
-            return noteIndex(op["index"],
-                             sizeAt(op.self(), op.dim("dim", op.self().shape.size())));
+            return noteIndex(op["index"], sizeAt(op.self(), op.dim("dim", op.self().shape.size())));
         const Argument& list = op[name == "getitem" ? "index" : "indices"];
         if (name == "getitem") noteIndex(list, sizeAt(op.self(), 0));
         for (std::size_t d = 0; list.isSequence() && d < list.items().size(); ++d)
@@ -141,8 +140,8 @@ private:
                 name == "mul" ? meta::isFloat(result.dtype) && makesMask(op[i == 0 ? 1 : 0], number)
                               : compares && isAmong(name, "eq ne") && other &&
                                     meta::isIntegral(other->dtype) && (number == 0 || number == 1);
-            if (InputRole* role = masks ? roleBehind(op[i == 0 ? 1 : 0], "aten.rsub aten.sub")
-                                        : nullptr)
+            if (InputRole* role =
+                    masks ? roleBehind(op[i == 0 ? 1 : 0], "aten.rsub aten.sub") : nullptr)
                 role->isMask = true;
         }
     }
@@ -151,7 +150,8 @@ private:
     bool makesMask(const Argument& operand, double factor) const {
         if (factor < kMaskFactor || operand.node() == NodeId::None) return factor <= -kMaskFactor;
         const Call& call = program_[operand.node()].call;
-        return packetOf(call) == "aten.sub" && call.args.size() > 1 && call.args[1].asNumber() == 1.0;
+        return packetOf(call) == "aten.sub" && call.args.size() > 1 &&
+               call.args[1].asNumber() == 1.0;
     }
 
     void addThreshold(double number) {

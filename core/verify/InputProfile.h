@@ -6,9 +6,9 @@ namespace fxlens::eval {
 
 /// What the operators that read an input say about its values.
 struct InputRole {
-    double scale = 1;           ///< A weight's, from its fan-in.
-    std::int64_t indexed = 0;   ///< For indices, the size of the dimension that they run over.
-    bool isMask = false;        ///< It holds 0 and 1, whatever its dtype.
+    double scale = 1;          ///< A weight's, from its fan-in.
+    std::int64_t indexed = 0;  ///< For indices, the size of the dimension that they run over.
+    bool isMask = false;       ///< It holds 0 and 1, whatever its dtype.
 };
 
 /// What a region does with its inputs, as far as that decides which values are worth trying.

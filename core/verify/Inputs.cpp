@@ -131,6 +131,11 @@ private:
                 break;
             case Whole: drawn = map(drawn, [](double x) { return std::round(2 * x) / 2; }); break;
             case Zero: drawn = drawn * 0.0; break;
+            case Outliers:
+                // Unlike a common factor, these outlast a normalization.
+                for (std::size_t i = 0; role.scale == 1 && i < (drawn.size() + 31) / 32; ++i)
+                    drawn[placeIn(drawn.size())] = i % 3 == 2 ? -10 : 10;
+                break;
             case Shifted:
                 if (role.scale == 1) drawn = drawn + 4.0;
                 break;
@@ -198,7 +203,7 @@ std::vector<Scenario> scenariosFor(const SizedRegion& region, const InputProfile
         if (matters && !profile.onlyMoves) all.insert(all.end(), some);
     };
     add(masks, {SparseMasks, DenseMasks, MaskedRows, EmptyMasks, FullMasks});
-    add(floats, {WithNaN, WithInfinity, Large, Small, Shifted, Whole, Zero});
+    add(floats, {WithNaN, WithInfinity, Outliers, Large, Small, Shifted, Whole, Zero});
     add(floats && profile.hasSoftmax, {HiddenRows});
     add((floats || integers || indices) && !profile.thresholds.empty(), {AtThresholds});
     add(wide, {Tiny, Huge});
@@ -235,6 +240,7 @@ std::string clauseFor(Scenario scenario, const InputProfile& profile) {
         case WithNaN: return "where an input is NaN";
         case WithInfinity: return "where an input is infinite";
         case HiddenRows: return "where a whole row of an input is -inf";
+        case Outliers: return "where a few inputs are ten times the others";
         case Large: return "on inputs around 100";
         case Small: return "on inputs around 0.01";
         case Shifted: return "on inputs whose mean is 4";

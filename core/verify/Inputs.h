@@ -19,6 +19,7 @@ enum class Scenario : std::uint8_t {
     WithNaN,
     WithInfinity,
     HiddenRows,
+    Outliers,
     Large,
     Small,
     Shifted,

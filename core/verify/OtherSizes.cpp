@@ -29,8 +29,9 @@ std::set<Size> landmarksIn(const Program& program) {
             hasPositions && limit <= kLargestLandmark)
             landmarks.insert(static_cast<Size>(limit));
         const Family family = familyOf(call);
-        const bool cuts = call.target.text().ends_with("getitem") ||
-                          isAmong(packet, "aten.slice aten.narrow aten.slice_scatter aten.tril aten.triu");
+        const bool cuts =
+            call.target.text().ends_with("getitem") ||
+            isAmong(packet, "aten.slice aten.narrow aten.slice_scatter aten.tril aten.triu");
         if (!cuts && !(hasPositions && family == Family::Pointwise)) continue;
         std::vector<Argument> numbers = leavesOf(call.args);
         for (std::size_t i = 0; i < numbers.size(); ++i) {

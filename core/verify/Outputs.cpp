@@ -122,12 +122,14 @@ NodeId readerOfSign(const Graph& graph, std::vector<NodeId> values) {
             const std::string_view packet = packetOf(call);
             const bool isSecond = call.args.size() > 1 && call.args[1].node() == values[i];
             if (isAmong(packet, "aten.atan2 aten.signbit aten.reciprocal aten.angle") ||
-                (isSecond && isAmong(packet, "aten.copysign aten.div")) || call.calls(target::kViewDType))
+                (isSecond && isAmong(packet, "aten.copysign aten.div")) ||
+                call.calls(target::kViewDType))
                 return user;
             if (values.size() < kNearby &&
                 (familyOf(call) == Family::View ||
-                 isAmong(packet, "aten.mul aten.div aten.neg aten.clone aten.where aten.cat aten._to_copy "
-                                 "prims.convert_element_type aten.sin aten.tanh")))
+                 isAmong(packet,
+                         "aten.mul aten.div aten.neg aten.clone aten.where aten.cat aten._to_copy "
+                         "prims.convert_element_type aten.sin aten.tanh")))
                 values.push_back(user);
             if (values.size() >= kNearby) break;
         }

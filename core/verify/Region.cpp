@@ -119,7 +119,8 @@ private:
             const TensorMeta& tensor = *side_.value(id).tensor();
             std::vector<Argument> numbers, shape;
             std::ranges::transform(elements, std::back_inserter(numbers), Argument::real);
-            for (const Sym& size : tensor.shape) shape.push_back(Argument::integer(*size.constant()));
+            for (const Sym& size : tensor.shape)
+                shape.push_back(Argument::integer(*size.constant()));
             const Argument dtype =
                 Argument::verbatim("torch." + std::string(infoOf(tensor.dtype).name));
             const NodeId flat = program_.add({graph_[id].name + "_elements",
@@ -189,9 +190,16 @@ private:
         }
     }
 
-    bool isObservedOnBothSides(NodeId id) const {
-        return std::ranges::any_of(observations_, [&](const Observation& each) {
-            return each.before.node() == id && each.after.node() == id;
+    bool isUsedOnBothSides(NodeId id) const {
+        return std::ranges::all_of(sides_.both(), [&](const Replica* side) {
+            const auto isObserved = [&](const Observation& each) {
+                return (side == &sides_.before ? each.before : each.after).node() == id;
+            };
+            const auto isInside = [&](NodeId user) {
+                return !sides_.isCommon(user) || site_.opened.contains(user);
+            };
+            return std::ranges::any_of(observations_, isObserved) ||
+                   std::ranges::any_of(side->graph().users(id), isInside);
         });
     }
 
@@ -202,9 +210,9 @@ private:
         if (op == Op::Placeholder) return false;
         if (op == Op::GetAttr)
             return graph.subgraphNamedBy(id) != SubgraphId::None || constantIn(side, id);
-        // What both sides draw alike is an input, or a side's first draw would pass for any other.
+        // A draw that stays, and that one side alone reads, must not pass for the other's first.
         if (sides_.isCommon(id) && !side.writes(id) && effectsOf(graph, id).doesDraw() &&
-            graph[id].call == sides_.after.graph()[id].call && !isObservedOnBothSides(id) &&
+            graph[id].call == sides_.after.graph()[id].call && !isUsedOnBothSides(id) &&
             side.value(id).tensor())
             return false;
         if (!sides_.isCommon(id) || site_.opened.contains(id) ||

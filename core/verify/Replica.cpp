@@ -123,6 +123,8 @@ bool Replica::isWritten(NodeId id) const {
 }
 
 bool Replica::shareStorage(NodeId a, NodeId b) const {
+    const TensorMeta *x = value(a).tensor(), *y = value(b).tensor();
+    if (x && y && x->storage && y->storage && groups_.empty()) return x->storage == y->storage;
     const std::vector<std::uint32_t> first = storagesOf(a);
     return std::ranges::find_first_of(first, storagesOf(b)) != first.end();
 }
@@ -132,7 +134,8 @@ bool Replica::closelyFollows(NodeId id, NodeId ancestor) const {
     for (std::size_t i = 0; i < found.size() && i < kNearby; ++i) {
         for (const NodeId input : graph_.inputs(found[i])) {
             if (input == ancestor) return true;
-            if (found.size() < kNearby && std::ranges::count(found, input) == 0) found.push_back(input);
+            if (found.size() < kNearby && std::ranges::count(found, input) == 0)
+                found.push_back(input);
         }
     }
     return false;

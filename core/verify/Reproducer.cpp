@@ -97,7 +97,9 @@ std::string inputText(const Tensor& input) {
     const bool single = storage.dtype() != DType::Float64 && epsilonOf(storage.dtype()) > 0;
     std::string elements, line;
     for (const double value : storage.read().values) {
-        line += value == 0 && std::signbit(value) ? "-0.0," : single ? fmt::format("{},", static_cast<float>(value)) : fmt::format("{},", value);
+        line += value == 0 && std::signbit(value) ? "-0.0,"
+                : single                          ? fmt::format("{},", static_cast<float>(value))
+                                                  : fmt::format("{},", value);
         if (line.size() < 76) {
             line += ' ';
             continue;
@@ -138,10 +140,11 @@ std::string reproducerOf(const Counterexample& counterexample) {
         const Tensor& input = *counterexample.inputs[i].tensor();
         const TensorMeta& meta = input.meta();
         const auto [owner, added] = owners.try_emplace(input.storageId(), i);
-        inputs += added || counterexample.inputs[owner->second].tensor()->dtype() != meta.dtype
-                      ? inputText(input)
-                      : fmt::format("    view_of({}, {}, {}, {}),\n", owner->second, sizesText(meta.shape),
-                                    sizesText(*meta.stride), meta.offset->text());
+        inputs +=
+            added || counterexample.inputs[owner->second].tensor()->dtype() != meta.dtype
+                ? inputText(input)
+                : fmt::format("    view_of({}, {}, {}, {}),\n", owner->second,
+                              sizesText(meta.shape), sizesText(*meta.stride), meta.offset->text());
     }
     std::string script(embedded::reproducerScript());
     constexpr std::string_view mark = "# REGION\n";

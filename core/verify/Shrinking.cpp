@@ -127,9 +127,10 @@ public:
     }
 
     bool readsByStrides() const {
-        return !real_.inputs.owners.empty() || std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
-            return hasTrait(nodeOf(turn).call, "takes_strides");
-        });
+        return !real_.inputs.owners.empty() ||
+               std::ranges::any_of(turns_, [&](const ProgramNode& turn) {
+                   return hasTrait(nodeOf(turn).call, "takes_strides");
+               });
     }
 
     /// The sizes that a constant on one side alone may stand for.
@@ -292,7 +293,8 @@ private:
         std::set<Size> taken;
         return std::ranges::all_of(apart_, [&](Size size) {
             const auto choice = chosen_.find(size);
-            return choice == chosen_.end() || choice->second < 0 || taken.insert(choice->second).second;
+            return choice == chosen_.end() || choice->second < 0 ||
+                   taken.insert(choice->second).second;
         });
     }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/base/Strings.h"
-#include "core/ops/Effects.h"
 #include "core/ir/Targets.h"
+#include "core/ops/Effects.h"
 #include "core/ops/Operator.h"
 #include "core/ops/eval/Evaluator.h"
 #include "core/ops/meta/DTypes.h"
@@ -138,12 +138,14 @@ private:
 
     /// Whether the two are the same elements of the same storage, in the same layout.
     bool isSameView(NodeId old, NodeId now) const {
-        const TensorMeta *was = sides_.before.value(old).tensor(), *is = sides_.after.value(now).tensor();
+        const TensorMeta *was = sides_.before.value(old).tensor(),
+                         *is = sides_.after.value(now).tensor();
         const auto isSteady = [&](NodeId id) {
             return !sides_.isCommon(id) || sides_.before.value(id) == sides_.after.value(id);
         };
-        return was && is && *was == *is && isSteady(old) && isSteady(now) && was->storage && was->stride && was->offset && !negates_ &&
-               !meta::isComplex(was->dtype) && isPlain(sides_.before, old) && isPlain(sides_.after, now);
+        return was && is && *was == *is && isSteady(old) && isSteady(now) && was->storage &&
+               was->stride && was->offset && !negates_ && !meta::isComplex(was->dtype) &&
+               isPlain(sides_.before, old) && isPlain(sides_.after, now);
     }
 
     /// The nodes that a call mentions in place of others, if it is the same otherwise.
@@ -201,11 +203,17 @@ private:
         };
         if (namesBody(id) && old.op == Op::GetAttr)
             return compareCallers(after().subgraphNamedBy(id));
-        const auto namesOtherBody = [&](const auto& pair) {
-            return namesBody(pair.second);
-        };
+        const auto namesOtherBody = [&](const auto& pair) { return namesBody(pair.second); };
         // What as_strided reads depends on the layout of its operand as well.
-        if (!rewiring || hasTrait(old, "takes_strides") || sides_.after.writes(id) ||
+        // A writer that only reads what was swapped writes where it did.
+        const auto isWritten = [&](const auto& pair) {
+            return sides_.before.isWritten(pair.first) || sides_.after.isWritten(pair.second);
+        };
+        const bool writesAlike =
+            rewiring && sides_.after.writes(id) && std::ranges::none_of(*rewiring, isWritten);
+        if (writesAlike) unchanged_.insert(id);
+        if (!rewiring || hasTrait(old, "takes_strides") ||
+            (sides_.after.writes(id) && !writesAlike) ||
             std::ranges::any_of(*rewiring, namesOtherBody) || old.calls(target::kGetItem))
             return compareResult(id);
         for (const auto& [was, is] : *rewiring) compareOperand(was, is, id);
@@ -244,11 +252,13 @@ private:
         const NodeId first = drawerOf(before(), old), second = drawerOf(after(), now);
         if (first == NodeId::None || second == NodeId::None || first == second) return;
         if (sides_.isCommon(second) && !before().users(second).empty())
-            found_.fault = fmt::format("{} and {} drew their own random numbers, and now share them.",
-                                       before()[first].name, after()[second].name);
+            found_.fault =
+                fmt::format("{} and {} drew their own random numbers, and now share them.",
+                            before()[first].name, after()[second].name);
         else if (sides_.isCommon(old) && !after().users(old).empty())
-            found_.fault = fmt::format("The users of {} shared its random numbers, and {} now draws others for some.",
-                                       before()[old].name, after()[second].name);
+            found_.fault = fmt::format(
+                "The users of {} shared its random numbers, and {} now draws others for some.",
+                before()[old].name, after()[second].name);
     }
 
     SubgraphId subgraphOf(const Site& site) const {

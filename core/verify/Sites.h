@@ -20,14 +20,15 @@ struct Site {
     std::set<NodeId> opened;
     /// Nodes that are evaluated for what they write. With these, the order of nodes counts.
     std::set<NodeId> writers;
-    /// Writes were left out, as they cannot make equal values differ. They may yet hide a difference.
+    /// Writes were left out, as they cannot make equal values differ. They may yet hide a
+    /// difference.
     bool omitsWrites = false;
 };
 
 struct StepSites {
     std::vector<Site> sites;
-    std::string fault;  ///< A sentence on a difference that needs no evaluation.
-    std::string doubt;  ///< A sentence on a change that cannot be evaluated.
+    std::string fault;             ///< A sentence on a difference that needs no evaluation.
+    std::string doubt;             ///< A sentence on a change that cannot be evaluated.
     bool swapsEqualViews = false;  ///< Some node now reads the same elements through another view.
     /// Added or changed, and in order of id.
     std::vector<NodeId> touched;
@@ -46,7 +47,9 @@ std::optional<Site> siteAfter(const Sides& sides, const std::vector<const Site*>
 /// The nodes and constants among a call's arguments.
 std::vector<Argument> operandsOf(const Call& call);
 bool differOnlyInInputs(Call before, Call after);
-inline bool isInput(const Call& call) { return call.op == Op::Placeholder || call.op == Op::GetAttr; }
+inline bool isInput(const Call& call) {
+    return call.op == Op::Placeholder || call.op == Op::GetAttr;
+}
 
 /// Whether the evaluator can compute the node, as far as can be told without trying.
 bool isEvaluable(const Replica& side, NodeId id);

@@ -6,8 +6,8 @@
 
 #include "core/ops/Operator.h"
 #include "core/ops/OperatorTable.h"
-#include "core/ops/meta/DTypes.h"
 #include "core/ops/eval/Array.h"
+#include "core/ops/meta/DTypes.h"
 #include "core/ops/meta/Tensors.h"
 #include "core/verify/InputProfile.h"
 
@@ -35,8 +35,10 @@ std::set<Size> rangesMadeBy(const Program& program, const Node& node, const Tens
     if (isItem) source = maker.args.empty() ? NodeId::None : maker.args[0].node();
     const TensorMeta* self = source == NodeId::None ? nullptr : program[source].stated.tensor();
     const std::string_view packet = packetOf(maker);
-    const bool places = result.dtype == DType::Int64 &&
-                        isAmong(packet, "aten.argmax aten.argmin aten.argsort aten.topk aten.sort aten.max aten.min");
+    const bool places =
+        result.dtype == DType::Int64 &&
+        isAmong(packet,
+                "aten.argmax aten.argmin aten.argsort aten.topk aten.sort aten.max aten.min");
     const bool counts = self && meta::isIntegral(self->dtype) &&
                         isAmong(packet, "aten.sum aten.cumsum aten.count_nonzero");
     if (!self || (!places && !counts)) return {};
@@ -70,7 +72,8 @@ void noteRanges(const Program& program, const InputProfile& profile, SizeMap& le
         for (const Size length : lengths[i]) {
             reachPast(limit, length, least);
             // Indices that each fit may not do so once they are combined into one.
-            if (meta::isIntegral(result->dtype) && limit < 1e5 && static_cast<double>(length) <= limit)
+            if (meta::isIntegral(result->dtype) && limit < 1e5 &&
+                static_cast<double>(length) <= limit)
                 least[length] = length;
         }
         if (familyOf(call) != Family::Pointwise) continue;

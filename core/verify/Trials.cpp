@@ -47,7 +47,8 @@ Trials::Trials(const SizedRegion& region, std::stop_token stop)
         } catch (const NewlyInvalid&) {
             if (isLast || !guesses) throw;
         } catch (const InvalidValues& error) {
-            if (isLast) throw NotEvaluable(std::string("no valid inputs were found: ") + error.what());
+            if (isLast)
+                throw NotEvaluable(std::string("no valid inputs were found: ") + error.what());
         }
         forget(Scenario::Ordinary);
     }
@@ -55,9 +56,9 @@ Trials::Trials(const SizedRegion& region, std::stop_token stop)
 
 const std::vector<Datum::List>& Trials::inputs(Scenario scenario) {
     std::vector<Datum::List>& all = kept_[scenario].inputs;
-    const std::size_t count =
-        scenario == Scenario::Ordinary || scenario == Scenario::Positive ? runCount_
-                                                                         : (runCount_ + 2) / 3;
+    const std::size_t count = scenario == Scenario::Ordinary || scenario == Scenario::Positive
+                                  ? runCount_
+                                  : (runCount_ + 2) / 3;
     while (all.size() < count)
         all.push_back(drawInputs(region_, profile_, scenario, integerGuess_, all.size()));
     return all;

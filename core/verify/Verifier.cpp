@@ -80,7 +80,8 @@ private:
             verdict = {Kind::NotChecked, found.doubt};
         if (verdict.kind != Kind::Differs) addCaveats(found, verdict);
         std::string design = step_.cause.byDesign.text();
-        if (design.empty() && verdict.kind == Kind::Caveat && drawsOtherwise_ && drawsFromSeeds(found))
+        if (design.empty() && verdict.kind == Kind::Caveat && drawsOtherwise_ &&
+            drawsFromSeeds(found))
             design = "Inductor draws from seeds of its own.";
         if (!design.empty() && verdict.kind != Kind::Equal) {
             verdict.byDesign = true;
@@ -104,7 +105,8 @@ private:
             const NodeId id = each.after.node();
             const auto isUnknown = [&](NodeId user) {
                 const Call& call = graph[user].call;
-                return !wrappedOperator(call).empty() || higherOrderName(call).starts_with("triton");
+                return !wrappedOperator(call).empty() ||
+                       higherOrderName(call).starts_with("triton");
             };
             return id != NodeId::None && graph.contains(id) && !graph.users(id).empty() &&
                    familyOf(graph[id].call) == Family::Factory &&
@@ -115,14 +117,16 @@ private:
     void noteFlippedZeros(const Site& site) {
         std::vector<NodeId> values;
         for (const Observation& each : site.observations) values.push_back(each.after.node());
-        if (const NodeId reader = readerOfSign(sides_.after.graph(), values); reader != NodeId::None)
+        if (const NodeId reader = readerOfSign(sides_.after.graph(), values);
+            reader != NodeId::None)
             readerOfSign_ = reader;
     }
 
     Verdict judgeValues(StepSites& found) {
         if (found.sites.empty())
-            return {Kind::Equal, step_.edits.empty()
-                                     ? "It changes nothing." : found.swapsEqualViews ? "The values are the same."
+            return {Kind::Equal, step_.edits.empty() ? "It changes nothing."
+                                 : found.swapsEqualViews
+                                     ? "The values are the same."
                                      : "No value that is used comes from other nodes."};
         SiteVerdict worst, worstRight;
         std::vector<const Site*> failed;
@@ -133,8 +137,9 @@ private:
                 if (!site.writers.empty()) finding = judgeSite(site);
             }
             if (finding.kind() == Kind::Differs && isBufferOfUnknown(site))
-                finding.comparison = {Kind::NotChecked, 0,
-                                      "it rests on whether an unknown operator reads " + finding.name};
+                finding.comparison = {
+                    Kind::NotChecked, 0,
+                    "it rests on whether an unknown operator reads " + finding.name};
             if (finding.comparison.flipsZero) noteFlippedZeros(site);
             if (finding.kind() == Kind::Differs) failed.push_back(&site);
             if (finding.kind() != Kind::Differs && finding.kind() >= worstRight.kind())
@@ -244,8 +249,7 @@ private:
 
     void addCaveats(const StepSites& found, Verdict& verdict) {
         std::vector<std::string> caveats;
-        if (drawsOtherwise_)
-            caveats.emplace_back("A seed now gives other random numbers.");
+        if (drawsOtherwise_) caveats.emplace_back("A seed now gives other random numbers.");
         if (readerOfSign_ != NodeId::None)
             caveats.push_back(fmt::format("A zero may now have the other sign, which {} can tell.",
                                           sides_.after.graph()[readerOfSign_].name));

@@ -6,6 +6,8 @@ namespace fxlens::eval {
 namespace {
 
 constexpr std::size_t kNearby = 256;
+/// How many updates of a long chain are evaluated on each side of a site.
+constexpr std::size_t kLinks = 4;
 
 class AliasWalk {
 public:
@@ -16,6 +18,20 @@ public:
         if (!sides_.before.hasWriters() && !sides_.after.hasWriters()) return {};
         for (const Observation& observation : site_.observations) reach(observation);
         for (const NodeId id : site_.writers) reach(id);
+        walk();
+        if (deferred_.size() == 1 && isLastAlias(*deferred_.begin())) {
+            // All that follows sees the storage through this one node.
+            site_.observations.push_back({*deferred_.begin(), *deferred_.begin()});
+            return std::move(seen_);
+        }
+        mayDefer_ = false;
+        waiting_.assign(deferred_.begin(), deferred_.end());
+        walk();
+        return std::move(seen_);
+    }
+
+private:
+    void walk() {
         while (!waiting_.empty()) {
             const NodeId id = waiting_.back();
             waiting_.pop_back();
@@ -26,10 +42,60 @@ public:
                     for (const NodeId input : side->graph().inputs(id)) reach(input);
             }
         }
-        return std::move(seen_);
     }
 
-private:
+    /// Whether both sides have the node alike, and it updates its first operand in place.
+    bool isLink(NodeId id) const {
+        if (!sides_.isCommon(id) || !sides_.after.writes(id)) return false;
+        const Graph& graph = sides_.after.graph();
+        return sides_.before.graph()[id].call == graph[id].call && !graph.inputs(id).empty() &&
+               sides_.after.shareStorage(graph.inputs(id)[0], id);
+    }
+
+    bool isStart(NodeId id) const { return starts_.contains(id); }
+
+    bool isLastAlias(NodeId last) const {
+        for (const Replica* side : sides_.both())
+            for (const NodeId id : seen_)
+                if (id != last && side->isWritten(id))
+                    for (const NodeId user : side->graph().users(id))
+                        if (side->graph().precedes(last, user)) return false;
+        return true;
+    }
+
+    /// The node that made the storage, if all other ways to it are done with before `last`; or
+    /// None.
+    static NodeId soleWayTo(const Replica& side, NodeId last) {
+        const Graph& graph = side.graph();
+        for (NodeId id = last;;) {
+            const NodeId parent = graph.inputs(id).empty() ? NodeId::None : graph.inputs(id)[0];
+            if (parent == NodeId::None || !graph.precedes(parent, id) ||
+                !side.shareStorage(parent, id))
+                return graph.inputs(id).size() <= 1 || !side.writes(id) ? id : NodeId::None;
+            for (const NodeId user : graph.users(parent))
+                if (user != id && (!graph.precedes(user, last) || side.shareStorage(user, parent)))
+                    return NodeId::None;
+            id = parent;
+        }
+    }
+
+    /// Far enough back in a chain of updates, a node can be an input and stand for all before it.
+    bool startsAt(NodeId id) {
+        if (isStart(id)) return true;
+        if (site_.opened.contains(id) || !isLink(id) || ahead_.contains(id) ||
+            !behind_.insert(id).second || behind_.size() != kLinks)
+            return false;
+        const NodeId maker = soleWayTo(sides_.before, id);
+        if (maker == NodeId::None || maker != soleWayTo(sides_.after, id) ||
+            !sides_.after.inputsInStorageOf(maker).empty())
+            return false;
+        const Graph& graph = sides_.after.graph();
+        if (isInput(graph[maker].call))
+            site_.observations.push_back({id, id, graph.last(graph.subgraphOf(id))});
+        starts_.insert(id);
+        return true;
+    }
+
     void reach(NodeId id) {
         if (id != NodeId::None && seen_.insert(id).second) waiting_.push_back(id);
     }
@@ -51,9 +117,13 @@ private:
             site_.observations.push_back({id, id, graph.last(graph.subgraphOf(id))});
         for (const NodeId sibling : side.inputsInStorageOf(id)) reach(sibling);
         for (const NodeId input : graph.inputs(id))
-            if (side.shareStorage(input, id)) evaluate(id);
+            if (side.shareStorage(input, id) && !startsAt(id)) evaluate(id);
+        if (mayDefer_ && deferred_.contains(id)) return;
         for (const NodeId user : graph.users(id)) {
             if (side.writes(user)) site_.writers.insert(user);
+            if (!seen_.contains(user) && isLink(user) && ahead_.insert(user).second &&
+                ahead_.size() > kLinks)
+                deferred_.insert(user);
             if (side.writes(user) || side.shareStorage(user, id))
                 evaluate(user);
             else if (sides_.isCommon(user))
@@ -80,6 +150,9 @@ private:
     Site& site_;
     std::vector<NodeId> waiting_;
     std::set<NodeId> seen_, read_;
+    /// The links of chains that were reached forward and backward, and those where the walk stops.
+    std::set<NodeId> ahead_, behind_, deferred_, starts_;
+    bool mayDefer_ = true;
     std::set<std::pair<NodeId, std::size_t>> readers_;
 };
 
@@ -103,17 +176,16 @@ bool keepsAliasing(const Sides& sides, const Site& site) {
                    side.value(id).tensor()->storage == storageOwnedBy(id);
         };
         return isFresh(sides.before, old) && isFresh(sides.after, now) &&
-               (old == now || (!sides.isCommon(old) && !sides.isCommon(now) &&
-                               sides.before.graph().users(old) == sides.after.graph().users(now))) &&
+               (old == now ||
+                (!sides.isCommon(old) && !sides.isCommon(now) &&
+                 sides.before.graph().users(old) == sides.after.graph().users(now))) &&
                replaced.try_emplace(now, old).first->second == old;
     });
 }
 
 }  // namespace
 
-std::set<NodeId> addAliases(const Sides& sides, Site& site) {
-    return AliasWalk(sides, site).add();
-}
+std::set<NodeId> addAliases(const Sides& sides, Site& site) { return AliasWalk(sides, site).add(); }
 
 bool liesBetweenWrites(const Sides& sides, const Site& site) {
     if (!keepsAliasing(sides, site)) return false;
@@ -133,7 +205,8 @@ bool liesBetweenWrites(const Sides& sides, const Site& site) {
             if (sides.isCommon(id) && !site.opened.contains(id)) {
                 // Two views of one storage would be drawn as two tensors.
                 for (const std::uint32_t storage : side->storagesOf(id))
-                    if (side->isWritten(id) && readThrough.try_emplace(storage, id).first->second != id)
+                    if (side->isWritten(id) &&
+                        readThrough.try_emplace(storage, id).first->second != id)
                         return false;
                 continue;
             }

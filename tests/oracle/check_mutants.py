@@ -68,7 +68,8 @@ def record(path, rewrites, count, seed):
             return
         seen.add((index, what))
         try:
-            wrong = mutants.is_wrong(expected[index], mutants.results_of(graph, rewrite.inputs))
+            actual = mutants.results_of(graph, rewrite.inputs)
+            wrong = mutants.is_wrong(expected[index], actual, rewrite.inputs)
         except (RuntimeError, IndexError, TypeError, ValueError, AttributeError):
             return  # a mistake that PyTorch refuses needs no verifier
         if wrong or seed is None:
@@ -117,7 +118,9 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--transformers", action="store_true", help="add three language models")
-    parser.add_argument("--cache", type=Path, help="keeps the recording, and uses it if it is there")
+    parser.add_argument(
+        "--cache", type=Path, help="keeps the recording, and uses it if it is there"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.cache or Path(scratch)

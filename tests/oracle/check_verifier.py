@@ -153,7 +153,7 @@ def judge(program, path, runs_scripts):
     script.unlink(missing_ok=True)
     command = [program, "verify", path, "--json", "--strict", "--reproducer", script]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1, 4):
         return "error", done.stderr or f"exit status {done.returncode}"
     [step] = json.loads(done.stdout)["steps"]
     excused = step["verdict"] == "not_checked" and path.stem in TOO_LARGE

@@ -18,6 +18,7 @@ aten = torch.ops.aten
 #: How many nodes before and after a rewritten one are kept with it.
 BEFORE, AFTER = 6, 3
 #: Relative to the result, as root mean squares: above it, PyTorch finds a rewrite wrong.
+#: The narrowest dtype among the result and the inputs counts.
 WRONG_ABOVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 #: Each operator is mistaken for another of its group.
 LOOKALIKES = [
@@ -25,7 +26,14 @@ LOOKALIKES = [
     (aten.exp.default, aten.tanh.default, aten.sigmoid.default, aten.erf.default, aten.neg.default),
     (aten.rsqrt.default, aten.sqrt.default, aten.reciprocal.default, aten.log.default),
     (aten.sum.dim_IntList, aten.mean.dim, aten.amax.default, aten.amin.default),
-    (aten.eq.Scalar, aten.ne.Scalar, aten.gt.Scalar, aten.ge.Scalar, aten.lt.Scalar, aten.le.Scalar),
+    (
+        aten.eq.Scalar,
+        aten.ne.Scalar,
+        aten.gt.Scalar,
+        aten.ge.Scalar,
+        aten.lt.Scalar,
+        aten.le.Scalar,
+    ),
 ]
 
 
@@ -73,7 +81,7 @@ def traced(model, inputs, loss, dtype):
         return value, torch.autograd.grad(value, list(weights.values()), allow_unused=True)
 
     weights = dict(model.named_parameters())
-    module = make_fx(step)(weights, inputs)
+    module = make_fx(step, _error_on_data_dependent_ops=False)(weights, inputs)
     run = fx.Interpreter(module, garbage_collect_values=False)
     with torch.no_grad():
         run.run(*tree_leaves((weights, inputs)), enable_io_processing=False)
@@ -119,13 +127,16 @@ def results_of(graph, inputs):
     return tree_leaves(fx.Interpreter(nn.Module(), graph=graph).run(*inputs))
 
 
-def is_wrong(expected, actual):
+def is_wrong(expected, actual, inputs):
+    given = tree_leaves(inputs)
+    least = max(WRONG_ABOVE.get(getattr(x, "dtype", None), 0) for x in [*given, None])
     for a, b in zip(expected, actual, strict=True):
         if a is None or b is None:
             continue
         if (a.dtype, a.shape) != (b.dtype, b.shape):
             return True
-        bound, a, b = WRONG_ABOVE.get(a.dtype, 0), a.double(), b.double()
+        bound = max(WRONG_ABOVE.get(a.dtype, 0), least) if a.is_floating_point() else 0
+        a, b = a.double(), b.double()
         numbers = a.isfinite()
         if not torch.equal(numbers, b.isfinite()):
             return True

@@ -216,7 +216,7 @@ WRONG = [
     Case("sum of masks", "m:sd m:sd", lambda a, b: a + b, lambda a, b: a ^ b),
     Case("clamp of a scaled tanh", "sd", lambda x: x.clamp(-1, 1), ident, lambda x: (x.tanh() * 1.5,), neg),
     Case("relu of a gelu", "sd", torch.relu, ident, lambda x: (F.gelu(x),), neg),
-    Case("relu6 after a product", "sd de", F.relu6, F.relu, lambda x, w: (x @ w * 2,)),
+    Case("relu6 after a product", "sd de", F.relu6, F.relu, lambda x, w: (x @ w * 8,)),
     Case("mask as a factor", "ss", lambda x, m: x + m, lambda x, m: x + m.exp().log().nan_to_num(neginf=-1.0), lambda x: (x, future(x)), lambda r: r.softmax(-1)),
     Case("NaN that was guarded", "sd", lambda x: x.nan_to_num(), ident, lambda x: (x.log(),), neg),
     # Writes
@@ -244,7 +244,7 @@ CAVEATS = [
     Case("beta of zero", "se sd de", lambda c, a, b: c * 0 + a @ b, lambda c, a, b: torch.addmm(c, a, b, beta=0)),
     Case("log of exp", "sd", lambda x: x.exp().log(), torch.clone),
     Case("unguarded logsumexp", "sd", lambda x: x.logsumexp(1), lambda x: x.exp().sum(1).log()),
-    Case("epsilon dropped", "sd", rms, lambda x: rms(x, 0)),
+    Case("epsilon dropped", "sd", lambda x: rms(x, 1e-7), lambda x: rms(x, 0)),
     Case("epsilon changed", "sd", lambda x: rms(x, 1e-8), lambda x: rms(x, 1e-7), single=True),
     Case("distant clamp dropped", "f:sd", lambda x: x.clamp(-65504, 65504), torch.clone),
     Case("through float16's range", "f:sd", lambda x: x.to(bf16).half().to(bf16), lambda x: x.to(bf16)),

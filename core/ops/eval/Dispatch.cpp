@@ -111,7 +111,10 @@ private:
         }
         if (!datum.tensor()) return {};
         TensorMeta meta = tensors_.emplace_back(*datum.tensor()).meta();
-        meta.storage = storages_.try_emplace(tensors_.back().storageId(), static_cast<std::uint32_t>(metas_.size())).first->second;
+        meta.storage =
+            storages_
+                .try_emplace(tensors_.back().storageId(), static_cast<std::uint32_t>(metas_.size()))
+                .first->second;
         metas_.emplace_back(std::move(meta));
         return static_cast<NodeId>(tensors_.size() - 1);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/base/Overloaded.h"
@@ -22,6 +23,10 @@ bool isIdentical(const Value& a, const Value& b) {
     return !x || (std::ranges::equal(x->shape, y->shape, alike) &&
                   (!x->stride || std::ranges::equal(*x->stride, *y->stride, alike)));
 }
+
+/// Where `operands_` keeps the bodies that a node mentioned when it was last derived, since an edit
+/// does not say which it dropped. No node has so large an id.
+NodeId keyOfCaller(NodeId id) { return static_cast<NodeId>(indexOf(id) | 1U << 30U); }
 
 auto comesLater(const Graph& graph) {
     return [&graph](NodeId a, NodeId b) { return graph.precedes(b, a); };
@@ -61,7 +66,28 @@ std::size_t Metadata::update(const Graph& graph, const Edits& edits) {
         // A node that comes after its user has no value there.
         if (const auto* move = std::get_if<edit::MoveNode>(&change)) enqueueUsers(graph, move->id);
     }
-    return settle(graph, SubgraphId::Root);
+    // Settling goes into the bodies of the callers that it derives. These others may need it too.
+    std::set<SubgraphId> bodies;
+    bool any = false;
+    const auto noteNode = [&](NodeId id) {
+        bodies.insert({graph.subgraphOf(id), bodyIn(value(id))});
+        any = any || graph[id].call.op == Op::CallModule;
+        if (const auto called = operands_.find(keyOfCaller(id)); called != operands_.end())
+            for (const Value& body : *called->second.list()) bodies.insert(bodyIn(body));
+    };
+    const Overloaded noteBodies{
+        [](const edit::BindSymbol&) {}, [&](const edit::InsertSubgraph&) { any = true; },
+        [&](const edit::EraseSubgraph&) { any = true; }, [&](const auto& e) { noteNode(e.id); }};
+    for (const Edit& change : edits) std::visit(noteBodies, change);
+    std::size_t count = settle(graph, SubgraphId::Root);
+    const std::vector<SubgraphId> rest =
+        any ? graph.subgraphs() : std::vector(bodies.rbegin(), bodies.rend());
+    for (const SubgraphId body : rest | std::views::reverse) {
+        if (body == SubgraphId::Root || !graph.contains(body)) continue;
+        passOperands(graph, body);
+        count += settle(graph, body);
+    }
+    return count;
 }
 
 const Metadata::Entry& Metadata::entry(NodeId id) const {
@@ -98,14 +124,24 @@ void Metadata::enqueueCallers(const Graph& graph, SubgraphId body) {
 
 std::size_t Metadata::settle(const Graph& graph, SubgraphId subgraph) {
     std::size_t count = 0;
+    std::set<SubgraphId> called;
+    const auto noteCalled = [&](NodeId id) {
+        const Op op = graph[id].call.op;
+        if (op == Op::GetAttr) called.insert(bodyIn(value(id)));
+        if (op == Op::CallModule) called.insert(graph.subgraphNamedBy(id));
+    };
     for (std::vector<NodeId>& queue = bodies_[subgraph].queue; !queue.empty(); ++count) {
         std::ranges::pop_heap(queue, comesLater(graph));
         const NodeId id = queue.back();
         queue.pop_back();
         // The value of a node that names a body does not tell whether the body changed.
         if (refresh(graph, id) || bodyIn(value(id)) != SubgraphId::None) enqueueUsers(graph, id);
+        if (graph.children(subgraph).empty()) continue;
+        noteCalled(id);
+        std::ranges::for_each(graph.inputs(id), noteCalled);
     }
-    for (const SubgraphId body : graph.children(subgraph)) {
+    for (const SubgraphId body : called) {
+        if (!graph.contains(body) || graph.parent(body) != subgraph) continue;
         passOperands(graph, body);
         count += settle(graph, body);
     }
@@ -145,6 +181,13 @@ bool Metadata::refresh(const Graph& graph, NodeId id) {
             std::vector<NodeId>& namers = bodies_[body].namers;
             if (std::ranges::count(namers, id) == 0) namers.push_back(id);
         }
+    }
+    if (!graph.children(graph.subgraphOf(id)).empty()) {
+        Value::List called;
+        for (const NodeId input : graph.inputs(id))
+            if (graph[input].call.op == Op::GetAttr && bodyIn(value(input)) != SubgraphId::None)
+                called.push_back(value(input));
+        if (!called.empty()) operands_[keyOfCaller(id)] = std::move(called);
     }
     const auto operand = op == Op::Placeholder ? operands_.find(id) : operands_.end();
     // Two pointers, so that std::function needs no allocation.

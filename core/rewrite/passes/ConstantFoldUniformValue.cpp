@@ -179,7 +179,8 @@ Sweeps planFor(const Graph& graph, bool throughReductions) {
             if (!(*constants)[id].value.isNone() && objectionTo(graph, *constants, id).empty())
                 folded->insert(id);
     Sweeps sweeps = removeNoOps(
-        [constants, folded](NodeId id) { return constants->isNew(id) || folded->contains(id); });
+        [constants, folded](NodeId id) { return constants->isNew(id) || folded->contains(id); },
+        &graph);
     sweeps.insert(sweeps.begin(), foldingSweep([constants](const Match& match, Rewriter& rewriter) {
                       return foldIntoFull(*constants, match, rewriter);
                   }));

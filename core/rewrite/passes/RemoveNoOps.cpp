@@ -5,6 +5,7 @@
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/Aliases.h"
 #include "core/rewrite/passes/BuiltIn.h"
+#include "core/rewrite/passes/FreeCopies.h"
 #include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens {
@@ -29,14 +30,16 @@ bool isNeutral(const Graph& graph, const Argument& operand, double neutral,
 }
 
 /// A write that makes the copy which the operator implies necessary, or None.
-NodeId writeInTheWay(const Graph& graph, NodeId kept, NodeId result) {
+NodeId writeInTheWay(const Graph& graph, const FreeCopies* copies, NodeId kept, NodeId result) {
+    if (copies && copies->isNeverWritten(result)) return NodeId::None;
     for (const NodeId user : graph.users(kept))
         if (writesTo(graph, user, kept)) return user;
-    return writeBetween(graph, kept, result);
+    return copies && copies->contains(result) ? NodeId::None : writeBetween(graph, kept, result);
 }
 
 Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeId)>& counts,
-                        const Match& match, Rewriter& rewriter) {
+                        const std::shared_ptr<const FreeCopies>& copies, const Match& match,
+                        Rewriter& rewriter) {
     const Graph& graph = rewriter.graph();
     const bool left = identity.commutes && isNeutral(graph, match["a"], identity.neutral, counts);
     if (!left && !isNeutral(graph, match["b"], identity.neutral, counts))
@@ -51,11 +54,12 @@ Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeI
     const std::string name = graph[kept.node()].name;
     if (from.shape != to.shape || from.device != to.device)
         return declined("The result has another shape or device than " + name + ".");
-    if (const NodeId writer = writeInTheWay(graph, kept.node(), match.anchor);
+    if (const NodeId writer = writeInTheWay(graph, copies.get(), kept.node(), match.anchor);
         writer != NodeId::None)
         return declined(fmt::format("It acts as a copy of {}, which the write {} needs.", name,
                                     graph[writer].name));
-    if (identity.target == target::kAdd && isLazilyNegated(graph, kept.node()))
+    if (identity.target == target::kAdd && !(copies && copies->contains(match.anchor)) &&
+        isLazilyNegated(graph, kept.node()))
         return declined("It carries out the negation that " + name + " marks.");
 
     const Argument& neutral = match[left ? "a" : "b"];
@@ -105,7 +109,18 @@ Outcome emptyTheResults(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Sweeps removeNoOps(const std::function<bool(NodeId)>& counts) {
+Sweeps removeNoOps(const std::function<bool(NodeId)>& counts, const Graph* graph) {
+    const auto operandLeft = [&](NodeId id) {
+        const Call& call = (*graph)[id].call;
+        const std::vector<NodeId>& inputs = graph->inputs(id);
+        if (inputs.empty() || !(call.calls(target::kAdd) || call.calls(target::kSub) ||
+                                call.calls(target::kMul) || call.calls(target::kDiv)))
+            return NodeId::None;
+        if (inputs.size() == 1 || counts(inputs[1])) return inputs[0];
+        return counts(inputs[0]) ? inputs[1] : NodeId::None;
+    };
+    const auto copies =
+        graph && counts ? std::make_shared<const FreeCopies>(*graph, operandLeft) : nullptr;
     Sweeps sweeps;
     for (const Identity& identity :
          {Identity{"add_zero", target::kAdd, 0, true}, Identity{"sub_zero", target::kSub, 0, false},
@@ -113,7 +128,7 @@ Sweeps removeNoOps(const std::function<bool(NodeId)>& counts) {
         sweeps.push_back(
             {Sweep::Order::Forward,
              {builtInRule(identity.rule, call(identity.target, {capture("a"), capture("b")}),
-                          std::bind_front(removeIfNeutral, identity, counts))}});
+                          std::bind_front(removeIfNeutral, identity, counts, copies))}});
     return sweeps;
 }
 

@@ -6,6 +6,7 @@
 #include "core/ops/Aliases.h"
 #include "core/ops/Operator.h"
 #include "core/rewrite/passes/BuiltIn.h"
+#include "core/rewrite/passes/FreeCopies.h"
 #include "core/rewrite/passes/RuleParts.h"
 
 namespace fxlens {
@@ -111,10 +112,25 @@ const std::vector<Noop>& noops() {
     return all;
 }
 
+NodeId sourceIn(const Call& call, const Noop& noop) {
+    const Argument& operand = call.args[noop.source];
+    return (operand.items().empty() ? operand : operand.items()[0]).node();
+}
+
+/// What one of the rules might put in the node's place, or None.
+NodeId sourceOf(const Call& call) {
+    for (const Noop& noop : noops())
+        if (std::ranges::count(noop.targets, call.target) > 0 && call.args.size() > noop.source)
+            return sourceIn(call, noop);
+    return NodeId::None;
+}
+
 /// Like PyTorch, this keeps the storages as they were when the pass started.
 class Storages {
 public:
-    explicit Storages(const Graph& graph) : bases_(graph.idLimit()) {
+    explicit Storages(const Graph& graph)
+        : copies(graph, [&](NodeId id) { return sourceOf(graph[id].call); }),
+          bases_(graph.idLimit()) {
         for (const SubgraphId subgraph : graph.subgraphs()) {
             for (const NodeId id : graph.nodes(subgraph)) {
                 const NodeId viewed = viewedBy(graph, id);
@@ -127,6 +143,8 @@ public:
 
     NodeId of(NodeId id) const { return bases_[indexOf(id)]; }
     bool isReturned(NodeId id) const { return returned_.contains(of(id)); }
+
+    FreeCopies copies;
 
 private:
     std::vector<NodeId> bases_;
@@ -153,6 +171,7 @@ std::string needOfCopy(const Graph& graph, const Storages& storages, NodeId copy
                ".";
     if (storages.isReturned(copy) && storages.isReturned(source))
         return "Two results of the graph would come to share storage, through " + name + ".";
+    if (storages.copies.contains(copy)) return "";
     if (isLazilyNegated(graph, source))
         return "It carries out the negation that " + name + " marks.";
     if (const NodeId writer = writeBetween(graph, source, copy); writer != NodeId::None)
@@ -169,8 +188,7 @@ Outcome removeIfNoop(const Noop& noop, const std::shared_ptr<const Storages>& st
     const auto arguments = op ? BoundArguments::bind(op->schema, call) : std::nullopt;
     if (!arguments || call.args.size() <= noop.source)
         return declined("Its arguments do not fit its operator.");
-    const Argument& operand = call.args[noop.source];
-    const NodeId source = (operand.items().empty() ? operand : operand.items()[0]).node();
+    const NodeId source = sourceIn(call, noop);
     const auto from = tensorOf(graph, source);
     const auto to = tensorOf(graph, id);
     if (!from || !to) return declined("The file does not give the dtypes and shapes to compare.");

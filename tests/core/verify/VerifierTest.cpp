@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -116,6 +118,7 @@ const std::vector<Case> kCases{
     {"ignored targets", "x f32[16, 10]; t i64[16]", "a = aten.nll_loss.default(x, t, None, 2, -1); return a", "b = aten.nll_loss.default(x, t, None, 2, -100); return b", "caveat", "threshold"},
     {"edge of a clamp", "x bf16[64]", "a = x.clamp(-240, 240); return a", "b = x.clamp(-240, 239); return b", "caveat", "threshold"},
     {"last element of a long row", "x f32[4, 3001]", "a = x.amax(1); return a", "v = x[:, :3000]; b = v.amax(1); return b", "differs"},
+    {"tail behind a normalization", "x f32[4, 64]", "n = aten.layer_norm.default(x, [64]); a = n.clamp(max = 4); b = -a; return b", "n = aten.layer_norm.default(x, [64]); b = -n; return b", "caveat", "ten times"},
     {"upper half of a byte", "q u8[64]", "a = q.float(); return a", "s = q.to(torch.int8); b = s.float(); return b", "differs"},
     {"sign of a zero that counts", "x f32[8]", "a = x + 0.0; r = a.reciprocal(); return r", "r = x.reciprocal(); return r", "caveat", "other sign"},
     {"sign of a zero that does not", "x f32[8]", "a = x + 0.0; r = a.cos(); return r", "r = x.cos(); return r", "equal"},
@@ -295,6 +298,36 @@ private slots:
         Graph guarded = graphOf(given.inputs, given.before);
         declareGuard(guarded, "s0", "==", "s1");
         QVERIFY(!judgeLine(historyOf(given, {}, guarded), hints).at(0).fails(true));
+    }
+
+    void judgesALinkOfALongChain_data() {
+        QTest::addColumn<std::string>("start");
+        QTest::addColumn<std::string>("end");
+        QTest::addColumn<bool>("wrong");
+        const auto row = [](const char* name, const char* start, const char* end, bool wrong) {
+            QTest::newRow(name) << std::string(start) << std::string(end) << wrong;
+        };
+        row("of a temporary", "a0 = -x", "return a40", false);
+        row("of an input", "a0 = x.view(8)", "return a40", true);
+        row("whose start is read at the end", "a0 = -x", "r = a0 + a40; return r", true);
+        row("whose middle is read at the end", "a0 = -x", "r = a19 + a40; return r", true);
+    }
+
+    void judgesALinkOfALongChain() {
+        QFETCH(std::string, start);
+        QFETCH(std::string, end);
+        QFETCH(bool, wrong);
+        std::string before = start, after = start;
+        for (int i = 0; i < 40; ++i) {
+            const std::string link = fmt::format("; a{} = a{}.add_(1)", i + 1, i);
+            before += i == 20 ? "; c = a20.clone(); a21 = c.add_(1)" : link;
+            after += link;
+        }
+        before += "; " + end;
+        after += "; " + end;
+        const Verdict verdict =
+            judgeLine(historyOf({"", "x f32[8]", before.c_str(), after.c_str(), ""})).at(0);
+        COMPARE_TEXT(nameOf(verdict.kind), wrong ? "differs" : "equal");
     }
 
     void knowsDeclaredConstants() {

@@ -1,0 +1,100 @@
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include "core/base/Strings.h"
+#include "core/rewrite/driver/PassRun.h"
+#include "core/rewrite/passes/Passes.h"
+#include "core/verify/Verifier.h"
+#include "tests/support/Graphs.h"
+
+// Each shape of graph at two sizes, with a step for each link. The time should grow as the size
+// does.
+namespace fxlens::test {
+namespace {
+
+constexpr std::string_view kMatrix = R"(: "f32[4, 4][4, 1]cpu")";
+
+std::string line(const std::string& name, const std::string& call) {
+    return fmt::format("{}{} = torch.ops.aten.{}", name, kMatrix, call);
+}
+
+Graph ofX(Lines lines, const std::string& results) {
+    lines.push_back("return (" + results + ",)");
+    return forward(fmt::format("x{}", kMatrix), lines);
+}
+
+Graph updates(int count) {
+    Lines lines{line("a0", "neg.default(x)")};
+    for (int i = 0; i < count; ++i) {
+        lines.push_back(line(fmt::format("c{}", i), fmt::format("clone.default(a{})", i)));
+        lines.push_back(line(fmt::format("a{}", i + 1), fmt::format("add_.Tensor(c{}, 1)", i)));
+    }
+    return ofX(lines, fmt::format("a{}", count));
+}
+
+Graph users(int count) {
+    Lines lines{line("a", "neg.default(x)"), line("t0", "sin.default(a)")};
+    for (int i = 0; i < count; ++i) {
+        lines.push_back(line(fmt::format("m{}", i), "mul.Tensor(a, 1)"));
+        lines.push_back(line(fmt::format("t{}", i + 1), fmt::format("add.Tensor(t{0}, m{0})", i)));
+    }
+    return ofX(lines, fmt::format("t{}", count));
+}
+
+/// The last node reads all the others: as the output, or as a sum.
+Graph wide(int count, bool returnsAll) {
+    Lines lines, names;
+    for (int i = 0; i < count; ++i) {
+        lines.push_back(line(fmt::format("s{}", i), fmt::format("add.Tensor(x, {})", i + 2)));
+        lines.push_back(
+            line(names.emplace_back(fmt::format("m{}", i)), fmt::format("mul.Tensor(s{}, 1)", i)));
+    }
+    if (returnsAll) return ofX(lines, joined(names, ", "));
+    lines.push_back(fmt::format("c = torch.ops.aten.cat.default([{}])", joined(names, ", ")));
+    return ofX(lines, "c");
+}
+
+Graph outputs(int count) { return wide(count, true); }
+Graph inputs(int count) { return wide(count, false); }
+
+Graph subgraphs(int count) {
+    std::string text =
+        fmt::format("class G(torch.nn.Module):\n    def forward(self, a0{}):\n", kMatrix);
+    std::string bodies;
+    for (int i = 0; i < count; ++i) {
+        text += fmt::format(
+            "        b{0} = self.b{0}\n"
+            "        c{0} = torch.ops.higher_order.invoke_subgraph(b{0}, 'b{0}', a{0})\n"
+            "        a{1}{2} = c{0}[0]\n",
+            i, i + 1, kMatrix);
+        bodies += fmt::format(
+            "\n    class b{}(torch.nn.Module):\n        def forward(self, y{}):\n"
+            "            {}\n            {}\n            return (s,)\n",
+            i, kMatrix, line("m", "mul.Tensor(y, 1)"), line("s", "sin.default(m)"));
+    }
+    return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count, bodies));
+}
+
+void scaling(benchmark::State& state, Graph (*make)(int)) {
+    const Graph graph = make(static_cast<int>(state.range(0)));
+    const Pipeline pipeline = parsePipeline("joint_graph_passes");
+    for ([[maybe_unused]] auto round : state) {
+        History history(graph);
+        state.counters["steps"] = static_cast<double>(runPipeline(history, pipeline));
+        if (state.range(1) != 0) state.SetLabel(tallyOf(judgeLine(history)));
+    }
+}
+
+void sizes(benchmark::internal::Benchmark* each) {
+    each->ArgNames({"size", "verified"})->ArgsProduct({{500, 5000}, {0, 1}});
+    each->Iterations(1)->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK_CAPTURE(scaling, updates, updates)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, users, users)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, inputs, inputs)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, outputs, outputs)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, subgraphs, subgraphs)->Apply(sizes);
+
+}  // namespace
+}  // namespace fxlens::test
