@@ -198,8 +198,9 @@ private:
             ++(old > now ? byBefore : byAfter);
         }
         if (far == 0) return found(Kind::Rounding, error, rounded_);
-        const bool countsWrongly = epsilon_ == 0 && byBefore == 0 && !hasFloatInputs();
-        if (rounded_.share(far) < kTipped && !countsWrongly)
+        if (epsilon_ == 0 && (byBefore == 0 || byAfter == 0) && !hasFloatInputs())
+            return changed(Kind::Differs, error + ". Integers lose digits in a float on one side", rounded_);
+        if (rounded_.share(far) < kTipped)
             return found(Kind::Rounding, error + ". Rounding tips a few elements over a jump",
                          rounded_);
         // If each side is far from the exact result in its own way, neither is to blame.

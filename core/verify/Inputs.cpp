@@ -123,7 +123,10 @@ private:
             case Ordinary:
                 if (profile_.reduces) moveExtremesToEdges(drawn);
                 break;
-            case WithNaN: sprinkle(drawn, kNaN); break;
+            case WithNaN:
+                // The inputs take turns, as a product spreads a NaN over those of the others.
+                if (turn_++ % 2 == 0) sprinkle(drawn, kNaN);
+                break;
             case WithInfinity: sprinkle(drawn, kInfinity); break;
             case HiddenRows:
                 if (role.scale == 1 && drawn.rank() > 0 && drawn.size() > drawn.fromEnd(1))

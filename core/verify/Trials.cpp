@@ -56,9 +56,9 @@ Trials::Trials(const SizedRegion& region, std::stop_token stop)
 
 const std::vector<Datum::List>& Trials::inputs(Scenario scenario) {
     std::vector<Datum::List>& all = kept_[scenario].inputs;
-    const std::size_t count = scenario == Scenario::Ordinary || scenario == Scenario::Positive
-                                  ? runCount_
-                                  : (runCount_ + 2) / 3;
+    const bool isMain = scenario == Scenario::Ordinary || scenario == Scenario::Positive;
+    const std::size_t least = scenario == Scenario::WithNaN ? 2 : 1;
+    const std::size_t count = isMain ? runCount_ : std::max(least, (runCount_ + 2) / 3);
     while (all.size() < count)
         all.push_back(drawInputs(region_, profile_, scenario, integerGuess_, all.size()));
     return all;

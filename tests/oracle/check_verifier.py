@@ -159,6 +159,8 @@ def judge(program, path, runs_scripts):
     excused = step["verdict"] == "not_checked" and path.stem in TOO_LARGE
     if step["verdict"] not in ALLOWED[path.stem.split(",")[0]] and not excused:
         return step["verdict"], step["message"]
+    if "cannot be computed" in step["message"]:  # there are no two results to compare
+        return step["verdict"], ""
     if done.returncode == 1 and not script.exists():
         return step["verdict"], f"It has no reproducer. {step['message']}"
     if done.returncode == 1 and runs_scripts and not reproduces(script):

@@ -136,6 +136,7 @@ const std::vector<Case> kCases{
     {"softmax without shift", "x f32[4, 8]", "a = x.softmax(1); return a", "e = x.exp(); s = e.sum(1, True); d = e / s; return d", "caveat"},
     {"dropped clamp", "x f32[8]", "a = x.clamp(-50, 50); b = a.tanh(); c = a + b; return c", "b = x.tanh(); c = x + b; return c", "caveat"},
     {"range of int32", "i i64[8]", "a = i.int(); b = a.long(); n = -b; return n", "n = -i; return n", "caveat", "beyond 32 bits"},
+    {"digits of a float", "i i64[8]", "a = i.float(); b = a.long(); n = -b; return n", "n = -i; return n", "caveat", "lose digits"},
     {"range of float16", "x bf16[8]", "a = x.half(); b = a.bfloat16(); n = -b; return n", "n = -x; return n", "caveat", "around a million"},
     {"another epsilon", "x f32[64]", "s = x * x; m = s.mean(); a = m + 1e-8; r = x / a; return r", "s = x * x; m = s.mean(); b = m + 1e-7; q = x / b; return q", "caveat", "around 0.01"},
     {"a padding token", "i i64[16]", "a = i != 50256; b = i >= 0; c = a & b; return c", "b = i >= 0; return b", "caveat", "threshold"},
