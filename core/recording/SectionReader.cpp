@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
@@ -116,9 +117,9 @@ void SectionReader::noteCutOff(const std::string& cause) {
 void SectionReader::finish(const std::string& file) {
     section_->file = file;
     for (const GraphInFile& read : graphs)
-        for (auto pass = read.graph->passes.rbegin(); pass != read.graph->passes.rend(); ++pass)
-            if (!pass->seconds)
-                noteCutOff("the recording is cut off in the pass " + pass->name.text());
+        for (const RecordedPass& pass : std::views::reverse(read.graph->passes))
+            if (!pass.seconds)
+                noteCutOff("the recording is cut off in the pass " + pass.name.text());
     if (awaitsClose_) noteCutOff("the recording is cut off");
     for (GraphInFile& read : graphs) {
         RecordedGraph& graph = *read.graph;

@@ -127,8 +127,10 @@ private:
         const double slack = epsilon_ > 0 ? std::ldexp(1, -bits) : 0;
         std::vector<std::size_t> open;
         std::vector<double> excess = exact.distances;
-        for (std::size_t i = 0; i < excess.size(); ++i)
-            if (excess[i] > 0 && (excess[i] -= slack * exact.scaleAt(i)) > 0) open.push_back(i);
+        for (std::size_t i = 0; i < excess.size(); ++i) {
+            if (excess[i] > 0) excess[i] -= slack * exact.scaleAt(i);
+            if (excess[i] > 0) open.push_back(i);
+        }
         for (const Side side : {Side::Before, Side::After}) {
             if (open.empty()) break;
             const std::vector<double> spread = spreadOf(side, exact, bits);
@@ -199,7 +201,8 @@ private:
         }
         if (far == 0) return found(Kind::Rounding, error, rounded_);
         if (epsilon_ == 0 && (byBefore == 0 || byAfter == 0) && !hasFloatInputs())
-            return changed(Kind::Differs, error + ". Integers lose digits in a float on one side", rounded_);
+            return changed(Kind::Differs, error + ". Integers lose digits in a float on one side",
+                           rounded_);
         if (rounded_.share(far) < kTipped)
             return found(Kind::Rounding, error + ". Rounding tips a few elements over a jump",
                          rounded_);

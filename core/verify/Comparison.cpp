@@ -168,25 +168,27 @@ private:
                 worst_ = {Kind::Caveat, 0,
                           under(std::string("cannot be computed: ") + error.what())};
         } catch (const NotEvaluable&) {
-            // NOLINTNEXTLINE(bugprone-empty-catch): such as an index that came from NaN
+            return trials_.forget(scenario);  // such as an index that came from NaN
         }
         trials_.forget(scenario);
     }
 
     /// Another epsilon, say, is a slight error on ordinary inputs and a large one on small ones.
     void noteWhereItIsWorse(const std::vector<Scenario>& scenarios) {
-        for (const Scenario scenario : {Scenario::Small, Scenario::Shifted, Scenario::Large}) {
-            for (const std::size_t part : parts()) {
-                if (std::ranges::count(scenarios, scenario) == 0) return;
-                const Agreement worse = agreementOn(trials_, scenario, part);
-                if (worse.kind != Kind::Differs) continue;
-                const std::string what =
-                    fmt::format("{}. But {} it {}", worst_.what,
-                                clauseFor(scenario, trials_.profile()), worse.what);
-                worst_ = found(Kind::Caveat, what, scenario, worse.run, part);
-                return;
+        for (const Scenario scenario : {Scenario::Small, Scenario::Shifted, Scenario::Large}) try {
+                for (const std::size_t part : parts()) {
+                    if (std::ranges::count(scenarios, scenario) == 0) return;
+                    const Agreement worse = agreementOn(trials_, scenario, part);
+                    if (worse.kind != Kind::Differs) continue;
+                    const std::string what =
+                        fmt::format("{}. But {} it {}", worst_.what,
+                                    clauseFor(scenario, trials_.profile()), worse.what);
+                    worst_ = found(Kind::Caveat, what, scenario, worse.run, part);
+                    return;
+                }
+            } catch (const NotEvaluable&) {
+                continue;
             }
-        }
     }
 
     Comparison found(Kind kind, const std::string& what, Scenario scenario, std::size_t run,

@@ -36,13 +36,10 @@ struct StepSites {
 
 StepSites sitesOf(const Sides& sides, const Step& step);
 
-/// `some` of the sites, and those that lie within `distance` nodes after them.
-std::vector<const Site*> withFollowers(const Sides& sides, const std::vector<Site>& all,
-                                       std::vector<const Site*> some, std::size_t distance);
-
-/// The same sites one step further on, where a difference may have been made up for or be of no
-/// consequence: the results of their users. Empty if the graph returns the values themselves.
-std::optional<Site> siteAfter(const Sides& sides, const std::vector<const Site*>& failed);
+/// The node that gives another result if the two values differ.
+NodeId endOf(const Observation& observation);
+/// Compares a node with itself. Of a list, only the items that are taken count.
+void observe(const Sides& sides, NodeId id, Site& site);
 
 /// The nodes and constants among a call's arguments.
 std::vector<Argument> operandsOf(const Call& call);

@@ -10,6 +10,7 @@
 #include "core/ir/GraphAt.h"
 #include "core/ops/Operator.h"
 #include "core/verify/Comparison.h"
+#include "core/verify/Followers.h"
 #include "core/verify/Outputs.h"
 #include "core/verify/Writes.h"
 
@@ -116,6 +117,7 @@ private:
 
     void noteFlippedZeros(const Site& site) {
         std::vector<NodeId> values;
+        values.reserve(site.observations.size());
         for (const Observation& each : site.observations) values.push_back(each.after.node());
         if (const NodeId reader = readerOfSign(sides_.after.graph(), values);
             reader != NodeId::None)

@@ -12,6 +12,8 @@
 namespace fxlens::test {
 namespace {
 
+using Lines = std::vector<std::string>;
+
 constexpr std::string_view kMatrix = R"(: "f32[4, 4][4, 1]cpu")";
 
 std::string line(const std::string& name, const std::string& call) {

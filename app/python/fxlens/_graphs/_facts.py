@@ -17,7 +17,7 @@ _KNOWN_NAMESPACES = ("aten", "prims")
 
 
 def _is_literal(node: Node) -> bool:
-    """Whether tracing made it of numbers in the code. Weights, buffers and inputs are not lifted."""
+    """Whether tracing made it of numbers in the code. Weights and inputs are not lifted."""
     aten = torch.ops.aten
     lifts = (aten.lift_fresh_copy.default, aten.lift_fresh.default)
     return node.target.startswith("_tensor_constant") and any(
