@@ -1,5 +1,6 @@
 #include "core/recording/Facts.h"
 
+#include "core/base/Json.h"
 #include "core/ir/GraphAt.h"
 #include "core/ops/Declarations.h"
 #include "core/ops/Registry.h"
