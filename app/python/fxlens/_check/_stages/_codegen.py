@@ -165,6 +165,8 @@ class Codegen:
         """With the nodes that its wrong buffer is made of."""
         final = self.steps.end
         expected, seen = Expected(final), Summaries()
+        # A scatter's buffer starts as a copy, and has its node's value only after the last call.
+        last = {node: at for at, each in enumerate(lowered.kernels) for node in each.nodes}
         running: list[int] = []
         wrong: list[tuple[int, set[int]]] = []
 
@@ -175,6 +177,8 @@ class Codegen:
                 value = variables.get(buffer.name)
                 got = Fingerprint.of(value)
                 if got is None or buffer.node is None or buffer.node not in expected.native.of:
+                    continue
+                if last.get(buffer.node, number) > number:
                     continue
                 if got.count == expected.native.of[buffer.node].count:
                     seen(final.graph.by_id[buffer.node], value)
