@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/Strings.h"
 #include "core/gemm/fusion/GraphEdits.h"
 #include "core/gemm/problem/FlexGemmReader.h"
 #include "core/ops/Effects.h"
@@ -18,6 +19,10 @@ namespace fxlens {
 namespace {
 
 [[noreturn]] void refuse(const std::string& why) { throw InputError(1, why); }
+
+std::size_t itemIndexOf(const Graph& graph, NodeId item) {
+    return static_cast<std::size_t>(graph[item].call.args.at(1).asInteger().value_or(0));
+}
 
 /// In the operator's list of tensors, which the results follow.
 std::size_t indexOf(const TensorName& name, const GemmProblem& problem) {
@@ -140,6 +145,21 @@ NodeId shaped(CallInserter& inserter, NodeId matrix, const Sizes& shape,
                : inserter.aten("permute.default", {reshaped, integers(back)});
 }
 
+/// A result lies in the product's order. Inductor adapts to that, but `as_strided` cannot.
+bool needsStatedStrides(const Graph& graph, NodeId flexGemm, const GemmProblem& problem) {
+    const auto differs = [&](NodeId item) {
+        const StridedView stated = wholeOf(graph, item);
+        const Extents& stride = problem.outputs.at(itemIndexOf(graph, item)).stride;
+        for (std::size_t i = 0; i < stride.size(); ++i)
+            if (stated.shape[i] > 1 && stated.stride[i] != stride[i]) return true;
+        return false;
+    };
+    return std::ranges::any_of(graph.users(flexGemm), differs) &&
+           std::ranges::any_of(graph.nodes(), [&](NodeId id) {
+               return contains(graph[id].call.target.text(), "as_strided");
+           });
+}
+
 void eraseIfUnused(Rewriter& rewriter, NodeId id) {
     const Graph& graph = rewriter.graph();
     if (!graph.contains(id) || !graph.users(id).empty() || hasSideEffects(graph, id) ||
@@ -164,6 +184,8 @@ BackendCall lowerToBackendCall(Rewriter& rewriter, NodeId flexGemm, Name device)
     if (problem.dtype == DType::Float32) refuse("it multiplies float32");
     if (!problem.a.isAligned() || !problem.b[0].isAligned())
         refuse("the rows of a matrix do not start on 16 bytes");
+    if (needsStatedStrides(graph, flexGemm, problem))
+        refuse("a result would get other strides, and the graph calls as_strided");
     std::vector<Argument> tensors;
     for (const StridedView& view : problem.viewsRead()) {
         const TensorMeta* root = graph[view.root].stated.tensor();
@@ -195,8 +217,7 @@ BackendCall lowerToBackendCall(Rewriter& rewriter, NodeId flexGemm, Name device)
     }
     rewriter.setStated(call, matrices);
     for (const NodeId item : std::vector(graph.users(flexGemm))) {
-        const auto index =
-            static_cast<std::size_t>(graph[item].call.args[1].asInteger().value_or(0));
+        const std::size_t index = itemIndexOf(graph, item);
         const Sizes shape = graph[item].stated.tensor()->shape;
         rewriter.replaceUses(
             item, shaped(inserter, inserter.item(call, index), shape, problem.outputs.at(index)));

@@ -61,7 +61,7 @@ struct Contest {
 /// With few cores, the model's first choices and the one that is least likely to spill.
 std::vector<KernelConfig> configsToTry(const GemmProblem& problem, const Target& target) {
     std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 4U, 14U);
+    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 4U, 11U);
     if (configs.size() <= most) return configs;
     configs[most - 1] = std::ranges::min(configs, {}, &KernelConfig::accumulators);
     configs.resize(most);

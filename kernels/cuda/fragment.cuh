@@ -61,13 +61,21 @@ DEVICE bool is_column_vector(Layout layout) {
     return layout.rows.stride != 0 && layout.columns.stride == 0 && layout.columns.period == 0;
 }
 
+// The calling lane's pair of the 8 columns at `position` of a tile, which starts on the period.
+DEVICE unsigned read_table(const Tensors& tensors, int i, long long start, int position) {
+    const int first = position * 8 % input_layout(i).columns.period;
+    return __ldg((const unsigned*)tensors.in[i] + start / 2 + threadIdx.x % 4 + first / 2);
+}
+
 // Vectors such as a bias, read ahead of the main loop. Of a row vector, each lane holds two columns
-// of a chunk, both in `x` if they have 16 bits. Of a column vector, it holds its own rows.
+// of a chunk, both in `x` if they have 16 bits. Of a column vector, it holds its own rows, and
+// with HOLDS_TABLES its own pairs of a table.
 struct Vectors {
     static constexpr bool CLAMP = RAGGED || TAIL > 0;
 
     float2 pairs[INPUTS + 1][SLABS][CHUNKS];
     unsigned row_bits[INPUTS + 1][2 * SLABS];  // to decode them here would be to wait for them
+    unsigned tables[INPUTS + 1][2 * SLABS][HOLDS_TABLES ? SPAN / 8 : 1];
 
     DEVICE Vectors(const Tensors& tensors, Tile at) {
 #pragma unroll
@@ -75,10 +83,14 @@ struct Vectors {
             const Layout layout = input_layout(i);
 #pragma unroll
             for (int j = 0; j < 2 * SLABS; ++j) {
-                if (!is_column_vector(layout)) continue;
                 const int row = at.row + j / 2 * 64 + j % 2 * 8 + int(threadIdx.x % 32 / 4);
-                row_bits[i][j] =
-                    read_bits(layout.type, tensors.in[i], tensors.start_of<true>(i, at.batch, row));
+                const long long start = tensors.start_of<true>(i, at.batch, row);
+                if (is_column_vector(layout))
+                    row_bits[i][j] = read_bits(layout.type, tensors.in[i], start);
+#pragma unroll
+                for (int position = 0; HOLDS_TABLES && position < SPAN / 8; ++position)
+                    if (is_table(i) && position * 8 < layout.columns.period)
+                        tables[i][j][position] = read_table(tensors, i, start, position);
             }
 #pragma unroll
             for (int j = 0; j < SLABS * CHUNKS; ++j) {
@@ -204,6 +216,13 @@ struct Fragment {
                          : "=r"(staged[i][p])
                          : "r"(halves_of_pair(waiting_at[i][p / 16], p % 16)));
         if (staging_slot(i) >= 0) return unpack(layout.type, staged[i][p]);
+        if (is_table(i)) {
+            const int position = p / 2 % (layout.columns.period / 8);
+            if (HOLDS_TABLES)
+                return unpack(layout.type, vectors.tables[i][2 * slab + p % 2][position]);
+            const long long start = tensors.start_of<RAGGED>(i, at.batch, row(p));
+            return unpack(layout.type, read_table(tensors, i, start, position));
+        }
         if (is_column_vector(layout)) {
             const float value = decode(layout.type, vectors.row_bits[i][2 * slab + p % 2]);
             return {value, value};

@@ -130,7 +130,8 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
 #pragma unroll
     for (int i = 0; i < INPUTS; ++i) {
         const Layout layout = input_layout(i);
-        if (staging_slot(i) >= 0 || layout.rows.stride == 0 || layout.columns.stride != 1) continue;
+        if (staging_slot(i) >= 0 || is_table(i)) continue;
+        if (layout.rows.stride == 0 || layout.columns.stride != 1) continue;
         const int line_columns = LINE_BYTES / bytes_of(layout.type) * layout.width;
 #pragma unroll
         for (int slab = 0; slab < SLABS; ++slab) {

@@ -12,6 +12,10 @@ DEVICE float minimum(float a, float b) {
     return a;
 }
 
+// Hides from the compiler and the assembler that they have computed with this value before, so that
+// they do so again. Every grid has one dimension.
+DEVICE float anew(float x) { return __uint_as_float(__float_as_uint(x) | blockIdx.y); }
+
 // CUDA's library functions.
 struct ExactMath {
     static DEVICE float div(float a, float b) { return a / b; }

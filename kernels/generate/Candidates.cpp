@@ -14,8 +14,6 @@ using enum KernelConfig::Kind;
 constexpr std::size_t kMaxCandidates = 14;
 /// The cost model is not to be trusted with all of the tuner's places for one tile.
 constexpr int kMaxOfOneTile = 3;
-/// The least that an epilogue needs besides the accumulators.
-constexpr int kSpareRegisters = 40;
 
 constexpr auto kHopperHeights = std::to_array<KernelConfig>({{Cooperative, 128},
                                                              {Cooperative, 192},
@@ -45,9 +43,9 @@ std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) 
         const std::int64_t widest = tile.consumers() == 3 ? 192 : kWidestGroup;
         // Parts that come in boxes of 64 columns must leave no gap between them.
         const int step = swapped ? 8 : tile.parts > 1 && !product.b.kMajor ? 64 : 16;
-        for (tile.tileN = std::max(step, swapped ? 8 : 32); tile.tileN * tile.parts <= widest;
+        for (tile.tileN = std::max(step, swapped ? 8 : 32); tile.tileN * problem.parts() <= widest;
              tile.tileN += step) {
-            if (tile.accumulators() + kSpareRegisters > tile.registers()) break;
+            if (tile.accumulators() + tile.spareRegisters() > tile.registers()) break;
             if (tile.tileN % problem.widestGroup() != 0) continue;
             tiles.push_back(tile);
             if (tile.tileN >= product.n) break;
@@ -59,7 +57,23 @@ std::vector<KernelConfig> hopperTiles(const GemmProblem& problem, bool swapped) 
 /// A block holds the sums of its own part besides those that it sends and receives.
 bool canTradeSums(const KernelConfig& config) {
     return config.splits == 1 ||
-           config.accumulators() + config.slabs() * config.partN / 2 + kSpareRegisters <=
+           config.accumulators() + config.slabs() * config.partN / 2 + config.spareRegisters() <=
+               config.registers();
+}
+
+/// The accumulators keep their registers until a tile is done. Beside them wait a chunk of each
+/// result, and of each staged capture. Only several chunks, or wide ones, are sure to be too many.
+bool isSureToSpill(const KernelConfig& config, const GemmProblem& problem) {
+    constexpr std::int64_t kChunkRegisters = 16, kLeastLeft = 24;
+    const std::int64_t span = ceilDiv(problem.widestGroup(), kChunkColumns);
+    std::int64_t results = 0;
+    for (const GemmProblem::Output& output : problem.outputs)
+        if (problem.storesThroughTma(output) || output.height > 1)
+            results += std::ssize(output.value.sides) / 2 / problem.sections;
+    const std::int64_t waiting = problem.sections > 1 && span > 1 ? 0 : config.inputBuffers;
+    // It passes whatever has few accumulators, so that some configuration is always left.
+    return config.accumulators() > 128 && (results * span > 1 || waiting > 1) &&
+           config.accumulators() + kChunkRegisters * (results * span + waiting) + kLeastLeft >
                config.registers();
 }
 
@@ -70,7 +84,7 @@ void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<Kern
         config.ahead = ahead;
         const KernelConfig whole = fitted(config, problem);
         const bool fits = whole.stages >= 3 && ahead <= whole.chunks() && canTradeSums(whole);
-        if (fits) into.push_back(whole);
+        if (fits && !isSureToSpill(whole, problem)) into.push_back(whole);
         return fits;
     };
     const bool staging = problem.stageableBytes() > 0;
@@ -114,7 +128,7 @@ std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Tar
     } else {
         for (const KernelConfig& tile : kPortableTiles)
             if (tile.tileN % problem.widestGroup() == 0 &&
-                tile.slabs() * tile.tileN * problem.parts() <= kWidestGroup &&
+                problem.parts() * tile.slabs() * tile.tileN <= kWidestGroup &&
                 (tile.tileN != 192 || problem.widestGroup() == 192))
                 all.push_back(fitted(tile, problem));
     }

@@ -69,7 +69,7 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
             infoOf(output.dtype).bytes * static_cast<double>(problem.elementsOf(output)) /
             static_cast<double>(problem.elements());
     for (const Capture& capture : problem.captures)
-        if (capture.isFull())
+        if (capture.isFull() && !(config.tableRegisters > 0 && problem.isTable(capture)))
             read += infoOf(capture.view.dtype).bytes / static_cast<double>(capture.width);
     const double staged = 2.0 * config.inputBuffers, unstaged = std::max(0.0, read - staged);
     const auto operations =
@@ -87,7 +87,7 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
         cycles += 0.055 * rows * (config.partN % 64) * storedByTma;
     if (config.ahead > 0) cycles += 167.0 * (config.chunks() - config.ahead) / config.ahead;
     // Beside many accumulators, few registers are left for a second result or a long program.
-    if (config.registers() - config.accumulators() < 104 &&
+    if (config.registers() - config.spareRegisters() - config.accumulators() < 64 &&
         (storedByTma + storedDirectly + unstaged > 2 || operations > 40))
         cycles *= 1.10;
     return config.kind == KernelConfig::Kind::PingPong ? 1.04 * cycles : cycles;

@@ -33,6 +33,17 @@ int narrowestPart(const KernelConfig& config, const GemmProblem& problem) {
     return part;
 }
 
+/// 0 if they would leave the epilogue too few.
+int tableRegisters(const KernelConfig& config, const GemmProblem& problem) {
+    constexpr int kLeastLeft = 24;
+    std::int64_t needed = 0;
+    for (const Capture& capture : problem.captures)
+        if (problem.isTable(capture)) needed += config.slabs() * capture.view.shape[4] / 4;
+    const std::int64_t results = std::ssize(problem.outputs) * problem.widestGroup() / 4;
+    const bool fits = config.accumulators() + needed + results + kLeastLeft <= config.registers();
+    return fits ? static_cast<int>(needed) : 0;
+}
+
 /// The tiles in flight read least from memory if they form a square. A last band that is much
 /// lower than the others would wait for memory, so all have about one height.
 int bandOf(const KernelConfig& config, const Orientation& product) {
@@ -81,6 +92,7 @@ std::string KernelConfig::text() const {
                     tileN * parts, swapped ? " swapped" : "", stages);
     if (cluster() > 1) text += fmt::format(", cluster {}x{}", clusterM, clusterN);
     if (splits > 1) text += fmt::format(", K in {}", splits);
+    if (tableRegisters > 0) text += ", tables held";
     return ahead > 0 ? fmt::format("{}, inputs {} ahead", text, ahead) : text;
 }
 
@@ -101,6 +113,8 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
         config.stages = std::min(4, kPortableSharedLimit / stageBytes(config));
         return config;
     }
+    if (config.ahead == 0 && !config.swapped)
+        config.tableRegisters = tableRegisters(config, problem);
     int stored = 0;
     for (const GemmProblem::Output& output : problem.outputs)
         if (problem.storesThroughTma(output))

@@ -53,13 +53,17 @@ struct KernelConfig {
     int linesA = 0;        ///< Loaded for each step of K: fewer than `tileM` if A has no more rows.
     int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
     int parts = 1;         ///< Of B. A tile has `tileN` columns of each, and `linesB` counts all.
+    /// The registers that each thread gives to tables, which it then reads before the main loop.
+    int tableRegisters = 0;
 
     bool isHopper() const { return kind != Kind::Portable; }
     /// The warpgroups that multiply.
     int consumers() const { return kind == Kind::Cooperative && tileM == 192 ? 3 : 2; }
     int threads() const { return 128 * (isHopper() ? 1 + consumers() : 1); }
     /// For each thread of a consumer.
-    int registers() const { return consumers() == 2 ? 232 : 160; }
+    int registers() const { return consumers() == 2 ? 240 : 160; }
+    /// The least of those that an epilogue needs besides the accumulators.
+    int spareRegisters() const { return consumers() == 2 ? 48 : 40; }
     int accumulators() const { return slabs() * tileN * parts / 2; }
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / 64 / (kind == Kind::Cooperative ? consumers() : 1); }

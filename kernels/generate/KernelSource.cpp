@@ -70,6 +70,7 @@ DEVICE float rounded(Type type, float x);
 DEVICE float pack_e2m1(float high, float low);
 DEVICE float maximum(float a, float b);
 DEVICE float minimum(float a, float b);
+DEVICE float anew(float x);
 
 // A thread holds pairs of neighbouring columns, x and y.
 {epilogue}
@@ -84,7 +85,7 @@ constexpr bool RUNTIME_M = {runtimeM};
 // B is in PRODUCTS parts of N columns each. A head has SECTIONS sections of SECTION_N columns.
 constexpr int PRODUCTS = {parts}, SECTIONS = {sections}, SECTION_N = {sectionWidth};
 constexpr int INPUTS = {inputCount}, OUTPUTS = {outputCount}, WIDEST_GROUP = {widest};
-constexpr int MOST_COPIES = {mostCopies}, TALLEST = {tallest};
+[[maybe_unused]] constexpr int MOST_COPIES = {mostCopies}, TALLEST = {tallest};
 
 struct Axis {{
     long long stride;
@@ -164,6 +165,9 @@ DEVICE void wgmma(float (&d)[{1}], unsigned long long a, unsigned long long b, i
 std::string configSection(const GemmProblem& problem, const KernelConfig& config) {
     const Orientation product(problem, config.swapped);
     std::string slots;
+    std::string tables;
+    for (std::size_t i = 0; i < problem.captures.size() && !config.swapped; ++i)
+        if (problem.isTable(problem.captures[i])) tables += fmt::format("i == {} || ", i);
     int slot = 0;
     for (std::size_t i = 0; i < problem.captures.size() && config.ahead > 0; ++i) {
         if (!problem.isStageable(problem.captures[i])) continue;
@@ -177,18 +181,20 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
         "constexpr int A_SHARE = {}, B_SHARE = {}, BOX_LINES = {}, BAND = {};\n"
         "constexpr int SPLITS = {}, PART_N = {}, STAGED = {}, AHEAD = {}, STORE_BUFFERS = {};\n"
         "constexpr int CONSUMERS = {}, REGISTERS = {};\n"
-        "constexpr bool PING_PONG = {};\n"
+        "constexpr bool PING_PONG = {}, HOLDS_TABLES = {};\n"
         "constexpr bool A_K_MAJOR = {}, B_K_MAJOR = {};\n"
         "constexpr bool A_BATCHED = {}, B_BATCHED = {};\n\n"
-        "DEVICE int staging_slot(int i) {{ return {}-1; }}\n\n",
+        "DEVICE int staging_slot(int i) {{ return {}-1; }}\n"
+        "DEVICE bool is_table(int i) {{ return {}false; }}\n\n",
         config.text(), config.tileM, config.tileN, config.slabs(), config.stages, config.clusterM,
         config.clusterN, config.linesA, config.linesB,
         shareOf(product.a, config.linesA, config.clusterN),
         shareOf(product.b, config.linesB / config.parts, config.clusterM), config.boxLines(),
         config.band, config.splits, config.partN, config.inputBuffers, std::max(config.ahead, 1),
         config.storeBuffers, config.consumers(), config.registers(),
-        config.kind == KernelConfig::Kind::PingPong, product.a.kMajor, product.b.kMajor,
-        product.a.batchStride() != 0, product.b.batchStride() != 0, slots);
+        config.kind == KernelConfig::Kind::PingPong, config.tableRegisters > 0, product.a.kMajor,
+        product.b.kMajor, product.a.batchStride() != 0, product.b.batchStride() != 0, slots,
+        tables);
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ std::vector<Word> matricesParameter(const GemmProblem& problem) {
 
 std::vector<Word> tensorsParameter(const GemmProblem& problem) {
     std::vector<Word> words;
+    words.reserve(2 * problem.captures.size() + problem.outputs.size() + 5);
     for (std::size_t i = 0; i < problem.captures.size(); ++i)
         words.emplace_back(TensorName{TensorName::Of::Capture, i});
     words.emplace_back();

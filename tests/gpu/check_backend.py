@@ -56,7 +56,7 @@ WAYS = {
     "dynamic": lambda: check("grouped", [SHAPE, (3, 7), (5, 333), (2, 5000)], dynamic=True),
     "cuda_graphs": lambda: check("gelu", [SHAPE] * 4, mode="reduce-overhead"),
     "side_stream": lambda: check("gelu", [SHAPE] * 2, around=on_a_side_stream),
-    "dynamic_training": lambda: check("joint", [SHAPE, (3, 101)], train=True, dynamic=True),
+    "dynamic_training": lambda: check("joint", [SHAPE, (5, 1001)], train=True, dynamic=True),
 }
 
 

@@ -117,7 +117,7 @@ Traffic unfusedTraffic(const Graph& graph, const std::vector<NodeId>& gemms) {
 
 FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product) {
     const Graph& graph = rewriter.graph();
-    const FusionOutcome noNorm{.reason = "No RMSNorm that only GEMMs read follows it."};
+    FusionOutcome noNorm{.reason = "No RMSNorm that only GEMMs read follows it."};
     const TensorMeta* result = graph[product].stated.tensor();
     if (!isGemm(graph[product].call) || !result || result->shape.size() != 2) return noNorm;
     std::optional<Scaling> scaling;

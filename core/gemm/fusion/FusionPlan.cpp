@@ -113,14 +113,28 @@ public:
     }
 
 private:
+    /// A product that a step has made goes by the name of the one that it comes from.
+    std::string inFilesNames(std::string sentence) const {
+        for (const auto& [id, owner] : owners_) {
+            if (given_.contains(id)) continue;
+            for (const char* after : {":", ","}) {
+                const std::string made = " " + plan_.fused[id].name + after;
+                if (const auto at = sentence.find(made); at != std::string::npos)
+                    sentence.replace(at, made.size(),
+                                     " " + given_[plan_.gemms[owner].node].name + after);
+            }
+        }
+        return sentence;
+    }
+
     void tryRule(const FusionRule& rule, NodeId product) {
         const std::size_t owner = owners_.at(product);
         PlannedGemm& gemm = plan_.gemms[owner];
         if (options_.allows && !options_.allows(rule, gemm.node)) return;
         Rewriter rewriter(plan_.fused);
         const FusionOutcome outcome = rule.apply(rewriter, product);
-        if (!outcome.end.empty() && !contains(gemm.stops, outcome.end))
-            gemm.stops += (gemm.stops.empty() ? "" : " ") + outcome.end;
+        if (const std::string end = inFilesNames(outcome.end); !contains(gemm.stops, end))
+            gemm.stops += (gemm.stops.empty() ? "" : " ") + end;
         if (!outcome.fired) return;
         for (const NodeId id : outcome.made) {
             if (plan_.fused[id].call.calls(target::kFlexGemm))

@@ -111,7 +111,7 @@ bool readsByStrides(const Graph& graph, NodeId id) {
 
 FusionOutcome splitProduct(Rewriter& rewriter, NodeId product) {
     const Graph& graph = rewriter.graph();
-    const FusionOutcome notSliced{.reason = "It is not just cut into a few slices along N."};
+    FusionOutcome notSliced{.reason = "It is not just cut into a few slices along N."};
     const auto cutsIt = [&](NodeId user) { return isViewOrPart(graph, user); };
     if (!std::ranges::all_of(graph.users(product), cutsIt)) return notSliced;
     const std::string name = graph[product].name;

@@ -67,9 +67,8 @@ EpilogueReader::Spread EpilogueReader::selection(NodeId id, Spread value, std::i
 EpilogueReader::Spread EpilogueReader::slice(NodeId id, Spread value, const StridedView& view,
                                              std::int64_t all) {
     std::int64_t length = 1;
-    for (std::size_t i = view.shape.size();
-         i-- > 0 && (view.shape[i] == 1 || view.stride[i] == length);)
-        length *= view.shape[i];
+    for (std::size_t i = view.shape.size(); i-- > 0; length *= view.shape[i])
+        if (view.shape[i] > 1 && view.stride[i] != length) break;
     const std::int64_t count = view.elements() / length, group = all / count;
     const auto runs = reshaped(view, {count, length});
     if (!runs || count * group != all || (count > 1 && runs->stride[0] != group) ||

@@ -107,9 +107,21 @@ std::int64_t GemmProblem::widestGroup() const {
         if (output.height > 1 || (output.copies > 1 && storesThroughTma(output)))
             include(kChunkColumns);
     }
-    for (const Capture& capture : captures)
+    for (const Capture& capture : captures) {
         if (capture.view.shape[3] > 1 && isStageable(capture)) include(kChunkColumns);
+        if (isTable(capture)) include(std::lcm(capture.view.shape[4], kChunkColumns));
+    }
     return widest;
+}
+
+bool GemmProblem::isTable(const Capture& capture) const {
+    const StridedView& view = capture.view;
+    const std::int64_t period = view.shape[4];
+    const bool fitsHeads = sections > 1 ? sections * sectionWidth % period == 0
+                                        : parts() == 1 && 2 * kChunkColumns % period == 0;
+    return capture.width == 1 && capture.isFull() && infoOf(view.dtype).bytes == 2 &&
+           view.shape[3] > 1 && view.stride[3] == 0 && capture.accessWidth() >= 2 &&
+           period % 8 == 0 && fitsHeads;
 }
 
 bool GemmProblem::isStageable(const Capture& capture) const {

@@ -148,6 +148,9 @@ struct GemmProblem {
     std::int64_t widestGroup() const;
     /// It is a full matrix that TMA can read.
     bool isStageable(const Capture& capture) const;
+    /// It has 16 bits, and each head reads the same columns of it, as of RoPE's cosines. A thread
+    /// can hold its share of such a table, if tiles start on its period.
+    bool isTable(const Capture& capture) const;
     /// Of the captures that TMA can read, for each element of the product.
     int stageableBytes() const;
     /// On Hopper. Any other output is stored straight from registers.

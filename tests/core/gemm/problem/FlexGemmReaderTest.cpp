@@ -70,7 +70,7 @@ private slots:
                       typed("heads", "bf16[2, 4, 32, 64]", "permute.default(x, [0, 2, 1, 3])"),
                       typed("y", "bf16[2, 4, 32, 64]", "mul.Tensor(heads, c)"), "return y"},
                      "bf16[32, 64]"));
-        QCOMPARE(problem.outputs[0].stride, (Extents{32 * 256, 64, 256, 1}));
+        QCOMPARE(problem.outputs[0].stride, (Extents{8192, 64, 256, 1}));
         QCOMPARE(problem.captures.at(0).view.shape, (Extents{1, 2, 32, 4, 64}));
         QCOMPARE(problem.captures[0].view.stride, (Extents{0, 0, 64, 0, 1}));
     }
