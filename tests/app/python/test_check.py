@@ -56,6 +56,15 @@ class FaultsTest(CheckCase):
                 compiled(lambda x, w: x + (x @ w).tanh() * 0.06)(x, w)
             self.assertEqual([each["stage"] for each in found.verdicts(verdict)], ["pass"], factor)
 
+    def test_a_result_that_rounding_swamps_is_not_called_right(self):
+        def backend(module, _inputs):
+            return lambda x: [1.5 * each for each in module(x)]
+
+        with self.checked() as found:
+            torch.compile(lambda x: (x + 256) - 256, backend=backend)(torch.randn(64).bfloat16())
+        self.assertFalse(found.verdicts("rounding"))
+        self.assertIn("rounding alone", found.verdicts("not_checked")[0]["message"])
+
     def test_results_of_every_kind(self):
         x = torch.randn(300, 40)
         cases = {

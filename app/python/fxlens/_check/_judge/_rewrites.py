@@ -67,7 +67,7 @@ def judge_rewrite(old: Reference, new: Reference, name: Namer, is_users: bool) -
     assert old.native.draws is not None and new.native.draws is not None
     aligned = old.native.draws.matches(new.native.draws)
     judgement = judge(old, new.native, aligned=aligned, name=name)
-    if judgement.verdict in ("rounding", "caveat") and aligned and judgement.moved:
+    if not judgement.differs and aligned and judgement.moved:
         _compare_functions(old, new, judgement, name, is_users)
     if is_users and (text := layout_change(old.native, new.native, name)):
         judgement.raise_to("caveat", text)

@@ -25,6 +25,8 @@ from ._reference import Reference
 
 VERDICTS = ("equal", "rounding", "not_checked", "caveat", "differs")
 _EXACT = (bool, int, str, bytes, set, frozenset, range, torch.dtype, torch.device, type(None))
+#: An error above this is never called rounding, even if the reference's own is as large.
+_LARGEST_ROUNDING = 0.1
 Namer = Callable[[Label], str]
 
 
@@ -148,6 +150,10 @@ class _Comparison:
             Distance().scaled(2, rounding_floor(native.dtype)), False
         ):
             found = self._measure(label, native, candidate)
+            if not discrete and found.rms > _LARGEST_ROUNDING and label not in self.judgement.wrong:
+                far = f"is {found.rms:.0%} off, but rounding alone can move it that far"
+                self._skipped.append(f"{self._name(label)} {far}")
+                return
         if found.rescued:
             text = f"{self._name(label)} is finite in {found.rescued:,} elements that overflowed."
             self.judgement.raise_to("caveat", sentence(text))

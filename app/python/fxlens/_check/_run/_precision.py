@@ -21,6 +21,13 @@ _WIDER = {
 }
 #: What these give depends on the dtype by design.
 _OF_THE_DTYPE = ("nextafter", "nan_to_num", "nan_to_num_", "frexp", "view_of_dtype", "set_", "set")
+#: These do not refuse float64, but their results are then far from the right ones.
+_NARROW_ONLY = (
+    "_scaled_dot_product_cudnn_attention",
+    "_scaled_dot_product_cudnn_attention_backward",
+    "_cudnn_attention_forward",
+    "_cudnn_attention_backward",
+)
 _PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "addbmm", "convolution", "convolution_backward")
 #: The error of these follows their operands' size, and not their result's.
 _SUMS = (*_PRODUCTS, "sum", "mean", "cumsum", "dot", "mv", "addmv", "var", "var_mean", "index_add")
@@ -156,7 +163,7 @@ class Precision:
 
     @staticmethod
     def _can_widen(traits: Traits, written: list[Tensor]) -> bool:
-        if not traits.is_builtin or traits.is_view or traits.name in _OF_THE_DTYPE:
+        if not traits.is_builtin or traits.is_view or traits.name in _OF_THE_DTYPE + _NARROW_ONLY:
             return False
         return not any(map(is_narrow, written))
 
