@@ -20,6 +20,7 @@ struct Raised : InputError {
 
 /// Stands for what a statement would have made, had it been run. Using it is an error.
 struct Lost : Native {
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept, to be thrown at a use
     explicit Lost(InputError cause) : why(std::move(cause)) {}
     std::string repr() const override { return "an unknown value"; }
     InputError why;

@@ -17,7 +17,7 @@ using Lines = std::vector<std::string>;
 constexpr std::string_view kMatrix = R"(: "f32[4, 4][4, 1]cpu")";
 
 std::string line(const std::string& name, const std::string& call) {
-    return fmt::format("{}{} = torch.ops.aten.{}", name, kMatrix, call);
+    return fmt::format("{}{} = aten.{}", name, kMatrix, call);
 }
 
 Graph ofX(Lines lines, const std::string& results) {
@@ -52,7 +52,7 @@ Graph wide(int count, bool returnsAll) {
             line(names.emplace_back(fmt::format("m{}", i)), fmt::format("mul.Tensor(s{}, 1)", i)));
     }
     if (returnsAll) return ofX(lines, joined(names, ", "));
-    lines.push_back(fmt::format("c = torch.ops.aten.cat.default([{}])", joined(names, ", ")));
+    lines.push_back(fmt::format("c = aten.cat.default([{}])", joined(names, ", ")));
     return ofX(lines, "c");
 }
 
@@ -74,7 +74,8 @@ Graph subgraphs(int count) {
             "            {}\n            {}\n            return (s,)\n",
             i, kMatrix, line("m", "mul.Tensor(y, 1)"), line("s", "sin.default(m)"));
     }
-    return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count, bodies));
+    return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count,
+                                 replaced(bodies, "aten.", "torch.ops.aten.")));
 }
 
 void scaling(benchmark::State& state, Graph (*make)(int)) {
@@ -83,6 +84,7 @@ void scaling(benchmark::State& state, Graph (*make)(int)) {
     for ([[maybe_unused]] auto round : state) {
         History history(graph);
         state.counters["steps"] = static_cast<double>(runPipeline(history, pipeline));
+        if (history.line().empty()) return state.SkipWithError("no rule fired");
         if (state.range(1) != 0) state.SetLabel(tallyOf(judgeLine(history)));
     }
 }

@@ -66,6 +66,8 @@ std::size_t Metadata::update(const Graph& graph, const Edits& edits) {
         // A node that comes after its user has no value there.
         if (const auto* move = std::get_if<edit::MoveNode>(&change)) enqueueUsers(graph, move->id);
     }
+    if (graph.children(SubgraphId::Root).empty()) return settle(graph, SubgraphId::Root);
+
     // Settling goes into the bodies of the callers that it derives. These others may need it too.
     std::set<SubgraphId> bodies;
     bool any = false;
