@@ -133,7 +133,7 @@ class CompileTest(Case):
         by_start = {miss["message"][:13]: miss for miss in misses}
         refused, second = by_start["The check is_"], by_start["In the second"]
         self.assertEqual((refused["reason"], line_of(refused)), ("extra_check", "return False"))
-        self.assertIn("takes 3.0 where the rule wants 2.0", second["message"])
+        self.assertIn("other is 3.0; the rule wants 2.0", second["message"])
         shared = run.one("miss", rule="scaled_tanh", reason="multiple_users")
         self.assertEqual((run.first_name(shared, "node"), shared["fitted"]), ("tanh", 3))
         self.assertEqual(run.graphs[1].name(*shared["culprits"]), "sum_1")

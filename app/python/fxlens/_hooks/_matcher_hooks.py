@@ -12,7 +12,7 @@ from torch.fx import Graph, Node
 
 from .._record import _code
 from .._record._misses import Attempt, Misses
-from .._record._patterns import Rule, is_anchored_at
+from .._record._patterns import Rule, is_anchored_at, tell_apart
 from .._record._scopes import Scope
 from .._record._session import Session, guarded
 from .._record._stack import frames, running_tracers
@@ -65,9 +65,8 @@ class _SetRun:
                 if rule.is_users and is_anchored_at(entry.pattern, node):
                     entry.pattern.match(node)
 
-    @staticmethod
-    def _watch(attempt: Attempt) -> None:
-        if _code.is_users(attempt.rule.check_code) and sys.getprofile() is None:
+    def _watch(self, attempt: Attempt) -> None:
+        if attempt.rule.check_code and self.misses.would_keep(attempt) and sys.getprofile() is None:
             sys.setprofile(attempt.watch_check)
 
     def _check(self, check: Original, match: Any) -> Any:
@@ -85,8 +84,7 @@ class _SetRun:
             guarded(self.misses.settle)(attempt.rule)
             raise
         finally:
-            if sys.getprofile() == attempt.watch_check:
-                sys.setprofile(None)
+            attempt.check_ended()
             thread.in_rule -= 1
             self._checking = None
 
@@ -114,6 +112,7 @@ def _begin_set(session: Session, patterns: Any, given: Any) -> Scope | None:
     if not entries:
         return None
     users = [rule for rule in map(session.rule_of, entries) if rule.is_users]
+    guarded(tell_apart)(users)
     name = patterns.pass_name
     if not name and slot and "custom" not in slot:
         name = slot

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import linecache
+import os
 import sys
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-import torch
 from torch.fx import Node
 
 from .._format._encoding import target_name
 from .._format._writer import Record
 from .._graphs._history import History
+from ._arguments import argument_difference, spell
+from ._code import is_users
 from ._patterns import Rule, kind_of, operands_of, targets_of
 
 #: How many misses of one rule in one run of a pass are kept.
@@ -33,9 +35,8 @@ _REASONS = {
 }
 
 
-def _spell(thing: Any) -> str:
-    text = "a tensor" if isinstance(thing, torch.Tensor) else repr(thing)
-    return text if len(text) <= 120 else text[:119] + "…"
+def _most_of(rule: Rule) -> int:
+    return _MOST_OF_USERS_RULE if rule.is_users else _MOST_OF_BUILTIN_RULE
 
 
 def _short(target: str) -> str:
@@ -43,7 +44,7 @@ def _short(target: str) -> str:
 
 
 def users_message(node: Node, wanted: int) -> str:
-    count, names = len(node.users), _spell(list(node.users)).strip("[]")
+    count, names = len(node.users), spell(list(node.users)).strip("[]")
     return (
         f"{node.name} has {count} user{'s' * (count != 1)} ({names}), but the rule wants {wanted}."
     )
@@ -119,31 +120,39 @@ def _reason_and_message(stop: _Stop) -> tuple[str, str]:
     wanted = " or ".join(map(_short, targets_of(part)[:3])) if is_call else type(part).__name__
     if reason == "multiple_users":
         return reason, users_message(node, part.users)
+    if (
+        form.startswith(("constant_args", "args_structure", "function_mismatch"))
+        and kind_of(part) == "call"
+        and stop.found is node
+        and part._match_fns(node)
+        and (difference := argument_difference(part, node))
+    ):
+        return reason, difference
     if form.startswith("constant_args"):
         found = failure.args[1]
         constants = [each for each in operands_of(part) if not kind_of(each)]
         expected = failure.kwargs.get("pattern", constants[0] if len(constants) == 1 else constants)
-        return reason, f"{node.name} takes {_spell(found)} where the rule wants {_spell(expected)}."
+        return reason, f"{node.name} takes {spell(found)} where the rule wants {spell(expected)}."
     if reason == "kwarg_mismatch":
         return reason, f"The rule captures {failure.args[0]} twice, and the two differ."
     if reason == "repeated_pattern_differs":
         return (
             reason,
-            f"The rule wants {_spell(stop.earlier)} again, but finds {_spell(stop.found)}.",
+            f"The rule wants {spell(stop.earlier)} again, but finds {spell(stop.found)}.",
         )
     if reason == "exclusive_arg_twice":
-        return reason, f"{_spell(stop.found)} is captured twice, but {part.name} is exclusive."
+        return reason, f"{spell(stop.found)} is captured twice, but {part.name} is exclusive."
     if reason == "list_mismatch":
         return (
             reason,
-            f"{node.name} takes {_spell(stop.found)}, which is not the list that the rule wants.",
+            f"{node.name} takes {spell(stop.found)}, which is not the list that the rule wants.",
         )
     if reason == "no_anchor":
         return reason, f"No node near {node.name} fits the rule's other outputs."
     if stop.found is not node:
-        return reason, f"{node.name} takes {_spell(stop.found)} where the rule wants {wanted}."
+        return reason, f"{node.name} takes {spell(stop.found)} where the rule wants {wanted}."
     if is_call and part._match_fns(node):
-        has = _spell([*node.args, *([dict(node.kwargs)] if node.kwargs else [])])
+        has = spell([*node.args, *([dict(node.kwargs)] if node.kwargs else [])])
         return reason, f"{node.name} takes {has}, but the rule wants other arguments for {wanted}."
     what = "an input" if node.op == "placeholder" else _short(target_name(node.target))
     return reason, f"{node.name} is {what}, but the rule wants {wanted}."
@@ -165,12 +174,20 @@ class Attempt:
         #: A replacement's check traces the search function again, and matches that.
         self.second: tuple[Any, Any] | None = None
         self.returned_at: int | None = None
+        self._check_frame: FrameType | None = None
 
     def watch_check(self, frame: FrameType, event: str, _value: Any) -> None:
-        """A profile function, which learns the line at which the user's check returns."""
-        if event == "return" and frame.f_code is self.rule.check_code:
-            self.returned_at = frame.f_lineno
+        """A profile function. It only takes the check's frame, which then runs at full speed."""
+        if event == "call" and frame.f_code is self.rule.check_code:
+            self._check_frame = frame
             sys.setprofile(None)
+
+    def check_ended(self) -> None:
+        """A frame that has returned still knows its last line."""
+        if sys.getprofile() == self.watch_check:
+            sys.setprofile(None)
+        if self._check_frame is not None:
+            self.returned_at, self._check_frame = self._check_frame.f_lineno, None
 
     def explain(self, history: History) -> Record | None:
         if not self.result:
@@ -189,7 +206,8 @@ class Attempt:
             source = code and f"{code.co_filename}:{code.co_firstlineno}"
             return {**refusal, "message": f"{text}.", "source": source}
         line = linecache.getline(code.co_filename, self.returned_at).strip()
-        text += f" at line {self.returned_at}" + (f": {line}" if line else ".")
+        file = "" if is_users(code) else f" of {os.path.basename(code.co_filename)}"
+        text += f" at line {self.returned_at}{file}" + (f": {line}" if line else ".")
         return {**refusal, "message": text, "source": f"{code.co_filename}:{self.returned_at}"}
 
     def _mismatch(self, pattern: Any, history: History) -> Record | None:
@@ -267,6 +285,12 @@ class Misses:
                 return
         self._pending.append(Attempt(rule, anchor, result, fitted))
 
+    def would_keep(self, attempt: Attempt) -> bool:
+        kept = self.kept.get(attempt.rule, [])
+        return len(kept) < _most_of(attempt.rule) or any(
+            miss["fitted"] < attempt.fitted for miss in kept
+        )
+
     def settle(self, firing: Rule | None = None) -> None:
         """To be called before the graph changes. A variant of a rule that fires has not missed."""
         pending, self._pending = self._pending, []
@@ -275,7 +299,7 @@ class Misses:
             if firing and (not rule.is_users or rule.name == firing.name):
                 continue
             kept = self.kept.setdefault(rule, [])
-            if len(kept) >= (_MOST_OF_USERS_RULE if rule.is_users else _MOST_OF_BUILTIN_RULE):
+            if len(kept) >= _most_of(rule):
                 self.omitted += 1
                 farthest = min(reversed(kept), key=lambda miss: int(miss["fitted"]))
                 if farthest["fitted"] >= attempt.fitted:

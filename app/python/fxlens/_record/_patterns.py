@@ -10,6 +10,7 @@ from torch.fx import Graph, Node
 from .._format._encoding import Encoder, target_name
 from .._format._writer import Record
 from . import _code
+from ._rule_names import Origin, distinct_names
 
 _LEAVES = {
     "Arg": "arg",
@@ -139,6 +140,9 @@ class Rule:
         self.code = _code.code_of(function)
         self.source = _code.source_of(self.code)
         self.is_users = _code.is_users(self.code)
+        #: For a rule with no name of its own, which `tell_apart` names.
+        self.origin = Origin.of(function) if self.is_users and not name else None
+        self.function_name = self.name
         self.check_name = None if check is None else _code.name_of(check)
         if self.check_name == "_return_true":
             self.check_name = None
@@ -195,3 +199,13 @@ class Rule:
             "check": check,
             "pattern": parts.parts,
         }
+
+
+def tell_apart(rules: list[Rule]) -> None:
+    """Names the rules of a set that have no name of their own. A name that is written stays."""
+    vague = [(rule, rule.origin) for rule in rules if rule.origin]
+    if any(rule.id is None for rule, _ in vague):
+        names = [rule.function_name for rule, _ in vague]
+        for (rule, _), name in zip(vague, distinct_names(names, [origin for _, origin in vague])):
+            if rule.id is None:
+                rule.name = name

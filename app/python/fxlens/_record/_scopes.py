@@ -37,8 +37,8 @@ class Scope:
     code: CodeType | None = None
     started: float = 0.0
     misses: Misses | None = None
-    #: The function within a user's pass that is editing the graph.
-    part: CodeType | None = None
+    #: The function within a user's pass that is editing the graph, and its name.
+    part: tuple[CodeType, str] | None = None
     #: For the hooks of Inductor's matcher and of replace_pattern.
     matching: Any = None
     #: The GraphTransformObserver whose `with` block this is.

@@ -26,7 +26,7 @@ from ._misses import Misses
 from ._options import RecordOptions
 from ._patterns import Rule
 from ._scopes import Scope, ThreadState, graph_of
-from ._stack import frames, running_tracers, takes_just_a_graph
+from ._stack import frames, pass_name_of, running_tracers, takes_just_a_graph
 from ._watcher import MutedThreads, Watcher
 
 #: The session that the hooks report to. Without one they only call PyTorch's own code.
@@ -403,14 +403,15 @@ class Session:
             if frame.f_code is scope.code:
                 break
             if part is None and takes_just_a_graph(frame):
-                part = frame.f_code
-        if part is not scope.part:
+                part = frame.f_code, pass_name_of(frame)
+        if part != scope.part:
             self.step(scope)
             scope.part = part
 
     def _part_scope(self, scope: Scope) -> Scope:
         assert scope.part is not None
-        part = Scope(scope.body, scope.stage, name=scope.part.co_name, code=scope.part)
+        code, name = scope.part
+        part = Scope(scope.body, scope.stage, name=name, code=code)
         self._write_pass(part, scope)
         return part
 

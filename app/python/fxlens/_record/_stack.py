@@ -37,3 +37,11 @@ def takes_just_a_graph(frame: FrameType) -> bool:
     if len(names) != 1 or code.co_name == "<lambda>" or not _code.is_users(code):
         return False
     return isinstance(frame.f_locals.get(names[0]), (Graph, GraphModule))
+
+
+def pass_name_of(frame: FrameType) -> str:
+    """A pass that is an object goes by its class."""
+    code = frame.f_code
+    if code.co_name == "__call__" and "self" in frame.f_locals:
+        return type(frame.f_locals["self"]).__name__
+    return code.co_name
