@@ -64,7 +64,7 @@ std::map<std::string, KernelTimes> store(const std::string& folder,
                         {"launch", launchJson(problem, config, {})},
                         {"program", programJson(problem)},
                         {"image_bytes", 0}};
-        writeFile(folder + "/" + key, jsonLine(head) + "\n");
+        writeFile(fmt::format("{}/{}", folder, key), jsonLine(head) + "\n");
         times[key] = {slow && contains(problem.summary(), slow) ? 1e18 : 0, 100};
     }
     return times;
