@@ -16,8 +16,9 @@ using Lines = std::vector<std::string>;
 
 constexpr std::string_view kMatrix = R"(: "f32[4, 4][4, 1]cpu")";
 
-std::string line(const std::string& name, const std::string& call) {
-    return fmt::format("{}{} = aten.{}", name, kMatrix, call);
+/// `forward` adds "torch.ops." by itself.
+std::string line(const std::string& name, const std::string& call, std::string_view prefix = "") {
+    return fmt::format("{}{} = {}aten.{}", name, kMatrix, prefix, call);
 }
 
 Graph ofX(Lines lines, const std::string& results) {
@@ -72,10 +73,10 @@ Graph subgraphs(int count) {
         bodies += fmt::format(
             "\n    class b{}(torch.nn.Module):\n        def forward(self, y{}):\n"
             "            {}\n            {}\n            return (s,)\n",
-            i, kMatrix, line("m", "mul.Tensor(y, 1)"), line("s", "sin.default(m)"));
+            i, kMatrix, line("m", "mul.Tensor(y, 1)", "torch.ops."),
+            line("s", "sin.default(m)", "torch.ops."));
     }
-    return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count,
-                                 replaced(bodies, "aten.", "torch.ops.aten.")));
+    return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count, bodies));
 }
 
 void scaling(benchmark::State& state, Graph (*make)(int)) {
