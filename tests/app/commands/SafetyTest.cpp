@@ -147,6 +147,18 @@ private slots:
         QVERIFY(!contains(textOf(page), "/ada"));
     }
 
+    void aReproducerShowsNoHomeFolder() {
+        const std::string run =
+            replaced(projectText("tests/fixtures/recordings/checked.fxlens"), R"("reproducer":")",
+                     R"("reproducer":"# /home/ada/m.py\n)");
+        const std::string script = scratch_.path("fault.py");
+        QCOMPARE(
+            fxlens({"verify", scratch_.write("run.fxlens", run), "--reproducer", script}).status,
+            1);
+        VERIFY_CONTAINS(textOf(script), "# ~/m.py");
+        QVERIFY(!contains(textOf(script), "/ada"));
+    }
+
     void aRecordingThatIsCutOffIsInconclusive() {
         const std::string whole = broken();
         const std::string before = whole.substr(0, whole.find(R"({"type":"pass","id":17)"));
