@@ -19,6 +19,8 @@ bool isInductorMutation(const Graph& graph, const Call& call) {
     if (const Operator* op = operatorOf(call)) return op->schema.isMutable();
     if (call.op != Op::CallFunction && call.op != Op::CallMethod) return false;
     if (const Operator* op = declaredOperator(graph, call.target)) return op->schema.isMutable();
+    // PyTorch exempts this one alone, and not its second version.
+    if (higherOrderName(call) == "auto_functionalized") return false;
     if (const Argument* out = call.kwarg("out"); out && !out->isNone()) return true;
     // An unknown overload such as mylib.scale_.default is named by its middle part.
     const auto parts = split(call.shortTarget(), '.');

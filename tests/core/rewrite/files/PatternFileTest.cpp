@@ -85,6 +85,21 @@ class PatternFileTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void autoFunctionalizedIsNoMutationWhateverItsArgumentsAreCalled() {
+        const PatternFile file = readPatternFile(rule("x.sin().cos() + y", "x * y").toStdString());
+        const auto across = [&](const std::string& wrapper) {
+            History history(forward(
+                R"(x: "f32[2, 2][2, 1]cpu", y: "f32[2, 2][2, 1]cpu")",
+                {R"(s: "f32[2, 2][2, 1]cpu" = aten.sin.default(x))",
+                 "w = torch.ops.higher_order." + wrapper + "(torch.ops.mine.fill.default, out = y)",
+                 R"(c: "f32[2, 2][2, 1]cpu" = aten.cos.default(s))",
+                 R"(a: "f32[2, 2][2, 1]cpu" = aten.add.Tensor(c, y))", "return (a, w)"}));
+            return outcomeOf(history, file.sets.at(0).rules.at(0), "a");
+        };
+        VERIFY_CONTAINS(across("auto_functionalized"), "aten.mul.Tensor(x, y)");
+        QVERIFY(across("auto_functionalized_v2").find("aten.mul") == std::string::npos);
+    }
+
     void matches_data() {
         QTest::addColumn<QString>("pattern");
         QTest::addColumn<QString>("anchor");
