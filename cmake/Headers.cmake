@@ -1,6 +1,6 @@
 # Precompiled headers, of other people's code only, so that no change of ours rebuilds them.
 set(standard_headers algorithm array chrono cmath filesystem functional map memory mutex optional
-    ranges set span stop_token string thread unordered_map unordered_set variant vector fmt/core.h)
+    ranges set span stop_token string thread unordered_map unordered_set variant vector fmt/format.h)
 set(widget_headers QAbstractItemModel QAction QApplication QKeyEvent QLabel QMainWindow QMenu
     QPainter QTimer QTreeView)
 

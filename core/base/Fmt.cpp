@@ -1,5 +1,5 @@
 // Debian ships fmt as a shared library only, and fxlens-gpu must run without it. Compiling fmt's
-// implementation once here keeps every other file on the light <fmt/core.h>.
+// implementation once here keeps every other file quick to compile.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {

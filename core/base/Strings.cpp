@@ -1,6 +1,6 @@
 #include "core/base/Strings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

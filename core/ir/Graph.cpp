@@ -1,6 +1,6 @@
 #include "core/ir/Graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

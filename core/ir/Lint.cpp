@@ -1,6 +1,6 @@
 #include "core/ir/Lint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fxlens {
 

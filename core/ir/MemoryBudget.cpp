@@ -1,6 +1,6 @@
 #include "core/ir/MemoryBudget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "core/ir/Origin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 

@@ -1,6 +1,6 @@
 #include "core/ir/SymParser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 #include "core/syntax/Parser.h"

@@ -1,6 +1,6 @@
 #include "core/layout/DotWorker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gvc.h>
 
 #include <memory>

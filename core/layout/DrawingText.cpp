@@ -1,6 +1,6 @@
 #include "core/layout/DrawingText.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "core/layout/View.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <climits>

@@ -1,6 +1,6 @@
 #include "core/learn/Course.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "core/recording/Decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <nlohmann/json.hpp>

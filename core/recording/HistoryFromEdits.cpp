@@ -1,6 +1,6 @@
 #include "core/recording/HistoryFromEdits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "core/report/Figure.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/report/Slides.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

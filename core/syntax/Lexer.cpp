@@ -1,6 +1,6 @@
 #include "core/syntax/Lexer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

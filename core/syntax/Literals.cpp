@@ -1,6 +1,6 @@
 #include "core/syntax/Literals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

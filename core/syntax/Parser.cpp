@@ -1,6 +1,6 @@
 #include "core/syntax/Parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

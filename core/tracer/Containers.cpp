@@ -1,6 +1,6 @@
 // Lists, tuples, dicts and sets: their items and their methods.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // Python's operators, on numbers, sizes, containers and tensors.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

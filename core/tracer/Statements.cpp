@@ -1,6 +1,6 @@
 // The interpreter's statements and function calls.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

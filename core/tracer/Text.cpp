@@ -1,6 +1,6 @@
 // Strings, as far as rules make names of them and test those.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,7 +1,7 @@
 // Calls of torch: which overload they mean, and how PyTorch's dispatcher spells their arguments.
 // What is not one operator is in resources/decompositions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

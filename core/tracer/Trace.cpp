@@ -1,6 +1,6 @@
 #include "core/tracer/Trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

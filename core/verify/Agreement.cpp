@@ -1,6 +1,6 @@
 #include "core/verify/Agreement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "kernels/backend/BackendCall.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "kernels/generate/HostSource.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "kernels/profile/Profiler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <numeric>

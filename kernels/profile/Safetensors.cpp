@@ -1,6 +1,6 @@
 #include "kernels/profile/Safetensors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

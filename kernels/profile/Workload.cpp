@@ -1,6 +1,6 @@
 #include "kernels/profile/Workload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "kernels/runtime/CublasGemm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fxlens {
 namespace {

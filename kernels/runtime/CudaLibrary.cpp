@@ -1,7 +1,7 @@
 #include "kernels/runtime/CudaLibrary.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include "kernels/runtime/CudaFolders.h"

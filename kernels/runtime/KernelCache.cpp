@@ -1,6 +1,6 @@
 #include "kernels/runtime/KernelCache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "kernels/worker/Commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

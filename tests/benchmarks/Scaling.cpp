@@ -1,5 +1,5 @@
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 #include "core/rewrite/driver/PassRun.h"

@@ -1,6 +1,6 @@
 #include "tests/fuzz/Fuzzing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "tests/support/Graphs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/readers/files/GraphFile.h"

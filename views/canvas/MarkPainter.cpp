@@ -1,6 +1,6 @@
 #include "views/canvas/MarkPainter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QPainter>
 

@@ -1,6 +1,6 @@
 #include "views/profile/ProfilePanel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QCheckBox>
 #include <QClipboard>

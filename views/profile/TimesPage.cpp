@@ -1,6 +1,6 @@
 #include "views/profile/TimesPage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QLabel>
 #include <QPushButton>

@@ -1,6 +1,6 @@
 #include "core/document/edit/HandEdits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 #include "core/ir/print/ReadablePrinter.h"

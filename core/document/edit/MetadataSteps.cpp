@@ -1,6 +1,6 @@
 #include "core/document/edit/MetadataSteps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

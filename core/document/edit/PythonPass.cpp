@@ -1,6 +1,6 @@
 #include "core/document/edit/PythonPass.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

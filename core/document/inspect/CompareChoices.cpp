@@ -1,6 +1,6 @@
 #include "core/document/inspect/CompareChoices.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "core/document/inspect/NodeFacts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

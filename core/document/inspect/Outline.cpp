@@ -1,6 +1,6 @@
 #include "core/document/inspect/Outline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

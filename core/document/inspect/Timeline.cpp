@@ -1,6 +1,6 @@
 #include "core/document/inspect/Timeline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

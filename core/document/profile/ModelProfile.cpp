@@ -1,6 +1,6 @@
 #include "core/document/profile/ModelProfile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

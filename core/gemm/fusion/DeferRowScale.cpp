@@ -2,7 +2,7 @@
 // an RMSNorm between GEMMs needs no pass over its tensor. The first GEMM stores x times the norm's
 // weight, and partial sums of squares. The next ones apply the scale.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

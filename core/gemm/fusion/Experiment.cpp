@@ -1,6 +1,6 @@
 #include "core/gemm/fusion/Experiment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/gemm/fusion/FlexGemmCall.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

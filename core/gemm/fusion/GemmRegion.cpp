@@ -1,6 +1,6 @@
 #include "core/gemm/fusion/GemmRegion.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 // The nodes of an epilogue that combine several elements of the product.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

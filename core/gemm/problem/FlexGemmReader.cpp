@@ -1,6 +1,6 @@
 #include "core/gemm/problem/FlexGemmReader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "core/gemm/protocol/GpuClient.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "core/gemm/protocol/GpuProtocol.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "core/ir/print/Annotation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"

@@ -1,6 +1,6 @@
 #include "core/ir/print/Comment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

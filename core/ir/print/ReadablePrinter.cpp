@@ -1,6 +1,6 @@
 #include "core/ir/print/ReadablePrinter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

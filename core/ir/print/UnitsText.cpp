@@ -1,6 +1,6 @@
 #include "core/ir/print/UnitsText.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "core/ops/meta/HigherOrder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

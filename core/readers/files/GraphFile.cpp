@@ -1,6 +1,6 @@
 #include "core/readers/files/GraphFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

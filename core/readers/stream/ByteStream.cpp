@@ -1,6 +1,6 @@
 #include "core/readers/stream/ByteStream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #define ZLIB_CONST

@@ -1,6 +1,6 @@
 #include "core/readers/text/FunctionReader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/readers/text/ReadableReader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 #include "core/ir/print/GraphLimits.h"

@@ -1,6 +1,6 @@
 #include "core/rewrite/explain/MatchReport.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

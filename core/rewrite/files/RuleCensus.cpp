@@ -1,6 +1,6 @@
 #include "core/rewrite/files/RuleCensus.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

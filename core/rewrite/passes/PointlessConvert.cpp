@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/ops/meta/DTypes.h"
 #include "core/rewrite/passes/BuiltIn.h"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/Strings.h"
 #include "core/ops/Operator.h"

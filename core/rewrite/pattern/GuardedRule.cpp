@@ -1,6 +1,6 @@
 #include "core/rewrite/pattern/GuardedRule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The matcher's moves and failures, in words.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

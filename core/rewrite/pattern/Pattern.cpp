@@ -1,6 +1,6 @@
 #include "core/rewrite/pattern/Pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -3,7 +3,7 @@
 //
 // Every kernel wins, unless its summary contains the value of FXLENS_STAND_IN_SLOW.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 // and writes a joint graph of 142 nodes a layer to try it on:
 //   fxlens-bench-canvas PATH LAYERS
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/ir/GraphBuilder.h"
 #include "core/layout/BoxText.h"

@@ -1,6 +1,6 @@
 #include "core/ops/eval/kernels/Kernels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fxlens::eval {
 

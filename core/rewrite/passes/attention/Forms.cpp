@@ -1,6 +1,6 @@
 #include "core/rewrite/passes/attention/Forms.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <limits>
