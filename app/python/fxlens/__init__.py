@@ -7,6 +7,7 @@ from ._version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from contextlib import AbstractContextManager
     from os import PathLike
     from typing import Any
@@ -22,6 +23,7 @@ def record(
     check_tracing: bool = False,
     reproducer_data: bool = False,
     profile: bool = False,
+    skip: str | Sequence[str] = (),
 ) -> AbstractContextManager[None]:
     """Records the passes that this process runs inside a `with` block, into the file `path`.
 
@@ -29,6 +31,7 @@ def record(
     `check` runs each stage on the tensors of a graph's first call in the block, and records the
     verdicts. `check_tracing` adds Dynamo's tracing, which calls the function again.
     `reproducer_data` lets a fault's reproducer hold the tensors. `profile` times the kernels.
+    `skip` leaves rules or passes out of the compile: "NAME", or "NAME:N" for the Nth from 1.
 
     With several ranks each writes a file of its own: `run.fxlens` becomes `run.rank0.fxlens`.
     If another process is writing `path`, this one writes `run.PID.fxlens`.
@@ -45,6 +48,7 @@ def record(
         check_tracing=check_tracing,
         reproducer_data=reproducer_data,
         profile=profile,
+        skip=[skip] if isinstance(skip, str) else skip,
     )
     return recording(path, options)
 

@@ -33,6 +33,12 @@ def main() -> int:
         "--profile": "time the kernels that Inductor made",
     }.items():
         record.add_argument(flag, action="store_true", help=text)
+    record.add_argument(
+        "--skip",
+        action="append",
+        metavar="RULE[:N]",
+        help="leave out a rule's firings or a pass's runs, or the Nth from 1; may be repeated",
+    )
     # How the fxlens program hands over all of RecordOptions.
     record.add_argument("--options", type=json.loads, default={}, help=argparse.SUPPRESS)
     record.add_argument("command", nargs=argparse.REMAINDER, help="such as: python train.py")
@@ -43,7 +49,11 @@ def main() -> int:
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
         record.error("give a command to run, as in: -- python train.py")
-    chosen = RecordOptions.among({**vars(options), **options.options})
+    try:
+        chosen = RecordOptions.among({**vars(options), **options.options})
+    except ValueError as error:
+        print(f"fxlens: {error}", file=sys.stderr)
+        return 2
     return _launcher.record_in_foreground(command, options.output, chosen)
 
 

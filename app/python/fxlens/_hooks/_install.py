@@ -1,7 +1,7 @@
 """Where the recorder attaches to PyTorch and ExecuTorch.
 
 A hook is `hook(session, original, *args, **kwargs)`. It calls the original just once, with the
-arguments as they came, and returns what that returns.
+arguments as they came, and returns what that returns, unless the user has it left out.
 """
 
 from __future__ import annotations
@@ -128,6 +128,9 @@ def _all_hooks() -> list[Hook]:
             ("PassManager.__call__", passes.manager, 2, no_pass)
         ],
         "torch.fx.passes.pass_manager": [("PassManager.__call__", passes.manager, 2, no_pass)],
+        "vllm.envs": [
+            ("compile_factors", passes.vllm_cache_key, 0, "A graph in vLLM's cache runs no passes.")
+        ],
         "executorch.exir.pass_base": [
             ("_ExportPassBase.call", passes.pass_object, 2, None),
             ("ExportedProgramPassBase.__call__", passes.pass_object, 2, None),

@@ -10,7 +10,7 @@ from typing import Any
 
 from torch.fx import Graph, Node
 
-from .._record import _code
+from .._record import _code, _counters
 from .._record._misses import Attempt, Misses
 from .._record._patterns import Rule, is_anchored_at, tell_apart
 from .._record._scopes import Scope
@@ -31,6 +31,7 @@ class _SetRun:
         self._turns: dict[int, tuple[Node, int]] = {}
         self._checks: dict[int, tuple[Any, Any]] = {}
         self._checking: Attempt | None = None
+        self.left_out = 0
 
     @guarded
     def matched(self, pattern: Any, node: Node, result: Any) -> None:
@@ -121,7 +122,8 @@ def _begin_set(session: Session, patterns: Any, given: Any) -> Scope | None:
     if not name and (users or not enclosing):
         name = _variable_naming(patterns, users, caller)
     name = str(name or slot or enclosing or caller.f_code.co_name)
-    scope = session.begin_pass(given, name, None, slot if slot != name else None, users)
+    slot = slot if slot != name else None
+    scope = session.begin_pass(given, name, None, slot, users, can_skip=True)
     if scope is not None and scope.misses is not None:
         scope.matching = guarded(_SetRun)(session, scope.misses, entries)
     return scope
@@ -132,11 +134,16 @@ def pattern_set(
 ) -> Any:
     scope = _begin_set(session, patterns, given)
     with session.running(scope):
+        if scope is not None and scope.is_skipped:
+            return 0
+        run = scope.matching if scope is not None else None
         try:
-            return original(patterns, given, *args, **kw)
+            count = original(patterns, given, *args, **kw)
         finally:
-            if scope is not None and scope.matching is not None:
-                scope.matching.restore_checks()
+            if run is not None:
+                run.restore_checks()
+        # A caller may go on until nothing fires.
+        return count - run.left_out if run is not None and run.left_out else count
 
 
 def match(
@@ -182,13 +189,20 @@ def firing(
     **kw: Any,
 ) -> Any:
     begun, thread = _begin_firing(session, entry, graph), session.thread
+    matched = getattr(found, "nodes", ())
+    keys = begun and session.may_fire(*begun, node, matched)
+    if begun is not None and keys is False:
+        if isinstance(begun[0].matching, _SetRun):
+            begun[0].matching.left_out += 1
+            guarded(_counters.uncount_firing)(len(matched))
+        return None
     thread.in_rule += 1
     try:
         result = original(entry, found, graph, node, *args, **kw)
     finally:
         thread.in_rule -= 1
         if begun is not None:
-            session.fired(*begun, node, getattr(found, "nodes", ()))
+            session.fired(*begun, node, matched, **(keys or {}))
     if begun is not None or "lazy_init" not in running_tracers():  # that one resets the counter
         thread.firings += 1
     return result

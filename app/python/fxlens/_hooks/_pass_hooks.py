@@ -13,6 +13,7 @@ from .._record import _code, _session
 from .._record._scopes import Scope, graph_of
 from .._record._session import Session, guarded
 from .._record._stack import frames
+from ._inner_passes import watching_inner_passes
 
 Original = Callable[..., Any]
 
@@ -22,6 +23,17 @@ def _run(session: Session, scope: Scope | None, call: Callable[[], Any]) -> Any:
         result = call()
         session.returned(scope, result)
         return result
+
+
+def _is_skipped(scope: Scope | None) -> bool:
+    return scope is not None and scope.is_skipped
+
+
+def _unmodified(given: Any) -> Any:
+    """What a pass of a manager returns if it changes nothing."""
+    if hasattr(given, "graph_signature") and "executorch.exir.pass_base" in sys.modules:
+        return sys.modules["executorch.exir.pass_base"].ExportedProgramPassResult(given, False)
+    return sys.modules["torch.fx.passes.infra.pass_base"].PassResult(given, False)
 
 
 def pre_grad_stage(
@@ -60,8 +72,14 @@ def cache_key(session: Session, original: Original, details: Any, /, *args: Any,
     and a new tag also discards the autotuner's results.
     """
     original(details, *args, **kw)
-    if not session.options.use_caches:
+    if not session.may_use_caches:
         details.fxlens_nonce = os.urandom(16).hex()
+
+
+def vllm_cache_key(session: Session, original: Original, /, *args: Any, **kw: Any) -> Any:
+    """The same for vLLM's own caches, whose key must be equal on all ranks."""
+    factors = original(*args, **kw)
+    return factors if session.may_use_caches else {**factors, "fxlens_nonce": session.run_id}
 
 
 def cache_lookup(session: Session, original: Original, /, *args: Any, **kw: Any) -> Any:
@@ -94,7 +112,8 @@ def backend(
     session: Session, original: Original, output: Any, module: Any, /, *args: Any, **kw: Any
 ) -> Any:
     """A backend of the user's own is a pass too."""
-    with session.running(_begin_backend(session, output, module)):
+    scope = _begin_backend(session, output, module)
+    with session.running(scope), watching_inner_passes(session, scope):
         return original(output, module, *args, **kw)
 
 
@@ -128,7 +147,10 @@ def aot_backend(_: Session, original: Original, this: Any, /, *args: Any, **kw: 
 
 def named_pass(session: Session, original: Original, given: Any, /, *args: Any, **kw: Any) -> Any:
     """For a function that Inductor calls without an observer."""
-    scope = session.begin_pass(given, original.__name__, original)
+    name = original.__name__
+    scope = session.begin_pass(given, name, original, can_skip=name != "fake_tensor_prop")
+    if _is_skipped(scope):  # the callers of the others take a count or nothing
+        return _run(session, scope, lambda: given if name == "fuse_fx" else 0)
     return _run(session, scope, functools.partial(original, given, *args, **kw))
 
 
@@ -177,11 +199,14 @@ def pattern_set_of(function: Any) -> Any:
 
 
 @guarded
-def _begin_observed(session: Session, observer: Any, function: Any) -> Scope | None:
+def _begin_observed(
+    session: Session, observer: Any, function: Any, can_skip: bool = False
+) -> Scope | None:
     slot, name = observer.passname, _code.name_of(function)
     if name == "<lambda>" or not ("custom" in slot or _code.is_users(_code.code_of(function))):
         name = slot
-    return session.begin_pass(observer.gm, name, function, slot if slot != name else None)
+    slot = slot if slot != name else None
+    return session.begin_pass(observer.gm, name, function, slot, can_skip=can_skip)
 
 
 def observed_pass(
@@ -189,8 +214,10 @@ def observed_pass(
 ) -> Any:
     patterns = pattern_set_of(function)
     if patterns is None or not hasattr(type(patterns).apply, "__wrapped__"):
-        with session.running(_begin_observed(session, observer, function)):
-            return original(observer, function, *args, **kw)
+        scope = _begin_observed(session, observer, function, can_skip=True)
+        with session.running(scope), watching_inner_passes(session, scope):
+            # None is what an observer returns for one of Inductor's `disabled_passes`.
+            return None if _is_skipped(scope) else original(observer, function, *args, **kw)
     # The set's own hook records it. The method is bound again, as it may be older than that hook.
     session.thread.slot = getattr(observer, "passname", None)
     try:
@@ -252,23 +279,27 @@ def _begin_callable(session: Session, function: Any, given: Any) -> Scope | None
         return None  # a manager's pass object reaches both hooks
     if graph_of(given) is None or pattern_set_of(inner) is not None:
         return None
-    return session.begin_pass(given, _code.name_of(inner), inner)
+    return session.begin_pass(given, _code.name_of(inner), inner, can_skip=True)
 
 
 def pass_object(
     session: Session, original: Original, this: Any, given: Any, /, *args: Any, **kw: Any
 ) -> Any:
     scope = _begin_callable(session, this, given)
+    if _is_skipped(scope):
+        return _run(session, scope, functools.partial(_unmodified, given))
     return _run(session, scope, functools.partial(original, this, given, *args, **kw))
 
 
-def _recorded(session: Session, function: Any, drops_unmodified: bool) -> Any:
+def _recorded(session: Session, function: Any, drops_unmodified: bool, is_bare: bool) -> Any:
     if any(kind.__name__ == "ExportedProgramPassBase" for kind in type(function).__mro__):
         return function  # the manager looks at its class, which has a hook of its own
 
     def run(given: Any) -> Any:
         scope = _begin_callable(session, function, given)
-        with session.running(scope):
+        with session.running(scope), watching_inner_passes(session, scope):
+            if _is_skipped(scope):
+                return given if is_bare else _unmodified(given)
             result = function(given)
             if not drops_unmodified or getattr(result, "modified", True):
                 session.returned(scope, result)
@@ -290,7 +321,8 @@ def manager(
         settle()
     passes = this.passes
     drops = original.__qualname__.startswith("ExportedProgramPassManager")
-    this.passes = stand_ins = [_recorded(session, each, drops) for each in passes]
+    is_bare = original.__module__ == "torch.fx.passes.pass_manager"  # its passes return the module
+    this.passes = stand_ins = [_recorded(session, each, drops, is_bare) for each in passes]
     originals = dict(zip(map(id, stand_ins), passes))
     try:
         with session.running(session.begin_stage(given)):

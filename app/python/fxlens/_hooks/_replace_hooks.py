@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,13 +29,15 @@ class _Replacing:
     #: Each with the miss that it is, unless it gets replaced.
     matches: dict[Node, dict[str, Any]] = field(default_factory=dict)
     calls: int = 0
+    #: By anchor, what the gates add to a firing's step.
+    keys: dict[Node, dict[str, Any]] = field(default_factory=dict)
 
 
 @guarded
 def _begin_replacing(session: Session, given: Any, pattern: Any, filters: Any) -> Scope | None:
     around = session.scope
     name = around.name if around and around.name and _code.is_users(around.code) else None
-    scope = session.begin_pass(given, name or "replace_pattern", None)
+    scope = session.begin_pass(given, name or "replace_pattern", None, can_skip=True)
     if scope is not None and scope.body is not None:
         scope.matching = _Replacing(pattern, filters if isinstance(filters, list) else [])
     return scope
@@ -46,9 +49,32 @@ def replace_pattern(
     filters = args[1] if len(args) > 1 else kw.get("match_filters")
     scope = _begin_replacing(session, given, pattern, filters)
     with session.running(scope):
+        if scope is not None and scope.is_skipped:
+            return []
+        if scope is not None and scope.matching is not None:
+            filters = [*(filters or ()), functools.partial(_last_filter, session, scope)]
+            if len(args) > 1:
+                args = (args[0], filters, *args[2:])
+            else:
+                kw["match_filters"] = filters
         result = original(given, pattern, *args, **kw)
         _keep_refused(scope)
         return result
+
+
+def _matched(nodes: dict[Node, Any], anchor: Node) -> list[Node]:
+    matched = [node for part, node in nodes.items() if part.op != "placeholder"]
+    return sorted(matched, key=lambda node: node is anchor)
+
+
+def _last_filter(session: Session, scope: Scope, found: Any, *_graphs: Graph) -> bool:
+    """The only place at which a match can be left out."""
+    run, anchor = scope.matching, found.nodes_map[found.anchors[0]]
+    keys = run.rule and session.may_fire(scope, run.rule, anchor, _matched(found.nodes_map, anchor))
+    if keys is False:
+        run.matches.pop(anchor, None)
+    run.keys[anchor] = keys or {}
+    return keys is not False
 
 
 def _replacing(session: Session, graph: Any) -> tuple[Scope, _Replacing] | None:
@@ -179,5 +205,5 @@ def _note_replaced(session: Session, replaced: Any) -> None:
     found = _replacing(session, anchor.graph)
     if found is not None and found[1].rule is not None:
         found[1].matches.pop(anchor, None)
-        matched = [node for part, node in replaced.nodes_map.items() if part.op != "placeholder"]
-        session.fired(found[0], found[1].rule, anchor, sorted(matched, key=lambda n: n is anchor))
+        matched, keys = _matched(replaced.nodes_map, anchor), found[1].keys.get(anchor, {})
+        session.fired(found[0], found[1].rule, anchor, matched, **keys)

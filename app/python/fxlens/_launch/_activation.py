@@ -15,7 +15,15 @@ from .._hooks import _install
 from .._record import _session
 from .._record._options import RecordOptions
 from .._record._session import Session
-from ._launcher import DRAFT, NOTHING_COMPILED, OPTIONS_VARIABLE, OUTPUT_VARIABLE, PARTS_VARIABLE
+from ._launcher import (
+    DRAFT,
+    NOTHING_COMPILED,
+    OPTIONS_VARIABLE,
+    OUTPUT_VARIABLE,
+    PARTS_VARIABLE,
+    unmet_skips,
+)
+from ._link import LINK_VARIABLE, Link
 from ._output import Output, is_worth_keeping, require_replaceable, writer_identity
 
 
@@ -71,8 +79,16 @@ def _start_for_launcher() -> None:
     output, parts = os.environ.get(OUTPUT_VARIABLE), os.environ.get(PARTS_VARIABLE)
     if output and parts:
         options = RecordOptions.among(json.loads(os.environ.get(OPTIONS_VARIABLE, "{}")))
-        writer = Writer(_LauncherFile(output, parts).append, process_header)
-        _session.active = _new_session(writer, options)
+        file = _LauncherFile(output, parts)
+        link = Link(os.environ[LINK_VARIABLE]) if LINK_VARIABLE in os.environ else None
+
+        def append(data: bytes) -> None:
+            file.append(data)
+            if link is not None:
+                link.send(data)
+
+        session = _session.active = _new_session(Writer(append, process_header), options)
+        session.run_id, session.gates.ask = parts, link.ask if link else None
     else:
         _session.active = None
 
@@ -141,6 +157,9 @@ def recording(path: str | os.PathLike[str], options: RecordOptions) -> Iterator[
                 _session.active = outer
                 if not writer.started:
                     session.note("empty", NOTHING_COMPILED)
+                for note in unmet_skips(options.skip, session.gates.met):
+                    session.write(note)
+                    _say(note["text"])
                 session.write(CLOSE)
                 session.close()
                 if file.descriptor is None:

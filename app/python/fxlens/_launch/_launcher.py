@@ -12,7 +12,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -35,6 +35,12 @@ NOTHING_COMPILED = (
     "again. A Python that does not get fxlens's PYTHONPATH is not recorded: one with -I or -E, in "
     "a container, or behind a script that replaces that variable."
 )
+
+
+def unmet_skips(skips: Iterable[str], met: Container[str]) -> list[Record]:
+    text = "Nothing was left out for {}, as no such firing or pass came up."
+    unmet = [each for each in dict.fromkeys(skips) if each not in met]
+    return [{"type": "note", "kind": "skip", "text": text.format(each)} for each in unmet]
 
 
 class CannotRecord(Exception):
@@ -96,7 +102,7 @@ class Run:
     def __init__(
         self, command: list[str], output: str, options: RecordOptions, **popen: Any
     ) -> None:
-        self._given = output
+        self._given, self._skips = output, options.skip
         started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         self._header = header(
             "recording", command=public_command(command), started=started, **writer_identity()
@@ -162,6 +168,11 @@ class Run:
         if not graphs and not notes:
             notes.append(NOTHING_COMPILED)
             lines.append(line_of({"type": "note", "kind": "empty", "text": NOTHING_COMPILED}))
+        skipping = (json.loads(line) for line in lines if b'"skips":' in line)
+        met = {each for record in skipping for each in record.get("skips", ())}
+        for note in unmet_skips(self._skips, met):
+            notes.append(note["text"])
+            lines.append(line_of(note))
         status = self.processes.status
         ending = {"signal": -status} if status < 0 else {"status": status}
         lines.append(line_of({"type": "exit", **ending}))

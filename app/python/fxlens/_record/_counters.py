@@ -12,9 +12,18 @@ def _counter(group: str, name: str) -> int:
     return int(counters.get(group, {}).get(name, 0))
 
 
+def _matcher_group() -> str:
+    return getattr(sys.modules.get("torch._inductor.pattern_matcher"), "backend", "inductor")
+
+
 def counted_firings() -> int:
-    backend = getattr(sys.modules.get("torch._inductor.pattern_matcher"), "backend", "inductor")
-    return _counter(backend, "pattern_matcher_count")
+    return _counter(_matcher_group(), "pattern_matcher_count")
+
+
+def uncount_firing(nodes: int) -> None:
+    """The matcher counts a firing that was left out, too."""
+    counters = sys.modules["torch._dynamo.utils"].counters[_matcher_group()]
+    counters.subtract(pattern_matcher_count=1, pattern_matcher_nodes=nodes)
 
 
 def cache_hits() -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -25,6 +26,13 @@ class RecordOptions:
     reproducer_data: bool = False
     #: Time Inductor's kernels.
     profile: bool = False
+    #: Rules and passes to leave out, each as NAME, or as NAME:N for the Nth from 1.
+    skip: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for each in self.skip:
+            if re.search(r"^$|^:|:([-0]\d*)?$", each):
+                raise ValueError(f"cannot skip {each!r}: give NAME, or NAME:N with N from 1")
 
     @property
     def judges(self) -> bool:

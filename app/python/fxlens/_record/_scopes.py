@@ -9,7 +9,7 @@ from typing import Any
 from torch.fx import Graph, GraphModule
 
 from .._graphs._history import Body
-from ._code import is_users
+from ._code import is_users, source_of
 from ._misses import Misses
 
 
@@ -46,6 +46,20 @@ class Scope:
     #: Whether it tries rules of the user's, and what it returned.
     has_users_rules: bool = False
     result: Any = None
+    #: Which run of a pass of this name it is, and what a skip or a breakpoint may call it.
+    nth: int | None = None
+    answers_to: list[str] | None = None
+    #: The hook must not call the pass.
+    is_skipped: bool = False
+
+    @property
+    def key(self) -> str | None:
+        """The same on all ranks. None for what the user does not take for a pass of its own."""
+        return f"pass {self.name}:{self.nth}" if self.answers_to is not None else None
+
+    @property
+    def source(self) -> str | None:
+        return source_of(self.code)
 
     def passes(self) -> list[Scope]:
         """This and the passes around it that work on the same graph, innermost first."""

@@ -13,7 +13,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from torch.fx import Graph, Node
 
@@ -22,6 +22,7 @@ from .._format._writer import Record, Writer
 from .._graphs._history import Body, History, Lineage, Numbering, body_of
 from . import _code, _counters
 from ._errors import causes_of, error_record, steers_dynamo
+from ._gates import Gates
 from ._misses import Misses
 from ._options import RecordOptions
 from ._patterns import Rule
@@ -63,6 +64,9 @@ class Session:
         self.writer, self.encoder, self.lineage = writer, Encoder(writer), Lineage()
         self.watcher: Watcher | None = None
         self.muted = MutedThreads()
+        self.gates = Gates(self.options.skip)
+        #: The same in all processes of a command, and another in each run.
+        self.run_id = os.urandom(16).hex()
         self._lock = threading.RLock()
         self._local = threading.local()
         self._histories: weakref.WeakSet[History] = weakref.WeakSet()
@@ -92,6 +96,11 @@ class Session:
     @property
     def is_open(self) -> bool:
         return self._process == os.getpid()
+
+    @property
+    def may_use_caches(self) -> bool:
+        """A graph from which something is left out must never pass for the whole one."""
+        return self.options.use_caches and not self.options.skip and self.gates.ask is None
 
     def close(self) -> None:
         self._process = None
@@ -187,6 +196,8 @@ class Session:
         history = scope.body.history
         with self._lock:
             try:
+                if not firing:
+                    self.gates.note_change(history)
                 edits = history.catch_up(whole)
             except BaseException:
                 history.close()  # its shadows are half updated; the next pass starts another
@@ -268,21 +279,34 @@ class Session:
         rules: Sequence[Rule] = (),
         stage: str | None = None,
         code: CodeType | None = None,
+        can_skip: bool = False,
     ) -> Scope | None:
+        """With `can_skip`, the caller must not call a pass whose scope `is_skipped`."""
         stage = stage or (self.scope.stage if self.scope else None)
         body = self.follow(given, stage, stage)
         code = code or (rules[0].code if rules else _code.code_of(function))
-        scope = Scope(body, stage, name=name, function=function, code=code, slot=slot)
+        scope = Scope(body, stage, self.scope, name=name, function=function, code=code, slot=slot)
         scope.has_users_rules = bool(rules)
         if body is not None:
             scope.misses = Misses(body.history)
             numbers = [self.rule_id(rule, name) for rule in rules]
-            self._write_pass(scope, self.scope, slot=slot, rules=numbers or None)
+            self.gates.number_pass(scope, rules)
+            self._write_pass(scope, self.scope, slot=slot, nth=scope.nth, rules=numbers or None)
+            self._gate_pass(scope, can_skip)
         self._push(scope)
         if self.watcher is not None:
             guarded(self.watcher.pass_begins)(scope, given)
         scope.started = time.perf_counter()
         return scope
+
+    @guarded
+    def _gate_pass(self, scope: Scope, can_skip: bool) -> None:
+        left_out = self.gates.before_pass(scope, can_skip)
+        if left_out and can_skip:
+            scope.is_skipped = True
+            self.step(scope, **left_out)
+        elif left_out:
+            self.note("skip", f"{scope.name} cannot be left out, so it ran.", **left_out)
 
     def _write_pass(self, scope: Scope, around: Scope | None, **more: Any) -> None:
         assert scope.body is not None
@@ -343,6 +367,7 @@ class Session:
         if scope.id is not None:
             omitted = scope.misses.omitted or None if scope.misses else None
             self.write({"type": "end", "pass": scope.id, "seconds": seconds, "omitted": omitted})
+            guarded(self.gates.after_pass)(scope)
         if scope.body is not None:
             scope.body.history.before_edit = None
             if scope.stage in _NEXT_STAGE and (compilation := _counters.compile_id()):
@@ -383,6 +408,8 @@ class Session:
             history = scope.body.history
             record.update({"graph": history.id, "after": history.state, "in": scope.id})
         self.write(record)
+        if text := self.gates.blame():
+            self.note("skip", text, graph=record.get("graph"), after=record.get("after"))
 
     # A user's pass that calls several others
 
@@ -433,7 +460,21 @@ class Session:
         return rule.id
 
     @guarded
-    def fired(self, scope: Scope, rule: Rule, anchor: Node, matched: Sequence[Node]) -> None:
+    def may_fire(
+        self, scope: Scope, rule: Rule, anchor: Node, matched: Sequence[Node]
+    ) -> Record | Literal[False]:
+        """What to pass on to `fired`. False if the firing is to be left out."""
+        keys = self.gates.before_firing(scope, rule, anchor, matched)
+        if keys and not keys.get("skipped"):
+            return keys
+        if keys:
+            self.fired(scope, rule, anchor, matched, **keys)
+        return False
+
+    @guarded
+    def fired(
+        self, scope: Scope, rule: Rule, anchor: Node, matched: Sequence[Node], **more: Any
+    ) -> None:
         if scope.body is None:
             return
         history = scope.body.history
@@ -448,6 +489,7 @@ class Session:
             source=rule.source,
             anchor=history.id_of(anchor),
             matched=history.ids_of(matched),
+            **more,
         )
 
     @guarded

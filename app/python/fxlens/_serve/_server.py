@@ -8,6 +8,7 @@ import io
 import json
 import os
 import queue
+import select
 import signal
 import subprocess
 import sys
@@ -15,13 +16,16 @@ import tempfile
 import threading
 import time
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from .._format._writer import Record, line_of, write_all
+from .._format._writer import Record, line_of
 from .._launch._launcher import Run
+from .._launch._link import LINK_VARIABLE
 from .._launch._processes import GRACE_SECONDS, ProcessTree
 from .._record._options import RecordOptions
+from ._debugger import Debugger
 from ._measure import Measurement
 
 
@@ -52,13 +56,18 @@ class _Server:
         os.dup2(2, 1)
         self._sending = threading.RLock()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._orders: queue.SimpleQueue[Record] = queue.SimpleQueue()
         self._stop = threading.Event()
         self._ended = threading.Event()
         self._has_command = False
 
     def send_bytes(self, data: bytes) -> None:
         with self._sending, contextlib.suppress(BrokenPipeError):  # the input ends too
-            write_all(self._output, data)
+            rest = memoryview(data)
+            # No write may block, as a link that is cut takes nothing and closes nothing.
+            while rest and not self._ended.is_set():
+                if select.select([], [self._output], [], 0.1)[1]:
+                    rest = rest[os.write(self._output, rest[: select.PIPE_BUF]) :]
 
     def send(self, record: Record) -> None:
         self.send_bytes(line_of(record))
@@ -70,6 +79,8 @@ class _Server:
                 kind = json.loads(line).get("type") if len(line) < 100 else None
             if kind == "stop":
                 self._stop.set()
+            elif line.startswith(b'{"type":"order"'):
+                self._orders.put(json.loads(line))
             else:
                 self._stop.clear()
                 self._lines.put(line)
@@ -144,10 +155,20 @@ class _Server:
                 self.send(measurement.result())
                 return
             file = folder / "run.fxlens"
-            run = Run(command, str(file), RecordOptions.among(request), **popen)
-            self._follow(run.processes, run.growing)
+            with self._debugging(request):
+                run = Run(command, str(file), RecordOptions.among(request), **popen)
+                self._follow(run.processes, run.growing)
             run.finish()
             self.send_bytes(file.read_bytes())
+
+    @contextlib.contextmanager
+    def _debugging(self, request: Record) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if request.get("live"):
+                debugger = Debugger(request, self.send_bytes, self._end)
+                os.environ[LINK_VARIABLE] = stack.enter_context(debugger.listening(self._orders))
+                stack.callback(os.environ.pop, LINK_VARIABLE)
+            yield
 
     def _follow(self, processes: ProcessTree, growing: BinaryIO) -> None:
         relay = threading.Thread(target=self._relay, args=(processes.root,), daemon=True)
