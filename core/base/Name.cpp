@@ -4,8 +4,6 @@
 #include <mutex>
 #include <unordered_set>
 
-#include "core/base/NamePool.h"
-
 namespace fxlens {
 namespace {
 

@@ -23,6 +23,9 @@ private:
     const std::string* text_ = nullptr;
 };
 
+/// About how much memory all Names so far hold. It never falls.
+std::size_t bytesOfAllNames();
+
 }  // namespace fxlens
 
 template <>

@@ -70,11 +70,19 @@ public:
         for (const Argument& item : items_) item.forEachNode(visit);
     }
 
+    /// Calls `visit(Argument&)` for each mention of a node, left to right.
+    template <class Visit>
+    void forEachMention(Visit&& visit) {
+        if (kind_ == Kind::Node) visit(*this);
+        for (Argument& item : items_) item.forEachMention(visit);
+    }
+
     /// Replaces each mention of a node by `map(NodeId)`, left to right.
     template <class Map>
     void mapNodes(Map&& map) {
-        if (kind_ == Kind::Node) bits_ = static_cast<std::int64_t>(map(node()));
-        for (Argument& item : items_) item.mapNodes(map);
+        forEachMention([&](Argument& mention) {
+            mention.bits_ = static_cast<std::int64_t>(map(mention.node()));
+        });
     }
 
     /// Identical in every bit. See `equalInPython` for Python's `==`.

@@ -7,12 +7,15 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/ir/Mentions.h"
 
 namespace fxlens {
 namespace {
 
 // Positions leave room between neighbours, so that an insertion seldom renumbers the subgraph.
 constexpr std::uint64_t kPositionGap = 1ULL << 32;
+// Up to here, visiting all of a node's mentions is quicker than keeping an index of them.
+constexpr std::uint32_t kFewMentions = 16;
 
 void require(bool condition, const char* otherwise) {
     if (!condition) throw std::logic_error(otherwise);
@@ -21,6 +24,11 @@ void require(bool condition, const char* otherwise) {
 template <class Id>
 void insertSorted(std::vector<Id>& ids, Id id) {
     ids.insert(std::ranges::lower_bound(ids, id), id);
+}
+
+template <class Id>
+void eraseSorted(std::vector<Id>& ids, Id id) {
+    ids.erase(std::ranges::lower_bound(ids, id));
 }
 
 }  // namespace
@@ -41,9 +49,26 @@ std::vector<SubgraphId> Graph::subgraphs() const {
 SubgraphId Graph::subgraphNamedBy(NodeId id) const {
     const Call& call = (*this)[id].call;
     if (call.op != Op::GetAttr && call.op != Op::CallModule) return SubgraphId::None;
-    for (const SubgraphId child : children(subgraphOf(id)))
-        if (name(child) == call.target.text()) return child;
-    return SubgraphId::None;
+    const auto& all = body(subgraphOf(id)).childrenByName;
+    if (all.empty()) return SubgraphId::None;
+    const auto found = all.lower_bound({call.target.text(), SubgraphId::Root});
+    return found != all.end() && found->first == call.target.text() ? found->second
+                                                                    : SubgraphId::None;
+}
+
+std::vector<std::uint32_t> Graph::mentions(NodeId user, NodeId input) const {
+    const Content& content = *slot(user).content;
+    if (content.mentions) {
+        const auto found = content.mentions->of(input);
+        return {found.begin(), found.end()};
+    }
+    std::vector<std::uint32_t> found;
+    std::uint32_t mention = 0;
+    content.node.call.forEachNode([&](NodeId each) {
+        if (each == input) found.push_back(mention);
+        ++mention;
+    });
+    return found;
 }
 
 std::vector<NodeId> Graph::nodes(SubgraphId id) const {
@@ -122,25 +147,26 @@ Edit Graph::apply(const edit::MoveNode& edit) {
 Edit Graph::apply(const edit::SetInput& edit) {
     require(contains(edit.id), "the node does not exist");
     requireIn(subgraphOf(edit.id), edit.input);
+    Content& user = slot(edit.id).content.edit();
+    if (user.mentions) {
+        require(edit.mention < user.mentions->size(), "the node has no such input");
+        const NodeId former = (*user.mentions)[edit.mention];
+        if (user.mentions->of(edit.input).empty()) insertSorted(slot(edit.input).users, edit.id);
+        user.mentions->set(edit.mention, edit.input, user.inputs);
+        if (user.mentions->of(former).empty()) eraseSorted(slot(former).users, edit.id);
+        return edit::SetInput{edit.id, edit.mention, former};
+    }
     NodeId former = NodeId::None;
-    std::uint32_t mention = 0;
-    editable(edit.id).call.mapNodes([&](NodeId input) {
-        if (mention++ != edit.mention) return input;
+    std::uint32_t count = 0;
+    user.node.call.mapNodes([&](NodeId input) {
+        if (count++ != edit.mention) return input;
         former = input;
         return edit.input;
     });
     require(former != NodeId::None, "the node has no such input");
-    bool formerStays = false;
-    (*this)[edit.id].call.forEachNode([&](NodeId input) { formerStays |= input == former; });
-    if (formerStays || std::ranges::binary_search(users(edit.input), edit.id)) {
-        disconnectInputs(edit.id);
-        connectInputs(edit.id);
-    } else {
-        // The output of a joint graph has thousands of inputs, which need not all be visited.
-        *std::ranges::find(slot(edit.id).content.edit().inputs, former) = edit.input;
-        slot(former).users.erase(std::ranges::lower_bound(slot(former).users, edit.id));
-        insertSorted(slot(edit.input).users, edit.id);
-    }
+    disconnectInputs(edit.id);
+    connectInputs(edit.id);
+    if (count > kFewMentions) user.mentions = std::make_shared<Mentions>(user.node.call);
     return edit::SetInput{edit.id, edit.mention, former};
 }
 
@@ -180,6 +206,7 @@ Edit Graph::apply(const edit::InsertSubgraph& edit) {
     added.parent = edit.parent;
     added.alive = true;
     insertSorted(body(edit.parent).children, edit.id);
+    body(edit.parent).childrenByName.emplace(edit.name, edit.id);
     return edit::EraseSubgraph{edit.id};
 }
 
@@ -188,7 +215,8 @@ Edit Graph::apply(const edit::EraseSubgraph& edit) {
     Body& erased = body(edit.id);
     require(erased.size == 0 && erased.children.empty(), "the subgraph is not empty");
     erased.alive = false;
-    std::erase(body(erased.parent).children, edit.id);
+    eraseSorted(body(erased.parent).children, edit.id);
+    body(erased.parent).childrenByName.erase({erased.name, edit.id});
     return edit::InsertSubgraph{edit.id, erased.parent, erased.name};
 }
 
@@ -205,7 +233,7 @@ void Graph::requireIn(SubgraphId subgraph, NodeId id) const {
 
 void Graph::place(NodeId id, SubgraphId subgraph, NodeId before, Node node) {
     Slot& placed = slot(id);
-    placed.content = CopyOnWrite(Content{.node = std::move(node)});
+    placed.content = CopyOnWrite(Content(std::move(node)));
     placed.subgraph = subgraph;
     placed.alive = true;
     link(id, before);
@@ -250,6 +278,7 @@ void Graph::assignPosition(NodeId id) {
 void Graph::connectInputs(NodeId id) {
     Content& user = slot(id).content.edit();
     user.inputs.clear();
+    user.mentions.reset();
     user.node.call.forEachNode([&](NodeId input) {
         std::vector<NodeId>& others = slot(input).users;
         if (std::ranges::binary_search(others, id)) return;
@@ -259,10 +288,7 @@ void Graph::connectInputs(NodeId id) {
 }
 
 void Graph::disconnectInputs(NodeId id) {
-    for (const NodeId input : inputs(id)) {
-        std::vector<NodeId>& others = slot(input).users;
-        others.erase(std::ranges::lower_bound(others, id));
-    }
+    for (const NodeId input : inputs(id)) eraseSorted(slot(input).users, id);
 }
 
 std::string Graph::freshName(SubgraphId subgraph, std::string_view preferred) {

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <memory>
+#include <set>
 #include <stdexcept>
 #include <unordered_map>
 
 #include "core/base/CopyOnWrite.h"
+#include "core/ir/Declarations.h"
 #include "core/ir/Edit.h"
 
 namespace fxlens {
+
+class Mentions;
 
 /// An FX graph with all its subgraphs, which share one space of node ids.
 ///
@@ -27,6 +32,8 @@ public:
 
     /// Distinct, in order of first mention.
     const std::vector<NodeId>& inputs(NodeId id) const { return slot(id).content->inputs; }
+    /// Where `user` mentions `input`, counted as `Call::forEachNode` does.
+    std::vector<std::uint32_t> mentions(NodeId user, NodeId input) const;
     /// Distinct, oldest first. The order does not depend on the edits that led here.
     const std::vector<NodeId>& users(NodeId id) const { return slot(id).users; }
     NodeId next(NodeId id) const { return slot(id).next; }
@@ -54,12 +61,9 @@ public:
 
     const Bindings& bindings() const { return bindings_; }
 
-    /// What the file says of operators that PyTorch's own registry lacks: by target, a line like
-    /// those of schemas.txt. It holds in every state of the graph, so it is no edit. See
-    /// `declareOperator`.
-    using Declarations = std::unordered_map<Name, Name>;
-    const Declarations& declarations() const { return declarations_; }
-    void declare(Name target, Name description) { declarations_[target] = description; }
+    /// They hold in every state of the graph, so declaring is no edit.
+    const Declarations& declarations() const { return *declarations_; }
+    Declarations& declare() { return declarations_.edit(); }
 
     /// Applies the edits in order and returns those that undo them. If one does not fit, throws
     /// std::logic_error and leaves the graph as it was.
@@ -72,8 +76,17 @@ private:
     using Names = std::unordered_map<std::string, NodeId>;
 
     struct Content {
+        explicit Content(Node initial = {}) : node(std::move(initial)) {}
+        Content(const Content& other) : node(other.node), inputs(other.inputs) {}
+        Content(Content&&) = default;
+        Content& operator=(const Content&) = delete;
+        Content& operator=(Content&&) = delete;
+        ~Content() = default;
+
         Node node;
         std::vector<NodeId> inputs;
+        /// Only for a node with many, once it has been rewired.
+        std::shared_ptr<Mentions> mentions;
     };
 
     struct Slot {
@@ -90,6 +103,7 @@ private:
         SubgraphId parent = SubgraphId::None;
         bool alive = false;
         std::vector<SubgraphId> children;
+        std::set<std::pair<std::string, SubgraphId>> childrenByName;
         NodeId first = NodeId::None, last = NodeId::None;
         std::size_t size = 0;
         /// Erased nodes keep their entry, so that a new node never takes an old one's name.
@@ -133,7 +147,7 @@ private:
     std::vector<Slot> slots_;
     std::vector<Body> bodies_;
     Bindings bindings_;
-    Declarations declarations_;
+    CopyOnWrite<Declarations> declarations_;
 };
 
 Edits replay(Graph& graph, const Edits& edits);

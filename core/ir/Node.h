@@ -29,6 +29,12 @@ struct Call {
         for (const Argument& argument : kwargs) argument.forEachNode(visit);
     }
 
+    template <class Visit>
+    void forEachMention(Visit&& visit) {
+        for (Argument& argument : args) argument.forEachMention(visit);
+        for (Argument& argument : kwargs) argument.forEachMention(visit);
+    }
+
     template <class Map>
     void mapNodes(Map&& map) {
         for (Argument& argument : args) argument.mapNodes(map);
@@ -49,9 +55,11 @@ struct Origin {
     Phase phase = Phase::Unknown;
     /// Other plain entries of `node.meta`, a line for each, as "recompute\tMUST_SAVE".
     Name tags;
+    Name stack;  ///< Python's whole stack trace, outermost frame first. Only recordings have it.
+    Name input;  ///< What the program calls an input: "layers.0.q_proj.weight".
 
     /// For a node that a step puts in this one's place.
-    Origin inherited() const { return {comment, 0, modules, phase}; }
+    Origin inherited() const { return {comment, 0, modules, phase, {}, stack}; }
 
     bool operator==(const Origin&) const = default;
 };

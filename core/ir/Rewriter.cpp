@@ -32,13 +32,8 @@ void Rewriter::replaceUses(NodeId from, NodeId to) {
     if (from == to) return;
     for (const NodeId user : std::vector(graph_.users(from))) {
         if (user == to) continue;
-        std::vector<std::uint32_t> mentions;
-        std::uint32_t mention = 0;
-        graph_[user].call.forEachNode([&](NodeId input) {
-            if (input == from) mentions.push_back(mention);
-            ++mention;
-        });
-        for (const std::uint32_t which : mentions) record(edit::SetInput{user, which, to});
+        for (const std::uint32_t mention : graph_.mentions(user, from))
+            record(edit::SetInput{user, mention, to});
     }
 }
 

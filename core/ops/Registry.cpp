@@ -116,11 +116,11 @@ void declareOperator(Graph& graph, std::string_view name, std::string_view signa
         std::ranges::count(line, '\t') != 2)
         throw std::invalid_argument("the schema of " + abbreviated(name, 80) +
                                     " does not read like (Tensor x) -> Tensor");
-    graph.declare("torch.ops." + std::string(name), line);
+    graph.declare().operators["torch.ops." + std::string(name)] = line;
 }
 
 const Operator* declaredOperator(const Graph& graph, Name target) {
-    const auto& all = graph.declarations();
+    const auto& all = graph.declarations().operators;
     if (all.empty()) return nullptr;
     auto found = all.find(target);
     if (found == all.end()) found = all.find(target.text() + ".default");

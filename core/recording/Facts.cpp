@@ -2,7 +2,6 @@
 
 #include "core/base/Json.h"
 #include "core/ir/GraphAt.h"
-#include "core/ops/Declarations.h"
 #include "core/ops/Registry.h"
 
 namespace fxlens::records {
@@ -22,17 +21,22 @@ void declareFacts(const Record& record, Graph& facts) {
             for (const Record& element : listOf(*given))
                 elements.push_back(element.is_string() ? std::stod(element.get<std::string>())
                                                        : element.get<double>());
-        declareConstant(facts, stringAt(each, "target"), elements);
+        // A constant that is told again without elements has changed, and is no longer known.
+        const Name target(stringAt(each, "target"));
+        if (elements.empty())
+            facts.declare().constants.erase(target);
+        else
+            facts.declare().constants[target] = std::move(elements);
     });
     forEach("guards", [&](const Record& each) {
-        declareGuard(facts, each.at(0).get<std::string>(), each.at(1).get<std::string>(),
-                     each.at(2).get<std::string>());
+        facts.declare().guards.insert({each.at(0).get<std::string>(), each.at(1).get<std::string>(),
+                                       each.at(2).get<std::string>()});
     });
 }
 
 History withFacts(const History& history, const Graph& facts) {
     Graph start = graphAt(history, StepId::Start);
-    for (const auto& [key, description] : facts.declarations()) start.declare(key, description);
+    start.declare() = facts.declarations();
     History told(std::move(start));
     for (std::size_t i = 1; i < history.size(); ++i) {
         told.goTo(history.parent(static_cast<StepId>(i)));

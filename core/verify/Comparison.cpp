@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "core/ir/print/Annotation.h"
-#include "core/ops/Declarations.h"
 #include "core/verify/Agreement.h"
 #include "core/verify/Distributions.h"
 #include "core/verify/OtherSizes.h"
@@ -288,7 +287,8 @@ std::optional<Comparison> compareWith(const Region& region, const Bindings& firs
     std::set<std::string> changed;
     for (const auto& [symbol, size] : sizes)
         if (first.at(symbol) != size) changed.insert(symbol);
-    if (changed.empty() || (options.guarded && !guardsAllow(*options.guarded, all, changed)))
+    if (changed.empty() ||
+        (options.guarded && !options.guarded->declarations().guardsAllow(all, changed)))
         return std::nullopt;
     try {
         return compareSized(sized(region, sizes), options, Depth::Ordinary);

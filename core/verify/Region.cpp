@@ -10,7 +10,6 @@
 #include "core/ir/CallKey.h"
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
-#include "core/ops/Declarations.h"
 #include "core/ops/Effects.h"
 #include "core/ops/Numbers.h"
 #include "core/ops/Operator.h"
@@ -34,10 +33,12 @@ std::optional<std::vector<double>> constantIn(const Replica& side, NodeId id) {
     if (graph[id].call.op != Op::GetAttr || !tensor || side.isWritten(id) ||
         graph.subgraphOf(id) != SubgraphId::Root)
         return std::nullopt;
-    auto elements = declaredConstant(graph, graph[id].call.target);
+    const auto& constants = graph.declarations().constants;
+    const auto found = constants.find(graph[id].call.target);
+    if (found == constants.end()) return std::nullopt;
     double count = 1;
     for (const Sym& size : tensor->shape) count *= static_cast<double>(size.constant().value_or(0));
-    return elements && count == real(elements->size()) ? elements : std::nullopt;
+    return count == real(found->second.size()) ? std::optional(found->second) : std::nullopt;
 }
 
 class Cutter {

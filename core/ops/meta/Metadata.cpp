@@ -24,10 +24,6 @@ bool isIdentical(const Value& a, const Value& b) {
                   (!x->stride || std::ranges::equal(*x->stride, *y->stride, alike)));
 }
 
-/// Where `operands_` keeps the bodies that a node mentioned when it was last derived, since an edit
-/// does not say which it dropped. No node has so large an id.
-NodeId keyOfCaller(NodeId id) { return static_cast<NodeId>(indexOf(id) | 1U << 30U); }
-
 auto comesLater(const Graph& graph) {
     return [&graph](NodeId a, NodeId b) { return graph.precedes(b, a); };
 }
@@ -74,8 +70,8 @@ std::size_t Metadata::update(const Graph& graph, const Edits& edits) {
     const auto noteNode = [&](NodeId id) {
         bodies.insert({graph.subgraphOf(id), bodyIn(value(id))});
         any = any || graph[id].call.op == Op::CallModule;
-        if (const auto called = operands_.find(keyOfCaller(id)); called != operands_.end())
-            for (const Value& body : *called->second.list()) bodies.insert(bodyIn(body));
+        if (const auto called = called_.find(id); called != called_.end())
+            bodies.insert(called->second.begin(), called->second.end());
     };
     const Overloaded noteBodies{
         [](const edit::BindSymbol&) {}, [&](const edit::InsertSubgraph&) { any = true; },
@@ -185,11 +181,11 @@ bool Metadata::refresh(const Graph& graph, NodeId id) {
         }
     }
     if (!graph.children(graph.subgraphOf(id)).empty()) {
-        Value::List called;
+        std::vector<SubgraphId> called;
         for (const NodeId input : graph.inputs(id))
             if (graph[input].call.op == Op::GetAttr && bodyIn(value(input)) != SubgraphId::None)
-                called.push_back(value(input));
-        if (!called.empty()) operands_[keyOfCaller(id)] = std::move(called);
+                called.push_back(bodyIn(value(input)));
+        if (!called.empty()) called_[id] = std::move(called);
     }
     const auto operand = op == Op::Placeholder ? operands_.find(id) : operands_.end();
     // Two pointers, so that std::function needs no allocation.

@@ -50,6 +50,9 @@ private:
     std::vector<Entry> entries_;
     std::map<SubgraphId, Body> bodies_;
     std::map<NodeId, Value> operands_;  ///< By the input of the subgraph that receives them.
+    /// The bodies that a node mentioned when last derived, since an edit does not say which it
+    /// drops.
+    std::map<NodeId, std::vector<SubgraphId>> called_;
 };
 
 /// The graph with the derived values stated, and nothing where they are unknown.

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "core/base/NamePool.h"
+#include "core/base/Name.h"
 #include "core/ir/MemoryBudget.h"
 #include "core/readers/files/GraphFile.h"
 #include "core/readers/text/Excerpt.h"

@@ -169,6 +169,30 @@ private slots:
         COMPARE_TEXT(graph[added].name, "a_1");
     }
 
+    void rewiringAWideNodeKeepsItsInputsInOrderOfFirstMention() {
+        Graph graph = twoDeadNodes();
+        const std::vector pool{graph.find("x"), graph.find("a"), graph.find("b")};
+        const NodeId output = graph.last();
+        constexpr std::uint32_t kWidth = 20;
+        Call call{Op::Output, "output", {Argument::list(std::vector<Argument>(kWidth, pool[0]))}};
+        replay(graph, {edit::SetCall{output, call}});
+        // Few places change, so that an input often loses its last mention.
+        for (std::uint32_t i = 0; i < 300; ++i) {
+            const Graph earlier = graph;
+            const Call before = earlier[output].call;
+            for (const std::uint32_t j : {i, i * i / 7, i / 5})
+                replay(graph, {edit::SetInput{output, j % 4 * 6, pool[(j / 3 + i) % 3]}});
+            QVERIFY(earlier[output].call == before);
+            Graph rebuilt = graph;
+            replay(rebuilt, {edit::SetCall{output, graph[output].call}});
+            QVERIFY(graph.inputs(output) == rebuilt.inputs(output));
+            for (const NodeId input : pool) {
+                QVERIFY(graph.users(input) == rebuilt.users(input));
+                QVERIFY(graph.mentions(output, input) == rebuilt.mentions(output, input));
+            }
+        }
+    }
+
     void orderSurvivesManyInsertionsAtOnePlace() {
         Graph graph = twoDeadNodes();
         Rewriter rewriter(graph);

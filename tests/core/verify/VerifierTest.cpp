@@ -7,7 +7,6 @@
 
 #include "core/base/Files.h"
 #include "core/ir/GraphAt.h"
-#include "core/ops/Declarations.h"
 #include "core/verify/Counterexample.h"
 #include "core/verify/Reproducer.h"
 #include "core/verify/VerdictCache.h"
@@ -297,7 +296,7 @@ private slots:
         VERIFY_CONTAINS(judgeLine(historyOf(given), hints).at(0).message,
                         "is right with s0 = 8, s1 = 8, but with s0 = 9, s1 = 11");
         Graph guarded = graphOf(given.inputs, given.before);
-        declareGuard(guarded, "s0", "==", "s1");
+        guarded.declare().guards.insert({"s0", "==", "s1"});
         QVERIFY(!judgeLine(historyOf(given, {}, guarded), hints).at(0).fails(true));
     }
 
@@ -335,7 +334,7 @@ private slots:
         const Case& given = caseNamed("unknown constant");
         for (const double element : {2.0, 3.0}) {
             Graph graph = graphOf(given.inputs, given.before);
-            declareConstant(graph, "_tensor_constant0", {element});
+            graph.declare().constants["_tensor_constant0"] = {element};
             COMPARE_TEXT(nameOf(judgeLine(historyOf(given, {}, graph)).at(0).kind),
                          element == 2 ? "equal" : "differs");
         }
