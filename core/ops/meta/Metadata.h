@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "core/ops/meta/Derive.h"
 
 namespace fxlens {
@@ -26,33 +29,32 @@ public:
     bool isStated(NodeId id) const { return entry(id).stated; }
 
 private:
+    class Updater;
+
     struct Entry {
         Derived derived;
         bool stated = false;
         bool queued = false;
     };
     struct Body {
-        std::vector<NodeId> queue;   ///< A heap, with the first node in program order on top.
-        std::vector<NodeId> namers;  ///< The nodes that name this body, and some that once did.
+        std::vector<NodeId> queue;  ///< A heap, with the first node in program order on top.
+        /// Its nodes by the attribute or module that they name, and some that once did.
+        std::map<std::string, std::set<NodeId>> namers;
+        NodeId firstCaller = NodeId::None;
+        bool hasOneCaller = false;  ///< False says nothing.
     };
 
     const Entry& entry(NodeId id) const;
-    void deriveAll(const Graph& graph);
-    void enqueue(const Graph& graph, NodeId id);
-    void enqueueUsers(const Graph& graph, NodeId id);
-    void enqueueCallers(const Graph& graph, SubgraphId body);
-    std::size_t settle(const Graph& graph, SubgraphId subgraph);
-    void passOperands(const Graph& graph, SubgraphId body);
-    bool refresh(const Graph& graph, NodeId id);
-    const Value& valueSeenBy(const Graph& graph, NodeId user, NodeId input) const;
 
     Fallback fallback_ = Fallback::Stated;
     std::vector<Entry> entries_;
     std::map<SubgraphId, Body> bodies_;
     std::map<NodeId, Value> operands_;  ///< By the input of the subgraph that receives them.
-    /// The bodies that a node mentioned when last derived, since an edit does not say which it
+    /// The bodies that a node named or called when last derived. An edit does not say what it
     /// drops.
     std::map<NodeId, std::vector<SubgraphId>> called_;
+    /// Of a node with many operands and a result of its own: their values, by mention.
+    std::map<NodeId, Value::List> derivedFrom_;
 };
 
 /// The graph with the derived values stated, and nothing where they are unknown.
