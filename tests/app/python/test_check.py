@@ -215,6 +215,16 @@ class FaultsTest(CheckCase):
         self.assertTrue(self.reproduces(self.assert_wrong(found, "dynamo", "operator.mul")))
         self.assertEqual((len(calls), counter.item(), result[0].item()), (2, 2, 5))
 
+    def test_tracing_that_leaves_no_graph_is_judged_too(self):
+        def function(x):
+            return x.dim() + torch.compiler.is_compiling()
+
+        with self.checked(check_tracing=True) as found:
+            torch.compile(function, backend="eager")(torch.ones(4))
+            torch.compile(lambda x: x.dim(), backend="eager")(torch.ones(4))
+        self.assert_wrong(found, "dynamo")
+        self.assertEqual(len(found.complaints()), 1)
+
 
 class OutsideTest(CheckCase):
     def test_a_pass_that_changes_only_weights(self):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.fx import Graph
 from torch.utils import _pytree
 
 from .._record._session import guarded
@@ -129,8 +130,6 @@ class CompiledFunction:
         graphs = list(dict.fromkeys(call.trail.graph for call in calls))
         new = [graph for graph in graphs if graph not in self._judged]
         self._judged.update(graphs)
-        if not graphs:
-            return
         with self._checker.working():
             try:
                 if isinstance(python, str):
@@ -173,8 +172,17 @@ class CompiledFunction:
             judgement.omitted.append("Only the forward was compared with the function's own.")
         return judgement
 
+    def _empty_graph(self) -> int:
+        """Where Dynamo has worked out the results by itself, a verdict still needs a graph."""
+        graph = Graph()
+        graph.output(())
+        trail = self._checker.trail_of(graph, "pre_grad", "pre_grad")
+        assert trail is not None
+        return trail.graph
+
     def _blame(self, python: Reference, calls: list[SourceCall], judgement: Judgement) -> None:
-        report, graph = self._checker.report, calls[-1].trail.graph
+        report = self._checker.report
+        graph = calls[-1].trail.graph if calls else self._empty_graph()
 
         def search(blame: Blame) -> None:
             nonlocal graph
