@@ -1,14 +1,16 @@
 """Runs the check over generated programs, and keeps a reproducer of each fault that it finds.
 
-python tests/oracle/hunt_miscompiles.py FOLDER [--seeds 0:100] [--device cuda] [--backend aot_eager]
+python tests/oracle/hunt_miscompiles.py FOLDER [--opinfo] [--seeds 0:100] [--device cuda]
 
 A program is a few random statements with views, writes and reductions, on tensors of several
-dtypes, with or without gradients and symbolic sizes. A plain comparison of the eager and the
+dtypes, with or without gradients and symbolic sizes. With --opinfo it is one of the samples of
+PyTorch's own operator tests, on a view or in place. A plain comparison of the eager and the
 compiled results judges the check in turn: the two should seldom disagree.
 """
 
 import argparse
 import collections
+import itertools
 import random
 import sys
 import tempfile
@@ -17,6 +19,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from torch.utils import _pytree
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "app/python"))
 from checking import checked
@@ -59,9 +62,8 @@ def choices(*tables):
     return [each.strip() for table in tables for each in table.replace("\n", ";").split(";")]
 
 
-def program_of(seed):
-    """Its source, its dtype, whether it takes gradients, and whether its sizes are symbolic."""
-    rng = random.Random(seed)
+def statements(rng, device):
+    """A description, a function and its inputs."""
     dtype = rng.choice(
         [torch.float32] * 4 + [torch.bfloat16, torch.float64, torch.int32, torch.int8]
     )
@@ -77,48 +79,88 @@ def program_of(seed):
             lines.append(f"{names[-1]} = {rng.choice(kind).format(**operands)}")
     lines.append(f"return {names[-1]}, {rng.choice(names)} + {rng.choice(names)}")
     source = "def f(x, y, z, i, m):\n" + "".join(f"    {line}\n" for line in lines)
-    return source, dtype, dtype.is_floating_point and rng.random() < 0.4, rng.random() < 0.2
-
-
-def results_of(function, dtype, trains, device):
-    torch.manual_seed(0)
+    scope = {"torch": torch, "F": F}
+    exec(source, scope)
     scale = 1 if dtype.is_floating_point else 4
     x, y, z = ((torch.randn(6, 6) * scale).to(device, dtype) for _ in range(3))
-    indices, mask = torch.randperm(6).to(device), (torch.rand(6, 6) < 0.5).to(device)
-    leaves = [x.requires_grad_(trains), y.requires_grad_(trains)]
-    inputs = [x.clone(), y.clone(), z]
-    results = function(*inputs, indices, mask)
+    trains = dtype.is_floating_point and rng.random() < 0.4
+    inputs = [x.requires_grad_(trains), y.requires_grad_(trains), z]
+    inputs += [torch.randperm(6).to(device), (torch.rand(6, 6) < 0.5).to(device)]
+    return f"{source}{dtype}, {trains=}", scope["f"], inputs
+
+
+def opinfo_sample(rng, device):
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    info = rng.choice([each for each in op_db if not each.has_nondeterministic_output])
+    dtype = rng.choice([torch.float32] * 3 + [torch.bfloat16, torch.float16, torch.int32])
+    dtype = dtype if info.supports_dtype(dtype, device) else torch.float32
+    trains = dtype in info.supported_backward_dtypes(device) and rng.random() < 0.5
+    samples = info.sample_inputs(device, dtype, requires_grad=trains)
+    sample = rng.choice(list(itertools.islice(samples, 30)))
+    leaves, spec = _pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
+    in_place = info.inplace_variant is not None and rng.random() < 0.5
+    operator = info.inplace_variant if in_place else info.op
+
+    def f(wide, *tensors):
+        given = iter((wide[..., 1], *tensors))
+        filled = [next(given) if torch.is_tensor(each) else each for each in leaves]
+        first, args, kwargs = _pytree.tree_unflatten(filled, spec)
+        return operator(first, *args, **kwargs), wide * 2
+
+    first, *others = filter(torch.is_tensor, leaves)
+    wide = torch.stack([first, first], -1).detach().requires_grad_(first.requires_grad)
+    about = f"{info.full_name}, {in_place=}, {dtype}, {trains=}: {sample.summary()}"
+    return about, f, [wide, *others]
+
+
+def results_of(function, originals):
+    torch.manual_seed(0)
+    copies = [each.detach().clone().requires_grad_(each.requires_grad) for each in originals]
+    leaves = [each for each in copies if each.requires_grad]
+    inputs = [each.clone() for each in copies]
+    results = [each for each in _pytree.tree_leaves(function(*inputs)) if torch.is_tensor(each)]
     ends = [each for each in results if each.requires_grad]
-    tangents = [torch.randn(6, 6).to(each) for each in ends]
+    torch.manual_seed(1)
+    tangents = [torch.randn(each.shape).to(each) for each in ends]
     gradients = torch.autograd.grad(ends, leaves, tangents, materialize_grads=True) if ends else ()
-    return [*results, *inputs, *gradients]
+    everything = [each.detach().to_dense() for each in (*results, *inputs, *gradients)]
+    return [torch.view_as_real(x.resolve_conj()) if x.is_complex() else x for x in everything]
 
 
 def are_close(expected, actual):
-    share = 0.1 if any(each.dtype == torch.bfloat16 for each in expected) else 1e-3
+    share = 0.1 if any(each.element_size() == 2 for each in expected) else 1e-3
     return len(expected) == len(actual) and all(
-        a.dtype == b.dtype
-        and torch.allclose(
-            a.double(), b.double(), share, share * float(a.double().nan_to_num().abs().mean()), True
+        (a.dtype, a.shape) == (b.dtype, b.shape)
+        and (
+            not a.numel()
+            or torch.allclose(
+                a.double(),
+                b.double(),
+                share,
+                share * float(a.double().nan_to_num(0, 0, 0).abs().mean()),
+                True,
+            )
         )
         for a, b in zip(expected, actual, strict=True)
     )
 
 
 def hunt(seed, options, scratch):
-    source, dtype, trains, dynamic = program_of(seed)
-    scope = {"torch": torch, "F": F}
-    exec(source, scope)
+    rng, generate = random.Random(seed), opinfo_sample if options.opinfo else statements
     try:
-        expected = results_of(scope["f"], dtype, trains, options.device)
-    except RuntimeError:
+        torch.manual_seed(seed)
+        about, function, inputs = generate(rng, options.device)
+        expected = results_of(function, inputs)
+    except Exception:
         return "not a valid program"
+    dynamic = rng.random() < 0.2
     with checked(scratch / f"{seed}.fxlens") as found:
         try:
-            compiled = torch.compile(scope["f"], backend=options.backend, dynamic=dynamic)
-            same = are_close(expected, results_of(compiled, dtype, trains, options.device))
+            compiled = torch.compile(function, backend=options.backend, dynamic=dynamic)
+            same = are_close(expected, results_of(compiled, inputs))
         except Exception as error:
-            same, source = None, f"{source}raises {error!r:.300}\n"
+            same, about = None, f"{about}\nraises {error!r:.300}"
     wrong = found.first_wrong
     plain = {True: "same", False: "other", None: "no"}[same]
     verdict = (
@@ -126,11 +168,8 @@ def hunt(seed, options, scratch):
     )
     outcome = f"{verdict}, {plain} results"
     if outcome != "right, same results":
-        said = [
-            f"seed {seed}: {outcome}; {dtype}, {trains=}, {dynamic=}",
-            source,
-            *found.complaints(),
-        ]
+        omitted = dict.fromkeys(each["omitted"] for each in found.all("check") if "omitted" in each)
+        said = [f"seed {seed}: {outcome}; {dynamic=}", about, *found.complaints(), *omitted]
         print("\n".join(said), end="\n\n", flush=True)
     if wrong and "reproducer" in wrong:
         (options.folder / f"seed{seed}_{wrong['stage']}.py").write_text(wrong["reproducer"])
@@ -140,6 +179,7 @@ def hunt(seed, options, scratch):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--opinfo", action="store_true", help="needs expecttest")
     parser.add_argument("--seeds", default="0:100")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--backend", default="inductor")
