@@ -38,6 +38,42 @@ class RightProgramsTest(CheckCase):
         self.assertEqual(found.verdicts("differs"), [])
         self.assertLessEqual({"aot", "pass", "partition", "codegen"}, found.stages())
 
+    def test_what_a_custom_operator_does_on_the_side_happens_once(self):
+        library = torch.library.Library("unnoticed", "DEF")
+        self.addCleanup(library._destroy)
+        library.define("noted(Tensor x, Tensor(a!) out) -> ()")
+        library.define("scaled(Tensor x) -> Tensor")
+        seen, calls, total = [], 0, torch.zeros(100_000)
+
+        def noted(x, out):
+            seen.append(x.shape)
+            total[:4].add_(x)
+            out.copy_(x.cos())
+
+        def scaled(x):
+            nonlocal calls
+            calls += 1
+            return x * 3
+
+        library.impl("noted", noted, "CPU")
+        library.impl("scaled", scaled, "CPU")
+        torch.library.register_fake("unnoticed::noted", lambda x, out: None, lib=library)
+        torch.library.register_fake("unnoticed::scaled", torch.empty_like, lib=library)
+
+        def function(x):
+            out = torch.empty_like(x)
+            torch.ops.unnoticed.noted(x, out)
+            return torch.ops.unnoticed.scaled(out)
+
+        for done, options in enumerate(
+            [{"check_tracing": True}, {"check": False, "profile": True}]
+        ):
+            with self.checked(**options) as found:
+                torch.compile(function)(torch.ones(4))
+            self.assertEqual(found.complaints(), [])
+            self.assertEqual((len(seen), calls, total[0]), (done + 1,) * 3)
+        self.assertTrue(found.all("times"))
+
     def test_awkward_ones(self):
         def aliased(a, b):
             a.add_(1)

@@ -17,6 +17,7 @@ from .._record._scopes import Scope
 from .._record._session import Session, guarded
 from ._report import Report
 from ._run._isolation import Modes, is_real_call, isolated
+from ._run._side_effects import side_effects_undone
 from ._run._trail import Trail
 from ._stages._outside import OutsidePass
 
@@ -62,7 +63,7 @@ class Checker:
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        with self.session.muted.with_current(), isolated():
+        with self.session.muted.with_current(), isolated(), side_effects_undone():
             yield
 
     # What the session tells

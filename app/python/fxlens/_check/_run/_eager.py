@@ -18,13 +18,14 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils.weak import WeakIdKeyDictionary
 
 from . import _operators
-from ._inputs import Inputs, Workspace, is_plain, laid_over, storage_key
+from ._inputs import Inputs, Workspace, is_plain, storage_key
 from ._interpreter import Label, Observer, Outcome, Walker, arguments_for, attempt, call_operator
 from ._isolation import Modes
 from ._operators import Traits, Unchecked
 from ._precision import dtypes_of
 from ._program import Instruction, Program, Ref, leaves, mapped, new_id, tensors_in
 from ._random import Draws
+from ._side_effects import Undo
 
 _aten = torch.ops.aten
 
@@ -73,8 +74,7 @@ class Tracer(TorchDispatchMode):
         self._numbers = list(numbers)
         self._refs = WeakIdKeyDictionary()
         self._own = {storage_key(t) for t in tensors_in(workspace.values)}
-        self._undo = contextlib.ExitStack()
-        self._saved: dict[int, Tensor] = {}
+        self._undo = Undo()
         self.instructions: list[Instruction] = []
         self.dtypes: dict[int, Any] = {}
         self.effects: list[tuple[Tensor, Tensor]] = []
@@ -131,7 +131,8 @@ class Tracer(TorchDispatchMode):
                 return served
         operands = mapped((args, kwargs), self.ref)
         for tensor in self._written(target, traits, args, kwargs):
-            self._before_write(tensor)
+            if storage_key(tensor) not in self._own or self._workspace.is_shared(tensor):
+                self._undo.before_write(tensor)
         result = call_operator(target, traits, self._draws, self._fill, args, kwargs)
         given = set(map(storage_key, tensors_in((args, kwargs))))
         self._own.update(set(map(storage_key, tensors_in(result))) - given)
@@ -146,27 +147,6 @@ class Tracer(TorchDispatchMode):
             return tensors_in(_operators.written(traits, args, kwargs))
         mutates = _operators.higher_order_name(target) == "triton_kernel_wrapper_mutation"
         return tensors_in(kwargs) if mutates else []
-
-    def _before_write(self, tensor: Tensor) -> None:
-        key = storage_key(tensor)
-        if (key in self._own and not self._workspace.is_shared(tensor)) or key in self._saved:
-            return
-        if not is_plain(tensor):
-            raise Unchecked("The call writes a tensor that cannot be put back as it was.")
-        storage = tensor.untyped_storage()
-        before, layout = storage.clone(), laid_over(storage, tensor)
-        self._saved[key] = tensor
-        if not tensor.is_inference():
-            self._undo.enter_context(torch.autograd._unsafe_preserve_version_counter(tensor))
-
-        def restore() -> None:
-            if storage.nbytes() != before.nbytes():
-                storage.resize_(before.nbytes())
-            storage.copy_(before)
-            if (tensor.shape, tensor.stride()) != (layout.shape, layout.stride()):
-                tensor.data = layout
-
-        self._undo.callback(restore)
 
     def _served(self, traits: Traits, args: Any, kwargs: Any) -> Any:
         """The draw's result from the numbers of the compiled code, if those are next."""
@@ -197,10 +177,10 @@ class Tracer(TorchDispatchMode):
         with self._undo:
             yield
             done = outcome()
-            self.effects = [(each, each.detach().clone()) for each in self._saved.values()]
+            self.effects = [(each, each.detach().clone()) for each in self._undo.tensors.values()]
             for label, value in done.values.items() if done else ():
                 if isinstance(value, Tensor):
-                    kept = storage_key(value) in self._saved
+                    kept = storage_key(value) in self._undo.tensors
                     done.values[label] = value.detach().clone() if kept else value.detach()  # type: ignore[union-attr]
 
 

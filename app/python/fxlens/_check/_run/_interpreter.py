@@ -17,6 +17,7 @@ from ._operators import Traits, Unchecked
 from ._precision import Precision, dtypes_of
 from ._program import Instruction, Program, Ref, leaves, mapped, tensors_in
 from ._random import FROM_SEED, REPEATABLE_DRAWS, Draws
+from ._side_effects import watched
 
 #: ("result", position), ("input", name) for its value afterwards, or ("gradient", name).
 Label = tuple[str, Any]
@@ -140,6 +141,10 @@ def call_operator(
     target: Any, traits: Traits | None, draws: Draws, fill: int, args: Any, kwargs: Any
 ) -> Any:
     """`fill` is for memory that an operator leaves as it finds it."""
+    if _operators.is_custom(_operators.wrapped(target, args)):
+        if traits is not None and _operators.draws(traits, args, kwargs):
+            draws.before_library_draw(traits.name, tensors_in(args))
+        return watched(target, *args, **kwargs)
     if traits is None:
         if _operators.higher_order_name(target) in REPEATABLE_DRAWS:
             return draws.repeatable(target, args, kwargs)

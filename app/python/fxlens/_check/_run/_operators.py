@@ -119,6 +119,11 @@ def is_shipped(target: OpOverload) -> bool:
     return target.namespace in (*_BUILTIN, *_SHIPPED)
 
 
+def is_custom(target: Any) -> bool:
+    target = unwrapped(target)
+    return isinstance(target, OpOverload) and not is_shipped(target)
+
+
 def is_print(target: Any, args: Any) -> bool:
     target = wrapped(target, args)
     return target is torch.ops.aten._print.default or higher_order_name(target) == "print"
@@ -135,7 +140,7 @@ def refuse_if_unsafe(target: Any, args: Any) -> None:
     inner = unwrapped(wrapped(target, args))
     if higher_order_name(inner) in _STATEFUL:
         raise Unchecked(f"`{inner}` has side effects, so it cannot be called again.")
-    if not isinstance(inner, OpOverload) or is_shipped(inner):
+    if not is_custom(inner):
         return
     if inner.namespace.removesuffix("_autograd") in _COLLECTIVES:
         raise Unchecked(f"`{inner}` is a collective, which one rank cannot run alone.")

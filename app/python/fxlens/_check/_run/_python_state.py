@@ -20,7 +20,7 @@ from ..._record import _code
 from ._operators import Unchecked
 
 _MOST_OBJECTS = 200_000
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = ("<frozen ", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 _MISSING = object()
 
 
@@ -29,7 +29,7 @@ def names_used(code: CodeType) -> set[str]:
     return {*code.co_names, *code.co_freevars}.union(*inner)
 
 
-def _is_own(code: CodeType) -> bool:
+def is_own(code: CodeType) -> bool:
     return _code.is_users(code) and not code.co_filename.startswith(_LIBRARIES)
 
 
@@ -83,12 +83,12 @@ def _visit(thing: Any, undo: list[Callable[[], None]]) -> list[Any]:
     ):
         return []
     methods = (each for each in vars(type(thing)).values() if inspect.isfunction(each))
-    return [vars(thing), *(each for each in methods if _is_own(each.__code__))]
+    return [vars(thing), *(each for each in methods if is_own(each.__code__))]
 
 
 def _visit_function(function: Any, undo: list[Callable[[], None]]) -> list[Any]:
     found = [getattr(function, "__wrapped__", None)]
-    if not _is_own(function.__code__):
+    if not is_own(function.__code__):
         return found
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # it is empty

@@ -14,9 +14,10 @@ import torch
 from ..._record._kernels import Lowered
 from .._run._inputs import Inputs, Workspace
 from .._run._interpreter import arguments_for
-from .._run._operators import Unchecked, refuse_if_unsafe
+from .._run._operators import Unchecked, is_custom, refuse_if_unsafe, wrapped
 from .._run._program import Program
 from .._run._random import Tape
+from .._run._side_effects import watched
 
 #: Gets the kernel's id.
 Probe = Callable[[int], None]
@@ -75,6 +76,9 @@ class Probed:
         probed = ast.fix_missing_locations(_Inserter(lowered).visit(tree))
         exec(compile(probed, path, "exec"), self._namespace)
         self._program, self._inputs, self._tape = program, inputs, tape
+        if any(is_custom(wrapped(each.target, each.args)) for each in program.walk()):
+            # Watching slows a run, and one run shows what has to be undone.
+            watched(self.run, lambda _: None, lambda _: None)
 
     def run(self, before: Probe, after: Probe) -> None:
         self._namespace.update(_before=before, _after=after)
