@@ -104,7 +104,7 @@ class _Watch(TorchDispatchMode):
                 if not tensors_in((args, kwargs)):  # then nothing says which backend to go to
                     return target(*args, **kwargs)
                 backends = torch._C._dispatch_keyset_full_after(DispatchKey.BackendSelect)
-                keys = torch._ops._compute_keyset(args, kwargs, backends)  # type: ignore[no-untyped-call]
+                keys = torch._ops._compute_keyset(args, kwargs, backends)
                 with self:
                     return target.redispatch(keys, *args, **kwargs)
         finally:
