@@ -7,7 +7,7 @@ if __name__ == "sitecustomize":
     _folder = os.path.dirname(os.path.abspath(__file__))
     _version = sys.version_info[:2]
     if _version >= (3, 9) and "FXLENS_MEASURE_FOLDER" in os.environ:
-        from fxlens._timing._startup import measure_once_torch_loads
+        from fxlens._measure._startup import measure_once_torch_loads
 
         measure_once_torch_loads()
     elif _version >= (3, 9):

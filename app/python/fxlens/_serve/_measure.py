@@ -11,7 +11,7 @@ from typing import Any
 from .._format._writer import Record
 from .._launch._launcher import split_variables, with_package
 from .._launch._processes import ProcessTree
-from .._timing._startup import FOLDER_VARIABLE, FUSED_VARIABLE
+from .._measure._startup import FOLDER_VARIABLE, FUSED_VARIABLE
 
 #: Inductor tunes in a graph's first call, and records CUDA graphs in the next.
 _WARM_UPS = 3

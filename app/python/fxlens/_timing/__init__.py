@@ -1,1 +1,1 @@
-"""Times what the user runs today: a region under torch.compile, and a whole command."""
+"""Times a region as Inductor runs it, by the method of `fxlens-gpu`."""

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from ._stopwatch import name_of
+from .._timing._stopwatch import name_of
 
 
 class _CallLog:
@@ -34,7 +34,7 @@ class _CallLog:
     def _introduce(self, graph: Any) -> tuple[int, torch.device]:
         on_card = "cuda" in graph.device_types
         device = torch.device("cuda", min(graph.device_idxs)) if on_card else torch.device("cpu")
-        fused = bool(re.search(r"fxlens(\.|::)gemm\b", graph.source_code or ""))
+        fused = bool(re.search(r"fxlens(\.|::|_)gemm\b", graph.source_code or ""))
         number = next(self._numbers)
         self._write(graph=number, device=name_of(device), fused=fused)
         return number, device

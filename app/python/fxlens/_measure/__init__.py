@@ -1,0 +1,1 @@
+"""Measures a whole command, with Inductor alone and with the backend."""
