@@ -6,87 +6,65 @@
 #include <utility>
 
 #include "core/base/Diagnostic.h"
-#include "core/gemm/fusion/FusionPlan.h"
+#include "core/gemm/fusion/GraphSlice.h"
+#include "core/gemm/fusion/Lowering.h"
 #include "core/ir/Targets.h"
 #include "kernels/backend/BackendCall.h"
+#include "kernels/backend/StepJson.h"
 
 namespace fxlens {
 namespace {
 
-/// A smaller gain is within the noise of the timing, or lost to the launch from Python.
+/// A smaller gain is within the noise of the timing.
 constexpr double kLeastGainMicroseconds = 3, kLeastGainShare = 0.005;
+/// Inductor's kernels may find their operands in L2, and so outrun the card's memory.
+constexpr double kCacheSpeedUp = 2;
 
-/// Only what the rules of fusion write: nodes, numbers, strings, dtypes and lists.
-Json argumentJson(const Graph& graph, const Argument& argument) {
-    using enum Argument::Kind;
-    if (argument.node() != NodeId::None) return {{"node", graph[argument.node()].name}};
-    if (const auto whole = argument.asInteger()) return *whole;
-    if (argument.kind() == Bool) return argument.asNumber() == 1.0;
-    if (const auto number = argument.asNumber()) return *number;
-    if (argument.kind() == String) return argument.name().text();
-    if (const auto dtype = dtypeNamed(argument.name().text()))
-        return {{"dtype", infoOf(*dtype).name}};
-    if (argument.isNone()) return nullptr;
-    if (!argument.isSequence())
-        throw std::logic_error("a fusion wrote an argument of another kind");
-    Json items = Json::array();
-    for (const Argument& item : argument.items()) items.push_back(argumentJson(graph, item));
-    return items;
+/// Products whose fusions stand or fall together.
+using Group = std::vector<const PlannedGemm*>;
+
+bool isFused(const PlannedGemm& gemm) {
+    return !gemm.kernels.empty() && gemm.kernels[0] != gemm.node;
 }
 
-Json callJson(const Graph& graph, NodeId id) {
-    const Call& call = graph[id].call;
-    Json keywords = Json::object();
-    for (const Argument& keyword : call.kwargs)
-        keywords[keyword.name().text()] = argumentJson(graph, keyword.items()[0]);
-    return {{"name", graph[id].name},
-            {"target", call.shortTarget()},
-            {"args", argumentJson(graph, Argument::list(call.args))},
-            {"kwargs", std::move(keywords)}};
-}
-
-/// Moves `graph` past the step.
-Json stepJson(Graph& graph, const Step& step) {
-    const Graph before = graph;
-    replay(graph, step.edits);
-    Json added = Json::array(), changed = Json::array(), removed = Json::array();
-    std::vector<NodeId> waiting;
-    for (const NodeId id : graph.nodes()) {
-        if (!before.contains(id)) {
-            waiting.push_back(id);
-            continue;
-        }
-        for (const NodeId fresh : std::exchange(waiting, {})) {
-            added.push_back(callJson(graph, fresh));
-            added.back()["before"] = graph[id].name;
-        }
-        if (before[id].call.target != graph[id].call.target) {
-            changed.push_back(callJson(graph, id));
-        } else if (before.inputs(id) != graph.inputs(id)) {
-            Json inputs = Json::array();
-            graph[id].call.forEachNode([&](NodeId input) { inputs.push_back(graph[input].name); });
-            changed.push_back({{"name", graph[id].name}, {"inputs", std::move(inputs)}});
-        }
+/// Each product that the plan changes is in one. A deferred norm ties several, the first in front.
+std::vector<Group> groupsOf(const FusionPlan& plan) {
+    std::vector<Group> groups;
+    std::map<NodeId, std::size_t> places;
+    for (const PlannedGemm& gemm : plan.gemms) {
+        if (!isFused(gemm) && gemm.region.size() < 2 && !places.contains(gemm.node)) continue;
+        const std::size_t place = places.try_emplace(gemm.node, groups.size()).first->second;
+        if (place == groups.size()) groups.emplace_back();
+        groups[place].push_back(&gemm);
+        for (const NodeId dependent : gemm.dependents) places.try_emplace(dependent, place);
     }
-    for (NodeId id = before.last(); id != NodeId::None; id = before.previous(id))
-        if (!graph.contains(id)) removed.push_back(before[id].name);
-    return {{"rule", step.cause.rule.text()}, {"anchor", before[step.cause.anchor].name},
-            {"reason", step.cause.reason},    {"added", std::move(added)},
-            {"changed", std::move(changed)},  {"removed", std::move(removed)}};
+    return groups;
 }
 
-/// Plans with all rules, measures, and plans again without what lost, until nothing does.
+Json sliceJson(const Graph& graph, const std::set<NodeId>& members) {
+    const auto names = [&](const std::vector<NodeId>& nodes) {
+        Json list = Json::array();
+        for (const NodeId id : nodes) list.push_back(graph[id].name);
+        return list;
+    };
+    const GraphSlice slice = sliceOf(graph, members);
+    return {{"nodes", names(slice.nodes)}, {"results", names(slice.results)}};
+}
+
+/// Plans with all rules, tunes, and plans again without what has no kernel, until all have one.
 class BackendPlanner {
 public:
-    BackendPlanner(const Graph& graph, Name device, const MeasureKernels& measure)
-        : graph_(graph), device_(device), measure_(measure) {}
+    BackendPlanner(const Graph& graph, BackendOptions options, const MeasureKernels& measure)
+        : graph_(graph), options_(std::move(options)), measure_(measure) {}
 
     Json run() && {
         FusionPlan plan = planned();
-        while (dropLosers(plan)) plan = planned();
-        Json steps = Json::array(), gemms = Json::array();
+        while (dropFailures(plan)) plan = planned();
+        Json steps = Json::array(), gemms = Json::array(), trials = Json::array();
         Graph replica = graph_;
         for (const Step& step : plan.steps) steps.push_back(stepJson(replica, step));
+        for (const Group& group : groupsOf(plan))
+            if (!isSureToWin(plan, group)) trials.push_back(trialJson(plan, group));
         for (const PlannedGemm& gemm : plan.gemms) {
             Json& entry = gemms.emplace_back(Json{{"node", graph_.pathOf(gemm.node)}});
             entry["fused"] = isFused(gemm);
@@ -94,13 +72,14 @@ public:
         }
         const bool mayChange =
             std::ranges::any_of(times_, [](const auto& entry) { return entry.second.mayPass; });
-        return {{"steps", std::move(steps)}, {"gemms", std::move(gemms)}, {"final", !mayChange}};
+        return {{"steps", std::move(steps)},
+                {"gemms", std::move(gemms)},
+                {"trials", std::move(trials)},
+                {"final", !mayChange}};
     }
 
 private:
-    bool isFused(const PlannedGemm& gemm) const {
-        return !gemm.kernels.empty() && gemm.kernels[0] != gemm.node;
-    }
+    std::string deferralAt(NodeId product) const { return graph_[product].name + ":norm"; }
 
     FusionPlan planned() {
         keys_.clear();
@@ -108,16 +87,17 @@ private:
         std::map<std::string, GemmProblem> unmeasured;
         PlanOptions options;
         options.allows = [this](const FusionRule& rule, NodeId product) {
-            return !leftAlone_.contains(product) &&
-                   graph_.subgraphOf(product) == SubgraphId::Root &&
-                   (rule.rewrite != deferRowScale || !keepsNorm_.contains(product));
+            return graph_.subgraphOf(product) == SubgraphId::Root &&
+                   !options_.skipped.contains(graph_[product].name) &&
+                   (rule.rewrite != deferRowScale ||
+                    !options_.skipped.contains(deferralAt(product)));
         };
         options.amend = [&](Rewriter& rewriter, const FusionOutcome& outcome) {
             const NodeId made = outcome.made.at(0);
             if (!rewriter.graph()[made].call.calls(target::kFlexGemm)) return;
             const Bindings given = rewriter.graph().bindings();
             try {
-                BackendCall call = lowerToBackendCall(rewriter, made, device_);
+                BackendCall call = lowerToBackendCall(rewriter, made, options_.device);
                 keys_[made] = call.key;
                 if (!times_.contains(call.key))
                     unmeasured.emplace(call.key, std::move(call.problem));
@@ -131,59 +111,71 @@ private:
         return plan;
     }
 
-    /// Inductor would run cuBLAS's product, and its own kernels would move the bytes that fusing
-    /// spares them. They cannot do that faster than the card reads, so the gain is a lower bound.
-    bool wins(const PlannedGemm& gemm) {
-        double fused = 0, alone = 0, spared = 0;
+    /// Nothing is tuned until no kernel of the plan is refused.
+    bool hasKernels(const PlannedGemm& gemm) {
         for (const NodeId kernel : gemm.kernels) {
-            if (!refusals_.empty() && !refusals_.contains(kernel)) continue;
-            const std::string& failure =
-                refusals_.empty() ? times_.at(keys_.at(kernel)).failure : refusals_.at(kernel);
-            if (!failure.empty()) {
-                verdicts_[gemm.node] = "It stays Inductor's: " + failure + ".";
-                return false;
-            }
-            const KernelTimes& times = times_.at(keys_.at(kernel));
-            fused += times.fused;
-            alone += times.gemm;
-            spared = static_cast<double>(gemm.saved.outside) / times.bytesPerMicrosecond;
+            const std::string failure = refusals_.empty() ? times_.at(keys_.at(kernel)).failure
+                                        : refusals_.contains(kernel) ? refusals_.at(kernel)
+                                                                     : "";
+            if (failure.empty()) continue;
+            verdicts_[gemm.node] = "It stays Inductor's: " + failure + ".";
+            return false;
         }
-        if (!refusals_.empty()) return true;  // nothing is measured until all can be taken
+        return isFused(gemm);
+    }
+
+    /// What to skip if the group loses. Each of several may win once their norm stays in its place.
+    std::string fallbackOf(const Group& group) const {
+        const NodeId first = group[0]->node;
+        return group[0]->dependents.empty() ? graph_[first].name : deferralAt(first);
+    }
+
+    bool dropFailures(const FusionPlan& plan) {
+        const std::size_t before = options_.skipped.size();
+        for (const Group& group : groupsOf(plan))
+            if (!std::ranges::all_of(group, [&](const auto* gemm) { return hasKernels(*gemm); }))
+                options_.skipped.insert(fallbackOf(group));
+        return options_.skipped.size() > before;
+    }
+
+    /// Inductor would run cuBLAS's product, and its own kernels would move the bytes that fusing
+    /// spares them. If the kernel beats the least that those can take, they need not be timed.
+    bool isSureToWin(const FusionPlan& plan, const Group& group) {
+        const PlannedGemm& gemm = *group[0];
+        const auto multiplies = [&](NodeId id) { return isProduct(plan.fused[id].call); };
+        for (const PlannedGemm* member : group) verdicts_.erase(member->node);
+        if (group.size() > 1 || gemm.kernels.size() > 1 ||
+            std::ranges::any_of(gemm.made, multiplies))
+            return false;
+        const KernelTimes& times = times_.at(keys_.at(gemm.kernels[0]));
+        const double spared =
+            static_cast<double>(gemm.saved.outside) / times.bytesPerMicrosecond / kCacheSpeedUp;
         verdicts_[gemm.node] = fmt::format(
             "Fused it takes {:.1f} us. The bare product takes {:.1f} us, and Inductor's kernels at "
             "least {:.1f} us more.",
-            fused, alone, spared);
-        return alone + spared - fused > std::max(kLeastGainMicroseconds, kLeastGainShare * alone);
+            times.fused, times.gemm, spared);
+        return times.gemm + spared - times.fused >
+               std::max(kLeastGainMicroseconds, kLeastGainShare * times.gemm);
     }
 
-    /// Whether anything had to be dropped.
-    bool dropLosers(const FusionPlan& plan) {
-        std::set<NodeId> losers;
-        for (const PlannedGemm& gemm : plan.gemms) {
-            const bool isPrepared = gemm.region.size() > 1 && gemm.kernels.empty();
-            if (isPrepared || (isFused(gemm) && !wins(gemm))) losers.insert(gemm.node);
+    Json trialJson(const FusionPlan& plan, const Group& group) const {
+        AffectedNodes all;
+        Json products = Json::array();
+        for (const PlannedGemm* gemm : group) {
+            AffectedNodes own = affectedNodes(graph_, plan.fused, *gemm);
+            all.before.merge(own.before);
+            all.after.merge(own.after);
+            products.push_back(graph_[gemm->node].name);
         }
-        // A deferred scale pays only if all its GEMMs are fused, and each may win without it.
-        std::set<NodeId> excused;
-        for (const PlannedGemm& gemm : plan.gemms) {
-            std::vector<NodeId> group = gemm.dependents;
-            group.push_back(gemm.node);
-            const auto loses = [&](NodeId id) {
-                return losers.contains(id) || leftAlone_.contains(id);
-            };
-            if (gemm.dependents.empty() || std::ranges::none_of(group, loses)) continue;
-            keepsNorm_.insert(gemm.node);
-            excused.insert(group.begin(), group.end());
-        }
-        for (const NodeId id : losers)
-            if (!excused.contains(id)) leftAlone_.insert(id);
-        return !losers.empty() || !excused.empty();
+        return {{"products", std::move(products)},
+                {"before", sliceJson(graph_, all.before)},
+                {"after", sliceJson(plan.fused, all.after)},
+                {"skip", fallbackOf(group)}};
     }
 
     const Graph& graph_;
-    Name device_;
+    BackendOptions options_;
     const MeasureKernels& measure_;
-    std::set<NodeId> leftAlone_, keepsNorm_;
     std::map<NodeId, std::string> verdicts_;
     std::map<std::string, KernelTimes> times_;
     /// For each flex_gemm of the latest plan, one or the other.
@@ -192,9 +184,9 @@ private:
 
 }  // namespace
 
-Json planForBackend(Graph graph, Name device, const MeasureKernels& measure) {
+Json planForBackend(Graph graph, BackendOptions options, const MeasureKernels& measure) {
     declareBackendOperator(graph);
-    return BackendPlanner(graph, device, measure).run();
+    return BackendPlanner(graph, std::move(options), measure).run();
 }
 
 }  // namespace fxlens

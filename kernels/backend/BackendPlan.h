@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "core/base/Json.h"
 #include "core/gemm/problem/GemmProblem.h"
@@ -20,9 +21,15 @@ struct KernelTimes {
 using MeasureKernels =
     std::function<std::map<std::string, KernelTimes>(const std::map<std::string, GemmProblem>&)>;
 
-/// The steps that put `fxlens.gemm` wherever it is faster than what Inductor would run, and what
-/// was decided for each product. docs/backend.md has the format. Each symbol of `graph` must have a
-/// value, or the products that depend on it are left alone.
-Json planForBackend(Graph graph, Name device, const MeasureKernels& measure);
+struct BackendOptions {
+    Name device;
+    std::set<std::string> skipped;  ///< The `skip` of each trial that was lost.
+};
+
+/// The steps that put `fxlens.gemm` wherever it might be faster than what Inductor would run, the
+/// trials that must show whether it is, and what was decided for each product. docs/backend.md has
+/// the format. Each symbol of `graph` must have a value, or the products that depend on it are left
+/// alone.
+Json planForBackend(Graph graph, BackendOptions options, const MeasureKernels& measure);
 
 }  // namespace fxlens

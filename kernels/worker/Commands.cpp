@@ -175,7 +175,10 @@ std::string fuseCommand(const WorkerOptions& options, const MeasureKernels& meas
     requireRunnable(graph);
     for (const auto& [symbol, value] : parseBindings(options.sizes))
         replay(graph, {edit::BindSymbol{symbol, value}});
-    return jsonLine(planForBackend(std::move(graph), options.device, measure)) + "\n";
+    BackendOptions backend{options.device, {}};
+    for (const std::string_view skipped : split(options.skip, ','))
+        backend.skipped.emplace(skipped);
+    return jsonLine(planForBackend(std::move(graph), std::move(backend), measure)) + "\n";
 }
 
 std::string compileCommand(const WorkerOptions& options, std::vector<InputError>& refusals) {

@@ -14,7 +14,7 @@ struct WorkerOptions {
     std::string node;  ///< Empty for every flex_gemm node.
     std::string sizes;
     std::string inputs, outputs;
-    std::string device = "cuda:0", store;
+    std::string device = "cuda:0", store, skip;
     bool json = false, tune = false, source = false;
 };
 

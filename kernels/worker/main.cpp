@@ -50,6 +50,7 @@ int run(int argc, char** argv, WorkerOptions& options) {
         ->required();
     fuse->add_option("--sizes", options.sizes, "The values of symbolic sizes to tune for");
     fuse->add_option("--device", options.device, "What the graph calls the first visible card");
+    fuse->add_option("--skip", options.skip, "The fusions whose trials were lost: mm,mm_3:norm");
     fuse->add_option("--store", options.store, "The folder in which the kernels are kept")
         ->required()
         ->check(CLI::ExistingDirectory.description(""));

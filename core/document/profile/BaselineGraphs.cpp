@@ -8,7 +8,9 @@
 #include "core/base/Diagnostic.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/fusion/GraphEdits.h"
+#include "core/gemm/fusion/GraphSlice.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/problem/EpilogueReader.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
@@ -19,72 +21,46 @@
 namespace fxlens {
 namespace {
 
-/// Inductor never stores a view, nor a widened copy for a pointwise reader.
-bool isNeverStored(const Graph& graph, NodeId id, NodeId reader) {
-    if (isViewOrPart(graph, id)) return true;
-    return isCast(graph[id].call) && !graph.inputs(id).empty() && !isProduct(graph[reader].call) &&
-           !isViewOrPart(graph, reader) && bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0]);
-}
-
-/// A graph of these nodes. It returns whatever follows from them and is needed elsewhere.
-Graph sliceOf(const Graph& graph, const std::set<NodeId>& members) {
-    std::set<NodeId> inside = members;
-    for (std::vector pending(members.begin(), members.end()); !pending.empty();) {
-        const NodeId reader = pending.back();
-        pending.pop_back();
-        for (const NodeId input : graph.inputs(reader))
-            if (isNeverStored(graph, input, reader) && inside.insert(input).second)
-                pending.push_back(input);
-    }
-    std::vector nodes(inside.begin(), inside.end());
-    std::ranges::sort(nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
-
-    Graph slice;
-    Rewriter rewriter(slice);
+Graph graphOf(const Graph& graph, const std::set<NodeId>& members) {
+    const GraphSlice slice = sliceOf(graph, members);
+    const std::set<NodeId> inside(slice.nodes.begin(), slice.nodes.end());
+    Graph alone;
+    Rewriter rewriter(alone);
     std::map<NodeId, NodeId> copies;
     const auto add = [&](NodeId id, Call call) {
         copies[id] = rewriter.append(SubgraphId::Root,
                                      {fmt::format("n{}", copies.size()), std::move(call),
                                       substituted(statedOrDerived(graph, id), graph.bindings())});
     };
-    for (const NodeId id : nodes)
+    for (const NodeId id : slice.nodes)
         for (const NodeId input : graph.inputs(id))
             if (!inside.contains(input) && !copies.contains(input))
                 add(input, {Op::Placeholder, fmt::format("n{}", copies.size())});
-    std::set<NodeId> following = members;
-    std::vector<Argument> results;
-    for (const NodeId id : nodes) {
+    for (const NodeId id : slice.nodes) {
         Call call = graph[id].call;
-        call.mapNodes([&](NodeId input) {
-            if (following.contains(input)) following.insert(id);
-            return copies.at(input);
-        });
+        call.mapNodes([&](NodeId input) { return copies.at(input); });
         add(id, std::move(call));
-        const auto isInside = [&](NodeId user) { return inside.contains(user); };
-        if (following.contains(id) && !std::ranges::all_of(graph.users(id), isInside))
-            results.emplace_back(copies.at(id));
     }
+    std::vector<Argument> results;
+    results.reserve(slice.results.size());
+    for (const NodeId id : slice.results) results.emplace_back(copies.at(id));
     rewriter.append(SubgraphId::Root,
                     {"output", {Op::Output, "output", {Argument::tuple(std::move(results))}}});
-    replay(slice, rewriter.finish({}).edits);
-    return slice;
+    replay(alone, rewriter.finish({}).edits);
+    return alone;
 }
 
-/// What Inductor fuses behind the region and no kernel of ours takes.
-std::set<NodeId> restBehind(const ModelGemms& model, const ModelGemm& gemm) {
-    const Graph& graph = model.graph;
-    std::set<NodeId> rest;
-    const auto isReached = [&](NodeId input) {
-        const NodeId source = sourceOf(graph, input);
-        return model.ownerOf(source) == &gemm || rest.contains(source);
-    };
-    for (const NodeId product : gemm.region)
-        if (isGemm(graph[product].call))
-            for (const NodeId id : Surroundings(graph, product, {}).followers())
-                if (!model.owners.contains(id) && !isViewOrPart(graph, id) &&
-                    std::ranges::any_of(graph.inputs(id), isReached))
-                    rest.insert(id);
-    return rest;
+/// Whether Inductor has to compute it after fusing. The worker times the kernels and the products,
+/// and a kernel reads the parts of a joined weight where they lie.
+bool isLeftToInductor(const ModelGemms& model, const ModelGemm& gemm, NodeId id) {
+    const Graph& fused = model.fused;
+    const auto isKernel = [&](NodeId node) { return std::ranges::count(gemm.kernels, node) > 0; };
+    const Call& call = fused[id].call;
+    if (call.calls(target::kGetItem) && std::ranges::any_of(fused.inputs(id), isKernel))
+        return false;
+    return call.op != Op::GetAttr && !isKernel(id) && !isProduct(call) &&
+           !isViewOrPart(fused, id) &&
+           !(isCat(call) && std::ranges::all_of(readersOf(fused, id), isKernel));
 }
 
 std::string backendOf(const Call& flexGemm) {
@@ -100,11 +76,10 @@ BaselineGraphs baselineGraphsOf(const ModelGemms& model, const ModelGemm& gemm) 
     const Graph& graph = model.graph;
     if (const Call& call = graph[gemm.node].call; call.calls(target::kFlexGemm))
         return {.whole = isolatedGemm(graph, gemm.node), .backend = backendOf(call)};
-    const std::set<NodeId> rest = gemm.isFused() ? restBehind(model, gemm) : std::set<NodeId>();
-    std::set<NodeId> whole = rest;
-    whole.insert(gemm.region.begin(), gemm.region.end());
-    return {sliceOf(graph, whole),
-            rest.empty() ? std::nullopt : std::optional(sliceOf(graph, rest))};
+    auto [whole, rest] = affectedNodes(graph, model.fused, gemm);
+    std::erase_if(rest, [&](NodeId id) { return !isLeftToInductor(model, gemm, id); });
+    return {graphOf(graph, whole),
+            rest.empty() ? std::nullopt : std::optional(graphOf(model.fused, rest))};
 }
 
 void requireOnlyComputes(const Graph& graph) {

@@ -6,8 +6,9 @@ namespace fxlens {
 
 /// What PyTorch is given to time in a kernel's place.
 ///
-/// Inductor runs a region's nodes in one kernel with the pointwise work behind them, and that work
-/// stays after fusing. So the region's time is that of `whole`, less that of `rest`.
+/// `whole` has the region and the work behind it, and `rest` what is left to Inductor after fusing:
+/// that work, and the nodes that finish partial sums or prepare a weight. The kernels have to beat
+/// the difference of the two times.
 struct BaselineGraphs {
     Graph whole;
     std::optional<Graph> rest;
@@ -15,7 +16,7 @@ struct BaselineGraphs {
     std::string backend;
 };
 
-/// Made of the graph's own nodes, as they are before any fusion. Throws InputError.
+/// Throws InputError.
 BaselineGraphs baselineGraphsOf(const ModelGemms& model, const ModelGemm& gemm);
 
 /// Throws InputError unless every call only computes, as a file must never get to run anything.

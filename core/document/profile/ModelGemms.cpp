@@ -38,16 +38,12 @@ void findOwners(ModelGemms& model) {
 }
 
 /// Such as the V of a joint Q, K and V, once that is split.
-void findPlainProducts(ModelGemms& model, const std::vector<Step>& steps) {
-    const auto add = [&](ModelGemm& gemm, NodeId id) {
-        if (model.fused.contains(id) && isProduct(model.fused[id].call) &&
-            model.fused.subgraphOf(id) == model.graph.subgraphOf(gemm.node))
-            gemm.plainProducts.push_back(id);
+void findPlainProducts(const Graph& fused, ModelGemm& gemm) {
+    const auto add = [&](NodeId id) {
+        if (fused.contains(id) && isProduct(fused[id].call)) gemm.plainProducts.push_back(id);
     };
-    for (ModelGemm& gemm : model.gemms) add(gemm, gemm.node);
-    for (const Step& step : steps)
-        if (const auto owner = model.owners.find(step.cause.anchor); owner != model.owners.end())
-            for (const NodeId id : changeOf(step).added) add(model.gemms[owner->second], id);
+    add(gemm.node);
+    std::ranges::for_each(gemm.made, add);
 }
 
 std::string structureOf(const ModelGemms& model, const ModelGemm& gemm) {
@@ -87,7 +83,7 @@ ModelGemms modelGemmsOf(Graph graph, StepId state, const RecordedGraph* recorded
     ModelGemms model{.graph = std::move(graph), .fused = std::move(plan.fused)};
     for (PlannedGemm& gemm : plan.gemms) model.gemms.push_back({std::move(gemm)});
     findOwners(model);
-    findPlainProducts(model, plan.steps);
+    for (ModelGemm& gemm : model.gemms) findPlainProducts(model.fused, gemm);
     if (recorded && recorded->isOfRun(state) && hasRecordedSizes(model.graph, *recorded))
         addRecordedTimes(model, recorded->run, indexOf(state) == recorded->steps);
 

@@ -108,6 +108,9 @@ public:
                               [&](NodeId a, NodeId b) { return given_.precedes(a, b); });
             gemm.region.erase(std::unique(gemm.region.begin(), gemm.region.end()),
                               gemm.region.end());
+            std::erase_if(gemm.made, [&](NodeId id) {
+                return !graph.contains(id) || graph.subgraphOf(id) != given_.subgraphOf(gemm.node);
+            });
         }
         return std::move(plan_);
     }
@@ -150,8 +153,10 @@ private:
         replay(plan_.fused, step.edits);
 
         gemm.saved = gemm.saved + outcome.saved;
-        for (const NodeId id : changeOf(step).removed)
+        const auto change = changeOf(step);
+        for (const NodeId id : change.removed)
             if (given_.contains(id)) gemm.region.push_back(id);
+        gemm.made.insert(gemm.made.end(), change.added.begin(), change.added.end());
         for (const NodeId id : outcome.dependents)
             if (owners_.contains(id)) gemm.dependents.push_back(plan_.gemms[owners_[id]].node);
         if (owners_.contains(outcome.joined)) {

@@ -26,6 +26,8 @@ struct PlannedGemm {
     bool sized = true;
     /// Its flex_gemm nodes in `FusionPlan::fused`. A joint Q, K and V may have several.
     std::vector<NodeId> kernels;
+    /// All that its steps have added to `FusionPlan::fused`, beside the product.
+    std::vector<NodeId> made;
     /// The products behind whose GEMMs this one has put a norm's scale.
     std::vector<NodeId> dependents;
 };

@@ -1,7 +1,7 @@
 // `fxlens-gpu fuse` for a machine without a card. It makes the same plan, with times that are given
 // and not measured, and stores each kernel as the program that stand_in.py evaluates with PyTorch.
 //
-// Every kernel wins, unless its summary contains the value of FXLENS_STAND_IN_SLOW.
+// Every kernel is sure to win, unless its summary contains the value of FXLENS_STAND_IN_SLOW.
 
 #include <fmt/format.h>
 
@@ -80,7 +80,7 @@ int main(int argc, char** argv) {
     };
     try {
         std::cout << fuseCommand(
-            {.path = after("fuse"), .sizes = after("--sizes"), .device = after("--device")},
+            {.path = after("fuse"), .sizes = after("--sizes"), .device = after("--device"), .skip = after("--skip")},
             std::bind_front(store, after("--store")));
         return 0;
     } catch (const std::exception& error) {

@@ -16,12 +16,16 @@ from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 from .._version import __version__
 from . import _store
 from ._steps import StepMaker
+from ._trials import Trials
 from ._worker import WorkerError, ask_worker
 
 log = logging.getLogger("fxlens")
 
 _aten = torch.ops.aten
 _PRODUCTS = (_aten.mm.default, _aten.addmm.default, _aten.bmm.default, _aten.baddbmm.default)
+
+#: A smaller gain is within the noise of the timing.
+_LEAST_GAIN_US, _LEAST_GAIN_SHARE = 1.0, 0.005
 
 
 @functools.cache
@@ -56,15 +60,14 @@ class FusionPass(CustomGraphPass):
             torch._inductor.pattern_matcher.stable_topological_sort(graph)
         try:
             folder = _store.folder_for(self._build, self._cards[device])
-            text = module.print_readable(False, include_stride=True, include_device=True)
-            answer = ask_worker(self._worker, text, _hints(), device, folder)
+            answer = self._winners(graph, device, folder)
         except (WorkerError, OSError) as error:
             say_once(str(error))
             self._try_again_next_time()
             return
         for gemm in answer["gemms"]:
-            log.info("%s: %s", gemm["node"], gemm["why"])
-        maker = StepMaker(graph, folder.name)
+            log.info("%s: %s", gemm["node"], gemm["why"] or "It stays Inductor's.")
+        maker = StepMaker(graph, {node.name: node for node in graph.nodes}, folder.name)
         for step in answer["steps"]:
             observer = GraphTransformObserver(module, f"fxlens.{step['rule']}")
             try:
@@ -74,6 +77,29 @@ class FusionPass(CustomGraphPass):
                 break
         if not answer["final"]:
             self._try_again_next_time()
+
+    def _winners(self, graph: Any, device: Any, folder: Path) -> Any:
+        """Asks the worker again without the fusions that lose their trials, until none does."""
+        text = graph.owning_module.print_readable(False, include_stride=True, include_device=True)
+        skipped: set[str] = set()
+        while True:
+            answer = ask_worker(self._worker, text, _hints(), device, folder, skipped)
+            trials = Trials(graph, answer["steps"], device, folder)
+            lost = {trial["skip"] for trial in answer["trials"] if not self._wins(trials, trial)}
+            if not lost:
+                return answer
+            skipped |= lost
+
+    def _wins(self, trials: Trials, trial: dict[str, Any]) -> bool:
+        products = ", ".join(trial["products"])
+        try:
+            plain, fused = trials.microseconds(trial)
+        except Exception as error:  # such as a lack of memory
+            log.warning("fxlens.backend cannot time the fusion of %s: %r", products, error)
+            self._try_again_next_time()
+            return False
+        log.info("%s: Inductor takes %.1f us, and %.1f us with the fusion.", products, plain, fused)
+        return plain - fused > max(_LEAST_GAIN_US, _LEAST_GAIN_SHARE * plain)
 
     def _device_of(self, graph: Any) -> Any:
         """That of the first product that a kernel might take."""

@@ -18,11 +18,10 @@ _INHERITED = ("stack_trace", "nn_module_stack", "source_fn_stack", "partitioner_
 
 
 class StepMaker:
-    def __init__(self, graph: Any, folder: str) -> None:
-        self._graph = graph
-        self._folder = folder
-        #: By the worker's names, which FX may not give to the nodes that are added.
-        self._nodes = {node.name: node for node in graph.nodes}
+    """`nodes` go by the worker's names, and it adds the new ones, which FX may name otherwise."""
+
+    def __init__(self, graph: Any, nodes: dict[str, Any], folder: str) -> None:
+        self._graph, self._nodes, self._folder = graph, nodes, folder
 
     def make(self, step: dict[str, Any]) -> None:
         """If it raises, the graph is as it was."""

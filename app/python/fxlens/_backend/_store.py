@@ -32,6 +32,11 @@ def generation() -> str:
 
 def start_generation() -> None:
     root().mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=root(), delete=False) as draft:
-        draft.write(uuid.uuid4().hex)
-    os.replace(draft.name, root() / "generation")
+    write(root() / "generation", uuid.uuid4().hex)
+
+
+def write(file: Path, text: str) -> None:
+    """Another rank may be reading it."""
+    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
+        draft.write(text)
+    os.replace(draft.name, file)

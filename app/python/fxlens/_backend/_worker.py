@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,10 @@ def _environment(device: Any) -> dict[str, str]:
     return environment
 
 
-def ask_worker(worker: Path, graph: str, sizes: dict[str, int], device: Any, folder: Path) -> Any:
+def ask_worker(worker: Path, graph: str, sizes: dict[str, int], device: Any, folder: Path, skipped: Collection[str]) -> Any:
     command = [str(worker), "fuse", "-", "--device", str(device), "--store", str(folder)]
+    if skipped:
+        command += ["--skip", ",".join(skipped)]
     if sizes:
         command += ["--sizes", ",".join(f"{name}={size}" for name, size in sizes.items())]
     try:

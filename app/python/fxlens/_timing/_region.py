@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves
 
 from .._format._encoding import target_name
 from .._format._writer import Record
-from ._stopwatch import microseconds_of, name_of
+from ._stopwatch import microseconds_of, name_of, random_like
 
 _FLEX_GEMM = "torch.ops.higher_order.flex_gemm"
 
@@ -61,16 +61,6 @@ def _device_named(wanted: str | None) -> torch.device:
     raise NoSuchDevice(f"its PyTorch sees {seen}, and the kernel ran on {wanted}")
 
 
-def _random_like(fake: Any, device: torch.device) -> torch.Tensor:
-    """Zeros would draw less power than real data, and so run at a higher clock."""
-    span = 1 + sum((size - 1) * step for size, step in zip(fake.shape, fake.stride()))
-    if fake.dtype.is_floating_point:
-        memory = torch.randn(max(span, 0), device=device)
-    else:
-        memory = torch.randint(2, (max(span, 0),), device=device)
-    return memory.to(fake.dtype).as_strided(fake.shape, fake.stride()).detach()
-
-
 def _traced(
     module: GraphModule, device: torch.device, own_backend: bool
 ) -> tuple[Callable[..., Any], list[torch.Tensor]]:
@@ -78,7 +68,7 @@ def _traced(
     values = [node.meta.get("val") for node in module.graph.find_nodes(op="placeholder")]
     if not all(isinstance(value, (torch.Tensor, int, float)) for value in values):
         raise ValueError("the size or the type of an input is not known")
-    tensors = [_random_like(value, device) for value in values if isinstance(value, torch.Tensor)]
+    tensors = [random_like(value, device) for value in values if isinstance(value, torch.Tensor)]
 
     def region(*given: torch.Tensor) -> Any:
         remaining = iter(given)

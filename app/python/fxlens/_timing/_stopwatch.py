@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -19,6 +20,18 @@ def name_of(device: torch.device) -> str:
     if device.type == "cuda":
         return str(torch.cuda.get_device_name(device))
     return f"CPU ({platform.machine()}, {torch.get_num_threads()} threads)"
+
+
+def random_like(like: Any, device: torch.device) -> torch.Tensor:
+    """Zeros would draw less power than real data, and so run at a higher clock."""
+    span = max(0, 1 + sum((size - 1) * step for size, step in zip(like.shape, like.stride())))
+    memory = torch.empty(span, device=device)
+    generator = torch.Generator(device).manual_seed(span)  # the program's own stays as it is
+    if like.dtype.is_floating_point:
+        memory.normal_(generator=generator)
+    else:
+        memory.random_(2, generator=generator)
+    return memory.to(like.dtype).as_strided(like.shape, like.stride()).detach()
 
 
 def microseconds_of(call: Callable[[], object], device: torch.device) -> list[float]:
@@ -44,7 +57,7 @@ def _on_host(call: Callable[[], object]) -> list[float]:
 def _on_card(call: Callable[[], object]) -> list[float]:
     call()  # Triton has tuned by now; nothing that is lazy may be left for the capture
     captured = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(captured, stream=torch.cuda.Stream()):
+    with torch.cuda.graph(captured, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
         call()
     ballast = torch.zeros(_FLUSH_BYTES // 4, dtype=torch.float32, device="cuda")
     ballast.sum()
