@@ -29,6 +29,7 @@ fxlens_header_set(widget_test USES Qt6::Test Qt6::Widgets Qt6::Svg
 
 fxlens_program(fxlens-panel-on-gpu SOURCES gpu/PanelOnGpu.cpp USES fxlens_window fxlens_test_support)
 fxlens_use_headers(fxlens-panel-on-gpu widget_test)
+fxlens_program(fxlens-model-on-gpu SOURCES gpu/ModelOnGpu.cpp USES fxlens_document)
 
 fxlens_program(fxlens-gpu-stand-in SOURCES app/python/StandInWorker.cpp USES fxlens_worker)
 

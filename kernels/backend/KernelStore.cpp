@@ -82,7 +82,8 @@ std::string tuned(Contest& contest, const Target& target, Gpu& gpu, Stopwatch& s
             continue;
         }
         const Workload::Call call = workload.fused(candidate.config, cubin.image).call;
-        trial["us"] = candidate.microseconds = stopwatch.time(call, kSifting).median;
+        // Other work on the card can only add to a time.
+        trial["us"] = candidate.microseconds = stopwatch.time(call, kSifting).fastest;
         sound.push_back(candidate);
     }
     Json head{{"problem", contest.problem.summary()}, {"device", gpu.name()}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/Json.h"
+#include "core/ir/Graph.h"
 #include "core/ir/Step.h"
 
 namespace fxlens {

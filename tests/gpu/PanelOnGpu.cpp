@@ -1,13 +1,10 @@
-// Drives the real window against the real worker, on a machine with a GPU, and saves the picture
-// that docs/profiling.md shows:
+// Drives the real window against the real worker, on a machine with a GPU, times it and saves
+// pictures of it:
 //
-//     QT_QPA_PLATFORM=offscreen build/bin/fxlens-panel-on-gpu OUT_FOLDER [GRAPH...]
-//
-// For each GRAPH it also prints the total of Profile All, to set beside a measurement of the model.
+//     QT_QPA_PLATFORM=offscreen build/bin/fxlens-panel-on-gpu OUT_FOLDER
 
 #include <QCheckBox>
 #include <QElapsedTimer>
-#include <QLabel>
 #include <QPlainTextEdit>
 #include <QTabWidget>
 #include <iostream>
@@ -59,13 +56,5 @@ int main(int argc, char** argv) {
     window.panel<QPlainTextEdit>("profileEpilogue")
         .setPlainText("lambda acc, bias=torch.randn(N, dtype=dtype): torch.tanh(acc + bias) * 30");
     run("edited_again", [&] { window.press(Qt::Key_F7); });
-    withPyTorch.setChecked(true);
-    for (const QString& path : QApplication::arguments().mid(2)) {
-        if (!window.open(path.toStdString())) return 1;
-        window.press(Qt::Key_F7, Qt::ShiftModifier);
-        failed = !QTest::qWaitFor([&] { return !panel.isBusy(); }, 600'000) || failed;
-        std::cout << (path + ": " + window.panel<QLabel>("profileTotal").text()).toStdString()
-                  << '\n';
-    }
     return failed ? 1 : 0;
 }

@@ -47,6 +47,11 @@ MODELS = {
     ),
     "qwen2_1500m": ("Qwen2", (8, 1024), widths(1536, 8960, 12, num_key_value_heads=2)),
     "bert_large": ("Bert", (32, 512), widths(1024, 4096, 16, hidden_dropout_prob=0)),
+    "vit_base": ("ViT", (64, 197), widths(768, 3072, 12)),
+    "gemma_2b": ("Gemma", (4, 2048), widths(2048, 16384, 8, num_key_value_heads=1, head_dim=256)),
+    "mistral_7b": ("Mistral", (2, 2048), widths(4096, 14336, 32, num_key_value_heads=8)),
+    "pythia_1400m": ("GPTNeoX", (4, 2048), widths(2048, 8192, 16)),
+    "phi2": ("Phi", (4, 2048), widths(2560, 10240, 32, partial_rotary_factor=0.4)),
 }
 
 
@@ -62,13 +67,15 @@ def build(architecture, tokens, sizes):
             if weight.ndim == 1:
                 weight.data += 0.1 * torch.randn_like(weight)
         x, seed = torch.randn(2, *tokens, config.hidden_size).bfloat16()
+        if model.main_input_name == "pixel_values":
+            x = torch.randn(tokens[0], 3, config.image_size, config.image_size).bfloat16()
     return model.bfloat16(), x.clone(), seed.clone()
 
 
 def step(model, weights, x, seed):
     """The output, and a gradient for each of `weights`."""
     with torch.set_grad_enabled(bool(weights)):
-        y = model(inputs_embeds=x).last_hidden_state
+        y = model(**{"pixel_values" if x.ndim == 4 else "inputs_embeds": x}).last_hidden_state
     gradients = torch.autograd.grad(y, weights, seed, materialize_grads=True) if weights else []
     return [y.detach(), *gradients]
 

@@ -1,15 +1,21 @@
 // A factor that is the same for a whole row commutes with a product: (x * r) @ W = (x @ W) * r. So
 // an RMSNorm between GEMMs needs no pass over its tensor. The first GEMM stores x times the norm's
 // weight, and partial sums of squares. The next ones apply the scale.
+//
+// A LayerNorm also subtracts each row's mean. That is linear too: (x - mean(x)) @ W = x @ (W -
+// mean(W)), with the mean of each column of W. So the next GEMMs read x itself, and a copy of their
+// weight that has taken in the centring and the norm's weight.
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/FusionRules.h"
 #include "core/gemm/fusion/GemmRegion.h"
 #include "core/gemm/fusion/PartialSums.h"
+#include "core/ir/Targets.h"
 #include "core/ops/Operator.h"
 
 namespace fxlens {
@@ -17,6 +23,15 @@ namespace {
 
 struct Scaling {
     NodeId node, value, scale;
+};
+
+/// A norm that only GEMMs read.
+struct Norm {
+    Scaling scaling;
+    std::vector<NodeId> readers;
+    /// Only a LayerNorm has the rest, and it may lack the last two.
+    NodeId statistics = NodeId::None, weight = NodeId::None, bias = NodeId::None;
+    std::vector<NodeId> chain;  ///< From the centring to the readers.
 };
 
 bool multiplies(const Call& call) { return call.calls("torch.ops.aten.mul.Tensor"); }
@@ -41,6 +56,17 @@ std::optional<Scaling> scalingAt(const Graph& graph, NodeId gemm, NodeId id) {
     return std::nullopt;
 }
 
+/// The operand of `user` that has an element for each column of `operand`, or None.
+NodeId vectorIn(const Graph& graph, NodeId user, NodeId operand) {
+    const TensorMeta *from = graph[operand].stated.tensor(), *to = graph[user].stated.tensor();
+    if (to && to->shape == from->shape && graph[user].call.kwargs.empty())
+        for (const NodeId input : graph.inputs(user))
+            if (const TensorMeta* tensor = graph[input].stated.tensor();
+                tensor && tensor->shape == Sizes{from->shape.back()})
+                return input;
+    return NodeId::None;
+}
+
 /// Whether `user` is linear in `operand`, and leaves each element in its row.
 bool carriesScale(const Graph& graph, NodeId user, NodeId operand) {
     const TensorMeta *from = graph[operand].stated.tensor(), *to = graph[user].stated.tensor();
@@ -52,17 +78,13 @@ bool carriesScale(const Graph& graph, NodeId user, NodeId operand) {
     const std::string_view packet = packetOf(call);
     if (packet == "aten.view" || packet == "aten.reshape" || packet == "aten._unsafe_view")
         return true;
-    const auto isWeight = [&](NodeId input) {
-        const TensorMeta* tensor = graph[input].stated.tensor();
-        return tensor && tensor->shape == Sizes{from->shape.back()};
-    };
-    return to->shape == from->shape &&
-           (isCast(call) ||
-            (multiplies(call) && std::ranges::any_of(graph.inputs(user), isWeight)));
+    return (isCast(call) && to->shape == from->shape) ||
+           (multiplies(call) && vectorIn(graph, user, operand) != NodeId::None);
 }
 
 /// The GEMMs whose first matrix is the scaled value. Empty if anything else needs that value.
-std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled) {
+/// The nodes between are added to `passed`.
+std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled, std::vector<NodeId>& passed) {
     std::vector<NodeId> gemms;
     for (std::vector pending{scaled}; !pending.empty();) {
         const NodeId id = pending.back();
@@ -75,7 +97,7 @@ std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled) {
                 call.kwargs.empty() && result && result->shape.size() == 2)
                 gemms.push_back(user);
             else if (carriesScale(graph, user, id))
-                pending.push_back(user);
+                pending.push_back(passed.emplace_back(user));
             else
                 return {};
         }
@@ -84,14 +106,106 @@ std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled) {
     return gemms;
 }
 
-void scaleResult(Rewriter& rewriter, NodeId gemm, NodeId scale) {
+bool isItem(const Graph& graph, NodeId id, std::int64_t index) {
+    const Call& call = graph[id].call;
+    return call.calls(target::kGetItem) && call.args.back().asInteger() == index;
+}
+
+/// The `var_mean` of the rows of x, if `centred` is x less that mean. Else None.
+NodeId statisticsFor(const Graph& graph, NodeId centred) {
+    const Call& call = graph[centred].call;
+    const std::vector<NodeId>& inputs = graph.inputs(centred);
+    if (!call.calls("torch.ops.aten.sub.Tensor") || !call.kwargs.empty() || inputs.size() != 2 ||
+        !isItem(graph, call.args[1].node(), 1))
+        return NodeId::None;
+    const NodeId statistics = graph.inputs(call.args[1].node())[0];
+    const Call& reduction = graph[statistics].call;
+    const Argument *correction = reduction.kwarg("correction"), *kept = reduction.kwarg("keepdim");
+    const auto isPart = [&](NodeId id) { return isItem(graph, id, 0) || isItem(graph, id, 1); };
+    const auto narrow = [&](NodeId id) {
+        return isCast(graph[id].call) && bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0])
+                   ? graph.inputs(id)[0]
+                   : id;
+    };
+    const bool fits = reduction.calls("torch.ops.aten.var_mean.correction") && correction &&
+                      correction->asNumber() == 0.0 && kept && *kept == Argument::boolean(true) &&
+                      directionOf(graph, statistics) == PartialSum::Along::N &&
+                      narrow(reduction.args[0].node()) == narrow(call.args[0].node()) &&
+                      std::ranges::all_of(graph.users(statistics), isPart);
+    return fits ? statistics : NodeId::None;
+}
+
+/// The bfloat16 tensor of which the statistics are taken in float32, or None. With more bits, the
+/// mean of squares would lose digits that the tensor has.
+NodeId normalisedBy(const Graph& graph, NodeId statistics) {
+    const NodeId wide = graph.inputs(statistics)[0];
+    if (!isCast(graph[wide].call) || graph[wide].stated.tensor()->dtype != DType::Float32)
+        return NodeId::None;
+    const TensorMeta* narrow = graph[graph.inputs(wide)[0]].stated.tensor();
+    return narrow && narrow->dtype == DType::BFloat16 ? graph.inputs(wide)[0] : NodeId::None;
+}
+
+std::optional<Norm> layerNormAt(const Graph& graph, const Scaling& scaling) {
+    Norm norm{.scaling = scaling, .statistics = statisticsFor(graph, scaling.value)};
+    if (norm.statistics == NodeId::None || normalisedBy(graph, norm.statistics) == NodeId::None ||
+        graph.users(scaling.value).size() != 1)
+        return std::nullopt;
+    norm.chain = {scaling.value, scaling.node};
+    const auto take = [&](Name target) {
+        const std::vector<NodeId>& users = graph.users(norm.chain.back());
+        if (users.size() != 1 || !graph[users[0]].call.calls(target)) return NodeId::None;
+        const NodeId vector = vectorIn(graph, users[0], norm.chain.back());
+        if (vector != NodeId::None) norm.chain.push_back(users[0]);
+        return vector;
+    };
+    norm.weight = take("torch.ops.aten.mul.Tensor");
+    norm.bias = take("torch.ops.aten.add.Tensor");
+    std::vector<NodeId> passed;
+    norm.readers = gemmsReading(graph, norm.chain.back(), passed);
+    const auto computes = [&](NodeId id) { return multiplies(graph[id].call); };
+    const auto isNarrow = [&](NodeId gemm) {
+        return graph[gemm].stated.tensor()->dtype == DType::BFloat16;
+    };
+    if (std::ranges::any_of(passed, computes) || !std::ranges::all_of(norm.readers, isNarrow))
+        return std::nullopt;
+    norm.chain.insert(norm.chain.end(), passed.begin(), passed.end());
+    return norm;
+}
+
+/// The first RMSNorm behind the product, or else all its LayerNorms: a parallel block has two.
+std::vector<Norm> normsAfter(const Graph& graph, NodeId product) {
+    std::vector<Norm> norms;
+    bool reduced = false;
+    for (const NodeId id : Surroundings(graph, product, {}).followers()) {
+        const auto partial = PartialSum::of(graph, product, id);
+        reduced = reduced || (partial && partial->along == PartialSum::Along::N);
+        const auto scaling = scalingAt(graph, product, id);
+        if (!scaling) continue;
+        if (const auto layerNorm = layerNormAt(graph, *scaling)) {
+            norms.push_back(*layerNorm);
+        } else if (reduced && norms.empty()) {
+            std::vector<NodeId> passed;
+            norms.push_back({*scaling, gemmsReading(graph, id, passed)});
+            break;
+        }
+    }
+    std::erase_if(norms, [&](const Norm& norm) {
+        if (norm.readers.empty()) return true;
+        NodeId id = norm.statistics != NodeId::None ? norm.statistics : norm.scaling.node;
+        while (id != norm.readers.back() && !isOpaque(graph, id)) id = graph.next(id);
+        return id != norm.readers.back();
+    });
+    return norms;
+}
+
+/// The gemm becomes `(a @ b) * scale + bias`.
+void scaleResult(Rewriter& rewriter, NodeId gemm, const GemmOperands& operands, NodeId scale) {
     const Graph& graph = rewriter.graph();
     const TensorMeta result = *graph[gemm].stated.tensor();
-    const GemmOperands operands(graph[gemm].call);
     const std::vector<NodeId> users = graph.users(gemm);
-    if (operands.bias != NodeId::None)
-        rewriter.setCall(gemm,
-                         {Op::CallFunction, "torch.ops.aten.mm.default", {operands.a, operands.b}});
+    if (Call bare{Op::CallFunction, "torch.ops.aten.mm.default", {operands.a, operands.b}};
+        !(bare == graph[gemm].call))
+        rewriter.setCall(gemm, std::move(bare));
     const NodeId column =
         CallInserter(rewriter, gemm, graph[gemm].origin).reshape(scale, {result.shape[0], 1});
     CallInserter inserter(rewriter, graph.next(gemm), graph[gemm].origin);
@@ -106,6 +220,76 @@ void scaleResult(Rewriter& rewriter, NodeId gemm, NodeId scale) {
     }
 }
 
+void deferRmsNorm(Rewriter& rewriter, const Norm& norm) {
+    for (const NodeId gemm : norm.readers)
+        scaleResult(rewriter, gemm, GemmOperands(rewriter.graph()[gemm].call), norm.scaling.scale);
+    rewriter.replaceUses(norm.scaling.node, norm.scaling.value);
+    rewriter.erase(norm.scaling.node);
+}
+
+/// A kernel can store partial means, and these two give the variance.
+std::array<NodeId, 2> varianceAndMean(Rewriter& rewriter, NodeId statistics) {
+    const NodeId x = rewriter.graph().inputs(statistics)[0];
+    CallInserter inserter(rewriter, statistics, rewriter.graph()[statistics].origin);
+    const auto meanOf = [&](NodeId value) {
+        return inserter.aten("mean.dim", {value, integers({-1}), Argument::boolean(true)});
+    };
+    const auto squared = [&](NodeId value) { return inserter.aten("mul.Tensor", {value, value}); };
+    const NodeId mean = meanOf(x), meanSquare = meanOf(squared(x));
+    const NodeId variance = inserter.aten("sub.Tensor", {meanSquare, squared(mean)});
+    return {inserter.aten("clamp_min.default", {variance, Argument::integer(0)}), mean};
+}
+
+/// Its weight and its bias take in those of the norm, and it reads x itself.
+GemmOperands operandsWithNorm(Rewriter& rewriter, NodeId gemm, const Norm& norm, NodeId x) {
+    const Graph& graph = rewriter.graph();
+    GemmOperands operands(graph[gemm].call);
+    const TensorMeta a = *graph[operands.a].stated.tensor();
+    CallInserter inserter(rewriter, gemm, graph[gemm].origin);
+    const NodeId wide = inserter.cast(operands.b, DType::Float32);
+    const auto times = [&](NodeId vector) {
+        return inserter.aten("mul.Tensor", {wide, inserter.reshape(vector, {a.shape[1], 1})});
+    };
+    const NodeId scaled = norm.weight == NodeId::None ? wide : times(norm.weight);
+    const NodeId mean = inserter.aten("mean.dim", {scaled, integers({0})});
+    operands.a = inserter.reshape(x, a.shape);
+    operands.b = inserter.cast(inserter.aten("sub.Tensor", {scaled, mean}), a.dtype);
+    if (norm.bias == NodeId::None) return operands;
+    const NodeId shift = inserter.aten("sum.dim_IntList", {times(norm.bias), integers({0})});
+    operands.bias =
+        operands.bias == NodeId::None ? shift : inserter.aten("add.Tensor", {shift, operands.bias});
+    return operands;
+}
+
+/// Returns what it costs to copy the weights. The norms of one tensor share their statistics.
+Traffic deferLayerNorms(Rewriter& rewriter, const std::vector<Norm>& norms) {
+    const Graph& graph = rewriter.graph();
+    Traffic cost;
+    std::map<NodeId, NodeId> normalised;  // by each var_mean
+    for (const Norm& norm : norms) {
+        const NodeId x = normalised[norm.statistics] = normalisedBy(graph, norm.statistics);
+        for (const NodeId gemm : norm.readers) {
+            cost.outside += 2 * bytesOf(graph, GemmOperands(graph[gemm].call).b);
+            scaleResult(rewriter, gemm, operandsWithNorm(rewriter, gemm, norm, x),
+                        norm.scaling.scale);
+        }
+        rewriter.eraseUnused(norm.chain);
+    }
+    std::vector<NodeId> inOrder;
+    for (const auto& [statistics, x] : normalised) inOrder.push_back(statistics);
+    std::ranges::sort(inOrder, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
+    std::map<NodeId, std::array<NodeId, 2>> known;
+    for (const NodeId statistics : inOrder) {
+        const NodeId x = normalised[statistics];
+        if (!known.contains(x)) known[x] = varianceAndMean(rewriter, statistics);
+        std::vector unused{graph.inputs(statistics)[0], statistics};
+        for (const NodeId part : std::vector(graph.users(statistics)))
+            rewriter.replaceUses(unused.emplace_back(part), known[x][isItem(graph, part, 1)]);
+        rewriter.eraseUnused(unused);
+    }
+    return cost;
+}
+
 Traffic unfusedTraffic(const Graph& graph, const std::vector<NodeId>& gemms) {
     Traffic traffic;
     for (const NodeId gemm : gemms)
@@ -117,20 +301,13 @@ Traffic unfusedTraffic(const Graph& graph, const std::vector<NodeId>& gemms) {
 
 FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product) {
     const Graph& graph = rewriter.graph();
-    FusionOutcome noNorm{.reason = "No RMSNorm that only GEMMs read follows it."};
+    FusionOutcome noNorm{.reason = "No norm that only GEMMs read follows it."};
     const TensorMeta* result = graph[product].stated.tensor();
     if (!isGemm(graph[product].call) || !result || result->shape.size() != 2) return noNorm;
-    std::optional<Scaling> scaling;
-    bool reduced = false;
-    for (const NodeId id : Surroundings(graph, product, {}).followers()) {
-        const auto partial = PartialSum::of(graph, product, id);
-        reduced = reduced || (partial && partial->along == PartialSum::Along::N);
-        if (reduced && !scaling) scaling = scalingAt(graph, product, id);
-    }
-    const auto readers = scaling ? gemmsReading(graph, scaling->node) : std::vector<NodeId>();
-    if (readers.empty()) return noNorm;
-    for (NodeId id = scaling->node; id != readers.back(); id = graph.next(id))
-        if (isOpaque(graph, id)) return noNorm;
+    const std::vector<Norm> norms = normsAfter(graph, product);
+    if (norms.empty()) return noNorm;
+    std::vector<NodeId> readers;
+    for (const Norm& norm : norms) std::ranges::copy(norm.readers, std::back_inserter(readers));
 
     std::vector<NodeId> gemms = readers;
     gemms.push_back(product);
@@ -140,18 +317,19 @@ FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product) {
         return saved;
     };
     const Traffic savedBefore = savedByFusing(), unfusedBefore = unfusedTraffic(graph, gemms);
-    const std::string name = graph[scaling->scale].name;
-    for (const NodeId gemm : readers) scaleResult(rewriter, gemm, scaling->scale);
-    rewriter.replaceUses(scaling->node, scaling->value);
-    rewriter.erase(scaling->node);
-    const Traffic saved = unfusedBefore - unfusedTraffic(graph, gemms);
+    const std::string name = graph[norms[0].scaling.scale].name;
+    const bool centres = norms[0].statistics != NodeId::None;
+    if (!centres) deferRmsNorm(rewriter, norms[0]);
+    const Traffic cost = centres ? deferLayerNorms(rewriter, norms) : Traffic();
+    const Traffic saved = unfusedBefore - unfusedTraffic(graph, gemms) - cost;
     if ((saved + savedByFusing()).total() <= savedBefore.total())
         return {.reason = "Deferring the norm's scale would move no fewer bytes."};
     return {
         .fired = true,
         .reason = fmt::format("The scale {} is the same for a whole row, so it moves behind the "
-                              "{} that read the norm. No kernel is left for the norm itself.",
-                              name, counted(readers.size(), "GEMM")),
+                              "{} that read the norm.{} No kernel is left for the norm itself.",
+                              name, counted(readers.size(), "GEMM"),
+                              centres ? " The centring moves into their weights." : ""),
         .made = {product},
         .saved = saved,
         .dependents = readers};

@@ -4,6 +4,7 @@
 
 #include "core/gemm/fusion/GraphEdits.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/ops/FlexGemm.h"
 #include "core/ops/Operator.h"
 
 namespace fxlens {

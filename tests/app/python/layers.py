@@ -30,7 +30,8 @@ def rotate_pairs(x, cos, sin):
 
 
 class Layer(nn.Module):
-    """With `joint`, Q, K and V are one product, and so are gate and up."""
+    """With `joint`, Q, K and V are one product, and so are gate and up. With `by_head`, that
+    product has each head's Q, K and V side by side."""
 
     def __init__(
         self,
@@ -43,9 +44,11 @@ class Layer(nn.Module):
         bias=False,
         gated=True,
         hidden=512,
+        by_head=False,
     ):
         super().__init__()
         self.head, self.groups, self.rotate, self.gated = head, groups, rotate, gated
+        self.by_head = by_head
         self.widths = [width, width // groups, width // groups]
 
         def linears(widths):
@@ -56,6 +59,8 @@ class Layer(nn.Module):
         self.out, self.down = nn.Linear(width, width, bias), nn.Linear(hidden, width, bias)
         norm = RmsNorm if gated else nn.LayerNorm
         self.norms = nn.ModuleList([norm(width), norm(width)])
+        for vector in self.norms.parameters():  # ones and zeros would hide one that is lost
+            vector.data += 0.1 * torch.randn_like(vector)
         self.head_norm = RmsNorm(head) if head_norm else nn.Identity()
 
     def repeated(self, x):
@@ -66,10 +71,14 @@ class Layer(nn.Module):
     def forward(self, x, cos, sin):
         y = self.norms[0](x)
         qkv = [linear(y) for linear in self.qkv]
-        qkv = qkv[0].split(self.widths, -1) if len(qkv) == 1 else qkv
-        q, k, v = (each.unflatten(-1, (-1, self.head)) for each in qkv)
-        q, k = (self.rotate(self.head_norm(each).transpose(1, 2), cos, sin) for each in (q, k))
-        k, v = self.repeated(k), self.repeated(v.transpose(1, 2))
+        if self.by_head:
+            q, k, v = qkv[0].unflatten(-1, (-1, 3 * self.head)).transpose(1, 2).chunk(3, -1)
+        else:
+            qkv = qkv[0].split(self.widths, -1) if len(qkv) == 1 else qkv
+            q, k, v = (each.unflatten(-1, (-1, self.head)) for each in qkv)
+            q, k, v = (each.transpose(1, 2) for each in (self.head_norm(q), self.head_norm(k), v))
+        q, k = (self.rotate(each, cos, sin) for each in (q, k))
+        k, v = self.repeated(k), self.repeated(v)
         y = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + self.out(y.transpose(1, 2).flatten(2))
         y = self.norms[1](x)
@@ -87,6 +96,7 @@ KINDS = {
     "joint": ({"head": 96, "joint": True}, 96),
     "pairs": ({"rotate": rotate_pairs, "bias": True}, 64),
     "gelu": ({"gated": False, "bias": True}, 32),
+    "by_head": ({"gated": False, "bias": True, "joint": True, "by_head": True}, 16),
 }
 
 

@@ -12,16 +12,17 @@ from layers import KINDS, Layer, inputs_for, results_of, worst_error
 from stand_in import run as run_on_cpu
 from support import PROGRAM, Case, compiled
 from torch._inductor import config
+from torch._inductor.utils import run_and_get_code
 
 # isort: split
 import fxlens  # `support` puts it on the path
-from fxlens._backend import _compile, _fusion_pass, _operator
+from fxlens._backend import _compile, _fusion_pass, _operator, _trials
 
 WORKER = PROGRAM and Path(PROGRAM).with_name("fxlens-gpu-stand-in")
 
 
 @unittest.skipUnless(PROGRAM, "it needs the built programs")
-class BackendTest(Case):
+class BackendCase(Case):
     def setUp(self):
         super().setUp()
         torch.manual_seed(0)
@@ -41,6 +42,12 @@ class BackendTest(Case):
             self.assertNoLogs("fxlens", "WARNING"),
         ):
             self.enterContext(patch)
+
+
+class LayersTest(BackendCase):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(mock.patch.object(_fusion_pass.FusionPass, "_wins", lambda *_: True))
 
     def check(self, kind, train=False, shapes=((2, 32),), **options):
         model = Layer(**KINDS[kind][0]).bfloat16()
@@ -86,8 +93,19 @@ class BackendTest(Case):
             kernels = self.check("grouped", shapes=[(2, 32), (3, 7)], dynamic=True)
         self.assertLessEqual({"sections", "sections copies", "groups", "parts"}, set(kernels))
 
-    def test_a_slower_kernel_is_left_out_with_the_steps_that_prepared_it(self):
-        with mock.patch.dict(os.environ, FXLENS_STAND_IN_SLOW="x1024x"):
+    def test_many_tokens_pay_for_a_copy_of_a_weight(self):
+        """A LayerNorm's centring needs one, and so does a product that is split in each head."""
+        kernels = self.check("by_head", shapes=[(8, 256)])
+        self.assertCountEqual(kernels, ["sections", "sections", "groups", "", ""])
+
+    def test_a_fusion_that_loses_its_trial_is_left_out_with_the_steps_that_prepared_it(self):
+        def wins(_self, _trials, trial):
+            return not any("mul" in name for name in trial["before"]["results"])
+
+        with (
+            mock.patch.dict(os.environ, FXLENS_STAND_IN_SLOW="x1024x"),
+            mock.patch.object(_fusion_pass.FusionPass, "_wins", wins),
+        ):
             kernels = self.check("grouped")
         self.assertNotIn("parts", kernels)
         self.assertIn("sections", kernels)
@@ -99,6 +117,32 @@ class BackendTest(Case):
         ours = [step["pass"] for step in steps["steps"] if step["pass"].startswith("fxlens.")]
         rules = ["split_product", "defer_row_scale", *["fuse_flex_gemm"] * len(kernels)]
         self.assertEqual(ours, [f"fxlens.{rule}" for rule in rules])
+
+
+class TrialTest(BackendCase):
+    def test_a_trial_runs_both_ways_once_and_inductor_calls_the_winner_directly(self):
+        def layer(x, w):
+            return (x @ w).relu()
+
+        def stopwatch(call, _device):
+            self.launched.clear()
+            results.append(call()[0])
+            return [fused_us if self.launched else 100]
+
+        x, w = torch.randn(2, 64, 64).bfloat16()
+        self.enterContext(mock.patch.dict(os.environ, FXLENS_STAND_IN_SLOW="x64x"))
+        self.enterContext(mock.patch.object(_trials, "microseconds_of", stopwatch))
+        self.enterContext(config.patch(fx_graph_cache=False))
+        for rows, fused_us, runs in [(64, 90, 2), (64, 90, 0), (32, 110, 2)]:
+            results = []
+            torch.compiler.reset()
+            seed = torch.get_rng_state()
+            y, (*_, code) = run_and_get_code(torch.compile(layer, dynamic=False), x[:rows], w)
+            torch.testing.assert_close(y, layer(x[:rows], w))
+            self.assertEqual("extern_kernels.fxlens_gemm(" in code, fused_us < 100)
+            self.assertEqual(len(results), runs)
+            torch.testing.assert_close(results[:1], results[1:])
+            self.assertTrue(torch.equal(seed, torch.get_rng_state()))
 
 
 class WithoutGpuTest(Case):

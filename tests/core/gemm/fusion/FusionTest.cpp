@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "core/gemm/fusion/Experiment.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/fusion/FusionPlan.h"
@@ -194,6 +196,49 @@ private slots:
         COMPARE_TEXT(namesOf(isolated, {problem.b.at(0).view.root, problem.b.at(1).view.root}),
                      "w v");
         VERIFY_CONTAINS(pyTorchText(isolated), "torch.cat([w.t(), v.t()]).t()");
+    }
+
+    void aLayerNormIsDeferredOnlyIfThatIsCheaperAndKeepsTheDigits_data() {
+        QTest::addColumn<int>("rows");
+        QTest::addColumn<QString>("dtype");
+        QTest::addColumn<QString>("results");
+        QTest::addColumn<bool>("deferred");
+        QTest::newRow("many rows") << 4096 << "bfloat16"
+                                   << "(y, sum)" << true;
+        QTest::newRow("few rows") << 64 << "bfloat16"
+                                  << "(y, sum)" << false;
+        QTest::newRow("float16") << 4096 << "float16"
+                                 << "(y, sum)" << false;
+        QTest::newRow("the norm is needed") << 4096 << "bfloat16"
+                                            << "(y, narrow)" << false;
+    }
+
+    void aLayerNormIsDeferredOnlyIfThatIsCheaperAndKeepsTheDigits() {
+        QFETCH(int, rows);
+        QFETCH(QString, dtype);
+        QFETCH(QString, results);
+        QFETCH(bool, deferred);
+        Graph graph = forward(
+            fmt::format("x: '{0}[{1}, 384][384, 1]cpu', w: '{0}[384, 384][384, 1]cpu', "
+                        "gain: '{0}[384][1]cpu', shift: '{0}[384][1]cpu'",
+                        dtype == "float16" ? "f16" : "bf16", rows),
+            {"mm = aten.mm.default(x, w)", "sum = aten.add.Tensor(mm, x)",
+             "wide = prims.convert_element_type.default(sum, torch.float32)",
+             "both = aten.var_mean.correction(wide, [1], correction = 0, keepdim = True)",
+             "variance = both[0]", "mean = both[1]", "centred = aten.sub.Tensor(wide, mean)",
+             "scale = aten.rsqrt.default(variance)", "unit = aten.mul.Tensor(centred, scale)",
+             "scaled = aten.mul.Tensor(unit, gain)", "shifted = aten.add.Tensor(scaled, shift)",
+             "narrow = prims.convert_element_type.default(shifted, torch." + dtype.toStdString() +
+                 ")",
+             "y = aten.addmm.default(shift, narrow, w)", "return " + results.toStdString()});
+        graph = restated(graph, Metadata(graph));
+        const FusionPlan plan = planFusions(graph);
+        QVERIFY(lint(plan.fused).empty());
+        QCOMPARE(plan.fused.contains(graph.find("both")), !deferred);
+        COMPARE_TEXT(namesOf(graph, plan.gemms.at(0).dependents), deferred ? "y" : "");
+        if (!deferred) return;
+        const GemmProblem first = readFlexGemm(plan.fused, plan.gemms[0].kernels.at(0));
+        QCOMPARE(first.outputs.size(), 3U);  // the sum, and partial means of it and of its square
     }
 
     void aValueThatOnlyTheEpilogueNeedsIsComputedInIt() {
