@@ -108,47 +108,44 @@ std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled, std::vector<
 
 bool isItem(const Graph& graph, NodeId id, std::int64_t index) {
     const Call& call = graph[id].call;
-    return call.calls(target::kGetItem) && call.args.back().asInteger() == index;
+    return call.calls(target::kGetItem) && call.args.size() == 2 && graph.inputs(id).size() == 1 &&
+           call.args[1].asInteger() == index;
 }
 
-/// The `var_mean` of the rows of x, if `centred` is x less that mean. Else None.
+/// The bfloat16 tensor of which `id` is a copy in float32, or else `id` itself.
+NodeId narrowOf(const Graph& graph, NodeId id) {
+    const auto has = [&](NodeId node, DType dtype) {
+        return graph[node].stated.tensor() && graph[node].stated.tensor()->dtype == dtype;
+    };
+    const bool widens = isCast(graph[id].call) && graph.inputs(id).size() == 1 &&
+                        has(id, DType::Float32) && has(graph.inputs(id)[0], DType::BFloat16);
+    return widens ? graph.inputs(id)[0] : id;
+}
+
+/// The `var_mean` of the rows of x, if `centred` is x less that mean. Else None. x must be in
+/// bfloat16: with more bits, a mean of squares in float32 would lose digits that it has.
 NodeId statisticsFor(const Graph& graph, NodeId centred) {
     const Call& call = graph[centred].call;
-    const std::vector<NodeId>& inputs = graph.inputs(centred);
-    if (!call.calls("torch.ops.aten.sub.Tensor") || !call.kwargs.empty() || inputs.size() != 2 ||
+    if (!call.calls("torch.ops.aten.sub.Tensor") || !call.kwargs.empty() || call.args.size() != 2 ||
+        call.args[0].node() == NodeId::None || call.args[1].node() == NodeId::None ||
         !isItem(graph, call.args[1].node(), 1))
         return NodeId::None;
     const NodeId statistics = graph.inputs(call.args[1].node())[0];
     const Call& reduction = graph[statistics].call;
     const Argument *correction = reduction.kwarg("correction"), *kept = reduction.kwarg("keepdim");
     const auto isPart = [&](NodeId id) { return isItem(graph, id, 0) || isItem(graph, id, 1); };
-    const auto narrow = [&](NodeId id) {
-        return isCast(graph[id].call) && bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0])
-                   ? graph.inputs(id)[0]
-                   : id;
-    };
-    const bool fits = reduction.calls("torch.ops.aten.var_mean.correction") && correction &&
-                      correction->asNumber() == 0.0 && kept && *kept == Argument::boolean(true) &&
-                      directionOf(graph, statistics) == PartialSum::Along::N &&
-                      narrow(reduction.args[0].node()) == narrow(call.args[0].node()) &&
-                      std::ranges::all_of(graph.users(statistics), isPart);
-    return fits ? statistics : NodeId::None;
-}
-
-/// The bfloat16 tensor of which the statistics are taken in float32, or None. With more bits, the
-/// mean of squares would lose digits that the tensor has.
-NodeId normalisedBy(const Graph& graph, NodeId statistics) {
-    const NodeId wide = graph.inputs(statistics)[0];
-    if (!isCast(graph[wide].call) || graph[wide].stated.tensor()->dtype != DType::Float32)
+    if (!reduction.calls("torch.ops.aten.var_mean.correction") || !correction ||
+        correction->asNumber() != 0.0 || !kept || !(*kept == Argument::boolean(true)) ||
+        directionOf(graph, statistics) != PartialSum::Along::N ||
+        !std::ranges::all_of(graph.users(statistics), isPart))
         return NodeId::None;
-    const TensorMeta* narrow = graph[graph.inputs(wide)[0]].stated.tensor();
-    return narrow && narrow->dtype == DType::BFloat16 ? graph.inputs(wide)[0] : NodeId::None;
+    const NodeId wide = graph.inputs(statistics)[0], x = narrowOf(graph, wide);
+    return x != wide && x == narrowOf(graph, call.args[0].node()) ? statistics : NodeId::None;
 }
 
 std::optional<Norm> layerNormAt(const Graph& graph, const Scaling& scaling) {
     Norm norm{.scaling = scaling, .statistics = statisticsFor(graph, scaling.value)};
-    if (norm.statistics == NodeId::None || normalisedBy(graph, norm.statistics) == NodeId::None ||
-        graph.users(scaling.value).size() != 1)
+    if (norm.statistics == NodeId::None || graph.users(scaling.value).size() != 1)
         return std::nullopt;
     norm.chain = {scaling.value, scaling.node};
     const auto take = [&](Name target) {
@@ -164,7 +161,9 @@ std::optional<Norm> layerNormAt(const Graph& graph, const Scaling& scaling) {
     norm.readers = gemmsReading(graph, norm.chain.back(), passed);
     const auto computes = [&](NodeId id) { return multiplies(graph[id].call); };
     const auto isNarrow = [&](NodeId gemm) {
-        return graph[gemm].stated.tensor()->dtype == DType::BFloat16;
+        const NodeId b = GemmOperands(graph[gemm].call).b;
+        return b != NodeId::None && graph[b].stated.tensor() &&
+               graph[b].stated.tensor()->dtype == DType::BFloat16;
     };
     if (std::ranges::any_of(passed, computes) || !std::ranges::all_of(norm.readers, isNarrow))
         return std::nullopt;
@@ -267,7 +266,8 @@ Traffic deferLayerNorms(Rewriter& rewriter, const std::vector<Norm>& norms) {
     Traffic cost;
     std::map<NodeId, NodeId> normalised;  // by each var_mean
     for (const Norm& norm : norms) {
-        const NodeId x = normalised[norm.statistics] = normalisedBy(graph, norm.statistics);
+        const NodeId x = normalised[norm.statistics] =
+            narrowOf(graph, graph.inputs(norm.statistics)[0]);
         for (const NodeId gemm : norm.readers) {
             cost.outside += 2 * bytesOf(graph, GemmOperands(graph[gemm].call).b);
             scaleResult(rewriter, gemm, operandsWithNorm(rewriter, gemm, norm, x),
@@ -276,6 +276,7 @@ Traffic deferLayerNorms(Rewriter& rewriter, const std::vector<Norm>& norms) {
         rewriter.eraseUnused(norm.chain);
     }
     std::vector<NodeId> inOrder;
+    inOrder.reserve(normalised.size());
     for (const auto& [statistics, x] : normalised) inOrder.push_back(statistics);
     std::ranges::sort(inOrder, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
     std::map<NodeId, std::array<NodeId, 2>> known;

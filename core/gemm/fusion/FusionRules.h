@@ -35,7 +35,8 @@ std::span<const FusionRule> fusionRules();
 
 /// Two products of one input that meet pointwise, as gate and up do, become the halves of one.
 FusionOutcome joinProducts(Rewriter& rewriter, NodeId product);
-/// A product that is only sliced along N or in each head, as a joint Q, K and V is, becomes one for each slice.
+/// A product that is only sliced along N or in each head, as a joint Q, K and V is, becomes one for
+/// each slice.
 FusionOutcome splitProduct(Rewriter& rewriter, NodeId product);
 /// The scale of an RMSNorm or a LayerNorm behind the product moves behind the GEMMs that read it.
 FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product);

@@ -170,8 +170,7 @@ FusionOutcome splitProduct(Rewriter& rewriter, NodeId product) {
     const GemmOperands operands(call);
     const auto slicing = graph[gemm].stated.tensor() ? slicingOf(graph, gemm) : std::nullopt;
     if (!slicing || operands.a == NodeId::None || operands.b == NodeId::None ||
-        columnsOf(graph, operands.b) != columnsOf(graph, gemm) ||
-        readsByStrides(graph, gemm))
+        columnsOf(graph, operands.b) != columnsOf(graph, gemm) || readsByStrides(graph, gemm))
         return notSliced;
     const bool isOfHeads = slicing->period < columnsOf(graph, gemm);
     const Traffic whole = regionAfter(graph, gemm).saved();
@@ -184,8 +183,8 @@ FusionOutcome splitProduct(Rewriter& rewriter, NodeId product) {
         if (operands.bias != NodeId::None && columnsOf(graph, operands.bias) > 1)
             part.args[0] = columnsFor(inserter, graph, operands.bias, slice, slicing->period);
         gemms.push_back(inserter.call(std::string(packetOf(call).substr(5)), std::move(part)));
-        const NodeId result = shapedAs({rewriter, slice.node, graph[slice.node].origin}, graph,
-                                       gemms.back(), slice);
+        const NodeId result =
+            shapedAs({rewriter, slice.node, graph[slice.node].origin}, graph, gemms.back(), slice);
         rewriter.replaceUses(slice.node, result);
         rewriter.erase(slice.node);
         restateViews(rewriter, result);

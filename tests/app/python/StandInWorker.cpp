@@ -79,9 +79,11 @@ int main(int argc, char** argv) {
         return found + 1 < words.end() ? found[1] : "";
     };
     try {
-        std::cout << fuseCommand(
-            {.path = after("fuse"), .sizes = after("--sizes"), .device = after("--device"), .skip = after("--skip")},
-            std::bind_front(store, after("--store")));
+        std::cout << fuseCommand({.path = after("fuse"),
+                                  .sizes = after("--sizes"),
+                                  .device = after("--device"),
+                                  .skip = after("--skip")},
+                                 std::bind_front(store, after("--store")));
         return 0;
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';

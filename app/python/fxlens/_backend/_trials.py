@@ -37,7 +37,8 @@ class _Slice:
 
     def __init__(self, named: dict[str, Node], names: dict[str, list[str]]) -> None:
         calls = [named[name] for name in names["nodes"] if not _is_number(named[name])]
-        graph, self._inputs = Graph(), []
+        graph = Graph()
+        self._inputs: list[tuple[Any, Any]] = []
         copies: dict[Node, Any] = dict.fromkeys(calls)
         for node in (operand for call in calls for operand in call.all_input_nodes):
             if node in copies:

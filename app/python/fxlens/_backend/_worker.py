@@ -45,7 +45,14 @@ def _environment(device: Any) -> dict[str, str]:
     return environment
 
 
-def ask_worker(worker: Path, graph: str, sizes: dict[str, int], device: Any, folder: Path, skipped: Collection[str]) -> Any:
+def ask_worker(
+    worker: Path,
+    graph: str,
+    sizes: dict[str, int],
+    device: Any,
+    folder: Path,
+    skipped: Collection[str],
+) -> Any:
     command = [str(worker), "fuse", "-", "--device", str(device), "--store", str(folder)]
     if skipped:
         command += ["--skip", ",".join(skipped)]

@@ -223,13 +223,13 @@ private slots:
                         "gain: '{0}[384][1]cpu', shift: '{0}[384][1]cpu'",
                         dtype == "float16" ? "f16" : "bf16", rows),
             {"mm = aten.mm.default(x, w)", "sum = aten.add.Tensor(mm, x)",
-             "wide = prims.convert_element_type.default(sum, torch.float32)",
+             "wide = torch.ops.prims.convert_element_type.default(sum, torch.float32)",
              "both = aten.var_mean.correction(wide, [1], correction = 0, keepdim = True)",
              "variance = both[0]", "mean = both[1]", "centred = aten.sub.Tensor(wide, mean)",
              "scale = aten.rsqrt.default(variance)", "unit = aten.mul.Tensor(centred, scale)",
              "scaled = aten.mul.Tensor(unit, gain)", "shifted = aten.add.Tensor(scaled, shift)",
-             "narrow = prims.convert_element_type.default(shifted, torch." + dtype.toStdString() +
-                 ")",
+             "narrow = torch.ops.prims.convert_element_type.default(shifted, torch." +
+                 dtype.toStdString() + ")",
              "y = aten.addmm.default(shift, narrow, w)", "return " + results.toStdString()});
         graph = restated(graph, Metadata(graph));
         const FusionPlan plan = planFusions(graph);
