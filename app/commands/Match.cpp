@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
 #include "app/commands/PatternsIn.h"
+#include "core/base/Strings.h"
+#include "core/readers/stream/CleanText.h"
+#include "core/recording/PythonRules.h"
 #include "core/rewrite/explain/MatchReport.h"
 
 namespace fxlens {
@@ -19,20 +23,43 @@ void leaveOutFailing(std::vector<GuardedRule>& rules, const Graph& graph, const 
             continue;
         }
         if (working.empty() && &guarded == &rules.back())
-            throw errorInPatterns(options, error->line, error->message);
+            throw errorInPatterns(options, error->line, error->message + '\n' + kOfferOfPython);
         std::cerr << fmt::format("{}:{}: {} (the rule {} of line {} is left out)\n",
                                  options.patterns, error->line, error->message,
                                  guarded.rule.name.text(), guarded.rule.line);
     }
     rules.swap(working);
+    std::cerr << kOfferOfPython << '\n';
+}
+
+Pipeline rulesThroughPython(const Options& options, const Graph& graph, Bindings hints) {
+    const PassRequest request{.interpreter = splitCommand(options.python),
+                              .file = std::filesystem::absolute(options.patterns),
+                              .function = options.registering,
+                              .source = blaming(options.patterns, [&] { return cleanText(readFile(options.patterns, kMaxPatternFileBytes)); }),
+                              .hints = std::move(hints)};
+    PythonServer server;
+    PythonRules rules =
+        loadThroughPython(server, request, graph, [](const std::string& text) { std::cerr << text; }, {});
+    for (const std::string& note : rules.notes)
+        std::cerr << options.patterns << ": note: " << note << '\n';
+    if (rules.passes.empty() && !rules.problems.empty())
+        throw OtherFileError(joined(rules.problems, "\n", &Diagnostic::text));
+    for (const Diagnostic& problem : rules.problems) std::cerr << problem.text() << '\n';
+    return std::move(rules.passes);
 }
 
 void match(const Options& options) {
-    const FilePasses file = openPatterns(options);
-    std::vector<GuardedRule> guardedRules = guardedRulesOf(file.pipeline());
-    History history(openGraph(options));
+    const bool runsFile = !trimmed(options.python).empty();
+    if (!runsFile && !options.registering.empty())
+        throw std::invalid_argument("--register needs --python");
+    Pipeline passes = runsFile ? Pipeline() : openPatterns(options).pipeline();
+    std::shared_ptr<const RecordedGraph> recorded;
+    History history(openGraph(options, &recorded));
     const Graph& graph = history.graph();
     requireRunnable(graph);
+    if (runsFile) passes = rulesThroughPython(options, graph, recorded ? recorded->hints : Bindings());
+    std::vector<GuardedRule> guardedRules = guardedRulesOf(passes);
     if (guardedRules.empty())
         std::cerr << options.patterns << ": the file has no pattern and registers no rule\n";
 
@@ -63,7 +90,9 @@ Subcommand matchCommand() {
          graphFlag(),
          stepFlag(),
          jsonFlag(),
-         {"--patterns", "The Python file; it is read, never executed", &Options::patterns, true},
+         {"--patterns", "The Python file; it is not executed without --python", &Options::patterns, true},
+         {"--python", "Load the rules by running the file in this Python, which has its package", &Options::python},
+         {"--register", "With --python: code that registers the file's rules, such as 'MyPass(config)'", &Options::registering},
          {"--why", "Also say why each pattern misses at this node", &Options::why},
          {"--misses", "Also list this many near misses, closest first", &Options::misses}},
         match};

@@ -19,7 +19,7 @@ struct Options : RecordOptions {
     std::size_t graph = 0;
     std::optional<std::size_t> step;
     std::string passes;
-    std::string patterns;
+    std::string patterns, python, registering;
     std::string why;
     std::size_t misses = 0;
     std::string output;

@@ -9,6 +9,7 @@
 #include "views/rules/AnalysisPanels.h"
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
+#include "views/rules/PythonRulesBar.h"
 #include "views/rules/RuleEditor.h"
 #include "views/timeline/MatchPanel.h"
 #include "views/timeline/PipelinePanel.h"
@@ -63,6 +64,7 @@ RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
     bench.addPanel("Attempt", attempt, Workbench::Place::Bottom);
     bench.addPanel("Pipeline", new PipelinePanel(document, controller), Workbench::Place::Bottom);
 
+    bench.track(editor->pythonBar().jobs(), "Trying the rules in Python");
     QObject::connect(editor, &RuleEditor::failed, &bench.messages(), &MessageBar::report);
     QObject::connect(&bench, &Workbench::cancelRequested, &controller, &RuleController::cancel);
     QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &controller,
@@ -91,6 +93,11 @@ RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
                           [&bench, editor] {
                               bench.present("Rules");
                               editor->askToOpen();
+                          });
+    bench.addGraphCommand(menu, "rules-through-python", "Load Rules through P&ython…", {},
+                          [&bench, editor] {
+                              bench.present("Rules");
+                              editor->pythonBar().offer();
                           });
     bench.addGraphCommand(menu, "mark-node", "Mar&k Node for a Pattern", Qt::CTRL | Qt::Key_M,
                           [&] { matchPanel.toggleMark(document.selection()); });

@@ -180,7 +180,7 @@ RecordedGraph PythonServer::run(const PassRequest& request, Graph graph,
     const auto lines =
         ask(request.interpreter,
             records::graphRecord(withWholeValues(graph), graph.name(), request.hints),
-            jsonLine({{"type", "run"},
+            jsonLine({{"type", request.onlyTriesRules ? "try_rules" : "run"},
                       {"file", request.file},
                       {"function", request.function},
                       {"source", request.source},

@@ -43,6 +43,7 @@ struct PassRequest {
     std::string source;  ///< The file's text.
     SubgraphId subgraph = SubgraphId::Root;
     Bindings hints;  ///< The sizes that the graph's symbols had in its run, if it has one.
+    bool onlyTriesRules = false;  ///< See `loadThroughPython`.
 };
 
 /// Runs the user's passes on graphs, and times graphs. The process is kept for the next request,

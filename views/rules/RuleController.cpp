@@ -79,6 +79,13 @@ void RuleController::stopUsingRules() {
     after_.clear();
 }
 
+void RuleController::forgetLoaded() {
+    const bool wasInUse = isInUse();
+    rules_ = Pipeline();
+    if (wasInUse) useRules();
+    setText(text_);
+}
+
 void RuleController::setWatched(const QObject* panel, bool watched) {
     if (watched)
         watchers_.insert(panel);
@@ -98,21 +105,23 @@ void RuleController::cancel() {
 
 void RuleController::read() {
     readJobs_.start([this, text = text_.toStdString()](const Job& job) {
+        UnreadRules unread;
+        std::optional<Pipeline> rules;
+        Problem first;
         try {
-            UnreadRules unread;
-            const Pipeline rules = FilePasses(readPatternFile(text, unread)).pipeline();
+            rules = FilePasses(readPatternFile(text, unread)).pipeline();
             std::vector<Diagnostic>& all = unread.failed;
             all.insert(all.end(), unread.unreached.begin(), unread.unreached.end());
-            Problem first;
             if (!all.empty()) first = {all[0].line, toQt(all[0].cause)};
             if (all.size() > 1)
                 first.cause += QString("; %1 more cannot be read").arg(all.size() - 1);
-            job.post([this, rules, first] { adopt(rules, first); });
         } catch (const InputError& error) {
-            job.post([this, problem = Problem{error.line(), toQt(error.what())}] {
-                adopt(std::nullopt, problem);
-            });
+            first = {error.line(), toQt(error.what())};
         }
+        job.post([this, rules, first, needsRunning = unread.needsRunning] {
+            needsRunning_ = needsRunning;
+            adopt(rules, first);
+        });
     });
 }
 

@@ -38,6 +38,12 @@ public:
     const Pipeline& passesBefore() const { return before_; }
     const Pipeline& passesAfter() const { return after_; }
     void stopUsingRules();
+    /// Whether running the text may give rules that reading it does not.
+    bool needsRunning() const { return needsRunning_; }
+    /// These take the place of the text's own, until it is read again.
+    void useLoaded(const Pipeline& rules) { adopt(rules, {}); }
+    /// Drops those, and reads the text again.
+    void forgetLoaded();
 
     /// The analysis runs only while some panel shows it.
     void setWatched(const QObject* panel, bool watched);
@@ -68,6 +74,7 @@ private:
     Pipeline before_, after_;
     bool following_ = false, reading_ = false, analysing_ = false, stale_ = true,
          unreadable_ = false;
+    bool needsRunning_ = false;
     bool restoring_ = false;  ///< See `restoreUse`.
     QSet<const QObject*> watchers_;
     RuleAnalysis analysis_;

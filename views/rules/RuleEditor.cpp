@@ -19,6 +19,7 @@
 #include "views/common/Theme.h"
 #include "views/rules/AnalysisPanels.h"
 #include "views/rules/PythonEdit.h"
+#include "views/rules/PythonRulesBar.h"
 
 namespace fxlens {
 namespace {
@@ -38,7 +39,7 @@ Pipeline passesIn(const QJsonValue& text) {
 }  // namespace
 
 RuleEditor::RuleEditor(LiveDocument& document, RuleController& controller)
-    : controller_(controller), edit_(new PythonEdit), status_(new QLabel) {
+    : controller_(controller), edit_(new PythonEdit), status_(new QLabel), pythonBar_(new PythonRulesBar(document, controller, *this)) {
     edit_->setPlaceholderText("p = CallFunction(aten.relu.default, KeywordArg('x'))");
     status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     status_->setTextFormat(Qt::RichText);
@@ -62,17 +63,21 @@ RuleEditor::RuleEditor(LiveDocument& document, RuleController& controller)
     layout->setContentsMargins({});
     layout->setSpacing(0);
     layout->addLayout(top);
+    layout->addWidget(pythonBar_);
     layout->addWidget(halves, 1);
     setFocusProxy(edit_);
 
     connect(edit_->document(), &QTextDocument::contentsChange, this,
             [this](int, int removed, int added) {
-                if (removed + added > 0) controller_.setText(edit_->toPlainText());
+                if (removed + added == 0) return;
+                pythonBar_->unload();
+                controller_.setText(edit_->toPlainText());
             });
     connect(edit_, &PythonEdit::fileDropped, this, &RuleEditor::openFile);
     connect(status_, &QLabel::linkActivated, this,
             [this] { edit_->goToLine(controller_.problem().line); });
     connect(&controller, &RuleController::changed, this, &RuleEditor::refreshStatus);
+    connect(&pythonBar_->jobs(), &BackgroundJobs::busyChanged, this, &RuleEditor::refreshStatus);
     connect(&watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
         // Editors save by replacing the file, so it may be missing for a moment.
         QTimer::singleShot(100, this, [this] {
@@ -122,6 +127,8 @@ void RuleEditor::openFile(const QString& path) {
     }
 }
 
+QString RuleEditor::text() const { return edit_->toPlainText(); }
+
 void RuleEditor::askToOpen() {
     const QString path = QFileDialog::getOpenFileName(this, "Open Rules", path_, kFilters);
     if (!path.isEmpty()) openFile(path);
@@ -159,6 +166,7 @@ void RuleEditor::setSource(const QString& path, const QString& text) {
 }
 
 void RuleEditor::refreshStatus() {
+    if (pythonBar_->jobs().isBusy()) return status_->setText("Asking Python… (Esc stops)");
     const auto& [line, cause] = controller_.problem();
     edit_->showError(line, cause);
     status_->setToolTip(plainTip(cause));
@@ -171,7 +179,7 @@ void RuleEditor::refreshStatus() {
         return status_->setText(
             controller_.hasRules()
                 ? "The matches are those of the passes chosen in the tool bar."
-                : "Type or open Inductor patterns. They are read, never executed.");
+                : "Type or open Inductor patterns. They are read, not executed.");
     const RuleAnalysis& analysis = controller_.analysis();
     std::size_t hits = 0;
     for (const auto& rule : analysis.rules) hits += rule.hits.size();

@@ -10,6 +10,7 @@ class QLabel;
 namespace fxlens {
 
 class PythonEdit;
+class PythonRulesBar;
 
 /// The pattern file beside its matches, which follow the typing.
 class RuleEditor : public QWidget {
@@ -19,12 +20,14 @@ public:
     RuleEditor(LiveDocument& document, RuleController& controller);
 
     PythonEdit& edit() { return *edit_; }
+    PythonRulesBar& pythonBar() { return *pythonBar_; }
     /// It is read again when another program changes it, unless it has been edited here.
     void openFile(const QString& path);
     void askToOpen();
     /// `path` is empty for a text that is in no file.
     void setSource(const QString& path, const QString& text);
     const QString& path() const { return path_; }
+    QString text() const;
     /// Adds Python at the end, without the imports that are there already.
     void append(const QString& python);
 
@@ -39,6 +42,7 @@ private:
     RuleController& controller_;
     PythonEdit* edit_;
     QLabel* status_;
+    PythonRulesBar* pythonBar_;
     QString path_;
     QFileSystemWatcher watcher_;
 };

@@ -267,8 +267,11 @@ PatternFile readPatternFile(std::string text, UnreadRules& unread) {
     if (contains(text, "def forward(") && !contains(text, "CallFunction") &&
         !contains(text, "register_replacement") && !contains(text, "pattern_matcher"))
         return readPrintedRules(text);
+    const bool imports = contains(text, "import ");
     PatternFile file = python::FileReader(std::move(text)).read(unread);
-    if (file.sets.empty() && file.patterns.empty() && !unread.failed.empty())
+    const bool isEmpty = file.sets.empty() && file.patterns.empty();
+    unread.needsRunning = !unread.failed.empty() || !unread.unreached.empty() || (isEmpty && imports);
+    if (isEmpty && !unread.failed.empty())
         throw InputError(unread.failed[0].line, unread.failed[0].cause);
     return file;
 }

@@ -10,6 +10,8 @@ struct UnreadRules {
     std::vector<Diagnostic> failed;  ///< At the line of the cause, and naming that of the rule.
     std::vector<Diagnostic>
         unreached;  ///< Registered by code that importing the file does not run.
+    /// Whether running the file may give more: some are unread, or it has none but imports.
+    bool needsRunning = false;
 };
 
 /// Reads the rules and patterns that can be read. Throws InputError for a file that is no Python,

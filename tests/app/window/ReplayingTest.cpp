@@ -13,6 +13,7 @@
 #include "app/window/WorkspaceController.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/files/PatternFile.h"
+#include "core/document/edit/HandEdits.h"
 #include "tests/app/window/DrivenWindow.h"
 #include "tests/support/Programs.h"
 #include "views/inspect/Inspector.h"
@@ -23,6 +24,8 @@
 #include "views/recording/RecordDialog.h"
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
+#include "views/rules/PythonRulesBar.h"
+#include "views/rules/RuleEditor.h"
 #include "views/rules/RuleEditor.h"
 #include "views/timeline/MatchPanel.h"
 #include "views/timeline/TimelinePanel.h"
@@ -310,6 +313,48 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(!document().isEmpty(), kPythonMs);
         COMPARE_TEXT(document().pending()->cause.pass.text(), "prune");
         QTRY_VERIFY(!dialog.isVisible());
+    }
+
+    void rulesLoadThroughPythonOnRequest() {
+        if (!hasPyTorch()) QSKIP("FXLENS_PYTHON has no PyTorch");
+        QVERIFY(window_->open(scratch_.write("waves.txt", R"(def forward(self, x: "f32[4]"):
+    sin: "f32[4]" = torch.ops.aten.sin.default(x)
+    sin_1: "f32[4]" = torch.ops.aten.sin.default(sin)
+    return (sin_1,))")));
+        scratch_.write("tests_of_mine.py", "def is_first(m):\n    return m.args[0].op == 'placeholder'\n");
+        window_->press(Qt::Key_L, Qt::ControlModifier);
+        auto& editor = window_->panel<RuleEditor>();
+        auto& controller = window_->panel<RuleController>();
+        editor.openFile(shown(scratch_.write("waves.py", R"(
+import torch, tests_of_mine
+from torch._inductor.pattern_matcher import *
+def install(rules: PatternMatcherPass):
+    @register_graph_pattern(CallFunction(torch.ops.aten.sin.default, Arg()), tests_of_mine.is_first, pass_dict=rules)
+    def wave(match, x): pass
+)")));
+        const auto anchors = [&] {
+            (void)QTest::qWaitFor([&] { return !editor.pythonBar().jobs().isBusy() && !controller.isBusy(); }, kPythonMs);
+            const auto& rules = controller.analysis().rules;
+            return rules.size() == 1 ? joined(rules[0].hits, " ", &RuleAnalysis::Hit::anchorName) : "no rule";
+        };
+        auto& load = window_->panel<QPushButton>("rules/load");
+        QTRY_VERIFY(load.isVisible());
+        fill("rules/interpreter", python_);
+        QTest::mouseClick(&load, Qt::LeftButton);
+        QCOMPARE(load.text(), "Cancel");
+        window_->press(Qt::Key_Escape);
+        QTRY_COMPARE(load.text(), "Load through Python");
+        QVERIFY(!controller.hasRules());
+
+        QTest::mouseClick(&load, Qt::LeftButton);
+        COMPARE_TEXT(anchors(), "sin");
+        // The check is run again on the changed graph.
+        document().commit(changeCallByHand(document().stepper(), document().graph().find("sin_1"), "aten.sin.default(x)"));
+        QTRY_VERIFY_WITH_TIMEOUT(anchors() == "sin sin_1", kPythonMs);
+
+        QTest::keyClick(&editor.edit(), Qt::Key_Return);
+        QCOMPARE(load.text(), "Load through Python");
+        COMPARE_TEXT(anchors(), "no rule");
     }
 
     void anEditedPythonPassReplacesItsLastRun() {

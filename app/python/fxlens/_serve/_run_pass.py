@@ -7,7 +7,7 @@ import functools
 import gc
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -29,7 +29,7 @@ from ._rebuild import Rebuilt
 
 
 @functools.cache
-def _warm_up() -> None:
+def warm_up() -> None:
     """Pays for the imports that tracing a first pattern would."""
     _install.install()
     fwd_only(lambda x: x.sin() + x, [torch.empty(2)])
@@ -85,8 +85,27 @@ def _arguments(function: Any, module: GraphModule) -> tuple[list[Any], dict[str,
     return given, {"is_inference": True} if flag and flag.default is flag.empty else {}
 
 
+@contextlib.contextmanager
+def following(
+    session: Session, request: Record, section: list[Record], users: ModuleType
+) -> Iterator[GraphModule]:
+    """The request's graph, with fake tensors. The session records what is done to it."""
+    numbering = Numbering(request["next_node"], request["next_subgraph"])
+    rebuilt = Rebuilt(section, numbering, users)
+    session.encoder.symbol_names = rebuilt.fakes.symbol_names
+    session.follow_known(rebuilt.modules[0].graph, numbering, rebuilt.fakes.storage_numbers())
+    mode = rebuilt.fakes.mode
+    _session.active = session
+    try:
+        with torch._guards.tracing(torch._guards.TracingContext(mode)), V.set_fake_mode(mode):
+            yield rebuilt.modules[request.get("subgraph") or 0]
+    finally:
+        _session.active = None
+        session.close()
+
+
 def run(request: Record, section: list[Record], send: Callable[[bytes], None]) -> bool:
-    _warm_up()
+    warm_up()
     session = Session(Writer(send, lambda: header("message", torch=str(torch.__version__))))
     try:
         users = _reload.load(request["file"], request.get("source"))
@@ -95,29 +114,16 @@ def run(request: Record, section: list[Record], send: Callable[[bytes], None]) -
         session.write(error_record(error))
         return False
 
-    numbering = Numbering(request["next_node"], request["next_subgraph"])
-    rebuilt = Rebuilt(section, numbering, users)
-    session.encoder.symbol_names = rebuilt.fakes.symbol_names
-    session.follow_known(rebuilt.modules[0].graph, numbering, rebuilt.fakes.storage_numbers())
-    module = rebuilt.modules[request.get("subgraph") or 0]
-    args, kwargs = _arguments(function, module)
-
-    mode = rebuilt.fakes.mode
-    _session.active = session
-    try:
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(torch._guards.tracing(torch._guards.TracingContext(mode)))
-            stack.enter_context(V.set_fake_mode(mode))
-            if pattern_set_of(function) is not None:
-                session.thread.slot = request["function"].removesuffix(".apply")
-                scope = session.begin_stage(module)
-            else:
-                scope = session.begin_pass(module, request["function"], _code.unwrapped(function))
-            stack.enter_context(session.running(scope))
-            session.returned(scope, function(*args, **kwargs))
-    except (Exception, SystemExit):
-        return False  # the session has written it
-    finally:
-        _session.active = None
-        session.close()
+    with following(session, request, section, users) as module:
+        args, kwargs = _arguments(function, module)
+        if pattern_set_of(function) is not None:
+            session.thread.slot = request["function"].removesuffix(".apply")
+            scope = session.begin_stage(module)
+        else:
+            scope = session.begin_pass(module, request["function"], _code.unwrapped(function))
+        try:
+            with session.running(scope):
+                session.returned(scope, function(*args, **kwargs))
+        except (Exception, SystemExit):
+            return False  # the session has written it
     return True

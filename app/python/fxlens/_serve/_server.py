@@ -105,7 +105,7 @@ class _Server:
                 kind = request["type"]
             except (ValueError, TypeError, KeyError):
                 kind = None
-            if kind in ("run", "time", "record", "measure"):
+            if kind in ("run", "try_rules", "time", "record", "measure"):
                 self.send({"type": "done", "ok": self._answer(request, section)})
                 section = []
             elif line.strip():
@@ -123,6 +123,10 @@ class _Server:
 
                 self.send(_time_graph.run(request, records))
                 return True
+            if request["type"] == "try_rules":
+                from . import _try_rules
+
+                return _try_rules.run(request, records, self.send_bytes)
             from . import _run_pass
 
             return _run_pass.run(request, records, self.send_bytes)
