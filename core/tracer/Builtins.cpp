@@ -130,6 +130,13 @@ Object nodesCalling(Interpreter& python, const Items& a) {
     return Object::list(std::move(nodes));
 }
 
+Object dictFromKeys(Interpreter& python, const Items& a) {
+    Items keysAndValues;
+    for (const Object& key : python.iterate(a[0]))
+        keysAndValues.insert(keysAndValues.end(), {key, a.size() > 1 ? a[1] : Object()});
+    return dictOf(python, keysAndValues);
+}
+
 struct Entry {
     std::size_t least, most;
     Body body;
@@ -176,6 +183,7 @@ const std::map<std::string_view, Entry>& functions() {
          {1, 1, [](P p, A a) { return rounded(p, a[0], [](double x) { return std::floor(x); }); }}},
         {"math.ceil",
          {1, 1, [](P p, A a) { return rounded(p, a[0], [](double x) { return std::ceil(x); }); }}},
+        {"dict.fromkeys", {1, 2, dictFromKeys}},
         {"operator.getitem", {2, 2, [](P p, A a) { return subscript(p, a[0], a[1]); }}},
         {"torch._inductor.pattern_matcher.get_arg_value", {2, 3, argumentValue}},
         {"torch._inductor.pattern_matcher.filter_nodes", {2, 2, nodesCalling}},

@@ -1,58 +1,72 @@
 """Counts the rules that fxlens loads from each file of some folders, natively and through Python.
 
-    python tests/oracle/count_rules.py build/bin/fxlens [--python PYTHON] [FOLDER_OR_FILE...]
+    python tests/oracle/count_rules.py build/bin/fxlens [--preload MODULE] [FOLDER_OR_FILE...]
 
-Without a folder, it takes torch/_inductor/fx_passes of that Python. For vLLM, name its
-compilation/passes/fusion. A file with no rule either way is listed only if it cannot be read.
+Without a folder, it takes torch/_inductor/fx_passes. For vLLM, name its compilation/passes/fusion.
+A file with no rule either way is listed only if it cannot be loaded. The loader of `match --python`
+runs in a fork of this process for each file, which saves importing PyTorch each time.
 """
 
 import argparse
+import importlib
 import json
-import shlex
+import multiprocessing
 import subprocess
 import sys
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "app/python"))
+
+import torch
+from fxlens._serve import _registering
+
 GRAPH = 'def forward(self, x: "f32[2]"):\n    return (x,)\n'
-INDUCTOR = "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
 
 
-def loaded(program, file, *flags):
-    """How many rules and patterns load, as each one misses at an input, and the messages."""
-    command = [program, "match", "-", "--patterns", file, "--why", "x", "--json", *flags]
+def natively(program, file):
+    """Each rule and pattern that loads misses at an input. None if the file does not parse."""
+    command = [program, "match", "-", "--patterns", file, "--why", "x", "--json"]
     result = subprocess.run(command, input=GRAPH, capture_output=True, text=True)
-    if result.returncode not in (0, 2):
-        sys.exit(f"{file}: fxlens ended with {result.returncode}")
-    count = len(json.loads(result.stdout)["failures"]) if result.returncode == 0 else 0
-    return count, result.returncode, result.stderr
+    if result.returncode == 0:
+        return len(json.loads(result.stdout)["failures"])
+    return 0 if "with --python" in result.stderr else None
+
+
+def through_python(file):
+    """The count, and why any rules are left out."""
+    try:
+        rules = _registering.load(str(file), None, None)
+    except Exception as error:
+        return 0, [repr(error)]
+    entries = {(id(s), id(e)) for s in rules.sets for listed in s.entries.values() for e in listed}
+    errors = [f"{r['exception']}: {r['message']}" for r in rules.remarks if r["type"] == "error"]
+    return len(entries) + len(rules.patterns), errors
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("program")
     parser.add_argument("places", nargs="*", type=Path)
-    parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--preload", action="append", default=[], help="a module to import first")
     options = parser.parse_intermixed_args()
-    if not options.places:
-        torch = subprocess.check_output([*shlex.split(options.python), "-c", INDUCTOR], text=True)
-        options.places = [Path(torch.strip()) / "_inductor/fx_passes"]
-    files = [f for p in options.places for f in (sorted(p.glob("*.py")) if p.is_dir() else [p])]
+    for name in ["torch._inductor.fx_passes.post_grad", *options.preload]:
+        importlib.import_module(name)
+    places = options.places or [Path(torch.__file__).parent / "_inductor/fx_passes"]
+    files = [f for place in places for f in (sorted(place.glob("*.py")) or [place])]
 
-    print("| File | Natively | Through Python | Why Python left rules out |\n|---|--:|--:|---|")
-    natively = through_python = unparsed = 0
+    print("| File | Natively | Through Python | Left out in Python |\n|---|--:|--:|---|", flush=True)
+    rows = []
     for file in files:
-        native, status, messages = loaded(options.program, file)
-        if status == 2 and "--python" not in messages:
-            unparsed += 1
-            print(f"| `{file.name}` | does not parse | | {messages.strip()} |")
-            continue
-        python, _, messages = loaded(options.program, file, "--python", options.python)
-        causes = [line.split(": ", 1)[1] for line in messages.splitlines() if "Error: " in line]
-        if native or python or causes:
-            print(f"| `{file.name}` | {native} | {python} | {'; '.join(causes)} |", flush=True)
-        natively, through_python = natively + native, through_python + python
-    print(f"| {len(files) - unparsed} of {len(files)} parse | {natively} | {through_python} | |")
-    return 1 if unparsed else 0
+        native = natively(options.program, file)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            python, causes = pool.apply(through_python, [file])
+        rows.append((native, python))
+        if native != 0 or python or causes:
+            shown = "does not parse" if native is None else native
+            print(f"| `{file.name}` | {shown} | {python} | {'; '.join(causes)} |", flush=True)
+    parsed = [native for native, _ in rows if native is not None]
+    print(f"| {len(parsed)} of {len(rows)} parse | {sum(parsed)} | {sum(p for _, p in rows)} | |")
+    return len(parsed) < len(rows)
 
 
 if __name__ == "__main__":

@@ -111,6 +111,7 @@ Graph graphOf(const Excerpt& excerpt, const Progress& progress, std::string* cav
 bool isFragment(const Excerpt& excerpt) {
     std::string_view rest = excerpt.text;
     const std::string_view first = trimmed(takeLine(rest));
+    if (excerpt.form == Form::Table) return !isTableHeader(first);
     if (excerpt.form == Form::Listing)
         return first != "graph():" && !contains(first, "= placeholder[");
     return excerpt.form == Form::Python && (first.starts_with("# File: ") || isPrintedNode(first));

@@ -14,6 +14,7 @@ namespace fxlens {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::size_t kLongestTag = 200;
 constexpr std::string_view kBreak = "\\n";
 
 /// From what stands between `&` and `;`. 0 if that is no entity of a character that FX prints.
@@ -35,7 +36,7 @@ char characterNamed(std::string_view name) {
     int code = 0;
     std::from_chars(digits.begin(), digits.end(), code, name.starts_with("#x") ? 16 : 10);
     if (code == 0xA0) return ' ';
-    return code >= ' ' && code < 127 ? static_cast<char>(code) : '\0';
+    return code == '\n' || (code >= ' ' && code < 127) ? static_cast<char>(code) : '\0';
 }
 
 bool mayStartGraph(std::string_view line) {
@@ -92,6 +93,18 @@ std::optional<std::string> withoutEntities(std::string_view line) {
     return plain;
 }
 
+/// As a highlighter, or a CI server's page, colours the words.
+std::string withoutSpans(std::string_view line) {
+    std::string plain;
+    for (auto at = line.find('<'); at != npos; at = line.find('<')) {
+        const std::string_view tag = line.substr(at, kLongestTag);
+        const bool isSpan = (tag.starts_with("<span") || tag.starts_with("</span")) && contains(tag, ">");
+        plain += line.substr(0, isSpan ? at : at + 1);
+        line.remove_prefix(at + 1 + (isSpan ? tag.find('>') : 0));
+    }
+    return plain.append(line);
+}
+
 bool startsWithLiteral(std::string_view line) {
     const std::size_t first = line.find_first_not_of(" ([");
     return first != npos && (line[first] == '\'' || line[first] == '"');
@@ -100,7 +113,13 @@ bool startsWithLiteral(std::string_view line) {
 }  // namespace
 
 std::optional<std::string> withoutHtml(std::string_view line) {
+    if (!contains(line, "<")) return withoutEntities(line);
     std::optional<std::string> plain;
+    std::string uncoloured;
+    if (contains(line, "<span ")) {
+        line = uncoloured = withoutSpans(line);
+        plain.emplace();
+    }
     for (auto at = line.find("<br"); at != npos; at = line.find("<br")) {
         const std::size_t end = line.substr(at, 6).find('>');
         if (end == npos) break;

@@ -106,9 +106,10 @@ bool ExcerptCutter::continues(std::string_view line, std::string_view text) {
         case Form::Table: break;
     }
     if (complete_) return false;
-    complete_ = text.starts_with("output ");
-    return complete_ || text.starts_with("--") || text.starts_with("placeholder ") ||
-           text.starts_with("get_attr ") || text.starts_with("call_") || isGap(text);
+    const bool isRow = isTableRow(text);
+    complete_ = isRow && text.starts_with("output ");
+    strayLines_ = isRow || text.starts_with("--") ? 0 : strayLines_ + 1;
+    return strayLines_ <= kMaxStrayLinesBetween && !startsFunction(text) && !startsOtherForm(text);
 }
 
 bool ExcerptCutter::continuesPython(std::string_view line, std::string_view text) {
@@ -202,7 +203,7 @@ void ExcerptCutter::lookForStart(std::string_view line, std::string_view text, i
         start(Form::Python, commented ? commentNumber_ : number);
         if (commented) append(comment_, commentNumber_);
         isFragment_ = true;
-    } else if (isTableHeader(text)) {
+    } else if (isTableHeader(text) || (text.ends_with('}') && isTableRow(text))) {
         start(Form::Table, number);
     } else if (isDotHeader(text)) {
         start(Form::Dot, number);

@@ -21,6 +21,7 @@ public:
     bool wasCompleteBefore(int number) const { return excerpt_ && complete_ && lastLine_ < number; }
     /// Whether the next line is expected to go on with a graph whose start was seen.
     bool isInsideGraph() const;
+    bool isInsideFragment() const { return excerpt_ && isFragment_ && !complete_; }
     /// Whether a `class` line waits for its `def`, or a listing for its first node.
     bool hasHeading() const {
         return !classLine_.empty() ||

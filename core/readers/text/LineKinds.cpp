@@ -38,7 +38,19 @@ std::size_t findHeading(std::string_view line) {
     return line.ends_with('{') ? findWord(line, "digraph ") : npos;
 }
 
+/// Where the name ends in `name: f32[2] = ...`, with or without quotes or an annotation.
+std::size_t endOfTarget(std::string_view line, std::size_t equals) {
+    if (const auto quoted = line.find(": \""); quoted < equals) return quoted;
+    const std::size_t colon = line.rfind(": ", equals), open = line.find('[', colon);
+    const bool annotated = open < equals && line[open - 1] <= '9' && startOfNameBefore(line, open) == colon + 2;
+    return annotated ? colon : line.find_last_not_of(' ', equals) + 1;
+}
+
 std::size_t findNode(std::string_view line) {
+    if (line.ends_with('}'))
+        for (const std::string_view op : {"placeholder  ", "get_attr  ", "call_", "output  "})
+            if (const auto at = findWord(line, op); at != npos && isTableRow(line.substr(at)))
+                return at;
     const std::size_t equals = line.find(" = ");
     if (equals == npos) return npos;
     if (const auto colon = line.find(" : "); colon < equals && contains(line, "users=")) {
@@ -46,7 +58,7 @@ std::size_t findNode(std::string_view line) {
         if (name == 0 || !isListedNode(line.substr(name - 1))) return npos;
         return std::min(line.substr(0, name).rfind("--> "), name - 1);
     }
-    const std::size_t name = startOfNameBefore(line, std::min(line.find(": \""), equals));
+    const std::size_t name = startOfNameBefore(line, endOfTarget(line, equals));
     return isPrintedNode(line.substr(name)) && line.find(';') > name ? name : npos;
 }
 
@@ -64,9 +76,17 @@ bool isTableHeader(std::string_view text) {
     return text.starts_with("opcode ") && text.ends_with(" kwargs") && contains(text, " target ");
 }
 
+bool isTableRow(std::string_view text) {
+    const std::string_view op = text.substr(0, text.find(' '));
+    return (op == "placeholder" || op == "get_attr" || op == "output" || op == "call_function" ||
+            op == "call_method" || op == "call_module") &&
+           text.substr(op.size()).starts_with("  ");
+}
+
 bool isAssignment(std::string_view text) {
-    const std::string_view rest(std::ranges::find_if_not(text, isOfName), text.end());
+    std::string_view rest(std::ranges::find_if_not(text, isOfName), text.end());
     if (rest.size() == text.size() || text[0] <= '9') return false;
+    while (rest.starts_with("  ")) rest.remove_prefix(1);
     if (rest.starts_with(" = "))
         return rest.find_first_of("0123456789'\"") != 3 || contains(rest, ";");
     if (rest.starts_with(": \"")) return true;
@@ -76,7 +96,8 @@ bool isAssignment(std::string_view text) {
 }
 
 bool isPrintedNode(std::string_view text) {
-    return isAssignment(text) && (contains(text, "\" = ") || contains(text, " = torch.ops.") ||
+    // A paste may start in the middle of a line, and leave only the values that it frees.
+    return isAssignment(text) && text.find(" = ") < text.find(';') && (contains(text, "\" = ") || contains(text, " = torch.ops.") ||
                                   (contains(text, "; ") && contains(text, " = None")));
 }
 
@@ -84,15 +105,35 @@ bool isGap(std::string_view text) {
     static constexpr std::array<std::string_view, 6> words{"omitted",    "truncated", "snip",
                                                            "more lines", "\u2026",    "\u22EE"};
     text.remove_prefix(std::min(text.find_first_not_of("#/[(< "), text.size()));
-    if (text.starts_with("..") || text.starts_with(". . .")) return true;
+    if (text.starts_with("..") || text.starts_with(". . .") || text.starts_with("@@ ")) return true;
     return text.size() < 80 && !contains(text, "=") && !contains(text, "File:") &&
            !isReturn(text) &&
            std::ranges::any_of(words, [&](std::string_view word) { return contains(text, word); });
 }
 
 std::string_view unmarked(std::string_view text) {
-    if (text.starts_with("-->")) return trimmed(text.substr(3));
-    return text.starts_with("+ ") || text == "+" ? trimmed(text.substr(1)) : text;
+    if (text.starts_with("+ ") || text == "+") return trimmed(text.substr(1));
+    const auto isOfMark = [](char c) { return (c & 0x80) != 0 || contains("->=*!~ ", {&c, 1}); };
+    const std::string_view rest(std::ranges::find_if_not(text, isOfMark), text.end());
+    if (rest.size() == text.size() || text.starts_with("- ")) return text;
+    return isAssignment(rest) || isListedNode(rest) || isReturn(rest) ? rest : text;
+}
+
+std::string_view withoutRemark(std::string_view text) {
+    if (text.ends_with("**")) text.remove_suffix(2);
+    int depth = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        depth += bracketBalance(text.substr(at, 1));
+        if (depth != 0 || text[at] != ' ') continue;
+        const std::string_view node = text.substr(0, at);
+        const bool isOver = node.ends_with(" = None") || (text[0] == '%' && node.ends_with("})"));
+        if (!isOver && !node.ends_with(')') && !node.ends_with(']')) continue;
+        const std::string_view rest = trimmed(text.substr(at));
+        if ((isOver && !rest.starts_with(';')) || rest.starts_with("<-") ||
+            rest.starts_with("<==") || rest.starts_with("<<<") || rest.starts_with("\u2190"))
+            return node;
+    }
+    return text;
 }
 
 std::string_view withoutCloser(std::string_view text) {

@@ -11,6 +11,7 @@ bool isReturn(std::string_view text);
 /// `%y : [num_users=1] = call_function[target=f](...)`
 bool isListedNode(std::string_view text);
 bool isTableHeader(std::string_view text);
+bool isTableRow(std::string_view text);
 /// ExecuTorch lists a delegate's graph under this line.
 constexpr std::string_view kDelegateHeader = "lowered graph():";
 
@@ -21,8 +22,10 @@ bool isPrintedNode(std::string_view text);
 /// "...", "# ... 40 lines omitted" and the like.
 bool isGap(std::string_view text);
 
-/// Without ExecuTorch's `-->` or the `+` of a diff.
+/// Without what points at a node, such as ExecuTorch's `-->`, or the `+` of a diff.
 std::string_view unmarked(std::string_view text);
+/// Without what a person has written after a node, such as `<-- wrong`.
+std::string_view withoutRemark(std::string_view text);
 /// Without the fence, quotes or tag that close a paste on its last line.
 std::string_view withoutCloser(std::string_view text);
 

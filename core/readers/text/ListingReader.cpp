@@ -241,7 +241,7 @@ private:
 
     /// Empty if the line is shortened, or the text is cut off in it.
     std::optional<Row> node(std::string_view text, int line) {
-        if (!text.ends_with("})")) text = withoutCloser(text);
+        if (!text.ends_with("})")) text = withoutCloser(withoutRemark(text));
         if (!text.ends_with("...")) text = joinedUntil(text, line, isWhole);
         std::optional<Row> row;
         try {
@@ -299,6 +299,7 @@ Name functionInTable(std::string_view repr) {
 /// Cells are at least two blanks apart, and no name or target holds two in a row.
 Row tableRow(std::string_view text, int line) {
     const auto takeCell = [&] {
+        if (!contains(text, "  ")) throw InputError(line, "this row of the table lacks cells");
         const std::string_view cell = takeBefore(text, "  ", line);
         text = trimmed(text);
         return cell;
@@ -341,17 +342,21 @@ Graph readTable(TextPosition position, Repairs& repairs, const Progress& progres
     memory.at(firstLine).take(position.rest.size());
     for (; !position.rest.empty(); ++position.line) {
         const std::string_view text = trimmed(takeLine(position.rest));
-        if (text.empty() || text.starts_with("--") || position.line == firstLine) continue;
+        if (position.line == firstLine) repairs.lacksStart = !isTableHeader(text);
+        if (text.empty() || text.starts_with("--") || isTableHeader(text)) continue;
+        const std::string_view row = text.ends_with('}') ? text : withoutCloser(text);
         memory.at(position.line).take(kNodeBytes);
         if (isGap(text))
             repairs.gaps.push_back(position.line);
-        else
-            body.rows.push_back(
-                tableRow(text.ends_with('}') ? text : withoutCloser(text), position.line));
+        else if (!isTableRow(row))
+            repairs.strays.push_back(position.line);
+        else if (row.ends_with('}') || !position.rest.empty())  // else the text is cut off in it
+            body.rows.push_back(tableRow(row, position.line));
     }
-    if (body.rows.empty()) throw cutOff(position.line - 1, firstLine);
+    if (body.rows.empty())
+        throw InputError(firstLine, "the table has no row with two blanks between its cells");
     std::deque<std::string> texts;
-    complete(body.rows, !repairs.gaps.empty(), true, texts, repairs);
+    complete(body.rows, repairs.lacksStart || !repairs.gaps.empty(), true, texts, repairs);
     return graphOf(body, memory, progress,
                    [](const Row& row, const CallReader::Scope& scope, Call& call) {
                        call.args = pythonArgument(row.args, scope, row.line).items();

@@ -137,6 +137,9 @@ LogScanner::Writer& LogScanner::writerBehindMargin(LogLine& line) {
         const std::size_t end =
             before.empty() ? 0 : static_cast<std::size_t>(before.end() - whole.begin());
         if (end != length || before.empty()) {
+            // Among the nodes of a fragment, this is the old side of a diff and no margin.
+            if (before == "-" && first.cutter.isInsideFragment()) return first;
+            if (first.margin.lengthIn("-") > 0 && first.cutter.isInsideFragment()) first.cutter.finish();
             first.margin = Margin(before);
             first.signatures.clear();
             first.latest = 0;

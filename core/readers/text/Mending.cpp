@@ -54,6 +54,14 @@ public:
     void define(std::string_view name) { defined_.insert(name); }
     bool hasNodes() const { return !nodes_.empty(); }
 
+    bool occurIn(std::string_view text) const {
+        for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+            end = std::min(text.find_first_of(" ,.()[]="), text.size());
+            if (defined_.contains(text.substr(0, end))) return true;
+        }
+        return false;
+    }
+
     void note(const std::vector<Statement>& statements) {
         for (const Statement& statement : statements) {
             if (statement.kind == Statement::Kind::Declare) continue;
@@ -182,7 +190,8 @@ private:
     }
 
     void readLine(std::string_view line, std::string_view after) {
-        const std::string_view text = unmarked(trimmed(line));
+        const std::string_view marked = unmarked(trimmed(line));
+        const std::string_view text = isAssignment(marked) ? withoutRemark(marked) : marked;
         const int number = position_.line;
         if (isGap(text)) {
             noteGap(number);
@@ -194,7 +203,7 @@ private:
             return replaceLine({});
         }
         const bool hasMarker = text.size() < trimmed(line).size();
-        function_->afterStray = !isCode(text, indentOf(line) + trimmed(line).size() - text.size());
+        function_->afterStray = !isCode(text, indentOf(line) + trimmed(line).size() - marked.size());
         if (function_->afterStray) {
             repairs_.strays.push_back(number);
             return replaceLine({});
@@ -253,8 +262,10 @@ private:
             return false;
         const bool indentTells = function.bodyIndent > function.indent;
         if (isReturn(text)) return true;
-        return function.afterStray ? indentTells && isAssignment(text)
-                                   : indentTells || isAssignment(text);
+        if (isAssignment(text)) return indentTells || !function.afterStray;
+        const bool bearsOnGraph =
+            contains(text, " = ") || text.ends_with(':') || function.names.occurIn(text);
+        return indentTells && !function.afterStray && bearsOnGraph;
     }
 
     /// Whether no code follows in this function.

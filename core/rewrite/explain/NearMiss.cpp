@@ -142,6 +142,9 @@ std::vector<NearMiss> explain(History& history, const std::vector<Candidate>& ca
         if (!miss) continue;
         const bool failed = miss->isError();
         std::string hint = failed ? "" : findSuggestion(history, *guarded, anchor);
+        // Such a check is PyTorch's, which has not seen the changed graph.
+        if (!hint.empty() && guarded->rule.check && !guarded->rule.rewrite)
+            hint += " The rule's check was not run on that.";
         if (keepWeak || fitted > 1 || fitted == total || !hint.empty())
             misses.push_back(
                 {&guarded->rule, anchor, std::move(*miss), fitted, total, std::move(hint)});

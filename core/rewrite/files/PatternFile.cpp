@@ -52,9 +52,10 @@ public:
                 return call(name, arguments);
             });
         const std::shared_ptr<Scope> scope = python_.runModule(program_->module);
-        python_.setHost({});
         python_.setLenience(nullptr);
         unread = census.unread();
+        callDumpedPatterns(scope, unread);
+        python_.setHost({});
         for (const auto& [name, value] : scope->names) {
             if (const auto* made = value.as<PatternObject>();
                 made && !made->isPart && made->pattern->head().isCall())
@@ -73,6 +74,27 @@ public:
     }
 
 private:
+    /// vLLM dumps each pattern as `def pattern_3():`, and uses a name again for the next operator.
+    void callDumpedPatterns(const std::shared_ptr<Scope>& scope, UnreadRules& unread) {
+        for (const Clause& clause : program_->module) {
+            const std::string_view name = clause.signature.name;
+            if (clause.kind != Clause::Kind::Def || !clause.signature.parameters.empty() ||
+                !name.starts_with("pattern_") || !toInteger(name.substr(name.find('_') + 1)))
+                continue;
+            Function function;
+            function.name = name;
+            function.body = &clause.body;
+            function.closure = scope;
+            try {
+                file_.patterns.push_back({.name = name,
+                                          .pattern = rootPattern(python_.invoke(function, {})),
+                                          .line = clause.line});
+            } catch (const InputError& error) {
+                unread.failed.push_back({{}, error.line(), fmt::format("{} ({} of line {} is left out)", error.what(), name, clause.line)});
+            }
+        }
+    }
+
     std::optional<Object> call(std::string_view name, Arguments& arguments) {
         if (name == "PatternMatcherPass") {
             file_.sets.push_back(

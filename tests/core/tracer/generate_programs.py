@@ -45,7 +45,8 @@ FORMS = {
         sorted(<Q>, reverse=<B>); sorted(<Q>, key=lambda v: v % 2); sorted(<E>); [*<Q>, <I>];
         list(<D>.items()); list(zip(<Q>, <Q>)); list(enumerate(<Q>, <I>)); <S>.split(',')""",
     "T": "<T> + <T>; tuple(<Q>); (<I>, <I>); divmod(<I>, <I>); <T>[<I>:]",
-    "D": "{<I>: <I>, **<D>}; <D> | <D>; {v: <I> for v in <Q>}; dict(zip(<Q>, <Q>))",
+    "D": """{<I>: <I>, **<D>}; <D> | <D>; {v: <I> for v in <Q>}; dict(zip(<Q>, <Q>));
+        dict.fromkeys(<Q>, <I>)""",
     "Q": """<L>; <T>; range(<I> % 9); range(<I> % 9, <I> % 9, <I>); reversed(<L>); <D>.keys();
         <D>.values(); (v + 1 for v in <Q>); map(abs, <Q>); filter(None, <Q>); range(6)[<I>:]""",
     "E": "set(<Q>); <E> | <E>; <E> & <E>; <E> - <E>; {v % 2 for v in <Q>}; {<I>, <I>}",

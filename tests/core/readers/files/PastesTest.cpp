@@ -59,6 +59,14 @@ QString withWarning(const QString& text) {
     return lines.join('\n');
 }
 
+/// Puts the node before the first `return` into `form`.
+QString atLastNode(const QString& text, const QString& form) {
+    QStringList lines = text.split('\n');
+    QString& line = lines[lines.indexOf(QRegularExpression(" *return .*")) - 1];
+    line = form.arg(line.trimmed());
+    return lines.join('\n');
+}
+
 using Paste = std::function<QString(QString)>;
 
 std::vector<std::pair<QString, Paste>> pastes() {
@@ -93,6 +101,17 @@ std::vector<std::pair<QString, Paste>> pastes() {
                     "\"}";
          }},
         {"warning", withWarning},
+        {"arrow before", [](const QString& t) { return atLastNode(t, ">>> %1"); }},
+        {"remark after", [](const QString& t) { return atLastNode(t, "    %1  <-- wrong here"); }},
+        {"bold", [](const QString& t) { return atLastNode(t, "    **%1**"); }},
+        {"underlined", [](const QString& t) { return atLastNode(t, "        %1\n        ^^^^"); }},
+        {"levels",
+         [](const QString& t) {
+             return prefixed(t, "INFO:root:").replace(QRegularExpression("INFO(:root: *return)"), "ERROR\\1");
+         }},
+        {"attribute of XML", [](const QString& t) { return t.toHtmlEscaped().replace('\n', "&#10;"); }},
+        {"highlighted",
+         [](const QString& t) { return t.toHtmlEscaped().replace("=", "<span class=\"o\">=</span>"); }},
         {"terminal", [](const QString& t) { return wrapped(t, 80, false); }},
         {"mail", [](const QString& t) { return wrapped(t, 72, true); }}};
     for (const char* prefix :
@@ -179,6 +198,20 @@ private slots:
             "passed over at lines 3, 4");
         row("diff", def + "-   b = a.cos()\n+   b = a.tan()\n    return b",
             "a = x.sin() / b = a.tan() / return b", "without line 3");
+        row("diff of a fragment",
+            " a = x.sin();  x = None\n-  b = a.cos();  a = None\n+  b = a.tan();  a = None",
+            "a = x.sin() / b = a.tan() / return (b,)", "without line 2");
+        row("starts in a line", "sin();  x = y = None\nb = a.cos();  a = None",
+            "b = a.cos() / return (b,)", "as an input: a.");
+        row("fragment without quotes", "+ b: f32[s0, 2] = a.cos();  a = None\n+ return b",
+            "b = a.cos() / return b", "as an input: a.");
+        row("aligned", def + "    b   = a.cos()\n    ...", "a = x.sin() / b = a.cos() / return (b,)", "cut off");
+        const QString sin = "call_method  a  sin  (x,)  {}\n", cos = "call_method  b  cos  (a,)  {}\n";
+        row("rows of a table", "[9] " + sin + "[9] " + cos, "a = x.sin() / b = a.cos() / return (b,)",
+            "as an input: x.");
+        row("stray in a table",
+            "opcode  name  target  args  kwargs\nplaceholder  x  x  ()  {}\nDone\n" + sin + cos.left(22),
+            "a = x.sin() / return (a,)", "cut off after line 4");
         row("listed fragment", "While executing " + a, "a = x.sin() / return (a,)",
             "as an input: x.");
         row("listing cut off", "graph():\n" + x + a + "    %b : [num_us",

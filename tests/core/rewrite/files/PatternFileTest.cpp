@@ -310,6 +310,27 @@ def later(): register_replacement(first, second, [], fwd_only, rules))",
         COMPARE_TEXT(outcomeOf(graph, file.patterns.at(0).pattern, graph.find("y")), "[x]");
     }
 
+    void readsThePatternsThatVllmDumps() {
+        const Graph graph = forward("x", {"y = torch.ops.my.clip.default(x, 2)", "return y"});
+        const std::string dump = "def pattern_0():\n  return CallFunction(my.clip.default, Arg(), ";
+        const PatternFile file = readPatternFile(dump + "2)\n" + dump + "3)\n");
+        QCOMPARE(file.patterns.size(), 2U);
+        COMPARE_TEXT(outcomeOf(graph, file.patterns[0].pattern, graph.find("y")), "[x]");
+        VERIFY_CONTAINS(outcomeOf(graph, file.patterns[1].pattern, graph.find("y")), "constant_args");
+    }
+
+    void offersPythonOnlyWhereItMayHelp() {
+        const auto needsRunning = [](const std::string& text) {
+            UnreadRules unread;
+            errorOf([&] { readPatternFile(text, unread); });
+            return unread.needsRunning;
+        };
+        QVERIFY(needsRunning("import mine\np = CallFunction(mine.op(), Arg())"));
+        QVERIFY(needsRunning("import mine\nmine.install()"));
+        QVERIFY(!needsRunning("import mine\np = CallFunction(aten.sin, Arg())"));
+        QVERIFY(!needsRunning("import mine\np = ("));
+    }
+
     void aPrintedGraphIsAPattern() {
         const Graph graph = smallGraph();
         const Pattern pattern = readPatternFile(printReadable(graph)).patterns.at(0).pattern;
