@@ -33,14 +33,17 @@ void leaveOutFailing(std::vector<GuardedRule>& rules, const Graph& graph, const 
 }
 
 Pipeline rulesThroughPython(const Options& options, const Graph& graph, Bindings hints) {
-    const PassRequest request{.interpreter = splitCommand(options.python),
-                              .file = std::filesystem::absolute(options.patterns),
-                              .function = options.registering,
-                              .source = blaming(options.patterns, [&] { return cleanText(readFile(options.patterns, kMaxPatternFileBytes)); }),
-                              .hints = std::move(hints)};
+    const PassRequest request{
+        .interpreter = splitCommand(options.python),
+        .file = std::filesystem::absolute(options.patterns),
+        .function = options.registering,
+        .source =
+            blaming(options.patterns,
+                    [&] { return cleanText(readFile(options.patterns, kMaxPatternFileBytes)); }),
+        .hints = std::move(hints)};
     PythonServer server;
-    PythonRules rules =
-        loadThroughPython(server, request, graph, [](const std::string& text) { std::cerr << text; }, {});
+    PythonRules rules = loadThroughPython(server, request, graph,
+                                          [](const std::string& text) { std::cerr << text; }, {});
     for (const std::string& note : rules.notes)
         std::cerr << options.patterns << ": note: " << note << '\n';
     if (rules.passes.empty() && !rules.problems.empty())
@@ -58,7 +61,8 @@ void match(const Options& options) {
     History history(openGraph(options, &recorded));
     const Graph& graph = history.graph();
     requireRunnable(graph);
-    if (runsFile) passes = rulesThroughPython(options, graph, recorded ? recorded->hints : Bindings());
+    if (runsFile)
+        passes = rulesThroughPython(options, graph, recorded ? recorded->hints : Bindings());
     std::vector<GuardedRule> guardedRules = guardedRulesOf(passes);
     if (guardedRules.empty())
         std::cerr << options.patterns << ": the file has no pattern and registers no rule\n";
@@ -90,9 +94,13 @@ Subcommand matchCommand() {
          graphFlag(),
          stepFlag(),
          jsonFlag(),
-         {"--patterns", "The Python file; it is not executed without --python", &Options::patterns, true},
-         {"--python", "Load the rules by running the file in this Python, which has its package", &Options::python},
-         {"--register", "With --python: code that registers the file's rules, such as 'MyPass(config)'", &Options::registering},
+         {"--patterns", "The Python file; it is not executed without --python", &Options::patterns,
+          true},
+         {"--python", "Load the rules by running the file in this Python, which has its package",
+          &Options::python},
+         {"--register",
+          "With --python: code that registers the file's rules, such as 'MyPass(config)'",
+          &Options::registering},
          {"--why", "Also say why each pattern misses at this node", &Options::why},
          {"--misses", "Also list this many near misses, closest first", &Options::misses}},
         match};

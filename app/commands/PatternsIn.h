@@ -28,8 +28,9 @@ inline FilePasses openPatterns(const Options& options) {
         if (unread.needsRunning) std::cerr << kOfferOfPython << '\n';
         return passes;
     } catch (const InputError& error) {
-        throw errorInPatterns(options, error.line(),
-                              error.what() + (unread.needsRunning ? '\n' + std::string(kOfferOfPython) : ""));
+        throw errorInPatterns(
+            options, error.line(),
+            error.what() + (unread.needsRunning ? '\n' + std::string(kOfferOfPython) : ""));
     }
 }
 

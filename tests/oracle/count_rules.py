@@ -54,7 +54,9 @@ def main():
     places = options.places or [Path(torch.__file__).parent / "_inductor/fx_passes"]
     files = [f for place in places for f in (sorted(place.glob("*.py")) or [place])]
 
-    print("| File | Natively | Through Python | Left out in Python |\n|---|--:|--:|---|", flush=True)
+    print(
+        "| File | Natively | Through Python | Left out in Python |\n|---|--:|--:|---|", flush=True
+    )
     rows = []
     for file in files:
         native = natively(options.program, file)

@@ -17,7 +17,8 @@ namespace fxlens {
 
 PythonRulesBar::PythonRulesBar(LiveDocument& document, RuleController& controller,
                                RuleEditor& editor)
-    : QWidget(&editor), document_(document),
+    : QWidget(&editor),
+      document_(document),
       controller_(controller),
       editor_(editor),
       offer_(new QLabel),

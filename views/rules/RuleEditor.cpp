@@ -39,7 +39,10 @@ Pipeline passesIn(const QJsonValue& text) {
 }  // namespace
 
 RuleEditor::RuleEditor(LiveDocument& document, RuleController& controller)
-    : controller_(controller), edit_(new PythonEdit), status_(new QLabel), pythonBar_(new PythonRulesBar(document, controller, *this)) {
+    : controller_(controller),
+      edit_(new PythonEdit),
+      status_(new QLabel),
+      pythonBar_(new PythonRulesBar(document, controller, *this)) {
     edit_->setPlaceholderText("p = CallFunction(aten.relu.default, KeywordArg('x'))");
     status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     status_->setTextFormat(Qt::RichText);

@@ -98,7 +98,8 @@ std::string withoutSpans(std::string_view line) {
     std::string plain;
     for (auto at = line.find('<'); at != npos; at = line.find('<')) {
         const std::string_view tag = line.substr(at, kLongestTag);
-        const bool isSpan = (tag.starts_with("<span") || tag.starts_with("</span")) && contains(tag, ">");
+        const bool isSpan =
+            (tag.starts_with("<span") || tag.starts_with("</span")) && contains(tag, ">");
         plain += line.substr(0, isSpan ? at : at + 1);
         line.remove_prefix(at + 1 + (isSpan ? tag.find('>') : 0));
     }

@@ -42,7 +42,8 @@ std::size_t findHeading(std::string_view line) {
 std::size_t endOfTarget(std::string_view line, std::size_t equals) {
     if (const auto quoted = line.find(": \""); quoted < equals) return quoted;
     const std::size_t colon = line.rfind(": ", equals), open = line.find('[', colon);
-    const bool annotated = open < equals && line[open - 1] <= '9' && startOfNameBefore(line, open) == colon + 2;
+    const bool annotated =
+        open < equals && line[open - 1] <= '9' && startOfNameBefore(line, open) == colon + 2;
     return annotated ? colon : line.find_last_not_of(' ', equals) + 1;
 }
 
@@ -97,8 +98,9 @@ bool isAssignment(std::string_view text) {
 
 bool isPrintedNode(std::string_view text) {
     // A paste may start in the middle of a line, and leave only the values that it frees.
-    return isAssignment(text) && text.find(" = ") < text.find(';') && (contains(text, "\" = ") || contains(text, " = torch.ops.") ||
-                                  (contains(text, "; ") && contains(text, " = None")));
+    return isAssignment(text) && text.find(" = ") < text.find(';') &&
+           (contains(text, "\" = ") || contains(text, " = torch.ops.") ||
+            (contains(text, "; ") && contains(text, " = None")));
 }
 
 bool isGap(std::string_view text) {
@@ -129,6 +131,7 @@ std::string_view withoutRemark(std::string_view text) {
         const bool isOver = node.ends_with(" = None") || (text[0] == '%' && node.ends_with("})"));
         if (!isOver && !node.ends_with(')') && !node.ends_with(']')) continue;
         const std::string_view rest = trimmed(text.substr(at));
+        if (contains(rest, " = ")) continue;  // a node may follow, whose line break is lost
         if ((isOver && !rest.starts_with(';')) || rest.starts_with("<-") ||
             rest.starts_with("<==") || rest.starts_with("<<<") || rest.starts_with("\u2190"))
             return node;

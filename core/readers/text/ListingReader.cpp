@@ -103,8 +103,12 @@ void complete(std::vector<Row>& rows, bool incomplete, bool bare, std::deque<std
         for (const std::string_view text : {row.args, row.kwargs})
             for (const std::string_view name : namesIn(text, bare || row.op == Op::Output))
                 if (used.insert(name).second && incomplete && !defined.contains(name)) {
-                    inputs.push_back(
-                        {.name = name, .op = Op::Placeholder, .target = name, .line = row.line});
+                    inputs.push_back({.name = name,
+                                      .op = Op::Placeholder,
+                                      .target = name,
+                                      .args = bare ? "()" : "",
+                                      .kwargs = bare ? "{}" : "",
+                                      .line = row.line});
                     repairs.inputs.emplace_back(name);
                 }
     if (!returns) {
@@ -354,7 +358,9 @@ Graph readTable(TextPosition position, Repairs& repairs, const Progress& progres
             body.rows.push_back(tableRow(row, position.line));
     }
     if (body.rows.empty())
-        throw InputError(firstLine, "the table has no row with two blanks between its cells");
+        throw repairs.strays.empty()
+            ? cutOff(position.line - 1, firstLine)
+            : InputError(firstLine, "the table has no row with two blanks between its cells");
     std::deque<std::string> texts;
     complete(body.rows, repairs.lacksStart || !repairs.gaps.empty(), true, texts, repairs);
     return graphOf(body, memory, progress,

@@ -139,7 +139,8 @@ LogScanner::Writer& LogScanner::writerBehindMargin(LogLine& line) {
         if (end != length || before.empty()) {
             // Among the nodes of a fragment, this is the old side of a diff and no margin.
             if (before == "-" && first.cutter.isInsideFragment()) return first;
-            if (first.margin.lengthIn("-") > 0 && first.cutter.isInsideFragment()) first.cutter.finish();
+            if (first.margin.lengthIn("-") > 0 && first.cutter.isInsideFragment())
+                first.cutter.finish();
             first.margin = Margin(before);
             first.signatures.clear();
             first.latest = 0;

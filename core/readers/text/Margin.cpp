@@ -36,7 +36,8 @@ bool differInDigitsOnly(std::string_view a, std::string_view b) {
 }
 
 bool isLevel(std::string_view word) {
-    return word.size() > 3 && std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+    return word.size() > 3 &&
+           std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
 }
 
 }  // namespace
@@ -56,7 +57,8 @@ std::size_t Margin::lengthIn(std::string_view line) const {
         if (word.empty()) return ofItsStart;
         const bool areNames = isOfName(wanted[0]) && isOfName(word[0]);
         names += areNames ? 1 : 0;
-        const bool mayVary = (names_ >= kUnmistakable && names < names_) || (isLevel(word) && isLevel(wanted));
+        const bool mayVary =
+            (names_ >= kUnmistakable && names < names_) || (isLevel(word) && isLevel(wanted));
         // grep writes `12:` before a hit and `13-` before its context.
         const bool areSeparators = names > 0 && contains(":-", wanted) && contains(":-", word);
         if (word != wanted && !areSeparators &&

@@ -55,7 +55,8 @@ public:
     bool hasNodes() const { return !nodes_.empty(); }
 
     bool occurIn(std::string_view text) const {
-        for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+        for (std::size_t end = 0; !text.empty();
+             text.remove_prefix(std::min(end + 1, text.size()))) {
             end = std::min(text.find_first_of(" ,.()[]="), text.size());
             if (defined_.contains(text.substr(0, end))) return true;
         }
@@ -203,7 +204,8 @@ private:
             return replaceLine({});
         }
         const bool hasMarker = text.size() < trimmed(line).size();
-        function_->afterStray = !isCode(text, indentOf(line) + trimmed(line).size() - marked.size());
+        function_->afterStray =
+            !isCode(text, indentOf(line) + trimmed(line).size() - marked.size());
         if (function_->afterStray) {
             repairs_.strays.push_back(number);
             return replaceLine({});

@@ -64,8 +64,8 @@ private:
     bool isStart(std::string_view text) const {
         const bool isOfDiff = text.find_first_of("-+?") == 0 && text.substr(1).starts_with("  ");
         text = unmarked(text);
-        return isOfDiff || text.starts_with("# ") || text.starts_with("class ") || isForward(text) ||
-               isListedNode(text) || (isReturn(text) && !inComment) ||
+        return isOfDiff || text.starts_with("# ") || text.starts_with("class ") ||
+               isForward(text) || isListedNode(text) || (isReturn(text) && !inComment) ||
                (isPrintedNode(text) && contains(text, "\" = "));
     }
 

@@ -90,7 +90,10 @@ private:
                                           .pattern = rootPattern(python_.invoke(function, {})),
                                           .line = clause.line});
             } catch (const InputError& error) {
-                unread.failed.push_back({{}, error.line(), fmt::format("{} ({} of line {} is left out)", error.what(), name, clause.line)});
+                unread.failed.push_back({{},
+                                         error.line(),
+                                         fmt::format("{} ({} of line {} is left out)", error.what(),
+                                                     name, clause.line)});
             }
         }
     }
@@ -292,7 +295,8 @@ PatternFile readPatternFile(std::string text, UnreadRules& unread) {
     const bool imports = contains(text, "import ");
     PatternFile file = python::FileReader(std::move(text)).read(unread);
     const bool isEmpty = file.sets.empty() && file.patterns.empty();
-    unread.needsRunning = !unread.failed.empty() || !unread.unreached.empty() || (isEmpty && imports);
+    unread.needsRunning =
+        !unread.failed.empty() || !unread.unreached.empty() || (isEmpty && imports);
     if (isEmpty && !unread.failed.empty())
         throw InputError(unread.failed[0].line, unread.failed[0].cause);
     return file;

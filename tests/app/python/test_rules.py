@@ -147,7 +147,9 @@ class ThroughPythonTest(Case):
         self.assertIn(("wave", "cos_1"), misses)
         self.assertEqual(misses["wave", "cos_2"]["reason"], "mutation_region")
         self.assertIn("Fusions(Settings()) was called", result.stderr)
-        self.assertRegex(result.stderr, r"fusions.py:\d+: KeyError: 'tuned' \(the rule tuned is left")
+        self.assertRegex(
+            result.stderr, r"fusions.py:\d+: KeyError: 'tuned' \(the rule tuned is left"
+        )
 
     def test_the_user_gives_the_config(self):
         code = "Fusions(Settings(epsilons=(1e-4, 1e-5), narrowest=2))"

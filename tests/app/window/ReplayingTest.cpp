@@ -11,9 +11,9 @@
 
 #include "app/window/Recovery.h"
 #include "app/window/WorkspaceController.h"
+#include "core/document/edit/HandEdits.h"
 #include "core/recording/Recording.h"
 #include "core/rewrite/files/PatternFile.h"
-#include "core/document/edit/HandEdits.h"
 #include "tests/app/window/DrivenWindow.h"
 #include "tests/support/Programs.h"
 #include "views/inspect/Inspector.h"
@@ -25,7 +25,6 @@
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
 #include "views/rules/PythonRulesBar.h"
-#include "views/rules/RuleEditor.h"
 #include "views/rules/RuleEditor.h"
 #include "views/timeline/MatchPanel.h"
 #include "views/timeline/TimelinePanel.h"
@@ -321,7 +320,8 @@ private slots:
     sin: "f32[4]" = torch.ops.aten.sin.default(x)
     sin_1: "f32[4]" = torch.ops.aten.sin.default(sin)
     return (sin_1,))")));
-        scratch_.write("tests_of_mine.py", "def is_first(m):\n    return m.args[0].op == 'placeholder'\n");
+        scratch_.write("tests_of_mine.py",
+                       "def is_first(m):\n    return m.args[0].op == 'placeholder'\n");
         window_->press(Qt::Key_L, Qt::ControlModifier);
         auto& editor = window_->panel<RuleEditor>();
         auto& controller = window_->panel<RuleController>();
@@ -333,9 +333,12 @@ def install(rules: PatternMatcherPass):
     def wave(match, x): pass
 )")));
         const auto anchors = [&] {
-            (void)QTest::qWaitFor([&] { return !editor.pythonBar().jobs().isBusy() && !controller.isBusy(); }, kPythonMs);
+            (void)QTest::qWaitFor(
+                [&] { return !editor.pythonBar().jobs().isBusy() && !controller.isBusy(); },
+                kPythonMs);
             const auto& rules = controller.analysis().rules;
-            return rules.size() == 1 ? joined(rules[0].hits, " ", &RuleAnalysis::Hit::anchorName) : "no rule";
+            return rules.size() == 1 ? joined(rules[0].hits, " ", &RuleAnalysis::Hit::anchorName)
+                                     : "no rule";
         };
         auto& load = window_->panel<QPushButton>("rules/load");
         QTRY_VERIFY(load.isVisible());
@@ -349,7 +352,8 @@ def install(rules: PatternMatcherPass):
         QTest::mouseClick(&load, Qt::LeftButton);
         COMPARE_TEXT(anchors(), "sin");
         // The check is run again on the changed graph.
-        document().commit(changeCallByHand(document().stepper(), document().graph().find("sin_1"), "aten.sin.default(x)"));
+        document().commit(changeCallByHand(document().stepper(), document().graph().find("sin_1"),
+                                           "aten.sin.default(x)"));
         QTRY_VERIFY_WITH_TIMEOUT(anchors() == "sin sin_1", kPythonMs);
 
         QTest::keyClick(&editor.edit(), Qt::Key_Return);

@@ -65,7 +65,7 @@ class _Registrations:
             yield
 
     def sets_of(self, module: ModuleType) -> Iterator[RuleSet]:
-        """Without the rules that PyTorch adds meanwhile, unless the file is the one of PyTorch's."""
+        """Without the rules that PyTorch adds meanwhile, unless the file is PyTorch's."""
 
         def is_wanted(entry: Any) -> bool:
             if id(entry) not in self.entries:
@@ -83,7 +83,9 @@ class _Registrations:
 
 
 def _code_of(thing: Any) -> CodeType | None:
-    return getattr(inspect.unwrap(thing.__init__ if inspect.isclass(thing) else thing), "__code__", None)
+    return getattr(
+        inspect.unwrap(thing.__init__ if inspect.isclass(thing) else thing), "__code__", None
+    )
 
 
 def _names_reached(thing: Any, own: dict[str, Any]) -> set[str]:
@@ -108,7 +110,8 @@ def _defaults_for(thing: Any) -> list[type] | None:
     kinds: list[Any] = [
         hints.get(name)
         for name, parameter in inspect.signature(thing).parameters.items()
-        if parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        if parameter.default is parameter.empty
+        and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
     ]
     known = (k is pattern_matcher.PatternMatcherPass or dataclasses.is_dataclass(k) for k in kinds)
     return kinds if all(known) else None
@@ -119,7 +122,9 @@ def _registrars(module: ModuleType) -> dict[str, tuple[Any, list[type]]]:
     own = {
         name: thing
         for name, thing in vars(module).items()
-        if callable(thing) and getattr(thing, "__module__", None) == module.__name__ and _code_of(thing)
+        if callable(thing)
+        and getattr(thing, "__module__", None) == module.__name__
+        and _code_of(thing)
     }
     found, inner = {}, set()
     for name, thing in own.items():
@@ -141,7 +146,9 @@ def _call(name: str, thing: Any, kinds: list[type]) -> Record:
             arguments = [kind() for kind in kinds]
             for argument in arguments:
                 if type(argument).__name__ == "VllmConfig":  # its layers read the current one
-                    stack.enter_context(sys.modules["vllm.config"].set_current_vllm_config(argument))
+                    stack.enter_context(
+                        sys.modules["vllm.config"].set_current_vllm_config(argument)
+                    )
             thing(*arguments)
     except Exception as error:
         record = error_record(error)

@@ -52,7 +52,9 @@ class _Trial:
         sets = []
         for each in self._rules.sets:
             entries = {id(e): e for listed in each.entries.values() for e in listed}
-            twins = {key: self._stand_in(e) for key, e in entries.items() if key not in self._left_out}
+            twins = {
+                key: self._stand_in(e) for key, e in entries.items() if key not in self._left_out
+            }
             sets.append(PatternMatcherPass(pass_name=each.name))
             for target, listed in each.entries.items():
                 sets[-1].patterns[target] = [twins[id(e)] for e in listed if id(e) in twins]
@@ -67,10 +69,10 @@ class _Trial:
         session = self._session
         for remark in [*self._rules.remarks, *self._left_out.values()]:
             session.write(remark)
-        with following(session, request, section, self._rules.module) as module:
-            with session.running(session.begin_stage(module)):
-                for each in self._sets():
-                    each.apply(module)
+        graph = following(session, request, section, self._rules.module)
+        with graph as module, session.running(session.begin_stage(module)):
+            for each in self._sets():
+                each.apply(module)
 
 
 def run(request: Record, section: list[Record], send: Callable[[bytes], None]) -> bool:

@@ -104,14 +104,18 @@ std::vector<std::pair<QString, Paste>> pastes() {
         {"arrow before", [](const QString& t) { return atLastNode(t, ">>> %1"); }},
         {"remark after", [](const QString& t) { return atLastNode(t, "    %1  <-- wrong here"); }},
         {"bold", [](const QString& t) { return atLastNode(t, "    **%1**"); }},
-        {"underlined", [](const QString& t) { return atLastNode(t, "        %1\n        ^^^^"); }},
+        {"underlined", [](const QString& t) { return atLastNode(t, "    %1\n        ^^^^"); }},
         {"levels",
          [](const QString& t) {
-             return prefixed(t, "INFO:root:").replace(QRegularExpression("INFO(:root: *return)"), "ERROR\\1");
+             return prefixed(t, "INFO:root:")
+                 .replace(QRegularExpression("INFO(:root: *return)"), "ERROR\\1");
          }},
-        {"attribute of XML", [](const QString& t) { return t.toHtmlEscaped().replace('\n', "&#10;"); }},
+        {"attribute of XML",
+         [](const QString& t) { return t.toHtmlEscaped().replace('\n', "&#10;"); }},
         {"highlighted",
-         [](const QString& t) { return t.toHtmlEscaped().replace("=", "<span class=\"o\">=</span>"); }},
+         [](const QString& t) {
+             return t.toHtmlEscaped().replace("=", "<span class=\"o\">=</span>");
+         }},
         {"terminal", [](const QString& t) { return wrapped(t, 80, false); }},
         {"mail", [](const QString& t) { return wrapped(t, 72, true); }}};
     for (const char* prefix :
@@ -205,12 +209,15 @@ private slots:
             "b = a.cos() / return (b,)", "as an input: a.");
         row("fragment without quotes", "+ b: f32[s0, 2] = a.cos();  a = None\n+ return b",
             "b = a.cos() / return b", "as an input: a.");
-        row("aligned", def + "    b   = a.cos()\n    ...", "a = x.sin() / b = a.cos() / return (b,)", "cut off");
-        const QString sin = "call_method  a  sin  (x,)  {}\n", cos = "call_method  b  cos  (a,)  {}\n";
-        row("rows of a table", "[9] " + sin + "[9] " + cos, "a = x.sin() / b = a.cos() / return (b,)",
-            "as an input: x.");
+        row("aligned", def + "    b   = a.cos()\n    ...",
+            "a = x.sin() / b = a.cos() / return (b,)", "cut off");
+        const QString sin = "call_method  a  sin  (x,)  {}\n",
+                      cos = "call_method  b  cos  (a,)  {}\n";
+        row("rows of a table", "[9] " + sin + "[9] " + cos,
+            "a = x.sin() / b = a.cos() / return (b,)", "as an input: x.");
         row("stray in a table",
-            "opcode  name  target  args  kwargs\nplaceholder  x  x  ()  {}\nDone\n" + sin + cos.left(22),
+            "opcode  name  target  args  kwargs\nplaceholder  x  x  ()  {}\nDone\n" + sin +
+                cos.left(22),
             "a = x.sin() / return (a,)", "cut off after line 4");
         row("listed fragment", "While executing " + a, "a = x.sin() / return (a,)",
             "as an input: x.");

@@ -316,7 +316,8 @@ def later(): register_replacement(first, second, [], fwd_only, rules))",
         const PatternFile file = readPatternFile(dump + "2)\n" + dump + "3)\n");
         QCOMPARE(file.patterns.size(), 2U);
         COMPARE_TEXT(outcomeOf(graph, file.patterns[0].pattern, graph.find("y")), "[x]");
-        VERIFY_CONTAINS(outcomeOf(graph, file.patterns[1].pattern, graph.find("y")), "constant_args");
+        VERIFY_CONTAINS(outcomeOf(graph, file.patterns[1].pattern, graph.find("y")),
+                        "constant_args");
     }
 
     void offersPythonOnlyWhereItMayHelp() {
