@@ -80,10 +80,16 @@ bool PassRun::startWalk(const Graph& graph) {
     } else {
         if (ended) ++sweep_;
         if (sweep_ == sweeps.size()) return false;
-        if (sweeps[sweep_].plan)
-            walk.planned = std::make_shared<const std::vector<Sweep>>(sweeps[sweep_].plan(graph));
     }
     walk.sweep = walk.planned ? &walk.planned->at(walk.part) : &sweeps[sweep_];
+    while (walk.sweep->plan) {
+        std::vector<Sweep> parts = walk.sweep->plan(graph);
+        for (std::size_t i = walk.part + 1; walk.planned && i < walk.planned->size(); ++i)
+            parts.push_back((*walk.planned)[i]);
+        walk.planned = std::make_shared<const std::vector<Sweep>>(std::move(parts));
+        walk.part = 0;
+        walk.sweep = &walk.planned->at(0);
+    }
     for (const Rule& rule : walk.sweep->rules) walk.index.add(rule.pattern);
     const Sweep::Order order = walk.sweep->order;
     for (const SubgraphId subgraph : graph.subgraphs()) {

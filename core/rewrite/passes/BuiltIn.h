@@ -31,8 +31,7 @@ Sweeps eliminateDeadCode();
 Sweeps stableTopologicalSort();
 
 /// Takes as zeros and ones the `aten.full` nodes that `counts` accepts; all, if it is null.
-/// With the `graph` that the sweeps will start from, they take less time on long chains.
-Sweeps removeNoOps(const std::function<bool(NodeId)>& counts = {}, const Graph* graph = nullptr);
+Sweep removeNoOps(const std::function<bool(NodeId)>& counts = {});
 Sweep emptyMetaResults();
 
 Rule pointlessConvert(const PassSettings& settings);

@@ -178,13 +178,12 @@ Sweeps planFor(const Graph& graph, bool throughReductions) {
         for (const NodeId id : graph.nodes(subgraph))
             if (!(*constants)[id].value.isNone() && objectionTo(graph, *constants, id).empty())
                 folded->insert(id);
-    Sweeps sweeps = removeNoOps(
-        [constants, folded](NodeId id) { return constants->isNew(id) || folded->contains(id); },
-        &graph);
-    sweeps.insert(sweeps.begin(), foldingSweep([constants](const Match& match, Rewriter& rewriter) {
-                      return foldIntoFull(*constants, match, rewriter);
-                  }));
-    return sweeps;
+    return {foldingSweep([constants](const Match& match, Rewriter& rewriter) {
+                return foldIntoFull(*constants, match, rewriter);
+            }),
+            removeNoOps([constants, folded](NodeId id) {
+                return constants->isNew(id) || folded->contains(id);
+            })};
 }
 
 }  // namespace
@@ -200,7 +199,7 @@ Sweeps constantFoldUniformValue(const PassSettings& settings) {
                             ? "Folding does not see through it."
                             : "It depends on " + graph[unknown].name + ", which does not fold.");
     });
-    for (const Sweep& sweep : removeNoOps()) folding.rules.push_back(sweep.rules[0]);
+    std::ranges::copy(removeNoOps().rules, std::back_inserter(folding.rules));
     folding.plan = [further](const Graph& graph) { return planFor(graph, further); };
 
     Sweeps sweeps = removeRedundantViews();

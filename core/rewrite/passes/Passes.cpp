@@ -65,11 +65,7 @@ const std::vector<Recipe>& recipes() {
          constantFoldUniformValue,
          {kFoldReductions}},
         {"remove_no_ops", "Removes + 0, - 0, * 1 and / 1.", kTorch,
-         [](Settings) {
-             Sweeps sweeps = removeNoOps();
-             sweeps.push_back(emptyMetaResults());
-             return sweeps;
-         }},
+         [](Settings) { return Sweeps{removeNoOps(), emptyMetaResults()}; }},
         {"remove_redundant_views", "Reuses an earlier view of a tensor as the same dtype.", kTorch,
          [](Settings) { return removeRedundantViews(); }},
         {"pointless_view", "Removes a view that keeps the shape.", kTorch,

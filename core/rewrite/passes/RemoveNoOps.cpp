@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <unordered_map>
 
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/ops/Aliases.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/FreeCopies.h"
+#include "core/rewrite/passes/Copies.h"
 #include "core/rewrite/passes/OpBuilder.h"
 
 namespace fxlens {
@@ -20,29 +21,55 @@ struct Identity {
     bool commutes;
 };
 
-bool isNeutral(const Graph& graph, const Argument& operand, double neutral,
-               const std::function<bool(NodeId)>& counts) {
-    if (operand.node() == NodeId::None) return operand.asNumber() == neutral;
+using Counts = std::function<bool(NodeId)>;
+
+const std::array<Identity, 4>& identities() {
+    static const std::array<Identity, 4> all{{{"add_zero", target::kAdd, 0, true},
+                                              {"sub_zero", target::kSub, 0, false},
+                                              {"mul_one", target::kMul, 1, true},
+                                              {"div_one", target::kDiv, 1, false}}};
+    return all;
+}
+
+/// The number that an operand is, or is filled with.
+std::optional<double> fillOf(const Graph& graph, const Argument& operand, const Counts& counts) {
+    if (operand.node() == NodeId::None) return operand.asNumber();
     const Call& call = graph[operand.node()].call;
-    return call.calls(target::kFull) && call.args.size() == 2 &&
-           call.args[1].asNumber() == neutral && (!counts || counts(operand.node())) &&
-           writersOf(graph, operand.node()).empty();
+    return call.calls(target::kFull) && call.args.size() == 2 && (!counts || counts(operand.node()))
+               ? call.args[1].asNumber()
+               : std::nullopt;
 }
 
-/// A write that makes the copy which the operator implies necessary, or None.
-NodeId writeInTheWay(const Graph& graph, const FreeCopies* copies, NodeId kept, NodeId result) {
-    if (copies && copies->isNeverWritten(result)) return NodeId::None;
-    for (const NodeId user : graph.users(kept))
-        if (writesTo(graph, user, kept)) return user;
-    return copies && copies->contains(result) ? NodeId::None : writeBetween(graph, kept, result);
+Copies copiesIn(const Graph& graph, const Counts& counts) {
+    // With `ones * 1` gone, its users read the ones themselves.
+    std::unordered_map<NodeId, std::optional<double>> inherited;
+    const auto fill = [&](const Argument& operand) {
+        const auto found = inherited.find(operand.node());
+        return found == inherited.end() ? fillOf(graph, operand, counts) : found->second;
+    };
+    return {graph, [&](NodeId id) {
+                const Call& call = graph[id].call;
+                const auto* identity =
+                    std::ranges::find(identities(), call.target, &Identity::target);
+                if (identity == identities().end() || call.args.size() < 2) return NodeId::None;
+                const bool left = identity->commutes && fill(call.args[0]) == identity->neutral;
+                if (!left && fill(call.args[1]) != identity->neutral) return NodeId::None;
+                const Argument& kept = call.args[left ? 1 : 0];
+                inherited.emplace(id, fill(kept));
+                return kept.node();
+            }};
 }
 
-Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeId)>& counts,
-                        const std::shared_ptr<const FreeCopies>& copies, const Match& match,
+Outcome removeIfNeutral(const Identity& identity, const Counts& counts,
+                        const std::shared_ptr<const Copies>& copies, const Match& match,
                         Rewriter& rewriter) {
     const Graph& graph = rewriter.graph();
-    const bool left = identity.commutes && isNeutral(graph, match["a"], identity.neutral, counts);
-    if (!left && !isNeutral(graph, match["b"], identity.neutral, counts))
+    const auto isNeutral = [&](const Argument& operand) {
+        return fillOf(graph, operand, counts) == identity.neutral &&
+               (operand.node() == NodeId::None || !copies->isWritten(graph, operand.node()));
+    };
+    const bool left = identity.commutes && isNeutral(match["a"]);
+    if (!left && !isNeutral(match["b"]))
         return declined(
             fmt::format("{} known to be {}.",
                         identity.commutes ? "Neither operand is" : "The second operand is not",
@@ -54,12 +81,12 @@ Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeI
     const std::string name = graph[kept.node()].name;
     if (from.shape != to.shape || from.device != to.device)
         return declined("The result has another shape or device than " + name + ".");
-    if (const NodeId writer = writeInTheWay(graph, copies.get(), kept.node(), match.anchor);
-        writer != NodeId::None)
+    NodeId writer = copies->writerOf(graph, kept.node());
+    if (writer == NodeId::None) writer = copies->writeBetween(graph, kept.node(), match.anchor);
+    if (writer != NodeId::None)
         return declined(fmt::format("It acts as a copy of {}, which the write {} needs.", name,
                                     graph[writer].name));
-    if (identity.target == target::kAdd && !(copies && copies->contains(match.anchor)) &&
-        isLazilyNegated(graph, kept.node()))
+    if (identity.target == target::kAdd && copies->isLazilyNegated(graph, kept.node()))
         return declined("It carries out the negation that " + name + " marks.");
 
     const Argument& neutral = match[left ? "a" : "b"];
@@ -71,6 +98,18 @@ Outcome removeIfNeutral(const Identity& identity, const std::function<bool(NodeI
                     name, from.dtype == to.dtype ? "" : fmt::format(" as {}", nameOf(to.dtype)));
     replaceMatch(rewriter, match, OpBuilder(rewriter, match).cast(kept.node(), to.dtype));
     return fired(std::move(reason));
+}
+
+/// One for each operator, as in PyTorch.
+Sweeps sweepsWith(const Counts& counts, Copies copies) {
+    const auto shared = std::make_shared<const Copies>(std::move(copies));
+    Sweeps sweeps;
+    for (const Identity& identity : identities())
+        sweeps.push_back(
+            {Sweep::Order::Forward,
+             {builtInRule(identity.rule, call(identity.target, {capture("a"), capture("b")}),
+                          std::bind_front(removeIfNeutral, identity, counts, shared))}});
+    return sweeps;
 }
 
 const Name kEmptyStrided = "torch.ops.aten.empty_strided.default";
@@ -109,27 +148,13 @@ Outcome emptyTheResults(const Match& match, Rewriter& rewriter) {
 
 }  // namespace
 
-Sweeps removeNoOps(const std::function<bool(NodeId)>& counts, const Graph* graph) {
-    const auto operandLeft = [&](NodeId id) {
-        const Call& call = (*graph)[id].call;
-        const std::vector<NodeId>& inputs = graph->inputs(id);
-        if (inputs.empty() || !(call.calls(target::kAdd) || call.calls(target::kSub) ||
-                                call.calls(target::kMul) || call.calls(target::kDiv)))
-            return NodeId::None;
-        if (inputs.size() == 1 || counts(inputs[1])) return inputs[0];
-        return counts(inputs[0]) ? inputs[1] : NodeId::None;
+Sweep removeNoOps(const Counts& counts) {
+    Sweep sweep{Sweep::Order::Forward};
+    for (const Sweep& each : sweepsWith(counts, Copies())) sweep.rules.push_back(each.rules[0]);
+    sweep.plan = [counts](const Graph& graph) {
+        return sweepsWith(counts, copiesIn(graph, counts));
     };
-    const auto copies =
-        graph && counts ? std::make_shared<const FreeCopies>(*graph, operandLeft) : nullptr;
-    Sweeps sweeps;
-    for (const Identity& identity :
-         {Identity{"add_zero", target::kAdd, 0, true}, Identity{"sub_zero", target::kSub, 0, false},
-          Identity{"mul_one", target::kMul, 1, true}, Identity{"div_one", target::kDiv, 1, false}})
-        sweeps.push_back(
-            {Sweep::Order::Forward,
-             {builtInRule(identity.rule, call(identity.target, {capture("a"), capture("b")}),
-                          std::bind_front(removeIfNeutral, identity, counts, copies))}});
-    return sweeps;
+    return sweep;
 }
 
 Sweep emptyMetaResults() {

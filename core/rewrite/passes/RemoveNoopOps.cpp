@@ -6,7 +6,7 @@
 #include "core/ops/Aliases.h"
 #include "core/ops/Operator.h"
 #include "core/rewrite/passes/BuiltIn.h"
-#include "core/rewrite/passes/FreeCopies.h"
+#include "core/rewrite/passes/Copies.h"
 #include "core/rewrite/passes/RuleParts.h"
 
 namespace fxlens {
@@ -144,7 +144,7 @@ public:
     NodeId of(NodeId id) const { return bases_[indexOf(id)]; }
     bool isReturned(NodeId id) const { return returned_.contains(of(id)); }
 
-    FreeCopies copies;
+    Copies copies;
 
 private:
     std::vector<NodeId> bases_;
@@ -171,10 +171,10 @@ std::string needOfCopy(const Graph& graph, const Storages& storages, NodeId copy
                ".";
     if (storages.isReturned(copy) && storages.isReturned(source))
         return "Two results of the graph would come to share storage, through " + name + ".";
-    if (storages.copies.contains(copy)) return "";
-    if (isLazilyNegated(graph, source))
+    if (storages.copies.isLazilyNegated(graph, source))
         return "It carries out the negation that " + name + " marks.";
-    if (const NodeId writer = writeBetween(graph, source, copy); writer != NodeId::None)
+    if (const NodeId writer = storages.copies.writeBetween(graph, source, copy);
+        writer != NodeId::None)
         return fmt::format("The copy keeps the write {} apart from a read.", graph[writer].name);
     return "";
 }
