@@ -79,6 +79,10 @@ public:
                                   if (!known_.derivedFrom_.contains(e.id)) return noteEdited(e.id);
                                   rewirings_.push_back(e);
                               },
+                              [&](const edit::InsertNode& e) {
+                                  noteEdited(e.id);
+                                  if (!known_.derivedFrom_.empty()) inserted_.insert(e.id);
+                              },
                               [&](const edit::MoveNode& e) {
                                   noteEdited(e.id);
                                   // A node that comes after its user has no value there.
@@ -90,6 +94,7 @@ public:
             if (settle(body)) enqueueCallers(body);
         settleAll();
         if (rewirings_.empty()) return count_;
+        inserted_.clear();
         for (const auto& [id, mention, input] : rewirings_) {
             const auto operands = known_.derivedFrom_.find(id);
             if (operands != known_.derivedFrom_.end() && mention < operands->second.size() &&
@@ -195,8 +200,10 @@ private:
             // The value of a node that names a body does not tell whether the body changed.
             const bool namesBody = hasBodies_ && bodyIn(value) != SubgraphId::None;
             if (!former && !namesBody) continue;
-            for (const NodeId user : graph_.users(id))
-                if (namesBody || !overlooks(user, *former, value)) enqueue(user);
+            for (const NodeId user : graph_.users(id)) {
+                const bool isRewired = inserted_.contains(id) && known_.derivedFrom_.contains(user);
+                if (namesBody || !(isRewired || overlooks(user, *former, value))) enqueue(user);
+            }
         }
         return reachedOutput;
     }
@@ -285,7 +292,9 @@ private:
     std::set<SubgraphId> due_;
     /// Bodies whose one caller need not be derived again unless their results change.
     std::set<SubgraphId> editedInside_;
-    std::vector<edit::SetInput> rewirings_;  ///< Of nodes with many operands.
+    /// Of nodes with many operands. They are looked at last, when the new operands have values.
+    std::vector<edit::SetInput> rewirings_;
+    std::set<NodeId> inserted_;  ///< All mentions of these are new, and so among the rewirings.
     std::size_t count_ = 0;
 };
 

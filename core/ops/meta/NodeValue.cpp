@@ -19,22 +19,20 @@ constexpr std::size_t kMaxNodesWalked = 1'000'000;
 void followDefaultDType(const Graph& graph, NodeId id, const ValueOf& valueOf, Value& value) {
     static const std::string kSetter = "set_default_dtype";
     if (!value.tensor() || value.tensor()->dtype != DType::Float32) return;
+    const auto accountsForIt = [&](NodeId input) {
+        const Value& operand = valueOf(input);
+        return (operand.tensor() && operand.tensor()->dtype == DType::Float32) || operand.list();
+    };
+    if (std::ranges::any_of(graph.inputs(id), accountsForIt)) return;
     const SubgraphId subgraph = graph.subgraphOf(id);
     const Call& call = graph[id].call;
     if (graph.find(kSetter) == NodeId::None && graph.find(kSetter, subgraph) == NodeId::None)
         return;
-    bool hasOperands = false, isAccountedFor = call.target.text() == "float";
-    call.forEachNode([&](NodeId input) {
-        const Value& operand = valueOf(input);
-        hasOperands = hasOperands || !operand.scalar();
-        isAccountedFor = isAccountedFor || operand.list() ||
-                         (operand.tensor() && operand.tensor()->dtype == DType::Float32);
-    });
     const auto namesIt = [](const Argument& given) {
         return (given.kind() == Argument::Kind::Keyword ? given.items()[0] : given).name() ==
                "torch.float32";
     };
-    if (isAccountedFor || std::ranges::any_of(call.args, namesIt) ||
+    if (call.target.text() == "float" || std::ranges::any_of(call.args, namesIt) ||
         std::ranges::any_of(call.kwargs, namesIt))
         return;
     // What the caller of a subgraph has set is not followed.
@@ -45,6 +43,8 @@ void followDefaultDType(const Graph& graph, NodeId id, const ValueOf& valueOf, V
             earlier.calls("torch.set_default_dtype") && !earlier.args.empty())
             dtype = dtypeNamed(earlier.args[0].name().text());
     if (dtype == DType::Float32) return;
+    const bool hasOperands = !std::ranges::all_of(
+        graph.inputs(id), [&](NodeId input) { return valueOf(input).scalar() != nullptr; });
     TensorMeta tensor = *value.tensor();
     tensor.dtype = dtype.value_or(tensor.dtype);
     value = dtype && !hasOperands ? Value(std::move(tensor)) : Value();

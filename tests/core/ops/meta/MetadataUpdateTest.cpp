@@ -57,6 +57,40 @@ std::size_t update(History& history, Metadata& metadata,
     return metadata.update(history.graph(), step.edits);
 }
 
+/// Nodes with many operands, of which one makes a tensor, one a list, and one returns views of
+/// them.
+Graph wideGraph() {
+    Lines lines, names;
+    for (int i = 0; i < 18; ++i)
+        lines.push_back(names.emplace_back("s" + std::to_string(i)) + " = aten.sin.default(x)");
+    const std::string operands = "([" + joined(names, ", ") + "])";
+    lines.insert(lines.end(),
+                 {"c = aten.cat.default" + operands, "f = aten._foreach_neg.default" + operands,
+                  "b = aten.broadcast_tensors.default" + operands, "g = f[3]", "h = b[3]",
+                  "return (c, g, h)"});
+    return forward(R"(x: "f32[4, 4][4, 1]cpu")", lines);
+}
+
+/// One body with three callers.
+Graph sharedBodyGraph() {
+    return graphFrom(R"(class G(torch.nn.Module):
+    def forward(self, x: "f32[4, 2][2, 1]cpu"):
+        body = self.body
+        first = torch.ops.higher_order.invoke_subgraph(body, 'body', x)
+        a = first[0]
+        second = torch.ops.higher_order.invoke_subgraph(body, 'body', a)
+        b = second[0]
+        c = self.body(b)
+        return (c,)
+
+    class body(torch.nn.Module):
+        def forward(self, y):
+            s = torch.ops.aten.sin.default(y)
+            t = torch.ops.aten.t.default(s)
+            return (t,)
+)");
+}
+
 Lines messagesOf(const std::vector<Problem>& problems) {
     Lines messages;
     for (const Problem& problem : problems) messages.push_back(problem.message);
@@ -95,9 +129,11 @@ private slots:
     void incrementalEqualsFromScratch() {
         const std::vector<Graph> graphs{
             sampleGraph("mlp_flex_gemm"), sampleGraph("mixer_export"),
-            graphFrom(projectText("tests/fixtures/meta/control_flow.txt"))};
+            graphFrom(projectText("tests/fixtures/meta/control_flow.txt")), wideGraph(),
+            sharedBodyGraph()};
         QVERIFY(holds([&] {
-            History history(graphs[*rc::gen::elementOf(std::vector<std::size_t>{0, 1, 2, 2})]);
+            History history(
+                graphs[*rc::gen::elementOf(std::vector<std::size_t>{0, 1, 2, 2, 3, 4})]);
             Metadata metadata(history.graph());
             std::vector<StepId> states{StepId::Start};
             for (int round = 0; round < 12; ++round) {
@@ -136,6 +172,23 @@ private slots:
         QCOMPARE(recall("t"), 3U);      // the sum hides the strides
         QCOMPARE(recall("isnan"), 4U);  // the cosine of int64 is float32 again
         COMPARE_TEXT(summaryOf(metadata.value(history.graph().find("c"))), "i64[]");
+    }
+
+    void swapsAnOperandAmongManyAtOnce() {
+        History history(wideGraph());
+        const Graph& graph = history.graph();
+        Metadata metadata(graph);
+        const auto wrap = [&](const char* name, const char* op) {
+            const NodeId id = graph.find(name);
+            return update(history, metadata, [&](Rewriter& rewriter) {
+                rewriter.replaceUses(id,
+                                     rewriter.insertBefore(graph.next(id), {op, unary(op, id)}));
+            });
+        };
+        wrap("s0", "clone");
+        QCOMPARE(wrap("s1", "clone"), 3U);  // the copy, the views, and the item of those
+        wrap("s3", "sum");
+        COMPARE_TEXT(summaryOf(metadata.value(graph.find("g"))), "f32[]");
     }
 
     void followsAnEditOutOfAFlexGemmBody() {
