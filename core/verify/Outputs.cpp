@@ -16,21 +16,14 @@ namespace {
 
 constexpr std::size_t kNearby = 64;
 
-std::vector<NodeId> outputsOf(const Graph& graph) {
-    std::vector<NodeId> outputs;
-    if (graph.last() != NodeId::None && graph[graph.last()].call.op == Op::Output)
-        graph[graph.last()].call.forEachNode([&](NodeId id) { outputs.push_back(id); });
-    return outputs;
-}
-
 /// Whose storage an output lies in: an input's, or else that of the first output in it.
 struct Owner {
     NodeId node;
     std::size_t position;  ///< Among the outputs; past them for an input.
 };
 
-std::optional<Owner> ownerOf(const Replica& side, const std::vector<NodeId>& outputs,
-                             std::size_t position) {
+std::optional<Owner> ownerOf(const Replica& side, std::uint32_t position) {
+    const Results& outputs = side.results();
     const Graph& graph = side.graph();
     NodeId base = outputs[position];
     const auto storage = side.value(base).tensor()->storage;
@@ -45,10 +38,7 @@ std::optional<Owner> ownerOf(const Replica& side, const std::vector<NodeId>& out
         climbs = found != inputs.end();
         if (climbs) base = *found;
     }
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-        if (const TensorMeta* other = side.value(outputs[i]).tensor();
-            i != position && other && other->storage == storage)
-            return Owner{outputs[i], i};
+    if (const auto other = outputs.aliasOf(position)) return Owner{outputs[*other], *other};
     return Owner{NodeId::None, position};
 }
 
@@ -66,19 +56,15 @@ bool differInStrides(const TensorMeta& before, const TensorMeta& after) {
 
 std::optional<OutputChange> changeOfOutputs(const Sides& sides) {
     const Graph &before = sides.before.graph(), &after = sides.after.graph();
-    const std::vector<NodeId>& affected = sides.after.affected();
-    if (std::ranges::count(affected, after.last()) == 0) return std::nullopt;
-    std::vector<bool> isAffected(after.idLimit());
-    for (const NodeId id : affected) isAffected[indexOf(id)] = true;
-    const std::vector<NodeId> old = outputsOf(before), now = outputsOf(after);
-    for (std::size_t i = 0; old.size() == now.size() && i < old.size(); ++i) {
-        if (old[i] == now[i] && !isAffected[indexOf(now[i])]) continue;
+    const Results &old = sides.before.results(), &now = sides.after.results();
+    if (old.size() != now.size()) return std::nullopt;
+    for (const std::uint32_t i : now.changed()) {
         const TensorMeta *was = sides.before.value(old[i]).tensor(),
                          *is = sides.after.value(now[i]).tensor();
         if (!was || !is || *was == *is) continue;
         OutputChange change{fmt::format("Output {} ({}) ", i, before[old[i]].name),
                             {{old[i], now[i]}}};
-        const auto first = ownerOf(sides.before, old, i), second = ownerOf(sides.after, now, i);
+        const auto first = ownerOf(sides.before, i), second = ownerOf(sides.after, i);
         const auto name = [&](const Graph& graph, const Owner& owner) {
             if (owner.position < old.size())
                 change.nodes.emplace_back(old[owner.position], now[owner.position]);

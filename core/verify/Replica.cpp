@@ -1,6 +1,7 @@
 #include "core/verify/Replica.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <unordered_set>
 #include <utility>
@@ -22,12 +23,12 @@ Replica::Replica(Graph graph) : graph_(std::move(graph)), metadata_(graph_) { in
 void Replica::index() {
     groupInputs();
     indexed_.resize(graph_.idLimit());
-    affected_.clear();
+    ways_.clear();
+    results_.read(graph_, metadata_);
     for (std::size_t i = 0; i < graph_.idLimit(); ++i) {
         const auto id = static_cast<NodeId>(i);
         indexed_[i] = value(id);
         noteWrites(id);
-        if (has(id)) affected_.push_back(id);
     }
 }
 
@@ -47,29 +48,122 @@ void Replica::groupInputs() {
 }
 
 void Replica::apply(const Edits& edits) {
-    affected_.clear();
+    rewirings_ = decltype(rewirings_)();
+    results_.forgetChanges();
     if (edits.empty()) return;
-    replay(graph_, edits);
+    const Edits inverse = replay(graph_, edits);
     metadata_.update(graph_, edits);
-    bool reindexes = false;
-    std::unordered_set<NodeId> seen;
-    const auto note = [&](NodeId id) {
-        if (seen.insert(id).second) affected_.push_back(id);
-    };
-    const Overloaded noteEdit{[&](const edit::BindSymbol&) { reindexes = true; },
-                              [](const edit::InsertSubgraph&) {}, [](const edit::EraseSubgraph&) {},
-                              [&](const auto& each) { note(each.id); }};
-    for (const Edit& each : edits) std::visit(noteEdit, each);
-    const auto isGrouped = [&](NodeId id) { return !inputsInStorageOf(id).empty(); };
-    if (reindexes || std::ranges::any_of(affected_, isGrouped)) return index();
+    noteRewirings(edits, inverse);
+    const auto binds = [](const Edit& e) { return std::holds_alternative<edit::BindSymbol>(e); };
+    const auto isGrouped = [&](const auto& each) { return !inputsInStorageOf(each.first).empty(); };
+    if (std::ranges::any_of(edits, binds) || std::ranges::any_of(rewirings_, isGrouped))
+        return index();
+
+    if (const NodeId output = results_.output(); output != graph_.last() || !rewiringOf(output))
+        results_.read(graph_, metadata_);
+    else
+        for (const auto& [position, inputs] : *rewiringOf(output))
+            results_.set(position, inputs.second, value(inputs.second));
     indexed_.resize(graph_.idLimit());
-    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
-    for (std::size_t i = 0; i < affected_.size(); ++i) {
-        const NodeId id = affected_[i];
+    std::vector<NodeId> waiting;
+    for (const auto& [id, rewiring] : rewirings_) waiting.push_back(id);
+    std::unordered_set<NodeId> seen(waiting.begin(), waiting.end());
+    while (!waiting.empty()) {
+        const NodeId id = waiting.back();
+        waiting.pop_back();
         noteWrites(id);
-        if (has(id) && std::exchange(indexed_[indexOf(id)], value(id)) != value(id))
-            std::ranges::for_each(graph_.users(id), note);
+        forgetWaysThrough(id);
+        if (!has(id) || std::exchange(indexed_[indexOf(id)], value(id)) == value(id)) continue;
+        results_.update(id, value(id));
+        if (!ways_.empty())
+            for (const NodeId input : graph_.inputs(id)) forgetWaysThrough(input);
+        for (const NodeId user : graph_.users(id))
+            if (seen.insert(user).second) waiting.push_back(user);
     }
+}
+
+void Replica::noteRewirings(const Edits& edits, const Edits& inverse) {
+    const auto forgetInputs = [&](const Call& call) {
+        if (!ways_.empty()) call.forEachNode([&](NodeId input) { forgetWaysThrough(input); });
+    };
+    const auto touch = [&](NodeId id) -> std::optional<Rewiring>& {
+        forgetWaysThrough(id);
+        return rewirings_.try_emplace(id, std::in_place).first->second;
+    };
+    for (std::size_t i = 0; i < edits.size(); ++i) {
+        const Edit& undo = inverse[edits.size() - 1 - i];
+        const Overloaded note{
+            [](const edit::BindSymbol&) {},
+            [](const edit::InsertSubgraph&) {},
+            [](const edit::EraseSubgraph&) {},
+            [&](const edit::SetInput& e) {
+                const NodeId former = std::get<edit::SetInput>(undo).input;
+                forgetWaysThrough(former);
+                forgetWaysThrough(e.input);
+                if (auto& rewiring = touch(e.id))
+                    rewiring->try_emplace(e.mention, former, former).first->second.second = e.input;
+            },
+            [&](const edit::SetCall& e) {
+                forgetInputs(std::get<edit::SetCall>(undo).call);
+                forgetInputs(e.call);
+                touch(e.id).reset();
+            },
+            [&](const edit::InsertNode& e) {
+                forgetInputs(e.node.call);
+                touch(e.id).reset();
+            },
+            [&](const edit::EraseNode& e) {
+                forgetInputs(std::get<edit::InsertNode>(undo).node.call);
+                touch(e.id).reset();
+            },
+            [&](const auto& e) {
+                forgetInputs(graph_[e.id].call);
+                touch(e.id);
+            }};
+        std::visit(note, edits[i]);
+    }
+}
+
+const Replica::Rewiring* Replica::rewiringOf(NodeId id) const {
+    static const Rewiring none;
+    const auto found = rewirings_.find(id);
+    if (found == rewirings_.end()) return &none;
+    return found->second ? &*found->second : nullptr;
+}
+
+void Replica::forgetWaysThrough(NodeId id) {
+    if (!ways_.contains(id)) return;
+    for (std::vector<NodeId> waiting{id}; !waiting.empty();) {
+        id = waiting.back();
+        waiting.pop_back();
+        if (ways_.erase(id) > 0) std::ranges::copy(graph_.users(id), std::back_inserter(waiting));
+    }
+}
+
+NodeId Replica::soleWayTo(NodeId last) const {
+    std::vector<NodeId> below;
+    NodeId id = last;
+    while (!ways_.contains(id)) {
+        const NodeId parent = graph_.inputs(id).empty() ? NodeId::None : graph_.inputs(id)[0];
+        if (parent == NodeId::None || !graph_.precedes(parent, id) || !shareStorage(parent, id))
+            ways_[id] = {id};
+        else
+            below.push_back(std::exchange(id, parent));
+    }
+    Way way = ways_[id];
+    for (const NodeId child : below | std::views::reverse) {
+        for (const NodeId user : graph_.users(id)) {
+            if (user == child || way.maker == NodeId::None) continue;
+            if (shareStorage(user, id)) way.maker = NodeId::None;
+            if (way.lastReader == NodeId::None || graph_.precedes(way.lastReader, user))
+                way.lastReader = user;
+        }
+        ways_[id = child] = way;
+    }
+    if (way.maker == NodeId::None ||
+        (way.lastReader != NodeId::None && !graph_.precedes(way.lastReader, last)))
+        return NodeId::None;
+    return graph_.inputs(way.maker).size() <= 1 || !writes(way.maker) ? way.maker : NodeId::None;
 }
 
 void Replica::noteWrites(NodeId id) {
@@ -132,10 +226,10 @@ bool Replica::shareStorage(NodeId a, NodeId b) const {
 bool Replica::closelyFollows(NodeId id, NodeId ancestor) const {
     std::vector<NodeId> found{id};
     for (std::size_t i = 0; i < found.size() && i < kNearby; ++i) {
+        if (std::ranges::binary_search(graph_.users(ancestor), found[i])) return true;
         for (const NodeId input : graph_.inputs(found[i])) {
-            if (input == ancestor) return true;
-            if (found.size() < kNearby && std::ranges::count(found, input) == 0)
-                found.push_back(input);
+            if (found.size() == kNearby) break;
+            if (std::ranges::count(found, input) == 0) found.push_back(input);
         }
     }
     return false;

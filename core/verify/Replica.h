@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/ops/meta/Metadata.h"
+#include "core/verify/Results.h"
 
 namespace fxlens::eval {
 
@@ -28,22 +29,39 @@ public:
     const std::vector<NodeId>& inputsInStorageOf(NodeId id) const;
     /// Whether the node is a call of an unknown operator, or an item or a view of one's result.
     bool comesFromUnknown(NodeId id) const;
-    /// The nodes that the last edits touched, and those whose value they changed.
-    const std::vector<NodeId>& affected() const { return affected_; }
+    const Results& results() const { return results_; }
+    /// The former and the new input, by mention, if the last edits changed no more of the node's
+    /// call.
+    using Rewiring = std::map<std::uint32_t, std::pair<NodeId, NodeId>>;
+    const Rewiring* rewiringOf(NodeId id) const;
+    /// The node that made the storage, if all other ways to it are done with before `last`; or
+    /// None.
+    NodeId soleWayTo(NodeId last) const;
     /// Whether the node reads `ancestor` through a few others.
     bool closelyFollows(NodeId id, NodeId ancestor) const;
 
     std::vector<std::uint32_t> storagesOf(NodeId id) const;
 
 private:
+    /// From the node that made a storage down to one of its aliases.
+    struct Way {
+        NodeId maker = NodeId::None;       ///< None if another alias branches off.
+        NodeId lastReader = NodeId::None;  ///< Of the nodes on the way, but for the alias itself.
+    };
+
     void index();
+    void noteRewirings(const Edits& edits, const Edits& inverse);
+    void forgetWaysThrough(NodeId id);
     void groupInputs();
     void noteWrites(NodeId id);
 
     Graph graph_;
     Metadata metadata_;
     std::vector<Value> indexed_;  ///< Each node's value when its users were last looked at.
-    std::vector<NodeId> affected_;
+    Results results_;
+    std::unordered_map<NodeId, std::optional<Rewiring>> rewirings_;  ///< Of the edited nodes.
+    /// Kept from step to step, as a chain of updates may be as long as the graph.
+    mutable std::unordered_map<NodeId, Way> ways_;
     std::unordered_map<NodeId, std::vector<std::uint32_t>> writers_;
     std::unordered_map<std::uint32_t, std::size_t> written_;  ///< How many write to each storage.
     std::vector<std::vector<NodeId>> groups_;

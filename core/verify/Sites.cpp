@@ -82,11 +82,8 @@ private:
     }
 
     void noteEdits(const Change& change) {
-        for (const Edit& each : step_.edits) {
+        for (const Edit& each : step_.edits)
             if (const auto* move = std::get_if<edit::MoveNode>(&each)) moved_.insert(move->id);
-            if (const auto* call = std::get_if<edit::SetCall>(&each)) recalled_.insert(call->id);
-            if (const auto* node = std::get_if<edit::InsertNode>(&each)) recalled_.insert(node->id);
-        }
         for (const NodeId id : moved_) {
             if (!sides_.isCommon(id) || isEvaluable(sides_.after, id)) continue;
             const Effects effects = effectsOf(after(), id);
@@ -131,19 +128,23 @@ private:
 
     /// The nodes that a call mentions in place of others, if it is the same otherwise.
     std::optional<std::vector<std::pair<NodeId, NodeId>>> rewiringOf(NodeId id) {
+        std::vector<std::pair<NodeId, NodeId>> pairs;
+        const auto note = [&](NodeId was, NodeId is) {
+            if (was != is && isSameView(was, is))
+                found_.swapsEqualViews = true;
+            else if (was != is)
+                pairs.emplace_back(was, is);
+        };
+        if (const Replica::Rewiring* rewiring = sides_.after.rewiringOf(id)) {
+            for (const auto& [mention, inputs] : *rewiring) note(inputs.first, inputs.second);
+            return pairs;
+        }
         const Call &old = before()[id].call, &now = after()[id].call;
-        if (recalled_.contains(id) && !differOnlyInInputs(old, now)) return std::nullopt;
+        if (!differOnlyInInputs(old, now)) return std::nullopt;
         std::vector<NodeId> mentions;
         old.forEachNode([&](NodeId input) { mentions.push_back(input); });
-        std::vector<std::pair<NodeId, NodeId>> pairs;
         const NodeId* was = mentions.data();
-        now.forEachNode([&](NodeId input) {
-            if (*was != input && isSameView(*was, input))
-                found_.swapsEqualViews = true;
-            else if (*was != input)
-                pairs.emplace_back(*was, input);
-            ++was;
-        });
+        now.forEachNode([&](NodeId input) { note(*was++, input); });
         return pairs;
     }
 
@@ -157,7 +158,8 @@ private:
             return last == NodeId::None ? 0 : leavesOf(side[last].call.args).size();
         };
         if ((graph[id].call.op == Op::Placeholder && !sides_.isCommon(id)) ||
-            (graph[id].call.op == Op::Output && results(before()) != results(after())))
+            (graph[id].call.op == Op::Output && !sides_.after.rewiringOf(id) &&
+             results(before()) != results(after())))
             reshaped_.insert(subgraph);
     }
 
@@ -290,7 +292,6 @@ private:
     StepSites found_;
     std::set<SubgraphId> reshaped_;
     std::set<NodeId> compared_, moved_;
-    std::set<NodeId> recalled_;   ///< Those whose call is new in more than its inputs.
     std::set<NodeId> unchanged_;  ///< Those that were edited, and yet read and do the same.
     bool negates_ = false;
     std::map<std::pair<NodeId, NodeId>, std::size_t> sitesByPair_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/base/Strings.h"
@@ -55,19 +56,23 @@ void StaleSteps::goTo(StepId state) {
 }
 
 std::string StaleSteps::staleAfter(StepId step) {
+    const Change change = changeOf(history_.step(step));
+    goTo(history_.parent(step));
+    std::map<NodeId, Value> touched;
+    for (const auto* ids : {&change.added, &change.changed})
+        for (const NodeId id : *ids) touched[id] = metadata_.value(id);
     goTo(step);
     const Graph& graph = history_.graph();
     const auto isStale = [&](NodeId id) {
         return graph.contains(id) && !disagreement(graph, metadata_, id).empty();
     };
-    // A disagreement begins at a node that the step touched, or at one that reads such a node.
-    const Change change = changeOf(history_.step(step));
+    // A disagreement begins at a node that the step touched, or at one that reads its new value.
     std::set<NodeId> suspects;
-    for (const auto* touched : {&change.added, &change.changed})
-        for (const NodeId id : *touched) {
-            suspects.insert(id);
+    for (const auto& [id, former] : touched) {
+        suspects.insert(id);
+        if (former != metadata_.value(id))
             suspects.insert(graph.users(id).begin(), graph.users(id).end());
-        }
+    }
     std::vector<std::pair<NodeId, std::string>> stale;
     for (const NodeId id : suspects)
         if (isStale(id) && std::ranges::none_of(graph.inputs(id), isStale))

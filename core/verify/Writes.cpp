@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ops/Effects.h"
+
 namespace fxlens::eval {
 namespace {
 
@@ -63,30 +65,14 @@ private:
         return true;
     }
 
-    /// The node that made the storage, if all other ways to it are done with before `last`; or
-    /// None.
-    static NodeId soleWayTo(const Replica& side, NodeId last) {
-        const Graph& graph = side.graph();
-        for (NodeId id = last;;) {
-            const NodeId parent = graph.inputs(id).empty() ? NodeId::None : graph.inputs(id)[0];
-            if (parent == NodeId::None || !graph.precedes(parent, id) ||
-                !side.shareStorage(parent, id))
-                return graph.inputs(id).size() <= 1 || !side.writes(id) ? id : NodeId::None;
-            for (const NodeId user : graph.users(parent))
-                if (user != id && (!graph.precedes(user, last) || side.shareStorage(user, parent)))
-                    return NodeId::None;
-            id = parent;
-        }
-    }
-
     /// Far enough back in a chain of updates, a node can be an input and stand for all before it.
     bool startsAt(NodeId id) {
         if (isStart(id)) return true;
         if (site_.opened.contains(id) || !isLink(id) || ahead_.contains(id) ||
             !behind_.insert(id).second || behind_.size() != kLinks)
             return false;
-        const NodeId maker = soleWayTo(sides_.before, id);
-        if (maker == NodeId::None || maker != soleWayTo(sides_.after, id) ||
+        const NodeId maker = sides_.before.soleWayTo(id);
+        if (maker == NodeId::None || maker != sides_.after.soleWayTo(id) ||
             !sides_.after.inputsInStorageOf(maker).empty())
             return false;
         const Graph& graph = sides_.after.graph();
@@ -165,8 +151,19 @@ std::optional<NodeId> writerBefore(const Replica& side, NodeId id) {
     return std::nullopt;
 }
 
-/// Whether each result is a tensor of its own, or one that nothing writes to.
-bool keepsAliasing(const Sides& sides, const Site& site) {
+/// Whether the value's user only reads it, and is done with it then.
+bool isOnlyRead(const Sides& sides, const Observation& observation) {
+    const NodeId user = observation.user;
+    return sides.isCommon(user) && sides.after.graph()[user].call.op != Op::Output &&
+           std::ranges::all_of(sides.both(), [&](const Replica* side) {
+               const Effects effects = effectsOf(side->graph(), user);
+               return !effects.mayWrite() && effects.aliases == Effects::Answer::No;
+           });
+}
+
+/// Whether each result is a tensor of its own, one that nothing writes to, or one that is only
+/// read. Those are added to `onlyRead`.
+bool keepsAliasing(const Sides& sides, const Site& site, std::vector<Observation>& onlyRead) {
     std::map<NodeId, NodeId> replaced;
     return std::ranges::all_of(site.observations, [&](const Observation& each) {
         const NodeId old = each.before.node(), now = each.after.node();
@@ -175,11 +172,12 @@ bool keepsAliasing(const Sides& sides, const Site& site) {
             return id != NodeId::None && side.value(id).tensor() &&
                    side.value(id).tensor()->storage == storageOwnedBy(id);
         };
-        return isFresh(sides.before, old) && isFresh(sides.after, now) &&
-               (old == now ||
-                (!sides.isCommon(old) && !sides.isCommon(now) &&
-                 sides.before.graph().users(old) == sides.after.graph().users(now))) &&
-               replaced.try_emplace(now, old).first->second == old;
+        if (isFresh(sides.before, old) && isFresh(sides.after, now) &&
+            (old == now || (!sides.isCommon(old) && !sides.isCommon(now) &&
+                            sides.before.graph().users(old) == sides.after.graph().users(now))))
+            return replaced.try_emplace(now, old).first->second == old;
+        onlyRead.push_back(each);
+        return isOnlyRead(sides, each);
     });
 }
 
@@ -188,10 +186,21 @@ bool keepsAliasing(const Sides& sides, const Site& site) {
 std::set<NodeId> addAliases(const Sides& sides, Site& site) { return AliasWalk(sides, site).add(); }
 
 bool liesBetweenWrites(const Sides& sides, const Site& site) {
-    if (!keepsAliasing(sides, site)) return false;
+    std::vector<Observation> onlyRead;
+    if (!keepsAliasing(sides, site, onlyRead)) return false;
     std::set<std::optional<NodeId>> moments;
     std::map<std::uint32_t, NodeId> readThrough;
+    const auto isEvaluated = [&](NodeId id) {
+        return !sides.isCommon(id) || site.opened.contains(id);
+    };
     for (const Replica* side : sides.both()) {
+        const auto noteRead = [&](NodeId reader, NodeId input) {
+            if (!side->isWritten(input)) return;
+            moments.insert(writerBefore(*side, reader));
+            if (isEvaluated(input)) moments.insert(writerBefore(*side, input));
+        };
+        for (const Observation& each : onlyRead)
+            noteRead(each.user, (side == &sides.before ? each.before : each.after).node());
         std::vector<NodeId> waiting;
         for (const Observation& each : site.observations)
             (side == &sides.before ? each.before : each.after).forEachNode([&](NodeId id) {
@@ -202,7 +211,7 @@ bool liesBetweenWrites(const Sides& sides, const Site& site) {
             const NodeId id = waiting.back();
             waiting.pop_back();
             if (!seen.insert(id).second) continue;
-            if (sides.isCommon(id) && !site.opened.contains(id)) {
+            if (!isEvaluated(id)) {
                 // Two views of one storage would be drawn as two tensors.
                 for (const std::uint32_t storage : side->storagesOf(id))
                     if (side->isWritten(id) &&
@@ -212,7 +221,7 @@ bool liesBetweenWrites(const Sides& sides, const Site& site) {
             }
             if (side->writes(id)) return false;
             for (const NodeId input : side->graph().inputs(id)) {
-                if (side->isWritten(input)) moments.insert(writerBefore(*side, id));
+                noteRead(id, input);
                 waiting.push_back(input);
             }
         }

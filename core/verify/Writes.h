@@ -10,7 +10,7 @@ namespace fxlens::eval {
 std::set<NodeId> addAliases(const Sides& sides, Site& site);
 
 /// Whether the writes of the graph cannot matter to a site of a step that leaves them alone: it
-/// computes new tensors, and reads all that it needs between the same two writes.
+/// computes new tensors or ones that are only read, and all is read between the same two writes.
 bool liesBetweenWrites(const Sides& sides, const Site& site);
 
 }  // namespace fxlens::eval

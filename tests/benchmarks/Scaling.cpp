@@ -35,6 +35,19 @@ Graph updates(int count) {
     return ofX(lines, fmt::format("a{}", count));
 }
 
+/// Of each two copies, one is read before the next update, and the other must stay.
+Graph snapshots(int count) {
+    Lines lines;
+    for (int i = 0; i < count; ++i) {
+        lines.push_back(line(fmt::format("c{}", i), "clone.default(x)"));
+        lines.push_back(line(fmt::format("d{}", i), "clone.default(x)"));
+        lines.push_back(line(fmt::format("s{}", i), fmt::format("sin.default(c{})", i)));
+        lines.push_back(line(fmt::format("a{}", i), fmt::format("add_.Tensor(x, s{})", i)));
+        lines.push_back(line(fmt::format("b{}", i), fmt::format("mul_.Tensor(x, d{})", i)));
+    }
+    return ofX(lines, "x");
+}
+
 Graph users(int count) {
     Lines lines{line("a", "neg.default(x)"), line("t0", "sin.default(a)")};
     for (int i = 0; i < count; ++i) {
@@ -79,9 +92,26 @@ Graph subgraphs(int count) {
     return graphFrom(fmt::format("{}        return (a{},)\n{}", text, count, bodies));
 }
 
+Graph longBody(int count) {
+    std::string text = fmt::format(
+        "class G(torch.nn.Module):\n    def forward(self, x{0}):\n        b = self.b\n"
+        "        c = torch.ops.higher_order.invoke_subgraph(b, 'b', x)\n        return c\n\n"
+        "    class b(torch.nn.Module):\n        def forward(self, s0{0}):\n",
+        kMatrix);
+    for (int i = 0; i < count; ++i)
+        text += fmt::format(
+            "            {}\n            {}\n",
+            line(fmt::format("m{}", i), fmt::format("mul.Tensor(s{}, 1)", i), "torch.ops."),
+            line(fmt::format("s{}", i + 1), fmt::format("sin.default(m{})", i), "torch.ops."));
+    return graphFrom(fmt::format("{}            return (s{},)\n", text, count));
+}
+
 void scaling(benchmark::State& state, Graph (*make)(int)) {
     const Graph graph = make(static_cast<int>(state.range(0)));
     const Pipeline pipeline = parsePipeline("joint_graph_passes");
+    // The first run of the passes also traces their rules.
+    History first(make(1));
+    runPipeline(first, pipeline);
     for ([[maybe_unused]] auto round : state) {
         History history(graph);
         state.counters["steps"] = static_cast<double>(runPipeline(history, pipeline));
@@ -96,10 +126,12 @@ void sizes(benchmark::internal::Benchmark* each) {
 }
 
 BENCHMARK_CAPTURE(scaling, updates, updates)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, snapshots, snapshots)->Apply(sizes);
 BENCHMARK_CAPTURE(scaling, users, users)->Apply(sizes);
 BENCHMARK_CAPTURE(scaling, inputs, inputs)->Apply(sizes);
 BENCHMARK_CAPTURE(scaling, outputs, outputs)->Apply(sizes);
 BENCHMARK_CAPTURE(scaling, subgraphs, subgraphs)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, longBody, longBody)->Apply(sizes);
 
 }  // namespace
 }  // namespace fxlens::test

@@ -190,6 +190,9 @@ const std::vector<Case> kCases{
     // Mutation
     {"reinplaced", "x f32[8]", "a = x.sin(); b = aten.add.Tensor(a, 1); c = b.cos(); return c", "a = x.sin(); b = aten.add_.Tensor(a, 1); c = b.cos(); return c", "equal"},
     {"reinplaced though read later", "x f32[8]", "a = x.sin(); b = aten.add.Tensor(a, 1); c = b * a; return c", "a = x.sin(); b = aten.add_.Tensor(a, 1); c = b * a; return c", "differs", "as c reads it"},
+    {"copy that is read before the write", "x f32[8]", "c = x.clone(); s = c.sin(); w = x.add_(s); return w", "s = x.sin(); w = x.add_(s); return w", "equal"},
+    {"copy that is read after the write", "x f32[8]", "c = x.clone(); w = x.add_(1); s = c.sin(); return s", "w = x.add_(1); s = x.sin(); return s", "differs"},
+    {"computed anew past a write", "x f32[8]", "a = x.sin(); w = a.add_(1); c = a.cos(); return c", "a = x.sin(); w = a.add_(1); b = x.sin(); c = b.cos(); return c", "differs"},
     {"reinplaced on an input", "x f32[8]", "b = aten.add.Tensor(x, 1); c = b.cos(); return c", "b = aten.add_.Tensor(x, 1); c = b.cos(); return c", "differs"},
     {"reinplaced cache", "x f32[8, 4]; i i64[2]; v f32[2, 4]", "p = aten.index_put.default(x, [i], v); s = p.sum(); c = aten.copy_.default(x, p); return s", "p = aten.index_put_.default(x, [i], v); s = p.sum(); return s", "equal"},
     {"reinplaced lists", "x f32[8]; y f32[4]", "m = aten._foreach_mul.Scalar([x, y], 0.5); a = m[0]; b = m[1]; c = x.copy_(a); d = y.copy_(b); return ()", "n = aten._foreach_mul_.Scalar([x, y], 0.5); return ()", "equal"},
