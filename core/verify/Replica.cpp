@@ -66,6 +66,7 @@ void Replica::apply(const Edits& edits) {
             results_.set(position, inputs.second, value(inputs.second));
     indexed_.resize(graph_.idLimit());
     std::vector<NodeId> waiting;
+    waiting.reserve(rewirings_.size());
     for (const auto& [id, rewiring] : rewirings_) waiting.push_back(id);
     std::unordered_set<NodeId> seen(waiting.begin(), waiting.end());
     while (!waiting.empty()) {
