@@ -24,6 +24,11 @@ void declare(CLI::App& app, const Subcommand& subcommand, Options& options) {
             [&](std::string Options::* field) {
                 return command.add_option(flag.spelling, options.*field, flag.help);
             },
+            [&](std::vector<std::string> Options::* field) {
+                // One value each time, with no meaning for its commas and brackets.
+                return command.add_option(flag.spelling, options.*field, flag.help)
+                    ->allow_extra_args(false);
+            },
             [&](auto field) {
                 return command.add_option(flag.spelling, options.*field, flag.help)
                     ->check(CLI::NonNegativeNumber.description(""));

@@ -43,7 +43,11 @@ Subcommand recordCommand() {
               &Options::checkTracing},
              {"--reproducer-data", "Check, and let a fault's reproducer hold the run's tensors",
               &Options::reproducerData},
-             {"--profile", "Time the kernels that Inductor made", &Options::profile}},
+             {"--profile", "Time the kernels that Inductor made", &Options::profile},
+             {"--skip",
+              "RULE[:N]: leave out a rule's firings or a pass's runs, or the Nth from 1; may be "
+              "repeated",
+              &Options::skip}},
             record,
             "The command follows --, and its exit status is passed on:\n"
             "  fxlens record -o run.fxlens -- python train.py"};

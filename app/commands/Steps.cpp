@@ -93,21 +93,26 @@ void listSteps(const Options& options) {
             const Cause& cause = history.step(id).cause;
             const NamedChange change = takeAndName(history, id);
             if (options.json)
-                steps.push_back({{"graph", graph},
-                                 {"step", history.depth(id)},
-                                 {"stage", nullIfEmpty(cause.stage.text())},
-                                 {"pass", cause.pass.text()},
-                                 {"pattern", nullIfEmpty(cause.rule.text())},
-                                 {"anchor", nullIfEmpty(change.anchor)},
-                                 {"source", nullIfEmpty(cause.source.text())},
-                                 {"added", change.added},
-                                 {"removed", change.removed},
-                                 {"changed", change.changed}});
+                steps.push_back(
+                    {{"graph", graph},
+                     {"step", history.depth(id)},
+                     {"stage", nullIfEmpty(cause.stage.text())},
+                     {"pass", cause.pass.text()},
+                     {"pattern", cause.skipped ? Json() : nullIfEmpty(cause.rule.text())},
+                     {"skipped", cause.skipped
+                                     ? Json((cause.rule.empty() ? cause.pass : cause.rule).text())
+                                     : Json()},
+                     {"anchor", nullIfEmpty(change.anchor)},
+                     {"source", nullIfEmpty(cause.source.text())},
+                     {"added", change.added},
+                     {"removed", change.removed},
+                     {"changed", change.changed}});
             else
                 std::cout << fmt::format("{:6}  {}{}{}{}{}  {}\n", history.depth(id),
                                          cause.pass.text(), cause.rule.empty() ? "" : ": ",
                                          cause.rule.text(), change.anchor.empty() ? "" : " at ",
-                                         change.anchor, effectText(change));
+                                         change.anchor,
+                                         cause.skipped ? "skipped" : effectText(change));
             listIdlePasses(id);
         }
     }

@@ -50,7 +50,7 @@ struct ExitWith {
 struct Flag {
     std::string spelling, help;
     std::variant<bool Options::*, std::string Options::*, std::size_t Options::*,
-                 std::optional<std::size_t> Options::*>
+                 std::optional<std::size_t> Options::*, std::vector<std::string> Options::*>
         field;
     bool required = false;
 };

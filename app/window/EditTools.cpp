@@ -16,22 +16,34 @@ void toggle(Workbench& bench, const Breakpoint& breakpoint) {
                    toQt(breakpoint.text()) + ".");
 }
 
-/// Lists what is set and each rule that could be, to switch on and off.
+/// Lists what is set and each stage, pass and rule that could be, to switch on and off.
 void fillBreakpointMenu(Workbench& bench, QMenu& menu) {
     menu.clear();
+    qDeleteAll(menu.findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
     if (bench.document().isEmpty()) return;
     const Stepper& stepper = bench.document().stepper();
     std::vector<Breakpoint> offered = stepper.breakpoints();
     const std::size_t set = offered.size();
-    for (const Name name : stepper.source().ruleNames())
-        if (const Breakpoint rule{Kind::Rule, name}; std::ranges::count(offered, rule) == 0)
-            offered.push_back(rule);
+    for (const Breakpoint& place : stepper.source().places())
+        if (std::ranges::count(offered, place) == 0) offered.push_back(place);
+    const QMap<Kind, QMenu*> below{{Kind::Stage, menu.addMenu("Stages")},
+                                   {Kind::Pass, menu.addMenu("Passes")}};
     for (std::size_t i = 0; i < offered.size(); ++i) {
-        QAction* action = menu.addAction("Stop at " + toQt(offered[i].text()).replace('&', "&&"),
-                                         [&bench, one = offered[i]] { toggle(bench, one); });
+        QMenu* in = i < set ? &menu : below.value(offered[i].kind, &menu);
+        QAction* action = in->addAction("Stop at " + toQt(offered[i].text()).replace('&', "&&"),
+                                        [&bench, one = offered[i]] { toggle(bench, one); });
         action->setCheckable(true);
         action->setChecked(i < set);
     }
+    for (QMenu* part : below) part->menuAction()->setVisible(!part->isEmpty());
+}
+
+void askForBreakpoint(Workbench& bench) {
+    const QString name =
+        QInputDialog::getText(&bench, "Break at a Name", "A rule, a pass, an operator or a stage:")
+            .trimmed();
+    if (!name.isEmpty() && !bench.document().isEmpty())
+        toggle(bench, {Kind::Named, name.toStdString()});
 }
 
 /// Asks for a line of text until `make` accepts it, or the user gives up.
@@ -81,6 +93,8 @@ void addEditTools(Workbench& bench) {
         [&](const Stepper& stepper, NodeId node) {
             toggle(bench, {Kind::Operator, stepper.graph()[node].call.target});
         });
+    bench.addGraphCommand(debug, "break-at-name", "Break at a N&ame…", Qt::CTRL | Qt::Key_F9,
+                          [&bench] { askForBreakpoint(bench); });
     QMenu* breakpoints = debug.addMenu("B&reakpoints");
     QObject::connect(breakpoints, &QMenu::aboutToShow, &bench,
                      [&bench, breakpoints] { fillBreakpointMenu(bench, *breakpoints); });

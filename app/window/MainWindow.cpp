@@ -27,7 +27,7 @@ MainWindow::MainWindow(const Workers& workers, const QStringList& paths)
     ruleEditor_ = &addRuleTools(*this, *rules);
     addEditTools(*this);
     addVerifyTools(*this, timeline, addRunTools(*this));
-    addRecordTools(*this, files_, timeline);
+    addLiveTools(*this, files_, addRecordTools(*this, files_, timeline), timeline);
     addProfileTools(*this, files_, workers.gpu);
     addSearchTools(*this);
     addReportTools(*this, files_, workers.layout);

@@ -28,14 +28,10 @@ QAction* addOpener(Workbench& bench, const char* name, const QString& text, cons
     return action;
 }
 
-void addRecording(Workbench& bench, FileJobs& files) {
+RecordDialog& addRecording(Workbench& bench, FileJobs& files) {
     auto* dialog = new RecordDialog(&bench);
-    QAction* record =
-        addOpener(bench, "record", "Recor&d…", Qt::CTRL | Qt::SHIFT | Qt::Key_R, [dialog] {
-            dialog->show();
-            dialog->raise();
-            dialog->activateWindow();
-        });
+    QAction* record = addOpener(bench, "record", "Recor&d…", Qt::CTRL | Qt::SHIFT | Qt::Key_R,
+                                [dialog] { dialog->offerToRecord({}); });
     record->setIcon(QIcon(":/icons/record.svg"));
     record->setIconText("Record");
     record->setToolTip("Run a script and record what torch.compile does (Ctrl+Shift+R)");
@@ -47,12 +43,14 @@ void addRecording(Workbench& bench, FileJobs& files) {
                      });
     // If there is nothing to open, the command's output says why, and so stays in view.
     QObject::connect(&files, &FileJobs::opened, dialog, [dialog](const QString& path) {
-        if (path == dialog->property("awaited").toString() && !dialog->isRecording())
+        if (path == dialog->property("awaited").toString() && !dialog->isRecording() &&
+            !dialog->wasExperiment())
             dialog->hide();
     });
     QObject::connect(
         dialog, &RecordDialog::recordedInMemory, &files,
         [&files](const std::string& text) { files.openBytes(kUnsavedRecording, text); });
+    return *dialog;
 }
 
 void addPythonPass(Workbench& bench, const TimelinePanel& timeline) {
@@ -97,11 +95,12 @@ void addComparing(Workbench& bench, FileJobs& files) {
 
 }  // namespace
 
-void addRecordTools(Workbench& bench, FileJobs& files, const TimelinePanel& timeline) {
+RecordDialog& addRecordTools(Workbench& bench, FileJobs& files, const TimelinePanel& timeline) {
     makeRoomForRecordings(bench);
-    addRecording(bench, files);
+    RecordDialog& dialog = addRecording(bench, files);
     addPythonPass(bench, timeline);
     addComparing(bench, files);
+    return dialog;
 }
 
 }  // namespace fxlens

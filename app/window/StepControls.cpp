@@ -123,6 +123,7 @@ void StepControls::runEnded() {
     const Breakpoint* hit = stepper.breakpointHit();
     if (hit) document_.revealPending();
     const bool loops = stepper.error() && !stepper.error()->isError();
+    if (firings() == 0 && !hit && !loops) return rest({});
     rest(toQt(counted(firings(), "firing") + " applied" +
               (hit ? "; stopped at " + hit->text() : "") +
               (loops ? ". " + stepper.error()->message : "")));
@@ -184,14 +185,15 @@ void StepControls::refresh() {
     if (stepper.canReplay() && recorded < 0) choice_->insertItem(0, kRecorded);
     if (!stepper.canReplay() && recorded >= 0) choice_->removeItem(recorded);
     int chosen = -1;
-    if (stepper.isReplaying())
+    const Pipeline* passes = stepper.source().chosenPasses();
+    if (!passes)
         chosen = choice_->findText(kRecorded);
     else if (controller_.isInUse())
         chosen = controller_.hasPassesAround() ? -1 : choice_->findText(kRules);
-    else if (!isBuiltIn(stepper.pipeline()))  // rules that have come from Python are no choice
+    else if (!isBuiltIn(*passes))  // rules that have come from Python are no choice
         return choice_->setCurrentIndex(-1);
-    else if (!stepper.pipeline().empty())
-        chosen = choice_->findData(toQt(pipelineText(stepper.pipeline())));
+    else if (!passes->empty())
+        chosen = choice_->findData(toQt(pipelineText(*passes)));
     choice_->setCurrentIndex(chosen < 0 ? choice_->findText(kOwn) : chosen);
 }
 

@@ -9,6 +9,7 @@ namespace fxlens {
 class FileJobs;
 class KernelsPanel;
 class LessonController;
+class RecordDialog;
 class RuleController;
 class RuleEditor;
 class TimelinePanel;
@@ -26,7 +27,9 @@ void addEditTools(Workbench& bench);
 /// The kernels of a run, and its NaNs.
 KernelsPanel& addRunTools(Workbench& bench);
 void addVerifyTools(Workbench& bench, TimelinePanel& timeline, KernelsPanel& kernels);
-void addRecordTools(Workbench& bench, FileJobs& files, const TimelinePanel& timeline);
+RecordDialog& addRecordTools(Workbench& bench, FileJobs& files, const TimelinePanel& timeline);
+/// Debugging a real compile, and running one again without a firing.
+void addLiveTools(Workbench& bench, FileJobs& files, RecordDialog& dialog, TimelinePanel& timeline);
 void addProfileTools(Workbench& bench, FileJobs& files, const Command& gpuWorker);
 void addSearchTools(Workbench& bench);
 void addReportTools(Workbench& bench, FileJobs& files, const Command& layoutWorker);

@@ -183,7 +183,8 @@ void Document::setSource(std::unique_ptr<StepSource> source) {
 }
 
 void Document::replay() {
-    if (stepper().canReplay() && !stepper().isReplaying()) setSource(stepsOf(stepper().recorded()));
+    shown_->stepper_.replay();
+    moved(NodeId::None);
 }
 
 bool Document::resumeSearch(std::chrono::milliseconds budget) {
@@ -195,6 +196,7 @@ bool Document::resumeSearch(std::chrono::milliseconds budget) {
 
 bool Document::toggle(const Breakpoint& breakpoint) {
     const bool set = shown_->stepper_.toggle(breakpoint);
+    shareBreakpoint(breakpoint, set);
     notify(Event::Breakpoints);
     return set;
 }
@@ -206,8 +208,9 @@ void Document::revealPending() {
 
 void Document::apply() {
     if (!pending()) return;
+    const bool comesLater = stepper().source().awaitsChoice();
     shown_->stepper_.apply();
-    stepped();
+    comesLater ? moved(NodeId::None) : stepped();
 }
 
 void Document::skip() {
@@ -257,9 +260,10 @@ void Document::goTo(StepId state) {
 }
 
 bool Document::run(Name pass, std::chrono::milliseconds budget) {
+    const bool comesLater = stepper().source().awaitsChoice();
     running_ = shown_->stepper_.run(pass, budget);
     if (running_) return true;
-    stepped();
+    comesLater ? moved(NodeId::None) : stepped();
     return false;
 }
 

@@ -4,6 +4,8 @@
 
 namespace fxlens {
 
+struct LiveNews;
+
 /// Everything that the window shows: the open graphs, their histories, and the one selection that
 /// all panels share. Widgets call it and hear back through `notify`. Not thread-safe.
 class Document {
@@ -40,6 +42,14 @@ public:
     void noteWritten(const std::string& path, DiskState disk);
     /// Of the whole workspace; each graph has its own too.
     ToolState& toolState() { return toolState_; }
+
+    /// Takes in what a live compile has done, and shows where it waits. The first news opens it as
+    /// a file, in place of any that has its path.
+    void follow(const std::shared_ptr<LiveCompile>& compile, LiveNews news);
+    /// Null before the first news, and once that file has been closed or replaced.
+    const OpenFile* fileOf(const LiveCompile& compile) const;
+    void showStop(const LiveCompile& compile);
+    void noteEnded(LiveCompile& compile);
 
     bool isEmpty() const { return !shown_; }
     void show(const std::shared_ptr<OpenGraph>& graph, SubgraphId subgraph = SubgraphId::Root);
@@ -83,7 +93,7 @@ public:
     void replay();
     /// Goes on with a paused search. Returns whether it has paused again.
     bool resumeSearch(std::chrono::milliseconds budget);
-    /// Returns whether it is set now.
+    /// Returns whether it is set now. In a live compile, all but a node's hold in all graphs.
     bool toggle(const Breakpoint& breakpoint);
     void revealPending();
     void apply();
@@ -104,6 +114,8 @@ protected:
     virtual void notify(Event /*event*/) {}
 
 private:
+    static void grow(OpenFile& file, GraphEntry entry);
+    void shareBreakpoint(const Breakpoint& breakpoint, bool set);
     void showSubgraph(SubgraphId subgraph);
     void focusOn(NodeId node);
     void moved(NodeId whereToLook);

@@ -14,9 +14,10 @@ struct OpenFile {
     std::vector<GraphEntry> entries;
     /// One for each entry; null while that is packed, which `first` never is.
     std::vector<std::shared_ptr<OpenGraph>> graphs;
-    DiskState disk;         ///< As it was just before the reading.
-    std::uint64_t id;       ///< Another one after a reload.
-    std::size_t first = 0;  ///< The entry to show when the file opens.
+    DiskState disk;                     ///< As it was just before the reading.
+    std::uint64_t id;                   ///< Another one after a reload.
+    std::size_t first = 0;              ///< The entry to show when the file opens.
+    std::shared_ptr<LiveCompile> live;  ///< Of a compile that is being debugged; else null.
 
     /// Does what takes time, so call it off the GUI thread.
     explicit OpenFile(GraphFile file);

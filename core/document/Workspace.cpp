@@ -19,7 +19,8 @@ namespace {
 
 /// Of the graphs in long logs that nobody has looked at.
 constexpr std::size_t kMaxPackedNodes = 100'000;
-constexpr std::array<std::string_view, 3> kBreakpointKinds{"rule", "operator", "node"};
+constexpr std::array<std::string_view, 6> kBreakpointKinds{"rule", "operator", "node",
+                                                           "pass", "stage",    "named"};
 
 Json toolsJson(const ToolState& tools) {
     Json json = Json::object();
@@ -81,9 +82,9 @@ void addUsersState(Json& state, const OpenGraph& graph) {
     const std::vector<StepId> line = stepper.history().line();
     state["current"] = indexOf(stepper.history().current());
     state["tip"] = line.empty() ? 0 : indexOf(line.back());
-    state["replaying"] = stepper.isReplaying();
-    if (!stepper.isReplaying() && isBuiltIn(stepper.pipeline()))
-        state["pipeline"] = pipelineText(stepper.pipeline());
+    const Pipeline* passes = stepper.source().chosenPasses();
+    state["replaying"] = passes == nullptr;
+    if (passes && isBuiltIn(*passes)) state["pipeline"] = pipelineText(*passes);
     state["breakpoints"] = breakpointsJson(stepper);
     state["profiles"] = profilesJson(graph);
     state["tools"] = toolsJson(graph.toolState);
@@ -138,7 +139,8 @@ bool tryTo(const std::function<void()>& restore) {
 }
 
 std::size_t markOf(const OpenGraph& graph) {
-    std::size_t mark = graph.history().size();
+    const auto& recorded = graph.stepper().recorded();  // which grows in a live compile
+    std::size_t mark = graph.history().size() - (recorded ? recorded->steps : 0);
     for (const auto& [node, state] : graph.profiles) {
         if (state->report) mark = 31 * mark + std::hash<double>{}(state->report->fused.median);
         for (const auto& [m, report] : state->sweep)
@@ -196,6 +198,8 @@ struct WorkspaceCopy::Part {
     Part(const GraphEntry& entry, const OpenGraph* open)
         : graph(entry.unpack), kernels(entry.kernels) {
         if (open) recorded = open->stepper().recorded();
+        // A live compile has no text yet, so its steps are written like the user's.
+        if (recorded && recorded->section->text.empty()) recorded = nullptr;
         state = {{"type", "state"},      {"graph", id()},      {"name", entry.name},
                  {"group", entry.group}, {"file", entry.file}, {"caveat", entry.caveat}};
         if (!open) return;

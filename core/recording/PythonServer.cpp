@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "core/base/Json.h"
 #include "core/base/Progress.h"
@@ -18,7 +19,7 @@ namespace {
 constexpr std::chrono::hours kTimeout{24 * 365};
 /// The server gives a recorded command 3 seconds to end, and then kills it.
 constexpr std::chrono::seconds kRecordingGrace{5};
-constexpr std::chrono::milliseconds kPassGrace{300};
+constexpr std::chrono::milliseconds kPassGrace{300}, kPoll{1};
 constexpr std::size_t kMaxAnswerBytes = std::size_t{1} << 30;
 constexpr const char* kBoot =
     "import json,sys;files=json.loads(sys.stdin.buffer.readline());exec(files['_serve/boot.py'])";
@@ -115,7 +116,7 @@ void writeRecording(const OutputFile& output, std::string_view text) {
 
 std::vector<std::string> runCommand(const RecordRequest& request, const std::string& order,
                                     const OutputListener& listener, const std::stop_token& finish,
-                                    const std::stop_token& stop) {
+                                    const std::stop_token& stop, const Dialogue& dialogue) {
     std::stop_source either;
     const auto wake = [&either] { either.request_stop(); };
     const std::stop_callback onFinish(finish, wake), onStop(stop, wake);
@@ -127,29 +128,31 @@ std::vector<std::string> runCommand(const RecordRequest& request, const std::str
     const auto child =
         startServer(std::move(python), kRecordingGrace, listener, either.get_token());
     Json whole = Json::parse(order);
+    whole.update(Json::parse(dialogue.keys));
     whole["command"] = request.command;
     if (!request.directory.empty()) whole["directory"] = request.directory;
     child->send(jsonLine(whole));
 
     bool finishing = false;
     const auto nextLine = [&] {
-        try {
-            return child->receive(kTimeout, finishing ? stop : either.get_token());
-        } catch (const Cancelled&) {
-            if (stop.stop_requested()) throw;
-            finishing = true;
-            child->send(R"({"type":"stop"})");
-            return child->receive(kTimeout, stop);
+        for (;;) {
+            if (stop.stop_requested()) throw Cancelled();
+            if (finish.stop_requested() && !std::exchange(finishing, true))
+                child->send(R"({"type":"stop"})");
+            for (const std::string& line : dialogue.say()) child->send(line);
+            if (auto line = child->tryReceive(kPoll, stop); line && !dialogue.hear(*line))
+                return std::move(*line);
         }
     };
     return answerOf(nextLine, listener);
 }
 
 std::string recordRun(const RecordRequest& request, const OutputListener& listener,
-                      const std::stop_token& finish, const std::stop_token& stop) {
+                      const std::stop_token& finish, const std::stop_token& stop,
+                      const Dialogue& dialogue) {
     Json order{{"type", "record"}};
     order.update(Json::parse(jsonOf(request.options)));
-    const auto lines = runCommand(request, jsonLine(order), listener, finish, stop);
+    const auto lines = runCommand(request, jsonLine(order), listener, finish, stop, dialogue);
     if (lines.empty() || !isOfType(lines.front(), "fxlens"))
         throw ProcessError("nothing was recorded" +
                            (lines.empty() ? "" : ": " + textAt(lines.back(), "message")));

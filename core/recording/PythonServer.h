@@ -26,16 +26,26 @@ void writeRecording(const OutputFile& output, std::string_view text);
 /// Whether the text of a recording has a graph, or says that one came from PyTorch's cache.
 bool isWorthKeeping(std::string_view text);
 
+/// What is said besides a request and its answer, while the command runs.
+struct Dialogue {
+    std::string keys = "{}";  ///< More of the request, as JSON.
+    /// Whether it takes a line, which then is no part of the answer.
+    std::function<bool(const std::string&)> hear = [](const std::string&) { return false; };
+    /// The lines to send. It is called after each line, and about every 10 ms.
+    std::function<std::vector<std::string>()> say = [] { return std::vector<std::string>(); };
+};
+
 /// Has a new server run the command as `order` says, which is a request less its command and
 /// directory. Returns the records of the answer. `finish` and `stop` are as below.
 std::vector<std::string> runCommand(const RecordRequest& request, const std::string& order,
                                     const OutputListener& listener, const std::stop_token& finish,
-                                    const std::stop_token& stop);
+                                    const std::stop_token& stop, const Dialogue& dialogue = {});
 
 /// Runs the command and returns the text of its recording. `finish` ends the command early and
 /// keeps what was recorded; `stop` abandons it.
 std::string recordRun(const RecordRequest& request, const OutputListener& listener,
-                      const std::stop_token& finish, const std::stop_token& stop);
+                      const std::stop_token& finish, const std::stop_token& stop,
+                      const Dialogue& dialogue = {});
 
 struct PassRequest {
     Command interpreter;  ///< After a launcher, if there is one.

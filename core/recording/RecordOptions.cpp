@@ -9,7 +9,8 @@ std::string jsonOf(const RecordOptions& options) {
                      {"check", options.check},
                      {"check_tracing", options.checkTracing},
                      {"reproducer_data", options.reproducerData},
-                     {"profile", options.profile}});
+                     {"profile", options.profile},
+                     {"skip", options.skip}});
 }
 
 }  // namespace fxlens

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace fxlens {
 
@@ -11,6 +12,7 @@ struct RecordOptions {
     bool checkTracing = false;    ///< Implies `check`.
     bool reproducerData = false;  ///< Implies `check`.
     bool profile = false;
+    std::vector<std::string> skip;  ///< Rules and passes to leave out: NAME, or NAME:N.
 };
 
 /// An object with a key for each option, as the recorder takes it.

@@ -66,7 +66,8 @@ bool RecordedGraph::isUsersStep(StepId at) const {
 }
 
 bool RecordedGraph::isIdle(StepId at) const {
-    return at != StepId::Start && isOfRun(at) && history.step(at).edits.empty();
+    return at != StepId::Start && isOfRun(at) && history.step(at).edits.empty() &&
+           !history.step(at).cause.skipped;
 }
 
 Pipeline RecordedGraph::rulesBetween(StepId first, StepId last) const {

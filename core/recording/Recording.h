@@ -37,7 +37,8 @@ struct RecordedPass {
     Name name, slot, stage, source;
     bool builtin = false;
     std::size_t parent = kNoPass;
-    Name subgraph;  ///< Empty for the top level.
+    std::size_t nth = 0;  ///< Among its process's runs of that name, from 1; or 0 if not known.
+    Name subgraph;        ///< Empty for the top level.
     StepId start = StepId::Start, end = StepId::Start;
     std::optional<double> seconds;  ///< Empty if the process died in it.
     std::size_t omittedMisses = 0;  ///< Those past the recorder's limit for each rule.
@@ -100,6 +101,8 @@ struct RecordedGraph {
     std::vector<std::size_t> passOfStep;  ///< For each of `steps`, the innermost one.
     /// For each of `steps`; null for a change outside a rule.
     std::vector<std::shared_ptr<const RecordedRule>> ruleOfStep;
+    /// For each of `steps`, which of its rule's firings in the process it is, from 1; or 0.
+    std::vector<std::size_t> nthOfStep;
     std::vector<RecordedMiss> misses;  ///< Closest first.
     std::vector<Remark> remarks;
     RunFindings run;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "core/base/Json.h"
 #include "core/base/Strings.h"
@@ -58,13 +59,19 @@ void noteRule(RecordedGraph& graph, std::size_t pass,
 void nameMisses(RecordedGraph& graph) {
     std::vector<RecordedMiss*> latestFirst;
     latestFirst.reserve(graph.misses.size());
-    for (RecordedMiss& miss : graph.misses) latestFirst.push_back(&miss);
+    for (RecordedMiss& miss : graph.misses)
+        if (miss.anchorName.empty()) latestFirst.push_back(&miss);
     std::ranges::sort(latestFirst, std::greater(), &RecordedMiss::after);
     for (RecordedMiss* miss : latestFirst) {
         graph.history.goTo(miss->after);
         miss->anchorName = graph.history.graph()[miss->anchor].name;
         miss->nodeName = graph.history.graph()[miss->node].name;
     }
+}
+
+void tellFacts(GraphInFile& read) {
+    if (std::exchange(read.hasNewFacts, false))
+        read.graph->history = withFacts(read.graph->history, read.facts);
 }
 
 }  // namespace
@@ -123,8 +130,7 @@ void SectionReader::finish(const std::string& file) {
     if (awaitsClose_) noteCutOff("the recording is cut off");
     for (GraphInFile& read : graphs) {
         RecordedGraph& graph = *read.graph;
-        if (!read.facts.declarations().empty())
-            graph.history = withFacts(graph.history, read.facts);
+        tellFacts(read);
         const StepId tip = read.tip == StepId::None ? graph.history.current() : read.tip;
         nameMisses(graph);
         prepareRules(graph);
@@ -135,6 +141,15 @@ void SectionReader::finish(const std::string& file) {
         }
         graph.history.goTo(read.current);
     }
+}
+
+RecordedGraph SectionReader::soFar(GraphInFile& read) {
+    tellFacts(read);
+    nameMisses(*read.graph);
+    read.graph->history.goTo(static_cast<StepId>(read.graph->steps));
+    RecordedGraph copy = *read.graph;
+    prepareRules(copy);
+    return copy;
 }
 
 void SectionReader::dispatch(const std::string& type, const Record& record, int lineNumber) {
@@ -161,7 +176,10 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     GraphInFile& target = graphs[place->second];
     if (remark) return addRemark(record, type == "error", &target);
     if (type == "state") return addState(record, target);
-    if (type == "facts") return declareFacts(record, target.facts);
+    if (type == "facts") {
+        target.hasNewFacts = true;
+        return declareFacts(record, target.facts);
+    }
     if (target.stuck) return;
     if (finding) return addFinding(type, record, decoder_, *target.graph);
     if (type == "step") return addStep(record, target);
@@ -235,6 +253,7 @@ void SectionReader::addStep(const Record& record, GraphInFile& target) {
     const Record* definition = optionalAt(record, "definition");
     const auto rule = definition ? ruleNumbered(*definition) : nullptr;
     const Record* parent = optionalAt(record, "parent");
+    const std::size_t nth = countAt(record, "nth");
     const std::size_t previous = graph.history.size() - 1;
 
     records::addStep(graph.history, parent ? idOf<StepId>(*parent) : static_cast<StepId>(previous),
@@ -244,6 +263,7 @@ void SectionReader::addStep(const Record& record, GraphInFile& target) {
     ++graph.steps;
     graph.passOfStep.push_back(pass);
     graph.ruleOfStep.push_back(rule);
+    graph.nthOfStep.push_back(nth);
     if (rule) noteRule(graph, pass, rule);
 }
 
@@ -256,6 +276,7 @@ void SectionReader::addPass(const Record& record, GraphInFile& target) {
                       .parent = passAt(record, "parent", graph),
                       .start = static_cast<StepId>(graph.steps)};
     pass.builtin = flagAt(record, "builtin");
+    pass.nth = countAt(record, "nth");
     if (const auto body = static_cast<SubgraphId>(countAt(record, "subgraph"));
         body != SubgraphId::Root && graph.history.graph().contains(body))
         pass.subgraph = graph.history.graph().name(body);

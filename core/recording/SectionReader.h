@@ -13,7 +13,8 @@ struct GraphInFile {
     std::string compile;
     /// A step did not fit, so nothing that follows of this graph can.
     bool stuck = false;
-    Graph facts = Graph();  ///< It has no nodes, and holds the declarations so far.
+    Graph facts = Graph();     ///< It has no nodes, and holds the declarations so far.
+    bool hasNewFacts = false;  ///< The history lacks some of those.
 
     // From a workspace.
     std::optional<std::vector<std::string>> group;
@@ -38,6 +39,8 @@ public:
     const std::string& cutOff() const { return section_->cutOff; }
     /// Call it once, after the last record.
     void finish(const std::string& file);
+    /// A copy of a graph that is still being read, at its last state.
+    static RecordedGraph soFar(GraphInFile& read);
 
     std::string rank, process;
     std::vector<GraphInFile> graphs;

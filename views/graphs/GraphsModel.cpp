@@ -77,7 +77,7 @@ QVariant GraphsModel::headerData(int section, Qt::Orientation orientation, int r
 std::vector<std::uint64_t> GraphsModel::structure() const {
     std::vector<std::uint64_t> parts;
     for (const OpenFile& file : document_.files()) {
-        parts.push_back(file.id);
+        parts.insert(parts.end(), {file.id, file.entries.size()});
         for (const auto& open : file.graphs) {
             if (!open || open->stepper().graph().children(SubgraphId::Root).empty()) continue;
             parts.push_back(reinterpret_cast<std::uintptr_t>(open.get()));

@@ -9,12 +9,26 @@
 #include <optional>
 
 #include "core/base/Progress.h"
-#include "core/recording/PythonServer.h"
+#include "core/document/stepping/LiveCompile.h"
 #include "views/common/Text.h"
 #include "views/recording/Fields.h"
 #include "views/recording/OutputLog.h"
 
 namespace fxlens {
+namespace {
+
+/// So that `splitCommand` gives them back.
+QString asWords(const std::vector<std::string>& names) {
+    QStringList words;
+    for (const std::string& name : names) {
+        QString word = toQt(name);
+        const bool isPlain = name.find_first_of(" \t'\"\\") == std::string::npos;
+        words << (isPlain ? word : '"' + word.replace('\\', R"(\\)").replace('"', R"(\")") + '"');
+    }
+    return words.join(' ');
+}
+
+}  // namespace
 
 RecordDialog::RecordDialog(QWidget* parent)
     : QDialog(parent),
@@ -23,6 +37,8 @@ RecordDialog::RecordDialog(QWidget* parent)
       launcher_(rememberedField("record/launcher",
                                 "This machine; or: ssh HOST, srun --gpus=1, docker exec -i NAME")),
       output_(new QLineEdit),
+      skip_(new QLineEdit),
+      stopAt_(new QLineEdit),
       check_(rememberedBox("record/check", "Chec&k each stage on the run's own tensors", true)),
       checkTracing_(rememberedBox("record/checkTracing",
                                   "Check &Dynamo's tracing too, which calls your function again",
@@ -31,16 +47,22 @@ RecordDialog::RecordDialog(QWidget* parent)
       log_(new OutputLog),
       progress_(new QProgressBar),
       start_(new QPushButton("&Record")),
+      debug_(new QPushButton("Debu&g")),
       stop_(new QPushButton),
       jobs_([this](const QString& message) {
           show();
           log_->say("Error: " + message);
       }) {
     parent->installEventFilter(this);
-    setWindowTitle("Record");
+    setWindowTitle("Record or Debug");
     resize(760, 540);
     output_->setObjectName("record/output");
     output_->setPlaceholderText("A new file in the folder, named after the time");
+    skip_->setObjectName("record/skip");
+    skip_->setPlaceholderText("Nothing; or rules and passes: my_rule other_rule:3");
+    stopAt_->setObjectName("record/stopAt");
+    stopAt_->setPlaceholderText(
+        "The first pass; or rules, passes, operators and stages: my_rule aten.mm post_grad");
     addBrowseButton(*folder_, [this] {
         return QFileDialog::getExistingDirectory(this, "Run in", pathIn(*folder_));
     });
@@ -62,21 +84,29 @@ RecordDialog::RecordDialog(QWidget* parent)
     form->addRow("&Folder", folder_);
     form->addRow("&Launcher", launcher_);
     form->addRow("Save &as", output_);
+    form->addRow("Leave &out", skip_);
+    form->addRow("De&bug stops at", stopAt_);
     for (QCheckBox* box : {check_, checkTracing_, profile_}) form->addRow(QString(), box);
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(progress_, 1);
     buttons->addStretch();
-    for (QPushButton* button : {start_, stop_, close}) buttons->addWidget(button);
+    for (QPushButton* button : {start_, debug_, stop_, close}) buttons->addWidget(button);
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(form);
     layout->addWidget(log_, 1);
     layout->addLayout(buttons);
 
-    connect(start_, &QPushButton::clicked, this, &RecordDialog::start);
+    connect(start_, &QPushButton::clicked, this, [this] { start(false); });
+    connect(debug_, &QPushButton::clicked, this, [this] { start(true); });
     connect(check_, &QCheckBox::toggled, this, &RecordDialog::refresh);
     connect(stop_, &QPushButton::clicked, this, &RecordDialog::stop);
     connect(close, &QPushButton::clicked, this, &QDialog::reject);
-    connect(&jobs_, &BackgroundJobs::busyChanged, this, &RecordDialog::refresh);
+    connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
+        refresh();
+        if (busy) return;
+        emit commandEnded();
+        if (wasExperiment_) show();
+    });
     connect(&jobs_, &BackgroundJobs::cancelled, this, [this] { log_->say("Cancelled."); });
     refresh();
 }
@@ -94,9 +124,37 @@ bool RecordDialog::eventFilter(QObject* watched, QEvent* event) {
     return true;
 }
 
-void RecordDialog::start() {
+void RecordDialog::present() {
+    show();
+    raise();
+    activateWindow();
+}
+
+void RecordDialog::offerToRecord(const std::vector<std::string>& skips) {
+    offer(skips, {}, *start_);
+}
+
+void RecordDialog::offerToDebug(const std::vector<std::string>& skips,
+                                const std::vector<std::string>& stopAt) {
+    offer(skips, stopAt, *debug_);
+}
+
+void RecordDialog::offer(const std::vector<std::string>& skips,
+                         const std::vector<std::string>& stopAt, QPushButton& button) {
+    present();
+    if (isRecording()) return;
+    skip_->setText(asWords(skips));
+    if (!stopAt.empty()) stopAt_->setText(asWords(stopAt));
+    // The recording that the names come from must not be replaced.
+    if (!skips.empty() || !stopAt.empty()) output_->clear();
+    command_->setFocus();
+    button.setDefault(true);
+}
+
+void RecordDialog::start(bool debugs) {
     log_->clear();
     RecordRequest request;
+    std::shared_ptr<LiveCompile> compile;
     QString path;
     std::optional<OutputFile> output;
     try {
@@ -106,18 +164,29 @@ void RecordDialog::start() {
         request.options.check = check_->isChecked();
         request.options.checkTracing = check_->isChecked() && checkTracing_->isChecked();
         request.options.profile = profile_->isChecked();
+        request.options.skip = splitCommand(skip_->text().toStdString());
         if (request.command.empty()) throw std::invalid_argument("there is no command");
         if (request.launcher.empty() && !QDir(pathIn(*folder_)).exists())
             throw std::invalid_argument("the folder does not exist");
         path = outputPath();
         output = outputFor(request, QFile::encodeName(path).toStdString());
+        if (debugs)
+            compile = std::make_shared<LiveCompile>(QFile::encodeName(path).toStdString(),
+                                                    splitCommand(stopAt_->text().toStdString()));
     } catch (const std::invalid_argument& error) {
         return log_->say("Cannot record: " + toQt(error.what()) + ".");
     }
     finish_ = {};
-    jobs_.start([this, request, path, file = *output, listener = log_->listener(),
+    wasExperiment_ = debugs || !request.options.skip.empty();
+    jobs_.start([this, request, path, compile, file = *output, listener = log_->listener(),
                  finish = finish_.get_token()](const Job& job) {
-        const std::string text = recordRun(request, listener, finish, job.stop);
+        const auto tell = [&](LiveNews moved) {
+            job.post(
+                [this, compile, news = std::move(moved)] { emit compileMoved(compile, news); });
+        };
+        const std::string text = compile
+                                     ? compile->link.run(request, listener, tell, finish, job.stop)
+                                     : recordRun(request, listener, finish, job.stop);
         try {
             writeRecording(file, text);
         } catch (const std::exception&) {
@@ -129,6 +198,11 @@ void RecordDialog::start() {
             emit recorded(path);
         });
     });
+}
+
+void RecordDialog::finish() {
+    finish_.request_stop();
+    refresh();
 }
 
 void RecordDialog::stop() {
@@ -145,13 +219,13 @@ QString RecordDialog::outputPath() const {
     const QFileInfo file(QDir(here ? pathIn(*folder_) : QString()), name);
     if (file.isDir() || !QFileInfo(file.absolutePath()).isWritable())
         throw std::invalid_argument(file.absoluteFilePath().toStdString() + " cannot be written");
-    return file.absoluteFilePath();
+    return QDir::cleanPath(file.absoluteFilePath());
 }
 
 void RecordDialog::refresh() {
     const bool busy = isRecording(), stopping = busy && finish_.stop_requested();
-    for (QWidget* field :
-         QList<QWidget*>{command_, folder_, launcher_, output_, check_, profile_, start_})
+    for (QWidget* field : QList<QWidget*>{command_, folder_, launcher_, output_, skip_, stopAt_,
+                                          check_, profile_, start_, debug_})
         field->setEnabled(!busy);
     checkTracing_->setEnabled(!busy && check_->isChecked());
     progress_->setVisible(busy);

@@ -45,7 +45,7 @@ void RuleController::restoreUse(bool following, Pipeline before, Pipeline after)
 }
 
 bool RuleController::runsPasses() const {
-    return !document_.isEmpty() && document_.stepper().source().kind() == StepSource::Kind::Passes;
+    return !document_.isEmpty() && document_.stepper().source().chosenPasses();
 }
 
 Pipeline RuleController::pipeline() const {

@@ -86,10 +86,11 @@ QString MatchPanel::nextHtml() {
         return heading("Next") + "<p>" + escaped(stepper.source().endText()) + "</p>";
     const Breakpoint* hit = stepper.breakpointHit();
     return heading(hit ? "Next, with a breakpoint on " + escaped(hit->text()) : "Next") +
-           stepHtml(*stepper.pending()) +
-           (!stepper.source().canSkip()
-                ? "<p class='faint'>F10 replays it, F4 shows it.</p>"
-                : "<p class='faint'>F10 applies it, F8 skips it, F4 shows it.</p>");
+           stepHtml(*stepper.pending()) + "<p class='faint'>" +
+           (stepper.source().canSkip()        ? "F10 applies it, F8 skips it, F4 shows it."
+            : stepper.source().awaitsChoice() ? "F10 goes on."
+                                              : "F10 replays it, F4 shows it.") +
+           "</p>";
 }
 
 QString MatchPanel::stepHtml(const Step& step) {
@@ -102,7 +103,11 @@ QString MatchPanel::stepHtml(const Step& step) {
     if (!cause.byDesign.empty())
         html += "<p>It changes results by design. " + escaped(cause.byDesign.text()) + "</p>";
     if (!cause.source.empty()) html += "<p class='faint'>" + escaped(cause.source.text()) + "</p>";
-    if (step.edits.empty() && !cause.skipped) html += "<p>It changed nothing.</p>";
+    const bool isToCome =
+        &step == document_.pending() && document_.stepper().source().awaitsChoice();
+    if (isToCome && !cause.matched.empty())
+        html += "<p>It matches <span class='code'>" + linksTo(cause.matched) + "</span>.</p>";
+    if (step.edits.empty() && !cause.skipped && !isToCome) html += "<p>It changed nothing.</p>";
     html += "<table width='100%' cellspacing='0' cellpadding='2' class='code'>";
     for (const DiffLine& line : diffOf(document_.stepper(), step))
         html += QString("<tr class='%1'><td width='14'>%2</td><td>%3</td></tr>")

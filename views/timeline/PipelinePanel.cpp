@@ -141,9 +141,8 @@ PipelinePanel::PipelinePanel(LiveDocument& document, RuleController& controller)
 void PipelinePanel::follow() {
     setEnabled(!document_.isEmpty());
     if (document_.isEmpty() || busy_) return;
-    const Stepper& stepper = document_.stepper();
-    const Pipeline running =
-        stepper.source().kind() == StepSource::Kind::Passes ? stepper.pipeline() : Pipeline();
+    const Pipeline* chosen = document_.stepper().source().chosenPasses();
+    const Pipeline running = chosen ? *chosen : Pipeline();
     if (running == planned_) return;
     planned_ = running;
     plan_ = PipelinePlan(running);

@@ -2,6 +2,7 @@
 
 #include <QHeaderView>
 #include <QKeyEvent>
+#include <QMenu>
 #include <QScopedValueRollback>
 #include <QScrollBar>
 
@@ -62,6 +63,11 @@ void TimelinePanel::keyPressEvent(QKeyEvent* event) {
     QTreeView::keyPressEvent(event);
     const bool entered = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
     if (currentIndex() != before || entered) choose(currentIndex(), entered);
+}
+
+void TimelinePanel::contextMenuEvent(QContextMenuEvent* event) {
+    choose(currentIndex(), false);
+    QMenu::exec(actions(), event->globalPos(), nullptr, this);
 }
 
 void TimelinePanel::showOtherGraph() {

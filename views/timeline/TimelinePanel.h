@@ -42,6 +42,8 @@ signals:
 
 protected:
     void keyPressEvent(QKeyEvent* event) override;
+    /// Chooses the row, and offers the widget's actions.
+    void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
     void showOtherGraph();

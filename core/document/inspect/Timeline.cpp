@@ -44,8 +44,9 @@ bool TimelineRow::hasEffect() const {
 }
 
 Timeline::Timeline(const Document& document)
-    : history_(&document.history()),
-      recorded_(document.stepper().recorded().get()),
+    : stepper_(&document.stepper()),
+      history_(&document.history()),
+      recorded_(document.stepper().recorded()),
       rowOfState_(history_->size()) {
     if (auto source = sourceOf(document)) {
         add(0, {.kind = Kind::Source, .state = source->state});
@@ -66,7 +67,8 @@ std::size_t Timeline::rowOf(StepId state) const {
 }
 
 bool Timeline::isUpToDate() const {
-    return history_ && history_->size() == rowOfState_.size() && rowOf(history_->current()) != 0;
+    return history_ && stepper_->recorded() == recorded_ &&
+           history_->size() == rowOfState_.size() && rowOf(history_->current()) != 0;
 }
 
 bool Timeline::isReached(const TimelineRow& row) const {

@@ -50,7 +50,7 @@ public:
     const std::vector<TimelineRow>& rows() const { return rows_; }
     /// 0 for a state that has no row.
     std::size_t rowOf(StepId state) const;
-    /// False once there are new steps, or the current state is on another branch.
+    /// False once there are new steps or passes, or the current state is on another branch.
     bool isUpToDate() const;
     /// Whether the current state has come past the row.
     bool isReached(const TimelineRow& row) const;
@@ -71,8 +71,9 @@ private:
     void addOwnSteps();
     std::string stepLabel(StepId step) const;
 
+    const Stepper* stepper_ = nullptr;
     const History* history_ = nullptr;
-    const RecordedGraph* recorded_ = nullptr;
+    std::shared_ptr<const RecordedGraph> recorded_;
     std::vector<TimelineRow> rows_{1};
     std::vector<std::size_t> rowOfState_;
     std::vector<GraphLink> links_;

@@ -1,16 +1,17 @@
 #pragma once
 
-#include "core/ir/Graph.h"
-#include "core/ir/Step.h"
+#include "core/ir/History.h"
 
 namespace fxlens {
 
-/// Stops a run before a firing of a rule, or one whose match holds an operator or a node.
+/// Stops a run before a firing of a rule, or one whose match holds an operator or a node, or as it
+/// enters a pass or a stage.
 struct Breakpoint {
-    enum class Kind : std::uint8_t { Rule, Operator, Node };
+    /// `Named` is a name that the user has typed, and stands for any of the others but a node.
+    enum class Kind : std::uint8_t { Rule, Operator, Node, Pass, Stage, Named };
 
     Kind kind;
-    Name name;  ///< Of the rule, the target or the node.
+    Name name;  ///< For an operator, its target.
     NodeId node = NodeId::None;
 
     /// "the rule pointless_view"
@@ -19,7 +20,7 @@ struct Breakpoint {
 };
 
 /// Null if the step, which is yet to be taken, hits none.
-const Breakpoint* firstHit(const std::vector<Breakpoint>& breakpoints, const Graph& graph,
+const Breakpoint* firstHit(const std::vector<Breakpoint>& breakpoints, const History& history,
                            const Step& step);
 
 }  // namespace fxlens

@@ -5,16 +5,14 @@
 
 namespace fxlens {
 
+struct LiveCompile;
 struct RecordedGraph;
 
 /// Where a graph's next step comes from. A source serves one history, and answers for the state in
 /// which `lookAhead` last found it.
 class StepSource {
 public:
-    enum class Kind : std::uint8_t { Passes, Recording };
-
     virtual ~StepSource() = default;
-    virtual Kind kind() const = 0;
 
     /// Finds the step that follows the current state. A search may pause at the deadline, and the
     /// next call then goes on with it.
@@ -27,6 +25,11 @@ public:
     /// Passes the pending step by, where `canSkip`.
     virtual void skip(History& /*history*/) {}
     virtual bool canSkip() const { return false; }
+    /// Whether the pending step has yet to happen in a real compile, so that its edits are not
+    /// known. Applying or skipping it then moves nothing here: the history grows later.
+    virtual bool awaitsChoice() const { return false; }
+    /// Lets that compile go on to the end of its pass, or else to a breakpoint.
+    virtual void resume(bool /*toEndOfPass*/) {}
 
     /// Where the search for the next step has paused; null if it has not.
     virtual const PassRun* pausedSearch() const { return nullptr; }
@@ -37,12 +40,14 @@ public:
 
     /// The rules that are being tried now.
     virtual const Pipeline& pipeline() const = 0;
+    /// The passes that the user has chosen to step through. Null if PyTorch chose them.
+    virtual const Pipeline* chosenPasses() const { return nullptr; }
     /// Whether a match of one of those rules would be a step.
     virtual bool canFire(const Rule& rule) const = 0;
     /// For a rule that matches at a node: what is not known about its firing there. Mostly empty.
     virtual std::string doubtAbout(Name /*rule*/, NodeId /*anchor*/) const { return {}; }
-    /// The rules that may fire at any time. A name may come more than once.
-    virtual std::vector<Name> ruleNames() const = 0;
+    /// The stages, passes and rules at which a run may stop. One may come more than once.
+    virtual std::vector<Breakpoint> places() const = 0;
     /// The anchors of the steps to come; empty if only matching `pipeline` can tell.
     virtual std::optional<std::vector<NodeId>> firingsToCome(const Graph& /*graph*/) const {
         return std::nullopt;
@@ -54,5 +59,8 @@ public:
 std::unique_ptr<StepSource> stepsOf(Pipeline pipeline);
 /// Gives the step that PyTorch took next, with the rules that it was trying at that moment.
 std::unique_ptr<StepSource> stepsOf(std::shared_ptr<const RecordedGraph> recorded);
+/// The same for what a live compile has done so far, and then the step at which it waits.
+std::unique_ptr<StepSource> stepsOf(std::shared_ptr<const RecordedGraph> soFar,
+                                    std::shared_ptr<LiveCompile> compile);
 
 }  // namespace fxlens

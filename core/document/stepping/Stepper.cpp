@@ -25,7 +25,7 @@ Stepper::Stepper(std::shared_ptr<const RecordedGraph> recorded)
 }
 
 bool Stepper::canReplay() const {
-    return recorded_ && (recorded_->steps > 0 || !recorded_->passes.empty());
+    return live_ || (recorded_ && (recorded_->steps > 0 || !recorded_->passes.empty()));
 }
 
 Bindings Stepper::hints() const { return recorded_ ? recorded_->hints : Bindings(); }
@@ -36,7 +36,17 @@ void Stepper::setSource(std::unique_ptr<StepSource> source) {
 }
 
 void Stepper::replay() {
-    if (canReplay()) setSource(stepsOf(recorded_));
+    if (canReplay()) setSource(live_ ? stepsOf(recorded_, live_) : stepsOf(recorded_));
+}
+
+void Stepper::follow(std::shared_ptr<const RecordedGraph> soFar,
+                     std::shared_ptr<LiveCompile> compile) {
+    const StepId state = history_.current();
+    history_ = soFar->history;
+    history_.goTo(state);
+    recorded_ = std::move(soFar);
+    live_ = std::move(compile);
+    replay();
 }
 
 void Stepper::resumeSearch(std::chrono::milliseconds budget) {
@@ -56,13 +66,17 @@ void Stepper::skip() {
 }
 
 bool Stepper::run(Name pass, std::chrono::milliseconds budget) {
+    if (source_->awaitsChoice()) {
+        source_->resume(!pass.empty());
+        return false;
+    }
     const auto deadline = std::chrono::steady_clock::now() + budget;
     while (pausedSearch() || (pending() && (pass.empty() || pending()->cause.pass == pass))) {
         if (pending())
             apply();
         else
             resumeSearch(budget);
-        if (breakpointHit()) return false;
+        if (breakpointHit() || source_->awaitsChoice()) return false;
         if (std::chrono::steady_clock::now() >= deadline) return true;
     }
     return false;
@@ -80,8 +94,7 @@ void Stepper::commitRun(StepId start, const RecordedGraph& run) {
     for (std::size_t at = 1; at <= run.steps; ++at)
         history_.commit(run.history.step(static_cast<StepId>(at)));
     const Pipeline rules = run.rulesBetween(StepId::Start, StepId::None);
-    if (rules.empty() && isReplaying()) return lookAhead();
-    setPipeline(rules.empty() ? pipeline() : rules);
+    rules.empty() ? lookAhead() : setPipeline(rules);
 }
 
 void Stepper::goTo(StepId state) {
@@ -108,15 +121,19 @@ std::vector<Answer> Stepper::answersAt(NodeId node, std::size_t misses) const {
     return answers;
 }
 
+void Stepper::set(const Breakpoint& breakpoint, bool on) {
+    if (on != (std::ranges::count(breakpoints_, breakpoint) > 0)) toggle(breakpoint);
+}
+
 bool Stepper::toggle(const Breakpoint& breakpoint) {
-    const bool set = std::erase(breakpoints_, breakpoint) == 0;
-    if (set) breakpoints_.push_back(breakpoint);
+    const bool on = std::erase(breakpoints_, breakpoint) == 0;
+    if (on) breakpoints_.push_back(breakpoint);
     if (!pausedSearch()) lookAhead();
-    return set;
+    return on;
 }
 
 const Breakpoint* Stepper::breakpointHit() const {
-    return pending() ? firstHit(breakpoints_, graph(), *pending()) : nullptr;
+    return pending() ? firstHit(breakpoints_, history_, *pending()) : nullptr;
 }
 
 void Stepper::lookAhead() {

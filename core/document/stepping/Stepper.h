@@ -39,13 +39,15 @@ public:
     const Step* pending() const { return source_->pending(); }
     const PassRun* pausedSearch() const { return source_->pausedSearch(); }
     const Miss* error() const { return source_->error(); }
-    bool isReplaying() const { return source_->kind() == StepSource::Kind::Recording; }
     bool canReplay() const;
 
     /// Each starts at the current state.
     void setSource(std::unique_ptr<StepSource> source);
     void setPipeline(Pipeline pipeline) { setSource(stepsOf(std::move(pipeline))); }
     void replay();
+    /// Takes a later reading of a live compile's graph, which must have no steps of the user's own.
+    /// The state stays.
+    void follow(std::shared_ptr<const RecordedGraph> soFar, std::shared_ptr<LiveCompile> compile);
 
     /// From now on, a search for the next firing pauses after this long. At first none does.
     void limitSearches(std::chrono::milliseconds limit) { searchLimit_ = limit; }
@@ -56,6 +58,7 @@ public:
     void skip();
     /// Applies firings for about `budget`: those of `pass`, or of all passes if that is empty.
     /// Returns whether the run should go on: more are left, and no breakpoint is hit.
+    /// A run ends where a live compile waits, and one that starts there lets the compile go on.
     bool run(Name pass, std::chrono::milliseconds budget);
     /// Takes a step from outside the source.
     void commit(Step step);
@@ -71,6 +74,7 @@ public:
     }
 
     const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
+    void set(const Breakpoint& breakpoint, bool on);
     /// Returns whether it is set now.
     bool toggle(const Breakpoint& breakpoint);
     /// The one that the pending firing hits, or null.
@@ -81,6 +85,7 @@ private:
 
     mutable History history_;  ///< Trying a rule edits the graph, and always puts it back.
     std::shared_ptr<const RecordedGraph> recorded_;
+    std::shared_ptr<LiveCompile> live_;
     std::unique_ptr<StepSource> source_;
     std::vector<Breakpoint> breakpoints_;
     std::optional<std::chrono::milliseconds> searchLimit_;

@@ -176,7 +176,7 @@ private slots:
             "@register_graph_pattern(CallFunction(aten.relu.default, Arg()), pass_dict=mine)\n"
             "def drop(match, x):\n    match.output_node().replace_all_uses_with(x)\n"
             "    match.erase_nodes()\n");
-        QTRY_VERIFY(!document().stepper().isReplaying() && document().pending());
+        QTRY_VERIFY(document().stepper().source().chosenPasses() && document().pending());
         window_->press(Qt::Key_F10);
         QVERIFY(row("Your steps, after step 1").isValid());
         const QString text = editor.edit().toPlainText();

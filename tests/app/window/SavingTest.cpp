@@ -142,7 +142,7 @@ class SavingTest : public QObject {
         QCOMPARE(file.entries.size(), 4U);
         COMPARE_TEXT(file.entries[1].group, Lines{"fusion_run.fxlens", "compilation 0/0"});
         const Stepper& run = file.graphs[1]->stepper();
-        QVERIFY(run.isReplaying());
+        QVERIFY(!run.source().chosenPasses());
         QCOMPARE(run.recorded()->steps, 3U);
         QCOMPARE(run.history().size(), 5U);
         COMPARE_TEXT(run.graph()[run.graph().find("relu")].call.shortTarget(), "aten.tanh.default");

@@ -82,7 +82,7 @@ void verifyWork(const OpenFile& file) {
     QCOMPARE(file.first, 2U);
     COMPARE_TEXT(file.entries[1].group, Lines{"fusion_run.fxlens", "compilation 0/0"});
     const Stepper& run = file.graphs[1]->stepper();
-    QVERIFY(run.isReplaying());
+    QVERIFY(!run.source().chosenPasses());
     QCOMPARE(run.recorded()->steps, 3U);
     QCOMPARE(run.history().depth(run.history().current()), 2U);
     COMPARE_TEXT(run.graph()[run.graph().find("relu")].call.shortTarget(), "aten.tanh.default");

@@ -13,6 +13,7 @@ from torch.fx import Node
 
 from .._format._encoding import target_name
 from .._format._writer import Record, rank
+from .._graphs._diff import Edit
 from .._graphs._history import History
 from . import _counters
 from ._patterns import Rule
@@ -41,13 +42,13 @@ def _spellings(*names: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _names_of_nodes(history: History, nodes: Iterable[Node]) -> set[str]:
-    """Those of the breakpoints on them and on their operators."""
-    names = set()
+def _names(history: History, ids: Iterable[int], nodes: Iterable[Node]) -> set[str]:
+    """Those of the breakpoints on some nodes and on their operators."""
+    names = {f"#{history.id}/{each}" for each in ids}
     for node in nodes:
         target = target_name(node.target)
         operator = target.removeprefix("torch.ops.")
-        names |= {f"#{history.id}/{history.id_of(node)}", target, operator}
+        names |= {target, operator}
         if operator != target:
             names.add(operator.rpartition(".")[0])  # any overload
     return names
@@ -139,7 +140,7 @@ class Gates:
             gate = {"at": "firing", "rule": rule.name, "nth": nth, "source": rule.source}
             gate.update(anchor=history.id_of(anchor), matched=history.ids_of(matched))
             gate.update(can_skip=True, warning=_warning(rule.name))
-            names += _names_of_nodes(history, matched)
+            names += _names(history, history.ids_of(matched), matched)
             leaves = self._asks(scope, f"rule {rule.name}:{nth}", names, gate)
         if not leaves:
             return {"nth": nth}
@@ -150,10 +151,13 @@ class Gates:
         if scope.key:
             self._asks(scope, f"end of {scope.key}", [], {"at": "end", "nth": scope.nth})
 
-    def note_change(self, history: History) -> None:
+    def note_change(self, history: History, touched: Iterable[Node], edits: list[Edit]) -> None:
         """One outside a rule is not known beforehand, so its breakpoints hold at the next gate."""
-        if self.ask:
-            self._touched |= _names_of_nodes(history, history.touched)
+        if self.ask is None:
+            return
+        ids = {e[3][0] if e[0] == "insert" else e[1] for e in edits if "subgraph" not in e[0]}
+        changed = (node for node in touched if node._erased or history.id_of(node) in ids)
+        self._touched |= _names(history, ids, changed)
 
     def _asks(self, scope: Scope, key: str, names: Sequence[str], gate: Record) -> bool:
         """Whether the debugger says to leave it out."""

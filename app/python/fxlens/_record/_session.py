@@ -195,14 +195,15 @@ class Session:
             return
         history = scope.body.history
         with self._lock:
+            touched = history.touched
             try:
-                if not firing:
-                    self.gates.note_change(history)
                 edits = history.catch_up(whole)
             except BaseException:
                 history.close()  # its shadows are half updated; the next pass starts another
                 raise
             self._write_facts(history)
+            if not firing:
+                self.gates.note_change(history, touched, edits)
             observer = history.observer
             rebinds = observer is not None and whole and observer.has_new_attributes()
             if not edits and not firing and not rebinds:
