@@ -14,6 +14,7 @@
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/FusionRules.h"
 #include "core/gemm/fusion/GemmRegion.h"
+#include "core/gemm/fusion/Lowering.h"
 #include "core/gemm/fusion/PartialSums.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Operator.h"
@@ -291,11 +292,8 @@ Traffic deferLayerNorms(Rewriter& rewriter, const std::vector<Norm>& norms) {
     return cost;
 }
 
-Traffic unfusedTraffic(const Graph& graph, const std::vector<NodeId>& gemms) {
-    Traffic traffic;
-    for (const NodeId gemm : gemms)
-        traffic = traffic + Surroundings(graph, gemm, {}).withoutFusion();
-    return traffic;
+Traffic unfusedTraffic(const Graph& graph, NodeId gemm) {
+    return Surroundings(graph, gemm, {}).withoutFusion();
 }
 
 }  // namespace
@@ -305,25 +303,31 @@ FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product) {
     FusionOutcome noNorm{.reason = "No norm that only GEMMs read follows it."};
     const TensorMeta* result = graph[product].stated.tensor();
     if (!isGemm(graph[product].call) || !result || result->shape.size() != 2) return noNorm;
-    const std::vector<Norm> norms = normsAfter(graph, product);
+    const std::vector<Norm> norms = normsAfter(graph, lowerProduct(rewriter, product));
     if (norms.empty()) return noNorm;
-    std::vector<NodeId> readers;
-    for (const Norm& norm : norms) std::ranges::copy(norm.readers, std::back_inserter(readers));
-
-    std::vector<NodeId> gemms = readers;
-    gemms.push_back(product);
+    std::map<NodeId, Traffic> readers;
+    for (const Norm& norm : norms)
+        for (const NodeId gemm : norm.readers) readers[gemm] = unfusedTraffic(graph, gemm);
     const auto savedByFusing = [&] {
-        Traffic saved;
-        for (const NodeId gemm : gemms) saved = saved + regionAfter(graph, gemm).saved();
+        Traffic saved = regionAfter(graph, product).saved();
+        for (const auto& [gemm, traffic] : readers) saved = saved + regionAfter(graph, gemm).saved();
         return saved;
     };
-    const Traffic savedBefore = savedByFusing(), unfusedBefore = unfusedTraffic(graph, gemms);
+    const Traffic savedBefore = savedByFusing(), unfusedBefore = unfusedTraffic(graph, product);
     const std::string name = graph[norms[0].scaling.scale].name;
+    const Traffic scale{bytesOf(graph, norms[0].scaling.scale), 0};
     const bool centres = norms[0].statistics != NodeId::None;
     if (!centres) deferRmsNorm(rewriter, norms[0]);
-    const Traffic cost = centres ? deferLayerNorms(rewriter, norms) : Traffic();
-    const Traffic saved = unfusedBefore - unfusedTraffic(graph, gemms) - cost;
-    if ((saved + savedByFusing()).total() <= savedBefore.total())
+    const Traffic copies = centres ? deferLayerNorms(rewriter, norms) : Traffic();
+
+    // What the readers must read besides counts against the product, which has the gain.
+    Traffic saved = unfusedBefore - unfusedTraffic(graph, product) - copies, costs;
+    for (auto& [gemm, traffic] : readers) {
+        traffic = unfusedTraffic(graph, gemm) - traffic - scale;
+        saved = saved - scale;
+        costs = costs + traffic;
+    }
+    if ((saved - costs + savedByFusing()).total() <= savedBefore.total())
         return {.reason = "Deferring the norm's scale would move no fewer bytes."};
     return {
         .fired = true,

@@ -157,8 +157,15 @@ private:
         for (const NodeId id : change.removed)
             if (given_.contains(id)) gemm.region.push_back(id);
         gemm.made.insert(gemm.made.end(), change.added.begin(), change.added.end());
-        for (const NodeId id : outcome.dependents)
-            if (owners_.contains(id)) gemm.dependents.push_back(plan_.gemms[owners_[id]].node);
+        for (const auto& [id, cost] : outcome.dependents) {
+            if (!owners_.contains(id)) continue;
+            PlannedGemm& reader = plan_.gemms[owners_[id]];
+            reader.saved = reader.saved - cost;
+            if (std::ranges::count(gemm.dependents, reader.node) > 0) continue;
+            gemm.dependents.push_back(reader.node);
+            reader.stops = fmt::format("Its kernel applies the scale of the norm after {}.",
+                                       given_[gemm.node].name);
+        }
         if (owners_.contains(outcome.joined)) {
             PlannedGemm& other = plan_.gemms[owners_[outcome.joined]];
             other.region.clear();

@@ -17,7 +17,8 @@ struct FusionOutcome {
     /// What it saves. A rule that prepares another may cost something, which that one wins back.
     Traffic saved;
     NodeId joined = NodeId::None;    ///< Another product that is now a part of this one.
-    std::vector<NodeId> dependents;  ///< Other GEMMs that must be fused too if the step is to pay.
+    /// Other GEMMs that must be fused too if the step is to pay, with what it costs them until then.
+    std::map<NodeId, Traffic> dependents;
     std::string end;                 ///< Of a region: why it goes no further.
 };
 

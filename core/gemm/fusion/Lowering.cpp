@@ -151,6 +151,13 @@ bool assertsMetadata(const Call& call) {
     return call.shortTarget() == "aten._assert_tensor_metadata.default";
 }
 
+/// torch.export puts one before each cast, and keeps it in core ATen.
+bool isNearAnAssertion(const Graph& graph, NodeId id) {
+    for (std::size_t reach = 0; id != NodeId::None && reach < kReach; id = graph.next(id), ++reach)
+        if (assertsMetadata(graph[id].call)) return true;
+    return false;
+}
+
 void lowerUsers(Rewriter& rewriter, std::set<NodeId> reached, NodeId first) {
     const Graph& graph = rewriter.graph();
     std::vector<NodeId> later;
@@ -216,7 +223,10 @@ const std::vector<Name>& productTargets() {
 
 NodeId lowerProduct(Rewriter& rewriter, NodeId product) {
     const Graph& graph = rewriter.graph();
-    if (isGemm(graph[product].call)) return product;
+    if (isGemm(graph[product].call)) {
+        if (isNearAnAssertion(graph, product)) lowerUsers(rewriter, {product}, graph.next(product));
+        return product;
+    }
     const Graph trace = traceOf(graph, product);
     const std::vector<NodeId> calls = callsOf(trace);
     const auto gemm =

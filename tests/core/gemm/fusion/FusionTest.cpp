@@ -237,8 +237,20 @@ private slots:
         QCOMPARE(plan.fused.contains(graph.find("both")), !deferred);
         COMPARE_TEXT(namesOf(graph, plan.gemms.at(0).dependents), deferred ? "y" : "");
         if (!deferred) return;
+        // Three passes over the norm's tensor are gone, less a little for the sums and the weight.
+        QCOMPARE(std::lround(plan.gemms[0].saved.total() / (rows * 384 * 2.0)), 3);
+        QVERIFY(std::abs(plan.gemms.at(1).saved.total()) < rows);
+        VERIFY_CONTAINS(plan.gemms[1].stops, "applies the scale of the norm after mm.");
         const GemmProblem first = readFlexGemm(plan.fused, plan.gemms[0].kernels.at(0));
         QCOMPARE(first.outputs.size(), 3U);  // the sum, and partial means of it and of its square
+    }
+
+    void anAssertionOfTorchExportEndsNoRegion() {
+        const Graph graph =
+            model({"check = aten._assert_tensor_metadata.default(mm, dtype = torch.bfloat16)",
+                   "wide = aten._to_copy.default(mm, dtype = torch.float32)",
+                   "y = aten.tanh.default(wide)", "return y"});
+        COMPARE_TEXT(namesOf(graph, planFusions(graph).gemms.at(0).region), "mm check wide y");
     }
 
     void aValueThatOnlyTheEpilogueNeedsIsComputedInIt() {
