@@ -9,6 +9,7 @@
 #include "core/gemm/fusion/GraphSlice.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/ir/Targets.h"
+#include "core/ops/Operator.h"
 #include "kernels/backend/BackendCall.h"
 #include "kernels/backend/StepJson.h"
 
@@ -19,6 +20,8 @@ namespace {
 constexpr double kLeastGainMicroseconds = 3, kLeastGainShare = 0.005;
 /// Inductor's kernels may find their operands in L2, and so outrun the card's memory.
 constexpr double kCacheSpeedUp = 2;
+/// A small reduction of Inductor's, in one kernel or two.
+constexpr double kReductionMicroseconds = 4;
 
 /// Products whose fusions stand or fall together.
 using Group = std::vector<const PlannedGemm*>;
@@ -59,7 +62,7 @@ public:
 
     Json run() && {
         FusionPlan plan = planned();
-        while (dropFailures(plan)) plan = planned();
+        while (dropFailures(plan) || dropIdleDeferrals(plan)) plan = planned();
         Json steps = Json::array(), gemms = Json::array(), trials = Json::array();
         Graph replica = graph_;
         for (const Step& step : plan.steps) steps.push_back(stepJson(replica, step));
@@ -81,16 +84,16 @@ public:
 private:
     std::string deferralAt(NodeId product) const { return graph_[product].name + ":norm"; }
 
-    FusionPlan planned() {
+    FusionPlan planned(bool defers = true) {
         keys_.clear();
         refusals_.clear();
         std::map<std::string, GemmProblem> unmeasured;
         PlanOptions options;
-        options.allows = [this](const FusionRule& rule, NodeId product) {
+        options.allows = [&](const FusionRule& rule, NodeId product) {
             return graph_.subgraphOf(product) == SubgraphId::Root &&
                    !options_.skipped.contains(graph_[product].name) &&
                    (rule.rewrite != deferRowScale ||
-                    !options_.skipped.contains(deferralAt(product)));
+                    (defers && !options_.skipped.contains(deferralAt(product))));
         };
         options.amend = [&](Rewriter& rewriter, const FusionOutcome& outcome) {
             const NodeId made = outcome.made.at(0);
@@ -111,17 +114,15 @@ private:
         return plan;
     }
 
-    /// Nothing is tuned until no kernel of the plan is refused.
-    bool hasKernels(const PlannedGemm& gemm) {
+    /// Why one of its kernels cannot be had, or nothing. None is tuned while any is refused.
+    std::string failureOf(const PlannedGemm& gemm) const {
         for (const NodeId kernel : gemm.kernels) {
-            const std::string failure = refusals_.empty() ? times_.at(keys_.at(kernel)).failure
-                                        : refusals_.contains(kernel) ? refusals_.at(kernel)
-                                                                     : "";
-            if (failure.empty()) continue;
-            verdicts_[gemm.node] = "It stays Inductor's: " + failure + ".";
-            return false;
+            if (refusals_.contains(kernel)) return refusals_.at(kernel);
+            if (!refusals_.empty() || !isFused(gemm)) continue;
+            if (const KernelTimes& times = times_.at(keys_.at(kernel)); !times.failure.empty())
+                return times.failure;
         }
-        return isFused(gemm);
+        return {};
     }
 
     /// What to skip if the group loses. Each of several may win once their norm stays in its place.
@@ -132,9 +133,51 @@ private:
 
     bool dropFailures(const FusionPlan& plan) {
         const std::size_t before = options_.skipped.size();
-        for (const Group& group : groupsOf(plan))
-            if (!std::ranges::all_of(group, [&](const auto* gemm) { return hasKernels(*gemm); }))
-                options_.skipped.insert(fallbackOf(group));
+        for (const Group& group : groupsOf(plan)) {
+            for (const PlannedGemm* gemm : group) {
+                const std::string failure = failureOf(*gemm);
+                if (!failure.empty())
+                    verdicts_[gemm->node] = "It stays Inductor's: " + failure + ".";
+                if (!failure.empty() || !isFused(*gemm)) options_.skipped.insert(fallbackOf(group));
+            }
+        }
+        return options_.skipped.size() > before;
+    }
+
+    /// Over the bare products, if Inductor moves bytes as fast as the card reads them.
+    double likelyGain(const FusionPlan& plan, const PlannedGemm& gemm) const {
+        if (!isFused(gemm)) return 0;
+        double gain = static_cast<double>(gemm.saved.outside) /
+                      times_.at(keys_.at(gemm.kernels[0])).bytesPerMicrosecond;
+        for (const NodeId kernel : gemm.kernels)
+            gain += times_.at(keys_.at(kernel)).gemm - times_.at(keys_.at(kernel)).fused;
+        for (const NodeId id : gemm.made)
+            if (familyOf(plan.fused[id].call) == Family::Reduction) gain -= kReductionMicroseconds;
+        return gain;
+    }
+
+    /// A deferred norm makes its kernels slower, often by as much as the norm's own kernel takes.
+    /// So it has to beat the same products fused with the norm in its place.
+    bool dropIdleDeferrals(const FusionPlan& plan) {
+        std::map<NodeId, double> leads;   // of each deferral, by its first product
+        std::map<NodeId, NodeId> firsts;  // for each product that one ties
+        for (const Group& group : groupsOf(plan)) {
+            if (group[0]->dependents.empty()) continue;
+            for (const PlannedGemm* gemm : group) {
+                leads[group[0]->node] += likelyGain(plan, *gemm);
+                firsts[gemm->node] = group[0]->node;
+            }
+        }
+        if (leads.empty()) return false;
+        const auto keys = keys_;
+        const FusionPlan other = planned(false);
+        for (const PlannedGemm& gemm : other.gemms)
+            if (firsts.contains(gemm.node) && refusals_.empty() && failureOf(gemm).empty())
+                leads[firsts[gemm.node]] -= std::max(0.0, likelyGain(other, gemm));
+        keys_ = keys;
+        const std::size_t before = options_.skipped.size();
+        for (const auto& [first, lead] : leads)
+            if (lead < kLeastGainMicroseconds) options_.skipped.insert(deferralAt(first));
         return options_.skipped.size() > before;
     }
 

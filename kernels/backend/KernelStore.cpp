@@ -58,20 +58,26 @@ struct Contest {
     std::vector<Candidate> candidates;
 };
 
-/// With few cores, the model's first choices and the one that is least likely to spill.
+/// The cost model's first choices. The others hardly ever win, and each takes a core a second.
 std::vector<KernelConfig> configsToTry(const GemmProblem& problem, const Target& target) {
     std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 4U, 11U);
-    if (configs.size() <= most) return configs;
-    configs[most - 1] = std::ranges::min(configs, {}, &KernelConfig::accumulators);
-    configs.resize(most);
+    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 4U, 6U);
+    configs.resize(std::min(most, configs.size()));
     return configs;
 }
 
-/// The file's contents.
+/// The file's contents. Each time is the shortest, as other work on the card can only add to it.
 std::string tuned(Contest& contest, const Target& target, Gpu& gpu, Stopwatch& stopwatch,
                   KernelTimes& times) {
     Workload workload(gpu, contest.problem, gpu.loadModule(contest.support.get().image), {});
+    const auto isFlawed = [](const Candidate& each) { return !each.cubin.get().flaw.empty(); };
+    if (std::ranges::all_of(contest.candidates, isFlawed)) {
+        const KernelConfig roomiest = std::ranges::min(candidateConfigs(contest.problem, target),
+                                                       {}, &KernelConfig::accumulators);
+        const std::string source =
+            fusedSource(contest.problem, roomiest, mathModeFor(contest.problem));
+        contest.candidates.push_back({roomiest, std::async(compileCuda, source, target)});
+    }
     Json trials = Json::array();
     std::vector<Candidate> sound;
     for (Candidate& candidate : contest.candidates) {
@@ -82,7 +88,6 @@ std::string tuned(Contest& contest, const Target& target, Gpu& gpu, Stopwatch& s
             continue;
         }
         const Workload::Call call = workload.fused(candidate.config, cubin.image).call;
-        // Other work on the card can only add to a time.
         trial["us"] = candidate.microseconds = stopwatch.time(call, kSifting).fastest;
         sound.push_back(candidate);
     }
@@ -94,8 +99,8 @@ std::string tuned(Contest& contest, const Target& target, Gpu& gpu, Stopwatch& s
         const Workload::Call call = workload.fused(best.config, best.cubin.get().image).call;
         const std::string fault = workload.check(call).fault;
         times.failure = fault.empty() ? "" : "its kernel failed the check, as " + fault;
-        times.fused = stopwatch.time(call, Stopwatch::kComparing).median;
-        times.gemm = stopwatch.time(workload.bareGemm(), Stopwatch::kComparing).median;
+        times.fused = stopwatch.time(call, Stopwatch::kComparing).fastest;
+        times.gemm = stopwatch.time(workload.bareGemm(), Stopwatch::kComparing).fastest;
         head["config"] = best.config.text();
         head["launch"] = launchJson(contest.problem, best.config, target);
         image = best.cubin.get().image;

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
-import statistics
 from pathlib import Path
 from typing import Any
 
@@ -83,12 +82,15 @@ class Trials:
         return nodes
 
     def microseconds(self, trial: dict[str, Any]) -> list[float]:
-        """Without the fusion and with it. They are measured once, and kept with the kernels."""
+        """Without the fusion and with it. They are measured once, and kept with the kernels.
+
+        Each is the shortest of its runs, as other work on the card can only add to it.
+        """
         with _disable_current_modes(), torch.no_grad():
             slices = [_Slice(self._before, trial["before"]), _Slice(self._after, trial["after"])]
             digest = hashlib.sha256("".join(each.text for each in slices).encode()).hexdigest()
             file = self._folder / f"trial-{digest[:32]}"
             if not file.exists():
                 times = [microseconds_of(each.compiled(), self._device) for each in slices]
-                _store.write(file, json.dumps(list(map(statistics.median, times))))
+                _store.write(file, json.dumps(list(map(min, times))))
         return list(json.loads(file.read_text()))
