@@ -130,7 +130,7 @@ std::string methodOf(const Baselines& baselines) {
         lines.push_back(
             fmt::format("torch.compile took {:.1f} µs with the work that stays behind the region, "
                         "and {:.1f} µs "
-                        "for that work alone",
+                        "for what fusing leaves to it",
                         times.compiled->median + times.rest, times.rest));
     if (baselines.recorded)
         lines.push_back(fmt::format(

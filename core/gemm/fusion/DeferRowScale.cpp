@@ -310,7 +310,8 @@ FusionOutcome deferRowScale(Rewriter& rewriter, NodeId product) {
         for (const NodeId gemm : norm.readers) readers[gemm] = unfusedTraffic(graph, gemm);
     const auto savedByFusing = [&] {
         Traffic saved = regionAfter(graph, product).saved();
-        for (const auto& [gemm, traffic] : readers) saved = saved + regionAfter(graph, gemm).saved();
+        for (const auto& [gemm, traffic] : readers)
+            saved = saved + regionAfter(graph, gemm).saved();
         return saved;
     };
     const Traffic savedBefore = savedByFusing(), unfusedBefore = unfusedTraffic(graph, product);

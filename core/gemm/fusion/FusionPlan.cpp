@@ -117,7 +117,7 @@ public:
 
 private:
     /// A product that a step has made goes by the name of the one that it comes from.
-    std::string inFilesNames(std::string sentence) const {
+    std::string inFilesNames(std::string sentence, SubgraphId subgraph) const {
         for (const auto& [id, owner] : owners_) {
             if (given_.contains(id)) continue;
             for (const char* after : {":", ","}) {
@@ -126,6 +126,13 @@ private:
                     sentence.replace(at, made.size(),
                                      " " + given_[plan_.gemms[owner].node].name + after);
             }
+        }
+        constexpr std::string_view kStops = "It stops at ";
+        if (sentence.starts_with(kStops)) {
+            const std::size_t length = sentence.find(':') - kStops.size();
+            const NodeId stop = plan_.fused.find(sentence.substr(kStops.size(), length), subgraph);
+            if (stop != NodeId::None && !given_.contains(stop))
+                sentence.replace(kStops.size(), length, "a node that an earlier step added");
         }
         return sentence;
     }
@@ -136,7 +143,8 @@ private:
         if (options_.allows && !options_.allows(rule, gemm.node)) return;
         Rewriter rewriter(plan_.fused);
         const FusionOutcome outcome = rule.apply(rewriter, product);
-        if (const std::string end = inFilesNames(outcome.end); !contains(gemm.stops, end))
+        if (const std::string end = inFilesNames(outcome.end, given_.subgraphOf(gemm.node));
+            !contains(gemm.stops, end))
             gemm.stops += (gemm.stops.empty() ? "" : " ") + end;
         if (!outcome.fired) return;
         for (const NodeId id : outcome.made) {

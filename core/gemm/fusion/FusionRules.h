@@ -16,10 +16,11 @@ struct FusionOutcome {
     std::vector<NodeId> made;  ///< The GEMMs, or the flex_gemm, that now stand for the product.
     /// What it saves. A rule that prepares another may cost something, which that one wins back.
     Traffic saved;
-    NodeId joined = NodeId::None;    ///< Another product that is now a part of this one.
-    /// Other GEMMs that must be fused too if the step is to pay, with what it costs them until then.
+    NodeId joined = NodeId::None;  ///< Another product that is now a part of this one.
+    /// Other GEMMs that must be fused too if the step is to pay, with what it costs them until
+    /// then.
     std::map<NodeId, Traffic> dependents;
-    std::string end;                 ///< Of a region: why it goes no further.
+    std::string end;  ///< Of a region: why it goes no further.
 };
 
 struct FusionRule {

@@ -3,17 +3,34 @@
 #include <algorithm>
 
 #include "core/gemm/fusion/GraphEdits.h"
-#include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/problem/EpilogueReader.h"
+#include "core/ops/Effects.h"
 #include "core/ops/FlexGemm.h"
 #include "core/ops/Operator.h"
 
 namespace fxlens {
 namespace {
 
-bool isNeverStored(const Graph& graph, NodeId id, NodeId reader) {
+/// An operand this many times smaller than a result is broadcast, and is no part of it.
+constexpr std::int64_t kSmall = 8;
+
+bool isElementwise(const Graph& graph, NodeId id) {
+    const Operator* op = operatorOf(graph[id].call);
+    return op && !effectsOf(graph, id).doesDraw() && !graph.inputs(id).empty() &&
+           (op->formula || op->family == Family::Pointwise || isCat(graph[id].call));
+}
+
+/// Inductor stores no view, and no widened copy for a reader that it fuses. Nor does it store a
+/// small pointwise result that only such readers need: it computes RoPE's cosines for each head.
+bool isNeverStored(const Graph& graph, NodeId id, std::int64_t smallBelow) {
     if (isViewOrPart(graph, id)) return true;
-    return isCast(graph[id].call) && !graph.inputs(id).empty() && !isProduct(graph[reader].call) &&
-           !isViewOrPart(graph, reader) && bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0]);
+    const auto fuses = [&](NodeId reader) {
+        return isElementwise(graph, reader) || familyOf(graph[reader].call) == Family::Reduction;
+    };
+    if (!isElementwise(graph, id) || !std::ranges::all_of(readersOf(graph, id), fuses))
+        return false;
+    return elementsOf(graph, id) < smallBelow ||
+           (isCast(graph[id].call) && bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0]));
 }
 
 }  // namespace
@@ -35,17 +52,21 @@ AffectedNodes affectedNodes(const Graph& given, const Graph& fused, const Planne
 }
 
 GraphSlice sliceOf(const Graph& graph, const std::set<NodeId>& members) {
+    std::int64_t largest = 0;
+    for (const NodeId id : members)
+        if (isElementwise(graph, id)) largest = std::max(largest, elementsOf(graph, id));
     std::set<NodeId> inside = members;
     for (std::vector pending(members.begin(), members.end()); !pending.empty();) {
         const NodeId reader = pending.back();
         pending.pop_back();
         for (const NodeId input : graph.inputs(reader))
-            if (isNeverStored(graph, input, reader) && inside.insert(input).second)
+            if (isNeverStored(graph, input, largest / kSmall) && inside.insert(input).second)
                 pending.push_back(input);
     }
     GraphSlice slice{{inside.begin(), inside.end()}, {}};
     std::ranges::sort(slice.nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
     std::set<NodeId> following = members;
+    std::erase_if(following, [&](NodeId id) { return isViewOrPart(graph, id); });
     const auto follows = [&](NodeId input) { return following.contains(input); };
     const auto isInside = [&](NodeId user) { return inside.contains(user); };
     for (const NodeId id : slice.nodes) {

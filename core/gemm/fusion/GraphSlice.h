@@ -20,7 +20,7 @@ struct GraphSlice {
     std::vector<NodeId> results;  ///< What follows from its members and is needed elsewhere.
 };
 
-/// These nodes, with the views and widened copies that they read, which Inductor never stores.
+/// These nodes, with those of their operands that Inductor would compute in their kernel.
 GraphSlice sliceOf(const Graph& graph, const std::set<NodeId>& members);
 
 }  // namespace fxlens

@@ -19,6 +19,7 @@ import fxlens  # `support` puts it on the path
 from fxlens._backend import _compile, _fusion_pass, _operator, _trials
 
 WORKER = PROGRAM and Path(PROGRAM).with_name("fxlens-gpu-stand-in")
+CARDS = {torch.device("cpu"): "no card"}
 
 
 @unittest.skipUnless(PROGRAM, "it needs the built programs")
@@ -32,7 +33,7 @@ class BackendCase(Case):
             self.launched.append(kernel.description)
             return run_on_cpu(kernel, *arguments)
 
-        fusions = _fusion_pass.FusionPass(WORKER, {torch.device("cpu"): "no card"})
+        fusions = _fusion_pass.FusionPass(WORKER, CARDS)
         for patch in (
             mock.patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=str(self.folder)),
             mock.patch.object(_operator.Kernel, "run", run),
@@ -108,6 +109,7 @@ class LayersTest(BackendCase):
         ):
             kernels = self.check("grouped")
         self.assertNotIn("parts", kernels)
+        self.assertNotIn("groups", kernels)  # nor is the norm before it deferred
         self.assertIn("sections", kernels)
 
     def test_a_recording_has_a_step_for_each_fusion(self):
@@ -119,7 +121,9 @@ class LayersTest(BackendCase):
         self.assertEqual(ours, [f"fxlens.{rule}" for rule in rules])
 
 
-class TrialTest(BackendCase):
+class InductorTest(BackendCase):
+    """With Inductor's own code generation."""
+
     def test_a_trial_runs_both_ways_once_and_inductor_calls_the_winner_directly(self):
         def layer(x, w):
             return (x @ w).relu()
@@ -143,6 +147,26 @@ class TrialTest(BackendCase):
             self.assertEqual(len(results), runs)
             torch.testing.assert_close(results[:1], results[1:])
             self.assertTrue(torch.equal(seed, torch.get_rng_state()))
+
+    def test_the_backward_takes_any_length_of_a_saved_tensor_that_has_other_strides(self):
+        def layer(x, w):
+            heads = (x @ w).unflatten(-1, (2, 1, 64)).permute(0, 2, 3, 1, 4)
+            repeated = heads.expand(-1, -1, 2, -1, -1).flatten(1, 2)
+            return torch.nn.functional.scaled_dot_product_attention(repeated, repeated, repeated)
+
+        self.enterContext(mock.patch.object(_compile, "_usable_cards", lambda: CARDS))
+        self.enterContext(mock.patch.dict(os.environ, FXLENS_GPU=str(WORKER)))
+        self.enterContext(config.patch(post_grad_custom_post_pass=None))
+        self.enterContext(torch._dynamo.config.patch(error_on_recompile=True))
+        torch.compiler.reset()
+        fused = torch.compile(layer, backend=fxlens.backend)
+        w = (torch.randn(64, 128) / 8).bfloat16().requires_grad_()
+        for length in (32, 7):
+            x = torch.randn(2, length, 64).bfloat16()
+            torch._dynamo.mark_dynamic(x, 1)
+            got, want = (torch.autograd.grad(way(x, w).sum(), w)[0] for way in (fused, layer))
+            self.assertLess((got - want).norm(), 0.02 * want.norm())
+        self.assertEqual(len(self.launched), 2)
 
 
 class WithoutGpuTest(Case):

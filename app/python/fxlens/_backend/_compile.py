@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 from torch._inductor import config, list_mode_options
-from torch._inductor.compile_fx import compile_fx
+from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 
 from ._fusion_pass import FusionPass, say_once
+from ._steps import with_hints
 from ._worker import WorkerError, find_worker
 
 _SLOT = "post_grad_custom_post_pass"
@@ -28,6 +29,19 @@ def _usable_cards() -> dict[Any, str]:
     return cards
 
 
+def _keeping_strides_dynamic(module: Any, inputs: list[Any], **options: Any) -> Any:
+    """A kernel may give a saved tensor other strides than it had. Inductor reports those as the
+    numbers of the first call, and the backward would be compiled for just these."""
+    traced = [getattr(each, "meta", {}).get("val") for each in module.graph.output_node().args[0]]
+    compiled = compile_fx_inner(module, inputs, **options)
+    context = torch._guards.TracingContext.get()
+    shapes, reported = context.fake_mode.shape_env, context.output_strides or []
+    for index, (value, strides) in enumerate(zip(traced, reported)):
+        if strides and shapes and strides != tuple(map(with_hints, value.stride())):
+            reported[index] = tuple(map(shapes.deserialize_symexpr, compiled.output_strides[index]))
+    return compiled
+
+
 def compile_graph(
     module: Any, inputs: list[Any], mode: str | None, options: dict[str, Any] | None
 ) -> Any:
@@ -40,4 +54,5 @@ def compile_graph(
         patches[_SLOT] = FusionPass(find_worker(), cards, earlier)
     except WorkerError as error:
         say_once(str(error))
-    return compile_fx(module, inputs, config_patches=patches)
+        return compile_fx(module, inputs, config_patches=patches)
+    return compile_fx(module, inputs, _keeping_strides_dynamic, config_patches=patches)

@@ -71,6 +71,14 @@ class StepMaker:
         return given
 
 
+def with_hints(value: Any) -> Any:
+    """With the sizes of the call that is being compiled. It adds no guard."""
+    if isinstance(value, torch.Tensor):
+        shape, strides = ([with_hints(n) for n in each] for each in (value.shape, value.stride()))
+        return torch.empty_strided(shape, strides, dtype=value.dtype, device="meta")
+    return value.node.hint if isinstance(value, (torch.SymInt, torch.SymFloat)) else value
+
+
 def _evaluate(node: Any) -> None:
     args, kwargs = map_arg((node.args, node.kwargs), lambda operand: operand.meta["val"])
     with V.fake_mode, enable_python_dispatcher():

@@ -16,15 +16,7 @@ from .._check._run._lowering import compile_alone
 from .._timing._stopwatch import microseconds_of, random_like
 from . import _store
 from ._operator import GEMM
-from ._steps import StepMaker
-
-
-def _static(value: Any) -> Any:
-    """With the sizes of the call that is being compiled. It adds no guard."""
-    if isinstance(value, torch.Tensor):
-        shape, strides = ([_static(n) for n in each] for each in (value.shape, value.stride()))
-        return torch.empty_strided(shape, strides, dtype=value.dtype, device="meta")
-    return value.node.hint if isinstance(value, (torch.SymInt, torch.SymFloat)) else value
+from ._steps import StepMaker, with_hints
 
 
 def _is_number(node: Node) -> bool:
@@ -43,15 +35,15 @@ class _Slice:
             if node in copies:
                 continue
             if _is_number(node):
-                copies[node] = _static(node.meta["val"])
+                copies[node] = with_hints(node.meta["val"])
             else:
                 copies[node] = graph.placeholder(f"input{len(self._inputs)}")
-                self._inputs.append((_static(node.meta["val"]), node.meta["val"].device))
+                self._inputs.append((with_hints(node.meta["val"]), node.meta["val"].device))
         for node in calls:
             arguments = (node.args, node.kwargs)
             copies[node] = graph.call_function(node.target, *map_arg(arguments, copies.get))
             if node.target is GEMM:
-                exact = map_arg(arguments, lambda operand: _static(operand.meta["val"]))
+                exact = map_arg(arguments, lambda operand: with_hints(operand.meta["val"]))
                 copies[node].meta["eager_input_vals"] = exact
         graph.output(tuple(copies[named[n]] for n in names["results"] if not _is_number(named[n])))
         self._graph = graph

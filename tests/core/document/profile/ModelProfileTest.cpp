@@ -129,6 +129,21 @@ private slots:
         QVERIFY(!baseline.rest);
     }
 
+    void aTableThatInductorComputesForEachRowIsTimedSo() {
+        const auto baselineWith = [](const std::string& results) {
+            std::string text = matricesText(
+                {"a = aten.mm.default(x, w)", "turned = aten.mul.Tensor(a, cos)"}, results);
+            const std::string row = R"(: "bf16[1, 512][512, 1]cuda:0" = torch.ops.aten.)";
+            text.insert(text.find("turned"), "angles" + row +
+                                                 "amax.default(v, [0], True)\n        " + "cos" +
+                                                 row + "cos.default(angles)\n        ");
+            const ModelGemms model = modelGemmsOf(graphFrom(text), StepId::Start, nullptr, {});
+            return joined(linesOf(baselineGraphsOf(model, model.gemms[0]).whole), "\n");
+        };
+        VERIFY_CONTAINS(baselineWith("turned"), "aten.cos");
+        QVERIFY(!contains(baselineWith("turned, cos"), "aten.cos"));
+    }
+
     void workThatStaysIsTakenOffPyTorchsTime() {
         const ModelProfile profile =
             profileAll(regionAndRest(), standInWorker({reportOf(10)}),
