@@ -7,6 +7,7 @@ an undamaged rewrite is `differs` and PyTorch does not agree.
 """
 
 import argparse
+import itertools
 import json
 import subprocess
 import sys
@@ -16,22 +17,29 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "app/python"))
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "app/python"), str(ROOT / "tests/app/python")]
 
 
 class Trial(NamedTuple):
+    kind: str
     title: str
     damaged: bool
     wrong: bool  # in PyTorch
 
 
 def rewrites_of(models, dtypes):
+    """The decompositions, and the firings of patterns."""
+    import firings
     import mutants
 
-    seen = set()
-    for model, inputs, loss in models:
-        for dtype in dtypes:
-            yield from mutants.rewrites_in(mutants.traced(model, inputs, loss, dtype), seen)
+    seen, decomposed, fired = set(), [], []
+    for (model, inputs, loss), dtype in itertools.product(models, dtypes):
+        model, inputs = mutants.in_dtype(model, inputs, dtype)
+        decomposed += mutants.rewrites_in(mutants.traced(model, inputs, loss), seen)
+        for training in False, True:
+            fired += firings.rewrites_in(model, inputs, loss, training, seen)
+    return {"decompositions": decomposed, "firings": fired}
 
 
 def attempt(rewrite, seed):
@@ -45,14 +53,18 @@ def attempt(rewrite, seed):
     return run
 
 
-def record(path, rewrites, count, seed):
-    """Each rewrite as it is, and `count` mutants that PyTorch finds wrong, as a step each."""
+def record(path, kinds, count, seed):
+    """Each rewrite as it is, and `count` mutants that PyTorch finds wrong, as a step each.
+
+    The `kinds` of rewrite get equal shares of the mutants, as far as they have that many.
+    """
     import fxlens
     import mutants
     import torch
     from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
-    expected = [mutants.results_of(each.graph, each.inputs) for each in rewrites]
+    rewrites = [(kind, each) for kind in kinds for each in kinds[kind]]
+    expected = [mutants.results_of(each.graph, each.inputs) for _, each in rewrites]
     random, seen, trials, passes = Random(seed), set(), [], []
 
     def copy_of(graph):
@@ -61,8 +73,8 @@ def record(path, rewrites, count, seed):
         return twin
 
     def consider(index, seed):
-        rewrite, run = rewrites[index], attempt(rewrites[index], seed)
-        graph = copy_of(rewrite.graph)
+        kind, rewrite = rewrites[index]
+        graph, run = copy_of(rewrite.graph), attempt(rewrite, seed)
         what = run(graph)
         if not what or (index, what) in seen:
             return
@@ -74,17 +86,18 @@ def record(path, rewrites, count, seed):
             return  # a mistake that PyTorch refuses needs no verifier
         if wrong or seed is None:
             title = f"{rewrite.name} in {expected[index][0].dtype}, {what}"
-            trials.append(Trial(title, seed is not None, wrong))
+            trials.append(Trial(kind, title, seed is not None, wrong))
             passes.append((rewrite.graph, run))
 
     for index in range(len(rewrites)):
         consider(index, None)
-    wanted = len(trials) + count
-    # A long decomposition has more to damage.
-    weights = [len(each.replacement.nodes) for each in rewrites]
-    for _ in range(100 * count):
-        if len(trials) < wanted:
-            consider(random.choices(range(len(rewrites)), weights)[0], random.getrandbits(32))
+    undamaged = len(trials)
+    for done, kind in enumerate(reversed(kinds), 1):
+        # A long replacement has more to damage.
+        weights = [len(each.replacement.nodes) * (its == kind) for its, each in rewrites]
+        for _ in range(10 * count):
+            if len(trials) < undamaged + count * done // len(kinds):
+                consider(random.choices(range(len(rewrites)), weights)[0], random.getrandbits(32))
     with fxlens.record(path):
         for graph, run in passes:
             module = torch.fx.GraphModule(torch.nn.Module(), copy_of(graph))
@@ -98,7 +111,7 @@ def judge(program, path, trials):
     tally = Counter()
     for trial, step in zip(trials, json.loads(done.stdout)["steps"], strict=True):
         verdict = step["verdict"]
-        tally["mutants" if trial.damaged else "undamaged", verdict] += 1
+        tally[f"{'damaged' if trial.damaged else 'undamaged'} {trial.kind}", verdict] += 1
         if trial.damaged and verdict not in ("differs", "caveat"):
             tally["missed"] += 1
             print(f"MISSED {trial.title}: {verdict}: {step['message']}")
@@ -117,7 +130,7 @@ def main():
     parser.add_argument("program")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--transformers", action="store_true", help="add three language models")
+    parser.add_argument("--transformers", action="store_true", help="add four language models")
     parser.add_argument(
         "--cache", type=Path, help="keeps the recording, and uses it if it is there"
     )
@@ -133,7 +146,7 @@ def main():
             torch.manual_seed(options.seed)
             models = [*mutants.torch_models()]
             models += mutants.transformers_models() if options.transformers else []
-            rewrites = [*rewrites_of(models, mutants.WRONG_ABOVE)]
+            rewrites = rewrites_of(models, mutants.WRONG_ABOVE)
             listing.write_text(json.dumps(record(path, rewrites, options.count, options.seed)))
         trials = [Trial(*each) for each in json.loads(listing.read_text())]
         return 0 if judge(options.program, path, trials) else 1

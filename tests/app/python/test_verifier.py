@@ -78,7 +78,8 @@ class VerifierTest(Case):
         import mutants
 
         torch.manual_seed(0)
-        rewrites = [*check_mutants.rewrites_of(mutants.torch_models(), [torch.bfloat16])]
+        rewrites = check_mutants.rewrites_of(mutants.torch_models(), [torch.bfloat16])
         trials = check_mutants.record(self.file, rewrites, count=60, seed=0)
         self.assertEqual(sum(trial.damaged for trial in trials), 60)
+        self.assertEqual({trial.kind for trial in trials if trial.damaged}, {*rewrites})
         self.assertTrue(check_mutants.judge(PROGRAM, self.file, trials))
