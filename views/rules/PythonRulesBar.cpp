@@ -141,8 +141,8 @@ void PythonRulesBar::adopt(const PythonRules& rules) {
 
 void PythonRulesBar::refresh() {
     setVisible(offered_ || server_ || controller_.needsRunning());
-    offer_->setText(loaded_ ? "Loaded through Python: the rules match and explain, but do not fire."
-                            : "Running this file may give rules that reading it cannot.");
+    offer_->setText(loaded_ ? "Loaded rules match, but do not fire."
+                            : "Run the file for its rules?");
     button_->setText(jobs_.isBusy() ? "Cancel" : loaded_ ? "Load Again" : "Load through Python");
 }
 

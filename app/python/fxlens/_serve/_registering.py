@@ -152,7 +152,8 @@ def _call(name: str, thing: Any, kinds: list[type]) -> Record:
             thing(*arguments)
     except Exception as error:
         record = error_record(error)
-        return {**record, "message": f"{record['message']} (the rest of {call} is left out)"}
+        advice = f"the rest of {call} is left out; it may need your own config"
+        return {**record, "message": f"{record['message']} ({advice})"}
     return {"type": "note", "kind": "rules", "text": f"{call} was called to register rules."}
 
 
