@@ -154,7 +154,8 @@ def _call(name: str, thing: Any, kinds: list[type]) -> Record:
         record = error_record(error)
         advice = f"the rest of {call} is left out; it may need your own config"
         return {**record, "message": f"{record['message']} ({advice})"}
-    return {"type": "note", "kind": "rules", "text": f"{call} was called to register rules."}
+    doubt = " With your own config they may differ." * any(map(dataclasses.is_dataclass, kinds))
+    return {"type": "note", "kind": "rules", "text": f"{call} was called to register rules.{doubt}"}
 
 
 def _bare_patterns(module: ModuleType) -> dict[str, Any]:
