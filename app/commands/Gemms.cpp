@@ -100,8 +100,7 @@ Subcommand gemmsCommand() {
              graphFlag(),
              stepFlag(),
              {"--sizes", "Values of symbolic sizes: s0=4096,s1=128", &Options::sizes},
-             {"--as-pytorch", "Print this product's region as a call of flex_gemm",
-              &Options::asPyTorch},
+             {"--as-pytorch", "Print this product's region as PyTorch code", &Options::asPyTorch},
              jsonFlag()},
             listGemms};
 }

@@ -2,21 +2,46 @@
 
 #include <algorithm>
 
+#include "core/base/Strings.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Operator.h"
 #include "core/ops/Sizes.h"
 
 namespace fxlens {
 
-const std::vector<Name>& gemmTargets() {
+const std::vector<Name>& plainGemmTargets() {
     static const std::vector<Name> targets{
         "torch.ops.aten.mm.default", "torch.ops.aten.addmm.default", "torch.ops.aten.bmm.default",
         "torch.ops.aten.baddbmm.default"};
     return targets;
 }
 
+bool isPlainGemm(const Call& call) {
+    return call.op == Op::CallFunction && std::ranges::count(plainGemmTargets(), call.target) > 0;
+}
+
+const std::vector<Name>& gemmTargets() {
+    static const std::vector<Name> targets = [] {
+        std::vector<Name> all = plainGemmTargets();
+        for (const char* overload :
+             {"mm.dtype", "addmm.dtype", "bmm.dtype", "baddbmm.dtype", "_scaled_mm.default",
+              "_scaled_mm_v2.default", "_grouped_mm.default"})
+            all.emplace_back(std::string("torch.ops.aten.") + overload);
+        return all;
+    }();
+    return targets;
+}
+
 bool isGemm(const Call& call) {
-    return std::ranges::any_of(gemmTargets(), [&](Name target) { return call.calls(target); });
+    return call.op == Op::CallFunction && std::ranges::count(gemmTargets(), call.target) > 0;
+}
+
+GemmOperands::GemmOperands(const Call& gemm) {
+    const std::size_t first = contains(gemm.target.text(), "add") ? 1 : 0;
+    if (gemm.args.size() < first + 2) return;
+    if (first == 1) bias = gemm.args[0].node();
+    a = gemm.args[first].node();
+    b = gemm.args[first + 1].node();
 }
 
 bool isFloat4Pack(const Call& call) {

@@ -4,9 +4,18 @@
 
 namespace fxlens {
 
-/// mm, addmm, bmm or baddbmm.
+/// mm, addmm, bmm and baddbmm: the products that PyTorch's own flex_gemm takes.
+const std::vector<Name>& plainGemmTargets();
+bool isPlainGemm(const Call& call);
+/// The products that a kernel computes: those, with out_dtype too, _scaled_mm and _grouped_mm.
 const std::vector<Name>& gemmTargets();
 bool isGemm(const Call& call);
+
+/// The two matrices of such a product, and the tensor that addmm or baddbmm adds, or None.
+struct GemmOperands {
+    explicit GemmOperands(const Call& gemm);
+    NodeId a = NodeId::None, b = NodeId::None, bias = NodeId::None;
+};
 
 /// Whether the call is the inline assembly of PyTorch's nvfp4_pack, which rounds pairs to fp4.
 bool isFloat4Pack(const Call& call);

@@ -265,6 +265,10 @@ std::optional<Object> callTorch(Interpreter& python, std::string_view name, Argu
 Object callFunction(Interpreter& python, std::string_view name, Arguments arguments) {
     if (auto axis = arguments.take("axis"))
         arguments.keywords.emplace_back("dim", std::move(*axis));
+    if (auto dtype = name.ends_with("mm") ? arguments.take("out_dtype") : std::nullopt) {
+        arguments.keywords.emplace_back("out_dtype", std::move(*dtype));
+        return emitOperator(python, "aten." + std::string(name), arguments, false);
+    }
     for (const std::string_view prefix : {"api_", "op_"})
         if (const Object* defined = definition(prefix, name))
             return callDefinition(python, *defined, std::move(arguments));

@@ -50,6 +50,7 @@ public:
             contains(name, "softmax") || name == "exp" || hasTrait(call, "attention");
         try {
             if (family == Family::Matmul) noteWeight(op);
+            if (op.has("offs")) noteOffsets(op);
             if (family == Family::Pointwise && result) noteNumbers(op, *result);
             if (family != Family::Pointwise) noteIndices(op);
         } catch (const meta::Underivable&) {
@@ -90,13 +91,21 @@ private:
         const TensorMeta* weight = op.tensorIf(parameter);
         InputRole* role = weight ? roleBehind(op[parameter], "aten.mul") : nullptr;
         // Both operands of a batched product are activations.
-        if (!role || (!op.has("weight") && weight->shape.size() != 2)) return;
-        double fanIn = op.has("weight") ? 1 : static_cast<double>(sizeAt(*weight, 0));
+        const bool ofExperts = op.has("offs") && weight && weight->shape.size() == 3;
+        if (!role || (!op.has("weight") && !ofExperts && weight->shape.size() != 2)) return;
+        double fanIn =
+            op.has("weight") ? 1 : static_cast<double>(sizeAt(*weight, ofExperts ? 1 : 0));
         for (std::size_t d = 1; op.has("weight") && d < weight->shape.size(); ++d)
             fanIn *= static_cast<double>(sizeAt(*weight, d));
         // A power of two, so that ties stay ties.
         if (role->scale == 1)
             role->scale = std::exp2(-std::round(std::log2(std::max(fanIn, 1.0)) / 2));
+    }
+
+    void noteOffsets(const meta::Invocation& op) {
+        const TensorMeta &a = op.tensor(0), &b = op.tensor(1);
+        if (InputRole* role = roleBehind(op["offs"]))
+            role->grouped = b.shape.size() == 3 ? sizeAt(a, 0) : sizeAt(b, a.shape.size() - 2);
     }
 
     void noteIndex(const Argument& operand, std::int64_t size) {

@@ -8,6 +8,7 @@ namespace fxlens::eval {
 struct InputRole {
     double scale = 1;          ///< A weight's, from its fan-in.
     std::int64_t indexed = 0;  ///< For indices, the size of the dimension that they run over.
+    std::int64_t grouped = 0;  ///< For the offsets of groups, the size that they divide.
     bool isMask = false;       ///< It holds 0 and 1, whatever its dtype.
 };
 

@@ -44,6 +44,7 @@ public:
         // Integers that are compared with 0 or 1 may be a mask, or anything else.
         if (dtype == DType::Bool || (role.isMask && (isFloating(dtype) || isAboutMasks(scenario_))))
             return mask(shape);
+        if (role.grouped > 0) return offsets(shape, static_cast<double>(role.grouped));
         if (role.indexed > 0) return indices(shape, static_cast<double>(role.indexed));
         if (!isFloating(dtype) && !meta::isIntegral(dtype)) return uniform(shape, {0, 255});
         if (scenario_ == UnknownsPositive && isOfUnknown)
@@ -93,6 +94,15 @@ private:
         for (const double each : profile_.thresholds)
             if (!isOutside(each) || std::ranges::none_of(some, isOutside)) some.push_back(each);
         return some.empty() ? drawn : movedTo(some, drawn, false);
+    }
+
+    /// The groups are uneven, one is empty, and they leave nothing over.
+    Array offsets(const Shape& shape, double size) {
+        Array drawn = uniform(shape, {0, size});
+        if (drawn.size() > 2) drawn[1] = drawn[0];
+        if (drawn.size() > 0) drawn.values.back() = size;
+        std::ranges::sort(drawn.values);
+        return drawn;
     }
 
     Array mask(const Shape& shape) {
@@ -197,7 +207,8 @@ std::vector<Scenario> scenariosFor(const SizedRegion& region, const InputProfile
         const InputRole& role = profile.roles[i];
         floats |= !meta::isIntegral(dtype);
         wide |= hasWideRange(dtype);
-        integers |= meta::isIntegral(dtype) && dtype != DType::Bool && role.indexed == 0;
+        integers |= meta::isIntegral(dtype) && dtype != DType::Bool && role.indexed == 0 &&
+                    role.grouped == 0;
         masks |= role.isMask;
         indices |= role.indexed > 0;
     }

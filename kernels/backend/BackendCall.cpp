@@ -28,8 +28,9 @@ std::size_t itemIndexOf(const Graph& graph, NodeId item) {
 std::size_t indexOf(const TensorName& name, const GemmProblem& problem) {
     const std::size_t operands = 1 + problem.b.size();
     if (name.of == TensorName::Of::Operand) return name.index;
+    if (name.of == TensorName::Of::Output) return problem.viewsRead().size() + name.index;
     return operands + name.index +
-           (name.of == TensorName::Of::Output ? problem.captures.size() : 0);
+           (name.of == TensorName::Of::Auxiliary ? problem.captures.size() : 0);
 }
 
 Json wordsJson(const std::vector<Word>& words, const GemmProblem& problem) {
@@ -105,6 +106,8 @@ Sizes symbolicSizes(Rewriter& rewriter, NodeId flexGemm, GemmProblem& problem) {
         if ((shape[1] == 1) == (own[1] == 1)) std::copy_n(own.begin() + 1, 2, shape.begin() + 1);
     }
     other.m = other.a.view.shape[1] = problem.m;
+    if (other.groups && problem.groups && other.b[0].view.shape == problem.b[0].view.shape)
+        other.groups->rows = problem.groups->rows;
     if (now.size() != then.size() || byteOffsetsOf(problem) != byteOffsetsOf(other) ||
         identityOf(problem) != identityOf(other) ||
         (problem.runtimeM && (problem.batch > 1 || !problem.a.kMajor)))
@@ -181,7 +184,7 @@ BackendCall lowerToBackendCall(Rewriter& rewriter, NodeId flexGemm, Name device)
     const Graph& graph = rewriter.graph();
     if (graph.subgraphOf(flexGemm) != SubgraphId::Root) refuse("it is in a subgraph");
     GemmProblem problem = readFlexGemm(graph, flexGemm);
-    if (problem.dtype == DType::Float32) refuse("it multiplies float32");
+    if (problem.operandType() == DType::Float32) refuse("it multiplies float32");
     if (!problem.a.isAligned() || !problem.b[0].isAligned())
         refuse("the rows of a matrix do not start on 16 bytes");
     if (needsStatedStrides(graph, flexGemm, problem))

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/Diagnostic.h"
+#include "core/base/Strings.h"
 #include "core/gemm/fusion/GraphSlice.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/ir/Targets.h"
@@ -190,6 +191,8 @@ private:
         if (group.size() > 1 || gemm.kernels.size() > 1 ||
             std::ranges::any_of(gemm.made, multiplies))
             return false;
+        // The worker has no way to time PyTorch's product of groups.
+        if (contains(gemm.op, "_grouped_mm")) return false;
         const KernelTimes& times = times_.at(keys_.at(gemm.kernels[0]));
         const double spared =
             static_cast<double>(gemm.saved.outside) / times.bytesPerMicrosecond / kCacheSpeedUp;

@@ -163,7 +163,8 @@ std::map<std::string, KernelTimes> KernelStore::measure(
                            : stopwatch_.emplace(gpu, gpu.loadModule(contest.support.get().image));
             if (bytesPerMicrosecond_ == 0)
                 bytesPerMicrosecond_ =
-                    1e3 * stopwatch.measureCeilings(contest.problem.dtype).gigabytesPerSecond;
+                    1e3 *
+                    stopwatch.measureCeilings(contest.problem.operandType()).gigabytesPerSecond;
             times.bytesPerMicrosecond = bytesPerMicrosecond_;
             writeFile(folder_ / contest.key, tuned(contest, target, gpu, stopwatch, times));
         } catch (const NoGpu&) {

@@ -15,7 +15,8 @@ DEVICE int count_tiles(int rows) {
     return BATCH * ((rows + CLUSTER_ROWS - 1) / CLUSTER_ROWS) * CLUSTERS_N;
 }
 
-constexpr int TILES = BATCH * ((M + CLUSTER_ROWS - 1) / CLUSTER_ROWS) * CLUSTERS_N;
+// With GROUPS, the most that there can be.
+constexpr int TILES = BATCH * ((M + CLUSTER_ROWS - 1) / CLUSTER_ROWS + GROUPS) * CLUSTERS_N;
 
 // The tiles of all products lie side by side, and are multiplied as one.
 constexpr int SUMS = PRODUCTS * TILE_N / 2;
@@ -23,6 +24,7 @@ using Accumulators = float[SLABS][SUMS];
 
 struct Tile {
     int batch, row, column;
+    int group, end;  // with GROUPS: which it is in, and the row after that
 };
 
 DEVICE int cluster_rank() { return blockIdx.x % CLUSTER; }
@@ -34,7 +36,8 @@ DEVICE int cluster_column() { return cluster_rank() / CLUSTER_M; }
 constexpr int COLUMN_STEP = SWAPPED ? 8 : WIDEST_GROUP > 16 ? WIDEST_GROUP : 16;
 constexpr int LAST_COLUMN = N > TILE_N ? (N - TILE_N + COLUMN_STEP - 1) / COLUMN_STEP* COLUMN_STEP
                                        : 0;
-constexpr bool RAGGED = RUNTIME_M || M < TILE_M || M % 8 != 0 || LAST_COLUMN + TILE_N != N;
+constexpr bool RAGGED =
+    RUNTIME_M || GROUPS > 0 || M < TILE_M || M % 8 != 0 || LAST_COLUMN + TILE_N != N;
 
 // Tiles go down bands of clusters, so that those in flight together share A and B in L2.
 DEVICE Tile tile_at(int rows, unsigned number) {
@@ -44,8 +47,8 @@ DEVICE Tile tile_at(int rows, unsigned number) {
     const unsigned top = number / (BAND * CLUSTERS_N) * BAND;
     number %= BAND * CLUSTERS_N;
     const unsigned height = min(unsigned(BAND), down - top);
-    const int last_row = rows > TILE_M ? (rows - TILE_M + 7) / 8 * 8 : 0;
-    return {RUNTIME_M ? 0 : int(batch),
+    const int last_row = GROUPS > 0 ? rows : rows > TILE_M ? (rows - TILE_M + 7) / 8 * 8 : 0;
+    return {RUNTIME_M || GROUPS > 0 ? 0 : int(batch),
             min(int((top + number % height) * CLUSTER_M + cluster_row()) * TILE_M, last_row),
             min(int(number / height * CLUSTER_N + cluster_column()) * TILE_N, LAST_COLUMN)};
 }

@@ -29,6 +29,9 @@ struct Shared {
     DEVICE unsigned arrived(int of_warp, unsigned turn) const {
         return empty(STAGES + of_warp * AHEAD + turn % AHEAD);
     }
+    DEVICE unsigned scales(int index) const {
+        return arrived(WARPS, 0) + index * (TILE_M + B_LINES) * sizeof(float);
+    }
 };
 
 // `at` is the corner of the warp's first 16 rows.
@@ -148,10 +151,26 @@ DEVICE void prefetch_inputs(const Tensors& tensors, Tile at) {
     }
 }
 
+// TMA clips only at the edge of a matrix, so the warp itself stores a strip in which a group ends.
+// Like TMA it counts in 16 bits.
+DEVICE void store_until(int end, void* base, int pitch, unsigned buffer, int x, int y) {
+    const int piece = threadIdx.x % 8;
+    if (x + piece * 8 >= pitch) return;
+#pragma unroll 1
+    for (int line = threadIdx.x % 32 / 8; y + line < end; line += 4) {
+        uint4 bytes;
+        asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(bytes.x), "=r"(bytes.y), "=r"(bytes.z), "=r"(bytes.w)
+                     : "r"(buffer + line * LINE_BYTES + (piece ^ line % 8) * 16)
+                     : "memory");
+        ((uint4*)((short*)base + (long long)(y + line) * pitch + x))[piece] = bytes;
+    }
+}
+
 // Sends a chunk of results out through the warp's next buffers, to each copy that is like this one.
 template <int WIDTH>
-DEVICE void store_chunk(const TensorMap& map, Result result, int copy, Shared shared, int& stores,
-                        Tile at, int chunk, const unsigned* packed) {
+DEVICE void store_chunk(const TensorMap& map, void* base, Result result, int copy, Shared shared,
+                        int& stores, Tile at, int chunk, const unsigned* packed) {
     const Type type = result.type;
     const int buffers = bytes_of(type) / 2;
     const Strip strip = strip_of(at, chunk);
@@ -172,8 +191,13 @@ DEVICE void store_chunk(const TensorMap& map, Result result, int copy, Shared sh
                              : "memory");
         fence_for_tma();
         team_sync();
+        const bool ends = GROUPS > 0 && strip.y + 16 > at.end;
+        for (int like = 0; ends && like < (result.alike ? result.copies : 1); ++like)
+            store_until(at.end, base, N * result.copies * buffers, buffer,
+                        column_in(result, strip.x, copy + like) * buffers + half * 64, strip.y);
+        if (GROUPS > 0) __syncwarp();
         if (!elected()) continue;
-        for (int like = 0; like < (result.alike ? result.copies : 1); ++like) {
+        for (int like = 0; !ends && like < (result.alike ? result.copies : 1); ++like) {
             if (RAGGED && result.copies > 1 && strip.x >= N) continue;
             const int x = column_in(result, strip.x, copy + like) * buffers + half * 64;
             for (int line = 0; line < 16; line += BOX_LINES)

@@ -4,10 +4,6 @@
 // turns at whole tiles, so that one's epilogue runs under the other's main loop.
 
 constexpr int THREADS = 128 * (1 + CONSUMERS);
-constexpr int TILE_K = 64;
-constexpr int K_STEPS = (K + TILE_K - 1) / TILE_K;
-constexpr int BOX_BYTES = 64 * LINE_BYTES;
-constexpr int A_BYTES = TILE_M * LINE_BYTES;
 // Only A_ROWS rows are loaded. Whatever the others hold gives results that are dropped.
 constexpr int B_ROWS = B_LINES / PRODUCTS;
 constexpr int LOADED_BYTES = (A_SHARE * CLUSTER_N * (A_K_MAJOR ? 1 : A_ROWS / 64) +
@@ -16,31 +12,23 @@ constexpr int LOADED_BYTES = (A_SHARE * CLUSTER_N * (A_K_MAJOR ? 1 : A_ROWS / 64
 
 // A job is a cluster's tile and share of K. With SPLITS, a launch may have only some of the tiles.
 DEVICE int job_count(const Tensors& tensors) {
+    if (GROUPS > 0) return tiles_of_groups();
     return SPLITS > 1 ? gridDim.x / CLUSTER : count_tiles(tensors.rows());
 }
 DEVICE Tile tile_of(const Tensors& tensors, int job) {
+    if (GROUPS > 0) return tile_in_group(job);
     return tile_at(tensors.rows(), job / SPLITS + (SPLITS > 1 ? tensors.first_tile : 0));
 }
 
-// With SPLITS a block has one job, so only without it must all jobs be of one length.
-DEVICE int first_step(int split) { return (long long)split * K_STEPS / SPLITS; }
-DEVICE int steps_of(int job) { return first_step(job % SPLITS + 1) - first_step(job % SPLITS); }
+DEVICE int step_of_split(int split) { return (long long)split * K_STEPS / SPLITS; }
 
-// A place in the ring of stages.
-struct Slot {
-    int index = 0;
-    unsigned parity = 0;
-
-    DEVICE void advance() {
-        if (++index < STAGES) return;
-        index = 0;
-        parity ^= 1;
-    }
-    DEVICE void skip_tile() {
-        parity ^= (index + K_STEPS) / STAGES & 1;
-        index = (index + K_STEPS) % STAGES;
-    }
-};
+// After the last group, a job takes one step past the end of K, where TMA reads zeros.
+DEVICE int first_step(int job) {
+    return is_after_groups(job) ? K_STEPS : step_of_split(job % SPLITS);
+}
+DEVICE int steps_of(int job) {
+    return is_after_groups(job) ? 1 : step_of_split(job % SPLITS + 1) - step_of_split(job % SPLITS);
+}
 
 // The SHARERS blocks that need an operand's tile each fetch SHARE of its lines for all of them.
 // The last shares may overlap.
@@ -66,29 +54,32 @@ DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile til
 #pragma unroll
     for (int i = 0; i < PRODUCTS; ++i)
         load_share<B_K_MAJOR, B_ROWS, CLUSTER_M, B_SHARE>(
-            stage + A_BYTES + i * B_ROWS * LINE_BYTES, maps.b[i], full, B_BATCHED ? tile.batch : 0,
+            stage + A_BYTES + i * B_ROWS * LINE_BYTES, maps.b[i], full, matrix_of(tile),
             tile.column, k, cluster_row(), COLUMN << cluster_column() * CLUSTER_M);
 }
 
+// One thread loads the operands, and with SCALES another warp their scales.
+template <bool SCALES>
 DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared) {
     Slot slot;
     for (int number = blockIdx.x / CLUSTER; number < job_count(tensors);
          number += gridDim.x / CLUSTER) {
         const Tile tile = tile_of(tensors, number);
+        const int first = first_step(number), steps = steps_of(number);
 #pragma unroll 1
-        for (int step = 0; step < steps_of(number); ++step, slot.advance()) {
+        for (int step = 0; step < steps; ++step, slot.advance()) {
             barrier_wait(shared.empty(slot.index), slot.parity ^ 1);
+            if (SCALES) {
+                load_scales(tensors, shared.scales(slot.index), shared.full(slot.index), tile,
+                            first + step);
+                continue;
+            }
             barrier_expect_bytes(shared.full(slot.index), LOADED_BYTES);
             load_stage(maps, shared.stage(slot.index), shared.full(slot.index), tile,
-                       (first_step(number % SPLITS) + step) * TILE_K);
+                       (first + step) * TILE_K);
         }
     }
-}
-
-// A stage is free once every warp that reads it, in every block of the cluster, has said so.
-DEVICE void release(Shared shared, int stage) {
-    const int lane = threadIdx.x % 32;
-    if (lane < CLUSTER) barrier_arrive(shared.empty(stage), lane);
+    if (SCALES) asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
 // Issues a tile's whole main loop. The last step is still running, and its stage is returned.
@@ -154,7 +145,7 @@ DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const Vectors&
             const Result result = result_layout(i);
             if (fragment.leaves_by_tma(result) && is_computed(result, copy))
                 store_chunk<WIDTH>(
-                    maps.out[i], result, copy, shared, stores, job.at, chunk,
+                    maps.out[i], tensors.out[i], result, copy, shared, stores, job.at, chunk,
                     fragment.packed[i][copy] + (chunk - first) * 8 * bytes_of(result.type));
         }
     }
@@ -173,16 +164,18 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
     int number = blockIdx.x / CLUSTER, stores = 0;
     Slot slot;
     if (PING_PONG && group == 1) {
+        slot.skip(steps_of(number));
         number += clusters;
-        slot.skip_tile();
     }
     const bool has_rows = corner_of(number).row - Shared::warp() % TEAM * 16 < M;
     const bool finishes = SPLITS == 1 || (part_of(number) < PARTS && has_rows);
 
     for (unsigned turn = 0; number < job_count(tensors); number += stride, turn += WARP_CHUNKS) {
         const Tile at = corner_of(number);
-        const Vectors vectors(tensors, at);
-        if (finishes) prefetch_inputs(tensors, at);
+        const Tensors of_group = tensors_of_group(tensors, at);
+        const Tensors& seen = GROUPS > 0 ? of_group : tensors;
+        const Vectors vectors(seen, at);
+        if (finishes) prefetch_inputs(seen, at);
         if (SPLITS > 1) prefetch_line(arrivals_of(tensors, number));
 
         // Barrier 1 + group is that group's turn at the tensor cores.
@@ -200,12 +193,16 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
 #else
         Accumulators acc;
 #endif
-        const int last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
+        int last_stage = 0;
+        if constexpr (PROMOTES)
+            multiply_promoting(acc, shared, slot, first_row, steps_of(number));
+        else
+            last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
         if (PING_PONG && number + clusters < job_count(tensors))
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
-        if (PING_PONG) slot.skip_tile();
+        if (PING_PONG) slot.skip(steps_of(number + clusters));
         wgmma_wait<0>();
-        release(shared, last_stage);
+        if (!PROMOTES) release(shared, last_stage);
         // The compiler does not know that the wait is what makes the registers valid.
 #pragma unroll
         for (int i = 0; i < SLABS * SUMS; ++i) asm volatile("" : "+f"(acc[i / SUMS][i % SUMS]));
@@ -218,10 +215,9 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         for (int slab = 0; slab < SLABS; ++slab) {
 #pragma unroll
             for (int chunk = 0; chunk < PART_N / 64; chunk += SPAN / 64)
-                finish_span<SPAN>(maps, tensors, vectors, shared, job, acc, slab, chunk, stores);
+                finish_span<SPAN>(maps, seen, vectors, shared, job, acc, slab, chunk, stores);
             if constexpr (TAIL > 0)
-                finish_span<TAIL>(maps, tensors, vectors, shared, job, acc, slab, CHUNKS - 1,
-                                  stores);
+                finish_span<TAIL>(maps, seen, vectors, shared, job, acc, slab, CHUNKS - 1, stores);
         }
         if (SPLITS > 1) break;  // knowing that there is no other job frees registers
     }
@@ -235,13 +231,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTE
     if (threadIdx.x == 0) {
         prefetch_map(maps.a);
         for (int stage = 0; stage < STAGES; ++stage) {
-            barrier_init(shared.full(stage), 1);
+            barrier_init(shared.full(stage), BLOCK_SCALES ? 1 + 32 : 1);
             barrier_init(shared.empty(stage), TILE_WARPS * CLUSTER);
         }
         for (int i = 0; STAGED > 0 && i < WARPS * AHEAD; ++i)
             barrier_init(shared.arrived(i / AHEAD, i), 1);
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
+    if (GROUPS > 0) find_groups(tensors);
     __syncthreads();
     if (CLUSTER > 1) cluster_sync();
 
@@ -249,7 +246,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTE
     const int warpgroup = __shfl_sync(~0u, threadIdx.x / 128, 0);
     if (warpgroup == 0) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 24 : 32));
-        if (__shfl_sync(~0u, threadIdx.x / 32, 0) == 0 && elected()) produce(maps, tensors, shared);
+        const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+        if (warp == 0 && elected()) produce<false>(maps, tensors, shared);
+        if (BLOCK_SCALES && warp == 1) produce<true>(maps, tensors, shared);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
         consume(maps, tensors, shared, warpgroup - 1);

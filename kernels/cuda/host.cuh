@@ -5,7 +5,8 @@ extern "C" unsigned long fused_gemm_workspace_bytes() { return WORKSPACE.bytes; 
 
 static cudaError_t check_arguments(const void* a, const void* b, const void* const* captures,
                                    void* const* results, const void* workspace) {
-    constexpr int CAPTURED = INPUTS + PRODUCTS - 1, READ = 2 + CAPTURED, ALL = READ + OUTPUTS + 1;
+    constexpr int CAPTURED = INPUTS + PRODUCTS - 1 + AUXILIARIES, READ = 2 + CAPTURED,
+                  ALL = READ + OUTPUTS + 1;
     if (!results || (CAPTURED > 0 && !captures)) return cudaErrorInvalidValue;
     const void* pointers[ALL] = {a, b};
     for (int i = 0; i < CAPTURED; ++i) pointers[2 + i] = captures[i];
@@ -71,6 +72,9 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
     Tensors tensors = {};
     for (int i = 0; i < INPUTS; ++i) tensors.in[i] = captures[i];
     for (int i = 0; i < OUTPUTS; ++i) tensors.out[i] = results[i];
+    for (int i = 0; i < AUXILIARIES; ++i)
+        tensors.auxiliary[i] = captures[INPUTS + PRODUCTS - 1 + i];
+    tensors.sizes[INPUTS] = M;
     tensors.partial_sums = (float4*)workspace;
     tensors.arrivals = (unsigned*)((char*)workspace + SUM_BYTES);
     if (const cudaError_t error = cudaFuncSetAttribute(

@@ -67,6 +67,10 @@ DEVICE void load_matrices(unsigned tile, int row, int k, unsigned (&to)[4]) {
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 
 DEVICE void mma(float* d, const unsigned (&a)[4], unsigned b0, unsigned b1) {
+    if (OPERAND == E4M3 && B_OPERAND == E4M3) MMA("m16n8k32.row.col.f32.e4m3.e4m3");
+    if (OPERAND == E4M3 && B_OPERAND == E5M2) MMA("m16n8k32.row.col.f32.e4m3.e5m2");
+    if (OPERAND == E5M2 && B_OPERAND == E4M3) MMA("m16n8k32.row.col.f32.e5m2.e4m3");
+    if (OPERAND == E5M2 && B_OPERAND == E5M2) MMA("m16n8k32.row.col.f32.e5m2.e5m2");
     if (OPERAND == BF16) MMA("m16n8k16.row.col.f32.bf16.bf16");
     if (OPERAND == F16) MMA("m16n8k16.row.col.f32.f16.f16");
     if (OPERAND == F32) MMA("m16n8k8.row.col.f32.tf32.tf32");
@@ -86,6 +90,40 @@ DEVICE void multiply_halves(Accumulators& acc, unsigned stage, int first_row) {
             for (int slab = 0; slab < SLABS; ++slab) {
                 mma(acc[slab] + n / 2, a[slab], b[0], b[2]);
                 mma(acc[slab] + n / 2 + 4, a[slab], b[1], b[3]);
+            }
+        }
+    }
+}
+
+// For fp8, of which the tensor cores add only one step. Its sums are then scaled, and added in
+// float32.
+DEVICE void multiply_promoting(Accumulators& acc, unsigned stage, int first_row,
+                               const Tensors& tensors, Tile tile, int step) {
+    const int lane = threadIdx.x % 32;
+    const auto scale = [](const float* address) { return BLOCK_SCALES ? __ldg(address) : 1.0f; };
+#pragma unroll
+    for (int slab = 0; slab < SLABS; ++slab) {
+        const int row = tile.row + first_row + slab * 64 + lane / 4;
+        const float2 rows = {scale(scale_of_row(tensors, row, step)),
+                             scale(scale_of_row(tensors, row + 8, step))};
+        unsigned a[4][4], b[4];
+#pragma unroll
+        for (int i = 0; i < 4; ++i) load_matrices<true>(stage, first_row + slab * 64, 16 * i, a[i]);
+#pragma unroll
+        for (int n = 0; n < PRODUCTS * TILE_N; n += 16) {
+            float sums[8] = {};
+#pragma unroll
+            for (int i = 0; i < 4; ++i) {
+                load_matrices<true>(stage + A_BYTES, n, 16 * i, b);
+                mma(sums, a[i], b[0], b[2]);
+                mma(sums + 4, a[i], b[1], b[3]);
+            }
+#pragma unroll
+            for (int half = 0; half < 2; ++half) {
+                const int line = n + 8 * half + lane % 4 * 2;
+                add_scaled(acc[slab] + n / 2 + 4 * half, sums + 4 * half, rows,
+                           {scale(scale_of_column(tensors, tile, line, step)),
+                            scale(scale_of_column(tensors, tile, line + 1, step))});
             }
         }
     }
@@ -152,19 +190,20 @@ struct Matrices {
 };
 
 template <bool CAREFUL>
-DEVICE void multiply(Accumulators& acc, const Matrices& matrices, Tile tile, int first_row) {
+DEVICE void multiply(Accumulators& acc, const Matrices& matrices, const Tensors& tensors, Tile tile,
+                     int first_row, int steps) {
     extern __shared__ __align__(128) char memory[];
     const auto stage = [&](int step) {
         return unsigned(__cvta_generic_to_shared(memory)) + step % STAGES * STAGE_BYTES;
     };
     const auto request = [&](int step) {
-        if (step < K_STEPS) {
+        if (step < steps) {
             load_tile<TILE_M, M, A_K_MAJOR>(stage(step), matrices.a, tile.batch, tile.row,
                                             step * TILE_K);
 #pragma unroll
             for (int i = 0; i < PRODUCTS; ++i)
                 load_tile<TILE_N, N, B_K_MAJOR>(stage(step) + A_BYTES + i * TILE_N * LINE_BYTES,
-                                                matrices.b[i], tile.batch, tile.column,
+                                                matrices.b[i], matrix_of(tile), tile.column,
                                                 step * TILE_K);
         }
         asm volatile("cp.async.commit_group;" ::: "memory");
@@ -174,29 +213,39 @@ DEVICE void multiply(Accumulators& acc, const Matrices& matrices, Tile tile, int
 #pragma unroll
     for (int i = 0; i < SLABS * SUMS; ++i) acc[i / SUMS][i % SUMS] = 0;
 #pragma unroll 1
-    for (int step = 0; step < K_STEPS; ++step) {
+    for (int step = 0; step < steps; ++step) {
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         __syncthreads();
         request(step + STAGES - 1);
         if constexpr (OPERAND == F32)
             multiply_floats<CAREFUL>(acc, stage(step), first_row);
+        else if constexpr (PROMOTES)
+            multiply_promoting(acc, stage(step), first_row, tensors, tile, step);
         else
             multiply_halves(acc, stage(step), first_row);
     }
 }
 
 extern "C" __global__ void __launch_bounds__(128)
-    fused_gemm(const Matrices matrices, const Tensors tensors) {
-    const Tile tile = tile_at(M, blockIdx.x);
+    fused_gemm(const Matrices matrices, const Tensors given) {
+    if (GROUPS > 0) {
+        find_groups(given);
+        __syncthreads();
+        if (blockIdx.x >= tiles_of_groups()) return;
+    }
+    const Tile tile = GROUPS > 0 ? tile_in_group(blockIdx.x) : tile_at(M, blockIdx.x);
+    const Tensors tensors = GROUPS > 0 ? tensors_of_group(given, tile) : given;
+    const int steps = is_after_groups(blockIdx.x) ? 0 : K_STEPS;
     const int first_row = threadIdx.x / 32 * 16;
     Accumulators acc;
-    multiply<false>(acc, matrices, tile, first_row);
+    multiply<false>(acc, matrices, tensors, tile, first_row, steps);
     // Splitting turns an infinity into NaN. Care costs time, so only a tile that needs it gets it.
     if constexpr (OPERAND == F32) {
         bool finite = true;
 #pragma unroll
         for (int i = 0; i < SLABS * SUMS; ++i) finite &= isfinite(acc[i / SUMS][i % SUMS]);
-        if (__syncthreads_or(!finite)) multiply<true>(acc, matrices, tile, first_row);
+        if (__syncthreads_or(!finite))
+            multiply<true>(acc, matrices, tensors, tile, first_row, steps);
     }
 
     const Vectors vectors(tensors, {tile.batch, tile.row + first_row, tile.column});

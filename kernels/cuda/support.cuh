@@ -67,7 +67,7 @@ struct Strip {
 template <class Math, bool WIDE>
 DEVICE void run_epilogue(const void* products, const Tensors& tensors) {
     constexpr int RUNS = (N / SECTIONS + 7) / 8, HEAD_RUNS = SECTIONS == 1 ? RUNS : SECTION_N / 8;
-    const Layout layout{WIDE ? F32 : OPERAND, 1, 0, {}, {1}, N % 8 == 0 ? 8 : 1};
+    const Layout layout{WIDE ? F32 : PRODUCT, 1, 0, {}, {1}, N % 8 == 0 ? 8 : 1};
     FOR_EACH_INDEX(index, (long long)BATCH * M / TALLEST * RUNS) {
         const long long first_line = index / RUNS * TALLEST;
         const int run = index % RUNS;
@@ -122,6 +122,29 @@ extern "C" __global__ void fill_random(void* data, Type type, long long count, f
         float value = scale * radius * cospif((bits & 0xFFFFFF) * 0x1p-23f);
         if (type == BOOL) value = value > 0;
         write_run<1>(type, data, index, &value);
+    }
+}
+
+// A matrix of fp8, or of float32 scales. Each of its elements stands for `rows` x `columns`.
+struct Plane {
+    const void* start;
+    long long type, row_stride, column_stride, rows, columns;
+
+    DEVICE float at(long long row, long long column) const {
+        float value = 1;
+        if (start)
+            read_run<1>(Type(type), start,
+                        row / rows * row_stride + column / columns * column_stride, &value);
+        return value;
+    }
+};
+
+// Writes the elementwise product of two, from `first_row` on, in rows of `pitch`.
+extern "C" __global__ void widen(float* to, long long rows, long long columns, long long pitch,
+                                 Plane values, Plane scales, long long first_row) {
+    FOR_EACH_INDEX(index, rows * columns) {
+        const long long row = index / columns, column = index % columns;
+        to[row * pitch + column] = values.at(row, column) * scales.at(first_row + row, column);
     }
 }
 

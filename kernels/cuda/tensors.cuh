@@ -10,11 +10,12 @@ struct Tensors {
     const void* in[INPUTS + 1];  // C++ has no empty array
     void* out[OUTPUTS];
     long long sizes[INPUTS + 1];  // with RUNTIME_M: each input's period along M, and then M
+    const void* auxiliary[2];     // the block scales of A and B, or the offsets of groups
     float4* partial_sums;         // these three serve a kernel that splits K
     unsigned* arrivals;
     long long first_tile;  // of this launch
 
-    DEVICE int rows() const { return RUNTIME_M ? int(sizes[INPUTS]) : M; }
+    DEVICE int rows() const { return RUNTIME_M || GROUPS > 0 ? int(sizes[INPUTS]) : M; }
 
     // Where a row of an input starts. With CLAMP, rows past the edge read the edge.
     template <bool CLAMP>

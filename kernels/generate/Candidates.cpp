@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <stdexcept>
 
 #include "kernels/generate/CostModel.h"
 
@@ -61,6 +62,11 @@ bool canTradeSums(const KernelConfig& config) {
                config.registers();
 }
 
+bool canPromote(const KernelConfig& config) {
+    return config.accumulators() + config.promotedN / 2 + config.spareRegisters() <=
+           config.registers();
+}
+
 /// The accumulators keep their registers until a tile is done. Beside them wait a chunk of each
 /// result, and of each staged capture. Only several chunks, or wide ones, are sure to be too many.
 bool isSureToSpill(const KernelConfig& config, const GemmProblem& problem) {
@@ -83,7 +89,8 @@ void addDepths(KernelConfig config, const GemmProblem& problem, std::vector<Kern
     const auto add = [&](int ahead) {
         config.ahead = ahead;
         const KernelConfig whole = fitted(config, problem);
-        const bool fits = whole.stages >= 3 && ahead <= whole.chunks() && canTradeSums(whole);
+        const bool fits = whole.stages >= 3 && ahead <= whole.chunks() && canTradeSums(whole) &&
+                          canPromote(whole);
         if (fits && !isSureToSpill(whole, problem)) into.push_back(whole);
         return fits;
     };
@@ -110,8 +117,8 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
         if (tile.consumers() == 3 && room == 0) continue;
         addDepths(tile, problem, into);
         const auto most = static_cast<int>(
-            std::min<std::int64_t>({room, problem.k / 256, tile.consumers() == 3 ? 2 : 16}));
-        if (tile.parts > 1 || problem.runtimeM || !target.splitsK) continue;
+            std::min<std::int64_t>({room, problem.depth() / 256, tile.consumers() == 3 ? 2 : 16}));
+        if (tile.parts > 1 || problem.runtimeM || problem.groups || !target.splitsK) continue;
         for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);
     }
 }
@@ -119,8 +126,10 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
 }  // namespace
 
 std::vector<KernelConfig> candidateConfigs(const GemmProblem& problem, const Target& target) {
+    if (!problem.scales.empty() && target.capability < 89)
+        throw std::invalid_argument("an fp8 product needs a card from sm_89 on");
     std::vector<KernelConfig> all;
-    if (target.isHopper() && !target.portable && problem.dtype != DType::Float32) {
+    if (target.isHopper() && !target.portable && problem.operandType() != DType::Float32) {
         for (const bool swapped : {false, true})
             if (!swapped || canSwapOperands(problem))
                 for (const KernelConfig& tile : hopperTiles(problem, swapped))

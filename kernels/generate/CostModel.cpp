@@ -1,11 +1,12 @@
 // The factors are a least-squares fit to an H100's times for some 37 configurations of each of 81
 // problems, most of them from tests/gpu/make_workloads.py. Fast configurations weigh most.
-// Those for unstaged captures and for mma.sync are not fitted.
+// Those for unstaged captures, mma.sync, promotion and groups are not fitted.
 
 #include "kernels/generate/CostModel.h"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace fxlens {
 namespace {
@@ -36,20 +37,36 @@ struct Grid {
 double fetchingCycles(const KernelConfig& config, const GemmProblem& problem, const Grid& grid,
                       const Target& target) {
     const double together = std::min(grid.inFlight / config.splits, grid.rows * grid.columns);
-    const double down = std::min(std::max<double>(config.band, together / grid.columns), together);
+    double down = std::min(std::max<double>(config.band, together / grid.columns), together);
+    if (problem.groups)
+        down = std::min(down, grid.rows / static_cast<double>(std::ranges::count_if(
+                                              problem.groups->rows, std::identity())));
     const double offLines = !grid.product.b.kMajor && config.tileN % 64 != 0 ? 1.26 : 1;
     const double lines = config.linesA * config.clusterM * std::pow(together / down, -0.24) +
                          config.linesB * config.clusterN * std::pow(down, -0.24) * offLines;
-    const double offPitch = problem.k % 64 != 0 ? 1.46 : 1;
+    const double offPitch = problem.depth() % 64 != 0 ? 1.46 : 1;
     return 5.24 * offPitch * lines * grid.inFlight / target.resident(1);
 }
 
-/// One step of 64 in K.
+/// How much longer the main loop takes if it promotes. Only another warpgroup can hide that.
+double promotionFactor(const KernelConfig& config, const GemmProblem& problem) {
+    if (config.promotedN == 0) return 1;
+    const bool byColumns =
+        problem.hasBlockScales() && problem.scales[config.swapped ? 0 : 1].rows == 1;
+    const double tensorCycles = 2.0 * config.promotedN;
+    const double otherCycles = 110 + config.promotedN * (byColumns ? 1.25 : 0.5);
+    const int sharers = config.kind == KernelConfig::Kind::PingPong ? 1 : config.consumers();
+    return slowestOf({1, (1 + otherCycles / tensorCycles) / sharers});
+}
+
+/// One step of 128 bytes in K.
 double stepCycles(const KernelConfig& config, const GemmProblem& problem, const Grid& grid,
                   const Target& target) {
     const double rows = config.tileM, columns = config.tileN * config.parts;
+    const double pieces = columns / config.multipliedN();
     const double multiplying =
-        config.isHopper() ? std::max(rows * columns / 32, 1.23 * rows / 64 * (64 + columns))
+        config.isHopper() ? std::max(rows * columns / 32 * promotionFactor(config, problem),
+                                     1.23 * rows / 64 * (64 * pieces + columns))
                           : rows * columns / 16;
     // The clock drops as more multiprocessors draw power.
     const double busyShare = grid.jobs * config.cluster() / grid.waves / target.resident(1);
@@ -97,8 +114,8 @@ double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
 double streamingCycles(const GemmProblem& problem, const Grid& grid) {
     const std::int64_t lines = (grid.columns > 1 ? grid.product.m : 0) +
                                (grid.rows > 1 ? grid.product.n * problem.parts() : 0);
-    const auto shared =
-        static_cast<double>(problem.batch * lines * problem.k * infoOf(problem.dtype).bytes);
+    const auto shared = static_cast<double>(problem.batch * lines * problem.k *
+                                            infoOf(problem.operandType()).bytes);
     return (problem.bytesMoved() + 0.25 * shared) / 1850;
 }
 
@@ -113,8 +130,8 @@ double tradingCycles(const KernelConfig& config) {
 double estimatedCycles(const KernelConfig& config, const GemmProblem& problem,
                        const Target& target) {
     const Grid grid(config, problem, target);
-    const auto steps =
-        static_cast<double>(ceilDiv(problem.k, std::int64_t{KernelConfig::kTileK} * config.splits));
+    const auto steps = static_cast<double>(
+        ceilDiv(problem.depth(), std::int64_t{KernelConfig::kTileK} * config.splits));
     const bool pingPong = config.kind == KernelConfig::Kind::PingPong;
     const double alone = pingPong && grid.waves == 1 ? 1.02 : 1;
     const double mainLoop = steps * stepCycles(config, problem, grid, target) * alone;

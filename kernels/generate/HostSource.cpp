@@ -44,6 +44,13 @@ std::vector<TensorParameter> parametersOf(const GemmProblem& problem) {
     for (std::size_t i = 1; i < problem.b.size(); ++i)
         all.push_back({fmt::format("captures[{}]", problem.captures.size() + i - 1),
                        problem.b[i].view, kWidestAlignment, ", the next columns of B"});
+    const std::vector<StridedView> auxiliaries = problem.auxiliaries();
+    for (std::size_t i = 0; i < auxiliaries.size(); ++i)
+        all.push_back({fmt::format("captures[{}]", all.size() - 2), auxiliaries[i],
+                       infoOf(auxiliaries[i].dtype).bytes,
+                       problem.groups ? ", the row on which each group ends"
+                       : i == 0       ? ", the scales of A, as M, K"
+                                      : ", the scales of B, as N, K"});
     for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
         const GemmProblem::Output& output = problem.outputs[i];
         const StridedView view{
@@ -101,7 +108,7 @@ std::string workspaceSection(const GemmProblem& problem, const KernelConfig& con
         const Packing packing = operand->isAligned() ? Packing() : packingOf(*operand);
         packings += fmt::format("    {{nullptr, nullptr, {}}},\n", numbers(packing));
         offsets.push_back(ceilDiv(bytes, kLineBytes) * kLineBytes);
-        bytes = offsets.back() + packing[0] * 8 * infoOf(problem.dtype).bytes;
+        bytes = offsets.back() + packing[0] * 8 * infoOf(problem.operandType()).bytes;
     }
     return fmt::format(
         "constexpr Packing PACKINGS[] = {{\n{}}};\n"
@@ -141,7 +148,7 @@ struct Extent {{
 }};
 
 {operands}{workspace}constexpr Extent TENSORS[] = {{{extents}}};
-constexpr int SHARED_BYTES = {shared};
+constexpr int SHARED_BYTES = {shared}, AUXILIARIES = {auxiliaries};
 
 {host})",
         fmt::arg("packing", embedded::packingCuda()),
@@ -157,6 +164,7 @@ constexpr int SHARED_BYTES = {shared};
         fmt::arg("operands", operandsSection(problem, config)),
         fmt::arg("workspace", workspaceSection(problem, config)),
         fmt::arg("extents", joined(parameters, ", ", extentOf)),
+        fmt::arg("auxiliaries", problem.auxiliaries().size()),
         fmt::arg("shared", config.sharedBytes()), fmt::arg("host", embedded::hostCuda()));
 }
 

@@ -16,7 +16,23 @@ constexpr int kPortableSharedLimit = 99 * 1024;  // the least of any card from s
 constexpr int kBarriersAndAlignment = 1024 + 640;
 constexpr int kMaxStages = 16;
 
-int stageBytes(const KernelConfig& config) { return (config.tileM + config.linesB) * 128; }
+int stageBytes(const KernelConfig& config) {
+    return (config.tileM + config.linesB) * 128 + config.scaleBytes;
+}
+
+/// Of `group_starts` in kernels/cuda/groups.cuh, which is static shared memory.
+int groupTableBytes(const GemmProblem& problem) {
+    return problem.groups ? 8 * static_cast<int>(problem.groups->rows.size()) + 256 : 0;
+}
+
+/// The whole width of a tile, or else an equal share of it, beside whose sums the accumulators fit.
+int promotedColumns(const KernelConfig& config) {
+    int columns = config.tileN * config.parts;
+    while (columns % 16 == 0 &&
+           config.accumulators() + columns / 2 + config.spareRegisters() > config.registers())
+        columns /= 2;
+    return columns;
+}
 
 /// One buffer of 16x64 for each consumer warp.
 int bufferBytes(const KernelConfig& config) { return config.consumers() * 4 * 16 * 128; }
@@ -40,17 +56,19 @@ int tableRegisters(const KernelConfig& config, const GemmProblem& problem) {
     for (const Capture& capture : problem.captures)
         if (problem.isTable(capture)) needed += config.slabs() * capture.view.shape[4] / 4;
     const std::int64_t results = std::ssize(problem.outputs) * problem.widestGroup() / 4;
-    const bool fits = config.accumulators() + needed + results + kLeastLeft <= config.registers();
+    const bool fits = config.accumulators() + needed +
+                          std::max<std::int64_t>(results, config.promotedN / 2) + kLeastLeft <=
+                      config.registers();
     return fits ? static_cast<int>(needed) : 0;
 }
 
 /// The tiles in flight read least from memory if they form a square. A last band that is much
 /// lower than the others would wait for memory, so all have about one height.
-int bandOf(const KernelConfig& config, const Orientation& product) {
+int bandOf(const KernelConfig& config, std::int64_t rows) {
     const double side =
         std::sqrt(Target().resident(1) * config.tileM * config.tileN * config.parts);
-    const std::int64_t bands = std::max(1L, std::lround(static_cast<double>(product.m) / side));
-    return static_cast<int>(ceilDiv(product.m, bands * config.tileM * config.clusterM));
+    const std::int64_t bands = std::max(1L, std::lround(static_cast<double>(rows) / side));
+    return static_cast<int>(ceilDiv(rows, bands * config.tileM * config.clusterM));
 }
 
 }  // namespace
@@ -74,7 +92,11 @@ int KernelConfig::sharedBytes() const {
 }
 
 std::int64_t KernelConfig::clustersAlongM(const GemmProblem& problem) const {
-    return ceilDiv(Orientation(problem, swapped).m, std::int64_t{tileM} * clusterM);
+    const std::int64_t height = std::int64_t{tileM} * clusterM;
+    if (!problem.groups) return ceilDiv(Orientation(problem, swapped).m, height);
+    std::int64_t count = 0;
+    for (const std::int64_t rows : problem.groups->rows) count += ceilDiv(rows, height);
+    return count;
 }
 
 std::int64_t KernelConfig::clustersAlongN(const GemmProblem& problem) const {
@@ -108,11 +130,18 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
     config.linesA = roundedUp(rows, product.a.kMajor ? 8 : 64);
     config.linesB = config.parts * (product.b.kMajor ? config.tileN : roundedUp(config.tileN, 64));
     config.partN = narrowestPart(config, problem);
-    config.band = bandOf(config, product);
+    // Only the tiles of one group share B. The band is compiled in, so no routing may decide it.
+    config.band =
+        bandOf(config, problem.groups ? ceilDiv(2 * problem.m, std::ssize(problem.groups->rows))
+                                      : product.m);
     if (!config.isHopper()) {
-        config.stages = std::min(4, kPortableSharedLimit / stageBytes(config));
+        config.stages =
+            std::min(4, (kPortableSharedLimit - groupTableBytes(problem)) / stageBytes(config));
         return config;
     }
+    if (problem.promotes()) config.promotedN = promotedColumns(config);
+    if (problem.hasBlockScales()) config.scaleBytes = 4 * (config.tileM + config.linesB);
+    const int limit = kHopperSharedLimit - groupTableBytes(problem);
     if (config.ahead == 0 && !config.swapped)
         config.tableRegisters = tableRegisters(config, problem);
     int stored = 0;
@@ -120,12 +149,11 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
         if (problem.storesThroughTma(output))
             stored += infoOf(output.dtype).bytes * static_cast<int>(output.value.sections()) /
                       static_cast<int>(problem.sections);
-    config.storeBuffers = stored > 2 || problem.k <= 256 ? 2 : 1;
+    config.storeBuffers = stored > 2 || problem.depth() <= 256 ? 2 : 1;
     config.inputBuffers = config.ahead > 0 ? problem.stageableBytes() / 2 : 0;
-    config.stages =
-        std::min(kMaxStages, (kHopperSharedLimit - config.sharedBytes()) / stageBytes(config));
+    config.stages = std::min(kMaxStages, (limit - config.sharedBytes()) / stageBytes(config));
     while (config.storeBuffers < 4 &&
-           config.sharedBytes() + config.storeBuffers * bufferBytes(config) <= kHopperSharedLimit)
+           config.sharedBytes() + config.storeBuffers * bufferBytes(config) <= limit)
         config.storeBuffers *= 2;
     return config;
 }

@@ -53,6 +53,9 @@ struct KernelConfig {
     int linesA = 0;        ///< Loaded for each step of K: fewer than `tileM` if A has no more rows.
     int linesB = 0;        ///< More than `tileN` if B comes in boxes of 64 columns.
     int parts = 1;         ///< Of B. A tile has `tileN` columns of each, and `linesB` counts all.
+    /// If the kernel promotes, the columns of each piece whose sums the tensor cores hand over.
+    int promotedN = 0;
+    int scaleBytes = 0;  ///< Of block scales, in each stage.
     /// The registers that each thread gives to tables, which it then reads before the main loop.
     int tableRegisters = 0;
 
@@ -65,6 +68,8 @@ struct KernelConfig {
     /// The least of those that an epilogue needs besides the accumulators.
     int spareRegisters() const { return consumers() == 2 ? 48 : 40; }
     int accumulators() const { return slabs() * tileN * parts / 2; }
+    /// Of one wgmma.
+    int multipliedN() const { return promotedN > 0 ? promotedN : tileN * parts; }
     /// How many times 16 rows each warp has.
     int slabs() const { return tileM / 64 / (kind == Kind::Cooperative ? consumers() : 1); }
     /// Of 16 rows by 64 columns, in a warp's part of a tile.

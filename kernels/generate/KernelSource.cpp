@@ -14,7 +14,11 @@ std::string_view mathCuda();
 std::string_view formatsCuda();
 std::string_view tensorsCuda();
 std::string_view fragmentCuda();
+std::string_view groupsCuda();
+std::string_view scalesCuda();
 std::string_view hopper_ptxCuda();
+std::string_view hopper_ringCuda();
+std::string_view hopper_promotionCuda();
 std::string_view hopper_epilogueCuda();
 std::string_view hopper_splitsCuda();
 std::string_view hopper_gemmCuda();
@@ -76,10 +80,10 @@ DEVICE float anew(float x);
 {epilogue}
 using ChosenMath = struct {math};
 using Operand = unsigned {storage};
-[[maybe_unused]] constexpr Type OPERAND = {operand};
+[[maybe_unused]] constexpr Type OPERAND = {operand}, B_OPERAND = {operandB}, PRODUCT = {product};
 // If so, A and B trade places from here on, as do M and N, and rows and columns.
 [[maybe_unused]] constexpr bool SWAPPED = {swapped};
-constexpr int BATCH = {batch}, M = {m}, N = {n}, K = {k};
+constexpr int BATCH = {batch}, GROUPS = {groups}, M = {m}, N = {n}, K = {k};  // two fp8 count as one
 // If so, M and the periods along it are only those that the kernel was tuned for.
 constexpr bool RUNTIME_M = {runtimeM};
 // B is in PRODUCTS parts of N columns each. A head has SECTIONS sections of SECTION_N columns.
@@ -123,10 +127,14 @@ DEVICE Result result_layout(int i) {{
         fmt::arg("summary", problem.summary()), fmt::arg("hopper", hopper),
         fmt::arg("epilogue", epilogueSource(problem)),
         fmt::arg("math", kMath.at(static_cast<std::size_t>(mode))),
-        fmt::arg("storage", problem.dtype == DType::Float32 ? "int" : "short"),
-        fmt::arg("operand", typeName(problem.dtype)), fmt::arg("batch", problem.batch),
-        fmt::arg("swapped", swapped), fmt::arg("m", product.m), fmt::arg("n", product.n),
-        fmt::arg("k", problem.k), fmt::arg("inputCount", problem.captures.size()),
+        fmt::arg("storage", problem.operandType() == DType::Float32 ? "int" : "short"),
+        fmt::arg("operand", typeName(product.a.view.dtype)),
+        fmt::arg("operandB", typeName(product.b.view.dtype)),
+        fmt::arg("product", typeName(problem.dtype)),
+        fmt::arg("groups", problem.groups ? problem.groups->rows.size() : 0),
+        fmt::arg("batch", problem.batch), fmt::arg("swapped", swapped), fmt::arg("m", product.m),
+        fmt::arg("n", product.n), fmt::arg("k", problem.depth()),
+        fmt::arg("inputCount", problem.captures.size()),
         fmt::arg("outputCount", problem.outputs.size()), fmt::arg("widest", problem.widestGroup()),
         fmt::arg("runtimeM", problem.runtimeM), fmt::arg("parts", problem.parts()),
         fmt::arg("sections", problem.sections),
@@ -140,26 +148,52 @@ DEVICE Result result_layout(int i) {{
 /// Inline assembly must list each accumulator, so the instruction is written for its width.
 std::string wgmmaFunction(const GemmProblem& problem, const KernelConfig& config) {
     const Orientation product(problem, config.swapped);
-    const int count = config.tileN * config.parts / 2;
+    const int count = config.multipliedN() / 2;
+    const bool float8 = !problem.scales.empty();
+    const auto typeOf = [](const GemmOperand& operand) -> std::string_view {
+        const DType dtype = operand.view.dtype;
+        return dtype == DType::Float8E4M3Fn ? "e4m3"
+               : dtype == DType::Float8E5M2 ? "e5m2"
+                                            : infoOf(dtype).abbreviation;
+    };
+    const std::string transposes =
+        float8 ? "" : fmt::format(", {:d}, {:d}", !product.a.kMajor, !product.b.kMajor);
     std::string registers, bindings;
     for (int i = 0; i < count; ++i) {
         registers += fmt::format("{}%{}", i == 0 ? "" : i % 16 ? ", " : ", \"\n        \"", i);
         bindings += fmt::format("{}\"+f\"(d[{}])", i == 0 ? "" : i % 6 ? ", " : ",\n          ", i);
     }
-    return fmt::format(R"(// d += a * b over 64 x {0} x 16, or d = a * b if not `accumulate`.
-DEVICE void wgmma(float (&d)[{1}], unsigned long long a, unsigned long long b, int accumulate) {{
+    return fmt::format(R"(// d += a * b over 64 x {0} x {9}, or d = a * b if not `accumulate`.
+DEVICE void wgmma(float* d, unsigned long long a, unsigned long long b, int accumulate) {{
     asm volatile(
         "{{ .reg .pred p; setp.ne.b32 p, %{2}, 0;"
-        "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{3}.{3} {{"
+        "wgmma.mma_async.sync.aligned.m64n{0}k{9}.f32.{3}.{6} {{"
         "{4}"
-        "}}, %{1}, %{5}, p, 1, 1, {6:d}, {7:d}; }}"
+        "}}, %{1}, %{5}, p, 1, 1{7}; }}"
         : {8}
         : "l"(a), "l"(b), "r"(accumulate));
 }}
 
 )",
-                       2 * count, count, count + 2, infoOf(problem.dtype).abbreviation, registers,
-                       count + 1, !product.a.kMajor, !product.b.kMajor, bindings);
+                       2 * count, count, count + 2, typeOf(product.a), registers, count + 1,
+                       typeOf(product.b), transposes, bindings, float8 ? 32 : 16);
+}
+
+std::string promotionSection(const GemmProblem& problem, const KernelConfig& config) {
+    std::string text = fmt::format(
+        "[[maybe_unused]] constexpr bool PROMOTES = {}, BLOCK_SCALES = {};\n"
+        "[[maybe_unused]] constexpr int MMA_N = {};\n",
+        problem.promotes(), problem.hasBlockScales(), config.multipliedN());
+    for (const bool ofB : {false, true}) {
+        const Scales scales = problem.hasBlockScales()
+                                  ? problem.scales[ofB != config.swapped ? 1 : 0]
+                                  : Scales{{.stride = {0, 0}}};
+        text += fmt::format(
+            "constexpr int {0}_SCALE_ROWS = {1};\n"
+            "constexpr long long {0}_SCALE_PITCH = {2}, {0}_SCALE_STEP = {3};\n",
+            ofB ? 'B' : 'A', scales.rows, scales.view.stride[0], scales.view.stride[1]);
+    }
+    return text;
 }
 
 std::string configSection(const GemmProblem& problem, const KernelConfig& config) {
@@ -219,13 +253,15 @@ MathMode mathModeFor(const GemmProblem& problem) {
 }
 
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode) {
-    const std::string shared =
-        fmt::format("{}{}{}\n", problemSection(problem, mode, config.isHopper(), config.swapped),
-                    configSection(problem, config), embedded::fragmentCuda());
+    const std::string shared = fmt::format(
+        "{}{}{}\n{}\n{}\n{}\n", problemSection(problem, mode, config.isHopper(), config.swapped),
+        configSection(problem, config), promotionSection(problem, config), embedded::fragmentCuda(),
+        embedded::groupsCuda(), embedded::scalesCuda());
     if (!config.isHopper()) return shared + std::string(embedded::mma_gemmCuda());
-    return fmt::format("{}{}\n{}{}\n{}\n{}", shared, embedded::hopper_ptxCuda(),
+    return fmt::format("{}{}\n{}{}\n{}\n{}\n{}\n{}", shared, embedded::hopper_ptxCuda(),
                        wgmmaFunction(problem, config), embedded::hopper_epilogueCuda(),
-                       embedded::hopper_splitsCuda(), embedded::hopper_gemmCuda());
+                       embedded::hopper_splitsCuda(), embedded::hopper_ringCuda(),
+                       embedded::hopper_promotionCuda(), embedded::hopper_gemmCuda());
 }
 
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode) {

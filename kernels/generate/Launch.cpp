@@ -5,7 +5,12 @@
 namespace fxlens {
 
 GemmOperand asRead(const GemmOperand& operand) {
-    return operand.isAligned() ? operand : operand.packed();
+    if (infoOf(operand.view.dtype).bytes > 1)
+        return operand.isAligned() ? operand : operand.packed();
+    GemmOperand pairs = operand;
+    pairs.view.shape[2] /= 2;
+    pairs.view.stride[1] /= 2;
+    return pairs;
 }
 
 Packing packingOf(const GemmOperand& operand) {
@@ -32,7 +37,7 @@ std::vector<Word> matricesParameter(const GemmProblem& problem) {
 
 std::vector<Word> tensorsParameter(const GemmProblem& problem) {
     std::vector<Word> words;
-    words.reserve(2 * problem.captures.size() + problem.outputs.size() + 5);
+    words.reserve(2 * problem.captures.size() + problem.outputs.size() + 7);
     for (std::size_t i = 0; i < problem.captures.size(); ++i)
         words.emplace_back(TensorName{TensorName::Of::Capture, i});
     words.emplace_back();
@@ -40,16 +45,24 @@ std::vector<Word> tensorsParameter(const GemmProblem& problem) {
         words.emplace_back(TensorName{TensorName::Of::Output, i});
     for (const Capture& capture : problem.captures) words.emplace_back(capture.view.shape[2]);
     words.emplace_back(problem.m);
-    words.resize(words.size() + 3);
+    const std::size_t auxiliaries = problem.auxiliaries().size();
+    for (std::size_t i = 0; i < auxiliaries; ++i)
+        words.emplace_back(TensorName{TensorName::Of::Auxiliary, i});
+    words.resize(words.size() + 2 - auxiliaries + 3);
     return words;
 }
 
 std::int64_t blocksOf(const GemmProblem& problem, const KernelConfig& config,
                       const Target& target) {
-    if (!config.isHopper()) return config.jobs(problem);
+    // Whatever the offsets, each group adds at most one row of tiles.
+    const std::int64_t jobs =
+        problem.groups ? (ceilDiv(problem.m, std::int64_t{config.tileM} * config.clusterM) +
+                          std::ssize(problem.groups->rows)) *
+                             config.clustersAlongN(problem)
+                       : config.jobs(problem);
+    if (!config.isHopper()) return jobs;
     const std::int64_t resident = target.resident(config.cluster());
-    return (problem.runtimeM ? resident : std::min(resident, config.jobs(problem))) *
-           config.cluster();
+    return (problem.runtimeM ? resident : std::min(resident, jobs)) * config.cluster();
 }
 
 std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
@@ -69,6 +82,8 @@ std::vector<std::optional<TensorBoxes>> tensorBoxes(const GemmProblem& problem,
         const GemmOperand layout = asRead(index == 0 ? problem.a : problem.b[index - 1]);
         TensorBoxes cut = boxes(Operand, index, layout.inner(), layout.outer(), layout.pitch(),
                                 layout.batchStride(), shareOf(layout, lines, sharers));
+        if (layout.batchStride() != 0) cut.sizes[2] = layout.view.shape[0];
+        if (index > 0 && problem.groups) readers = ceilDiv(readers, layout.view.shape[0]);
         // A few clusters that miss the same lines at once do better with narrow pieces.
         if (readers > 1 && readers <= 8) cut.widePieces = false;
         return cut;

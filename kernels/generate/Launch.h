@@ -8,7 +8,7 @@
 /// What a launch of `fused_gemm` needs, for the worker and for the host code of an exported kernel.
 namespace fxlens {
 
-/// The layout that the kernel reads: the operand's own, or that of its copy.
+/// The layout that the kernel reads: the operand's own, or that of its copy. Two fp8 count as one.
 GemmOperand asRead(const GemmOperand& operand);
 
 /// The fields of `Packing` in kernels/cuda/packing.cuh, after its pointers. The first counts the
@@ -19,7 +19,7 @@ Packing packingOf(const GemmOperand& operand);
 
 /// One of the problem's tensors. It stands for the address of its first element.
 struct TensorName {
-    enum class Of : std::uint8_t { Operand, Output, Capture };
+    enum class Of : std::uint8_t { Operand, Output, Capture, Auxiliary };
 
     Of of;
     std::size_t index;  ///< Among those; A is 0, and the parts of B follow.

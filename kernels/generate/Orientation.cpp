@@ -54,7 +54,8 @@ Capture transposed(Capture capture) {
 }
 
 bool canSwapOperands(const GemmProblem& problem) {
-    if (problem.parts() > 1 || problem.sections > 1 || problem.runtimeM) return false;
+    if (problem.parts() > 1 || problem.sections > 1 || problem.runtimeM || problem.groups)
+        return false;
     const std::vector<Form> forms = formsOf(problem);
     const auto resultTurns = [&](const GemmProblem::Output& output) {
         const Form left = forms[output.value.sides[0]], right = forms[output.value.sides[1]];

@@ -105,9 +105,10 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     const GpuModule support =
         gpu_.loadModule(compileCuda(supportSource(problem, target, mode), target).image);
     Stopwatch stopwatch(gpu_, support);
-    if (!ceilings_.contains(problem.dtype))
-        ceilings_.emplace(problem.dtype, stopwatch.measureCeilings(problem.dtype));
-    report.ceilings = ceilings_.at(problem.dtype);
+    const DType operands = problem.operandType();
+    if (!ceilings_.contains(operands))
+        ceilings_.emplace(operands, stopwatch.measureCeilings(operands));
+    report.ceilings = ceilings_.at(operands);
     Workload workload(gpu_, problem, support, options.given());
     report.unfused = stopwatch.time(workload.unfused(), Stopwatch::kMeasuring);
     report.gemm = stopwatch.time(workload.bareGemm(), Stopwatch::kMeasuring);
@@ -137,8 +138,10 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
         throw WrongResult(fmt::format("the kernel for '{}' failed its check, so it has no time: {}",
                                       problem.name, accuracy.fault));
     report.config = kernel.config.text();
-    report.flops = problem.flops();
-    report.bytes = problem.bytesMoved();
+    const GemmProblem& timed = workload.problem();
+    if (timed.groups) report.groupRows = timed.groups->rows;
+    report.flops = timed.flops();
+    report.bytes = timed.bytesMoved();
     report.tflops = report.flops / report.fused.median / 1e6;
     report.relativeError = accuracy.relativeError;
     report.cached = kernel.cubin.cached;

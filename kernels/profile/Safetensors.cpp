@@ -21,6 +21,7 @@ const std::map<DType, std::string> kTypeNames{{DType::BFloat16, "BF16"},
                                               {DType::Float8E4M3Fn, "F8_E4M3"},
                                               {DType::Float8E5M2, "F8_E5M2"},
                                               {DType::Int8, "I8"},
+                                              {DType::Int32, "I32"},
                                               {DType::UInt8, "U8"}};
 
 HostTensor readEntry(const std::string& name, DType dtype, const nlohmann::json& entry,

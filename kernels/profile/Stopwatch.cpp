@@ -43,6 +43,9 @@ gpu::Timing Stopwatch::time(const std::function<void()>& enqueue, const Schedule
 
 gpu::Ceilings Stopwatch::measureCeilings(DType dtype) {
     constexpr std::int64_t kSide = 8192, kDepth = 4096, kElements = kSide * kDepth;
+    // cuBLASLt does not multiply e5m2 by itself.
+    const bool float8 = infoOf(dtype).bytes == 1;
+    if (float8) dtype = DType::Float8E4M3Fn;
     const DeviceBuffer large = gpu_.allocate(2 * kFlushBytes);
     gpu_.fill(large, 0);
     const double reading = time([&] { readAll(large); }, kComparing).median;
@@ -53,7 +56,8 @@ gpu::Ceilings Stopwatch::measureCeilings(DType dtype) {
     gpu_.launch(fillRandom_, kBlocks, kThreads, 0,
                 {&large.address, &type, &kElements, &scale, &seed});
     const StridedView view{.dtype = dtype, .shape = {1, kSide, kDepth}, .stride = {0, kDepth, 1}};
-    const CublasGemm gemm(gpu_, {{view}, large.address}, {{view}, large.address}, dtype);
+    const CublasGemm gemm(gpu_, {{view}, large.address}, {{view}, large.address},
+                          float8 ? DType::BFloat16 : dtype, {.fastAccumulation = float8});
     const double multiplying =
         time([&] { gemm.enqueue(large.address + kFlushBytes); }, kComparing).median;
     return {2.0 * kSide * kElements / multiplying / 1e6,

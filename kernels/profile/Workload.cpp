@@ -9,7 +9,6 @@
 namespace fxlens {
 namespace {
 
-constexpr int kSupportThreads = 256;
 /// Enough threads to fill a card, for kernels that reduce.
 constexpr std::int64_t kReducingThreads = 1 << 19;
 
@@ -22,33 +21,26 @@ std::size_t bytesOf(DType dtype, std::int64_t elements) {
     return static_cast<std::size_t>(elements * infoOf(dtype).bytes);
 }
 
-/// For float32, this is how far two orders of summing `terms` products differ.
-double roundingOf(DType dtype, std::int64_t terms) {
+/// What a right result may be off by, however good the unfused one happens to be.
+double roundingOf(DType dtype, const GemmProblem& problem) {
+    // Tensor cores truncate each sum of 32 bytes of K: of fp8 to 14 bits, and else to 24.
+    const double sums = problem.promotes() ? 4 : static_cast<double>(problem.depth()) / 16;
+    const double truncation = !problem.scales.empty()                  ? 0x1p-14 * sums
+                              : problem.dtype != problem.operandType() ? 0x1p-24 * sums
+                                                                       : 0;
     if (dtype == DType::BFloat16 || dtype == DType::Float16)
-        return dtype == DType::BFloat16 ? 0x1p-9 : 0x1p-12;
-    return 0x1p-20 + 0x1p-23 * std::sqrt(static_cast<double>(terms));
+        return truncation + (dtype == DType::BFloat16 ? 0x1p-9 : 0x1p-12);
+    // This is how far two orders of summing differ.
+    return truncation + 0x1p-20 + 0x1p-23 * std::sqrt(static_cast<double>(problem.k));
 }
 
 }  // namespace
-
-template <class... Arguments>
-void Workload::launchSupport(const char* name, std::int64_t threads,
-                             const Arguments&... arguments) {
-    const auto blocks = std::min<std::int64_t>(threads / kSupportThreads + 1, 1 << 20);
-    const auto pointerTo = []<class Value>(const Value& value) -> const void* {
-        if constexpr (std::is_class_v<Value>)
-            return value.data();
-        else
-            return &value;
-    };
-    gpu_.launch(gpu_.kernel(support_, name), static_cast<int>(blocks), kSupportThreads, 0,
-                {pointerTo(arguments)...});
-}
 
 Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
                    const GivenMemory& given)
     : gpu_(gpu), problem_(problem), support_(std::move(support)) {
     placeTensors(given);
+    if (problem_.groups) readGroups(*problem_.groups);
     alignedA_ = place(problem.a, problem.a.isAligned());
     alignedB_ = place(problem.b[0], problem.b[0].isAligned());
     denseA_ = place(problem.a, problem.a.isDense());
@@ -57,26 +49,30 @@ Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
     unfusedOutputs_ = allocateOutputs();
     exactOutputs_ = allocateOutputs(DType::Float32);
     product_ = gpu.allocate(bytesOf(problem.dtype, problem.elements() * problem.parts()));
-    cublas_ = cublasInto(problem.dtype);
+    bareGemm_ = productCall();
     unfused()();
 
-    const DeviceBuffer wide =
-        gpu.allocate(bytesOf(DType::Float32, problem.elements() * problem.parts()));
-    const auto exact = cublasInto(DType::Float32);
-    exact(wide.address);
+    const DeviceBuffer wide = exactProduct();
     enqueueEpilogue("reference_epilogue", wide.address, exactOutputs_);
     gpu.synchronize();
 }
 
 Workload::Fused Workload::fused(const KernelConfig& config, const std::string& cubin) {
+    return launchOf(problem_, config, cubin, fusedOutputs_);
+}
+
+Workload::Fused Workload::launchOf(const GemmProblem& problem, const KernelConfig& config,
+                                   const std::string& cubin,
+                                   const std::vector<DeviceBuffer>& outputs) {
     const Kernel kernel = gpu_.kernel(gpu_.loadModule(cubin), "fused_gemm", config.sharedBytes());
-    const std::int64_t blocks = blocksOf(problem_, config, gpu_.target());
-    const auto maps = config.isHopper() ? tensorMaps(config) : std::vector<TensorMap>();
-    const auto matrices = parameter(matricesParameter(problem_), fusedOutputs_);
-    std::vector<DevicePointer> tensors = parameter(tensorsParameter(problem_), fusedOutputs_);
+    const std::int64_t blocks = blocksOf(problem, config, gpu_.target());
+    const auto maps =
+        config.isHopper() ? tensorMaps(problem, config, outputs) : std::vector<TensorMap>();
+    const auto matrices = parameter(matricesParameter(problem), outputs);
+    std::vector<DevicePointer> tensors = parameter(tensorsParameter(problem), outputs);
     DeviceBuffer splitMemory;
     if (config.splits > 1) {
-        const SplitMemory sizes = splitMemoryOf(problem_, config);
+        const SplitMemory sizes = splitMemoryOf(problem, config);
         splitMemory = gpu_.allocate(sizes.sumBytes + sizes.counterBytes);
         gpu_.fill(splitMemory, 0);
         tensors.end()[-3] = splitMemory.address;
@@ -93,22 +89,15 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
 
 Workload::Call Workload::unfused() {
     return [this] {
-        bareGemm()();
+        bareGemm_();
         enqueueEpilogue("separate_epilogue", product_.address, unfusedOutputs_);
-    };
-}
-
-Workload::Call Workload::bareGemm() {
-    return [this] {
-        enqueueCopies(denseA_, denseB_);
-        cublas_(product_.address);
     };
 }
 
 Workload::Call Workload::libraryFused(const LibraryEpilogue& epilogue) {
     try {
-        const CublasGemm gemm(gpu_, denseA_, denseB_, problem_.dtype, epilogue,
-                              epilogue.bias ? addressOf(problem_.captures[0].view) : 0);
+        const CublasGemm gemm(gpu_, denseA_, denseB_, problem_.dtype,
+                              {epilogue, epilogue.bias ? addressOf(problem_.captures[0].view) : 0});
         gemm.enqueue(product_.address);
         return [this, gemm] {
             enqueueCopies(denseA_, denseB_);
@@ -149,7 +138,7 @@ Workload::Accuracy Workload::check(const Call& fused) {
             (smooth ? 0 : std::ceil(count * (infoOf(dtype).bytes == 1 ? 1e-3 : 1e-4))))
             accuracy.fault = fmt::format("{} of the {} elements of result {} are wrong",
                                          errors.outliers, count, i);
-        else if (smooth && !(error <= 2.5 * usual + roundingOf(dtype, problem_.k)))
+        else if (smooth && !(error <= 2.5 * usual + roundingOf(dtype, problem_)))
             accuracy.fault = fmt::format(
                 "result {} is off by {:.1e}, and the unfused one by {:.1e}", i, error, usual);
     }
@@ -179,9 +168,15 @@ void Workload::placeTensors(const GivenMemory& given) {
             gpu_.upload(memory, bytes->second);
             continue;
         }
+        if (const auto bytes = madeUpFor(view)) {
+            gpu_.upload(memory, *bytes);
+            continue;
+        }
         // This gives the product a variance of 1, where activations do their work.
-        const bool isWeight = std::ranges::any_of(
-            problem_.b, [&](const GemmOperand& part) { return part.view.root == view.root; });
+        const bool isWeight = problem_.scales.empty() &&
+                              std::ranges::any_of(problem_.b, [&](const GemmOperand& part) {
+                                  return part.view.root == view.root;
+                              });
         const double scale = isWeight ? 1 / std::sqrt(static_cast<double>(problem_.k)) : 1;
         launchSupport("fill_random", view.span(), memory.address, kernelTypeCode(view.dtype),
                       view.span(), static_cast<float>(scale), static_cast<int>(roots_.size()));
@@ -194,7 +189,7 @@ DevicePointer Workload::addressOf(const StridedView& view) const {
 
 PlacedOperand Workload::place(const GemmOperand& operand, bool inPlace) {
     if (inPlace) return {operand, addressOf(operand.view)};
-    scratch_.push_back(gpu_.allocate(bytesOf(problem_.dtype, packingOf(operand)[0] * 8)));
+    scratch_.push_back(gpu_.allocate(bytesOf(operand.view.dtype, packingOf(operand)[0] * 8)));
     return {operand.packed(), scratch_.back().address};
 }
 
@@ -222,15 +217,6 @@ std::vector<DeviceBuffer> Workload::allocateOutputs(std::optional<DType> as) {
     return buffers;
 }
 
-std::function<void(DevicePointer)> Workload::cublasInto(DType resultType) {
-    std::vector<CublasGemm> gemms{{gpu_, denseA_, denseB_, resultType}};
-    for (std::size_t i = 1; i < problem_.b.size(); ++i)
-        gemms.emplace_back(gpu_, denseA_, place(problem_.b[i], true), resultType);
-    return [gemms, bytes = bytesOf(resultType, problem_.elements())](DevicePointer results) {
-        for (std::size_t i = 0; i < gemms.size(); ++i) gemms[i].enqueue(results + i * bytes);
-    };
-}
-
 void Workload::enqueueEpilogue(const char* kernel, DevicePointer product,
                                const std::vector<DeviceBuffer>& outputs) {
     launchSupport(kernel, problem_.elements() / 8, product,
@@ -241,6 +227,7 @@ DevicePointer Workload::addressOf(const TensorName& name,
                                   const std::vector<DeviceBuffer>& outputs) const {
     if (name.of == TensorName::Of::Output) return outputs[name.index].address;
     if (name.of == TensorName::Of::Capture) return addressOf(problem_.captures[name.index].view);
+    if (name.of == TensorName::Of::Auxiliary) return addressOf(problem_.auxiliaries()[name.index]);
     if (name.index > 1) return addressOf(problem_.b[name.index - 1].view);
     return (name.index == 0 ? alignedA_ : alignedB_).address;
 }
@@ -257,11 +244,11 @@ std::vector<DevicePointer> Workload::parameter(const std::vector<Word>& words,
     return values;
 }
 
-std::vector<TensorMap> Workload::tensorMaps(const KernelConfig& config) {
+std::vector<TensorMap> Workload::tensorMaps(const GemmProblem& problem, const KernelConfig& config,
+                                            const std::vector<DeviceBuffer>& outputs) {
     std::vector<TensorMap> maps;
-    for (const std::optional<TensorBoxes>& boxes : tensorBoxes(problem_, config))
-        maps.push_back(boxes ? gpu_.tensorMap(addressOf(*boxes, fusedOutputs_), *boxes)
-                             : TensorMap());
+    for (const std::optional<TensorBoxes>& boxes : tensorBoxes(problem, config))
+        maps.push_back(boxes ? gpu_.tensorMap(addressOf(*boxes, outputs), *boxes) : TensorMap());
     return maps;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/generate/KernelConfig.h"
 #include "kernels/profile/Safetensors.h"
 #include "kernels/runtime/CublasGemm.h"
@@ -27,10 +29,13 @@ public:
     /// `support` is the compiled `supportSource`.
     Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support, const GivenMemory& given);
 
+    /// With the sizes that its groups have on the card.
+    const GemmProblem& problem() const { return problem_; }
+
     /// Includes the copies that operands need if the kernel cannot read them in place.
     Fused fused(const KernelConfig& config, const std::string& cubin);
     Call unfused();
-    Call bareGemm();
+    const Call& bareGemm() const { return bareGemm_; }
     /// Empty if cuBLASLt has no algorithm for it.
     Call libraryFused(const LibraryEpilogue& epilogue);
 
@@ -42,28 +47,58 @@ public:
 private:
     template <class... Arguments>
     void launchSupport(const char* name, std::int64_t threads, const Arguments&... arguments);
+    Fused launchOf(const GemmProblem& problem, const KernelConfig& config, const std::string& cubin,
+                   const std::vector<DeviceBuffer>& outputs);
     void placeTensors(const GivenMemory& given);
     DevicePointer addressOf(const StridedView& view) const;
     PlacedOperand place(const GemmOperand& operand, bool inPlace);
     void enqueueCopies(const PlacedOperand& a, const PlacedOperand& b);
     std::vector<DeviceBuffer> allocateOutputs(std::optional<DType> as = {});
-    /// The products of all parts of B, one after the other.
-    std::function<void(DevicePointer)> cublasInto(DType resultType);
     void enqueueEpilogue(const char* kernel, DevicePointer product,
                          const std::vector<DeviceBuffer>& outputs);
     DevicePointer addressOf(const TensorName& name, const std::vector<DeviceBuffer>& outputs) const;
     std::vector<DevicePointer> parameter(const std::vector<Word>& words,
                                          const std::vector<DeviceBuffer>& outputs) const;
-    std::vector<TensorMap> tensorMaps(const KernelConfig& config);
+    std::vector<TensorMap> tensorMaps(const GemmProblem& problem, const KernelConfig& config,
+                                      const std::vector<DeviceBuffer>& outputs);
+
+    // WorkloadProduct.cpp
+    /// The memory of scales and offsets, for which normal values would not do.
+    std::optional<std::string> madeUpFor(const StridedView& view) const;
+    void readGroups(Groups& groups);
+    /// These two give the products of all parts of B, one after the other.
+    Call productCall();
+    DeviceBuffer exactProduct();
+    PlacedOperand densePart(std::int64_t part);
+    /// An fp8 operand as float32, with its block scales applied. `side` is 0 for A.
+    PlacedOperand widened(const PlacedOperand& operand, std::size_t side, std::int64_t firstRow,
+                          std::vector<DeviceBuffer>& copies);
+    /// With a copy of them in the layout that cuBLASLt wants.
+    PlacedOperand withBlockScales(PlacedOperand operand, std::size_t side, std::int64_t firstRow);
 
     Gpu& gpu_;
-    const GemmProblem& problem_;
+    GemmProblem problem_;
     GpuModule support_;
     std::map<NodeId, DeviceBuffer> roots_;
     std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;
     PlacedOperand alignedA_, alignedB_, denseA_, denseB_;
     DeviceBuffer product_;
-    std::function<void(DevicePointer)> cublas_;
+    Call bareGemm_;
 };
+
+template <class... Arguments>
+void Workload::launchSupport(const char* name, std::int64_t threads,
+                             const Arguments&... arguments) {
+    constexpr int kSupportThreads = 256;
+    const auto blocks = std::min<std::int64_t>(threads / kSupportThreads + 1, 1 << 20);
+    const auto pointerTo = []<class Value>(const Value& value) -> const void* {
+        if constexpr (std::is_class_v<Value>)
+            return value.data();
+        else
+            return &value;
+    };
+    gpu_.launch(gpu_.kernel(support_, name), static_cast<int>(blocks), kSupportThreads, 0,
+                {pointerTo(arguments)...});
+}
 
 }  // namespace fxlens

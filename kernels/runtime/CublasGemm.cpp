@@ -39,9 +39,11 @@ void set(auto function, const auto& object, auto attribute, auto value) {
 Owned<cublasLtMatrixLayout_t> columnMajor(DType dtype, std::int64_t rows, std::int64_t columns,
                                           std::int64_t pitch, std::int64_t batch,
                                           std::int64_t batchStride) {
-    const cudaDataType type = dtype == DType::BFloat16  ? CUDA_R_16BF
-                              : dtype == DType::Float16 ? CUDA_R_16F
-                                                        : CUDA_R_32F;
+    const cudaDataType type = dtype == DType::BFloat16       ? CUDA_R_16BF
+                              : dtype == DType::Float16      ? CUDA_R_16F
+                              : dtype == DType::Float8E4M3Fn ? CUDA_R_8F_E4M3
+                              : dtype == DType::Float8E5M2   ? CUDA_R_8F_E5M2
+                                                             : CUDA_R_32F;
     auto layout =
         create(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, type, rows, columns, pitch);
     constexpr auto kOfLayout = cublasLtMatrixLayoutSetAttribute;
@@ -55,6 +57,11 @@ Owned<cublasLtMatrixLayout_t> layoutOf(const GemmOperand& operand) {
                        operand.view.shape[0], operand.batchStride());
 }
 
+cublasLtMatmulMatrixScale_t scaleModeOf(const PlacedOperand& operand) {
+    return operand.scaleRows == 1 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F
+                                  : CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
+}
+
 std::uint32_t alignmentOf(DevicePointer address) {
     const auto bits = static_cast<std::uint32_t>(address | 256);
     return bits & -bits;
@@ -64,7 +71,7 @@ std::uint32_t alignmentOf(DevicePointer address) {
 
 // cuBLAS is column-major, so it is asked for the transposed product, with B first.
 CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType,
-                       LibraryEpilogue epilogue, DevicePointer bias)
+                       const CublasOptions& options)
     : gpu_(gpu),
       a_(a.address),
       b_(b.address),
@@ -81,12 +88,22 @@ CublasGemm::CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b,
         b.layout.kMajor ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_TRANSB,
         a.layout.kMajor ? CUBLAS_OP_N : CUBLAS_OP_T);
+    if (options.fastAccumulation)
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
+    if (a.scales != 0) {
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, b.scales);
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, scaleModeOf(b));
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, a.scales);
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, scaleModeOf(a));
+    }
     using enum LibraryEpilogue::Activation;
+    const LibraryEpilogue& epilogue = options.epilogue;
     const int extras = (epilogue.bias ? +CUBLASLT_EPILOGUE_BIAS : 0) |
                        (epilogue.activation == Relu ? +CUBLASLT_EPILOGUE_RELU : 0) |
                        (epilogue.activation == Gelu ? +CUBLASLT_EPILOGUE_GELU : 0);
     if (extras != 0) set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_EPILOGUE, extras);
-    if (epilogue.bias) set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+    if (epilogue.bias)
+        set(kOfOperation, operation_, CUBLASLT_MATMUL_DESC_BIAS_POINTER, options.bias);
 
     const auto preference = create(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
     constexpr auto kOfPreference = cublasLtMatmulPreferenceSetAttribute;

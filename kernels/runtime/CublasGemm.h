@@ -9,6 +9,16 @@ namespace fxlens {
 struct PlacedOperand {
     GemmOperand layout;
     DevicePointer address = 0;
+    /// Block scales, if it has any. Those of 1x128 lie by steps of K and then by rows, and those of
+    /// 128x128 the other way round, with the steps padded to a multiple of 4.
+    DevicePointer scales = 0;
+    std::int64_t scaleRows = 1;
+};
+
+struct CublasOptions {
+    LibraryEpilogue epilogue;
+    DevicePointer bias = 0;
+    bool fastAccumulation = false;
 };
 
 /// A row-major product through cuBLASLt, with the first algorithm that its heuristic offers.
@@ -16,7 +26,7 @@ class CublasGemm {
 public:
     /// Both operands must be dense. Throws NoGpu without the library, and GpuError.
     CublasGemm(Gpu& gpu, const PlacedOperand& a, const PlacedOperand& b, DType resultType,
-               LibraryEpilogue epilogue = {}, DevicePointer bias = 0);
+               const CublasOptions& options = {});
 
     void enqueue(DevicePointer result) const;
 

@@ -19,7 +19,7 @@
     X(CUtensorMapInterleave) X(CUtensorMapL2promotion) X(CUtensorMapFloatOOBfill) X(nvrtcResult) \
     X(cublasStatus_t) X(cudaDataType) X(cublasComputeType_t) X(cublasOperation_t)                \
     X(cublasLtEpilogue_t) X(cublasLtMatmulDescAttributes_t) X(cublasLtMatrixLayoutAttribute_t)   \
-    X(cublasLtMatmulPreferenceAttributes_t)
+    X(cublasLtMatmulPreferenceAttributes_t) X(cublasLtMatmulMatrixScale_t)
 
 #define FXLENS_CUDA_CONSTANTS(X)                                                                 \
     X(CUdevice_attribute, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                          \
@@ -39,6 +39,8 @@
     X(cudaDataType, CUDA_R_32F, 0)                                                               \
     X(cudaDataType, CUDA_R_16F, 2)                                                               \
     X(cudaDataType, CUDA_R_16BF, 14)                                                             \
+    X(cudaDataType, CUDA_R_8F_E4M3, 28)                                                          \
+    X(cudaDataType, CUDA_R_8F_E5M2, 29)                                                          \
     X(cublasComputeType_t, CUBLAS_COMPUTE_32F, 68)                                               \
     X(cublasOperation_t, CUBLAS_OP_N, 0)                                                         \
     X(cublasOperation_t, CUBLAS_OP_T, 1)                                                         \
@@ -49,6 +51,13 @@
     X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_TRANSB, 4)                            \
     X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_EPILOGUE, 7)                          \
     X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_BIAS_POINTER, 8)                      \
+    X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, 17)                  \
+    X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, 18)                  \
+    X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_FAST_ACCUM, 25)                       \
+    X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, 31)                     \
+    X(cublasLtMatmulDescAttributes_t, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, 32)                     \
+    X(cublasLtMatmulMatrixScale_t, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F, 4)                   \
+    X(cublasLtMatmulMatrixScale_t, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F, 5)               \
     X(cublasLtMatrixLayoutAttribute_t, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, 5)                    \
     X(cublasLtMatrixLayoutAttribute_t, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 6)           \
     X(cublasLtMatmulPreferenceAttributes_t, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 1)         \

@@ -13,6 +13,7 @@
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/Lowering.h"
 #include "core/gemm/problem/FlexGemmReader.h"
+#include "core/gemm/problem/Routing.h"
 #include "core/ir/SymParser.h"
 #include "core/ir/Targets.h"
 #include "core/ops/FlexGemm.h"
@@ -107,7 +108,7 @@ std::string reportText(const gpu::Report& report) {
 }  // namespace
 
 std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const std::string& node,
-                                      std::vector<InputError>* refusals) {
+                                      std::string_view routing, std::vector<InputError>* refusals) {
     requireRunnable(graph);
     lowerFlexGemms(graph);
     for (const auto& [symbol, value] : sizes) replay(graph, {edit::BindSymbol{symbol, value}});
@@ -125,6 +126,9 @@ std::vector<GemmProblem> readProblems(Graph& graph, const Bindings& sizes, const
     if (problems.empty())
         throw InputError(1, fmt::format("the graph has no flex_gemm node{}",
                                         node.empty() ? "" : " named " + node));
+    for (GemmProblem& problem : problems)
+        if (problem.groups)
+            problem.groups->rows = routedRows(routing, problem.m, std::ssize(problem.groups->rows));
     return problems;
 }
 
@@ -132,7 +136,7 @@ std::string profileCommand(const WorkerOptions& options, std::vector<InputError>
     Graph graph = openGraph(options);
     const bool saving = !options.outputs.empty();
     const auto problems = readProblems(graph, parseBindings(options.sizes), options.node,
-                                       saving ? nullptr : &refusals);
+                                       options.routing, saving ? nullptr : &refusals);
     const OutputFile results(options.outputs, OutputFile::Kind::Tensors,
                              {options.path, options.inputs});
     const auto sources = saving ? resultSources(graph, problems) : std::vector<ResultSource>();
@@ -186,8 +190,8 @@ std::string compileCommand(const WorkerOptions& options, std::vector<InputError>
     Graph graph = openGraph(options);
     std::string text;
     Json kernels = Json::array();
-    for (const GemmProblem& problem :
-         readProblems(graph, parseBindings(options.sizes), options.node, &refusals)) {
+    for (const GemmProblem& problem : readProblems(graph, parseBindings(options.sizes),
+                                                   options.node, options.routing, &refusals)) {
         const CompiledKernel kernel = compileDefault(problem, target, mathModeFor(problem));
         kernels.push_back({{"node", problem.name},
                            {"registers", kernel.cubin.registers},

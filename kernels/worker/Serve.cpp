@@ -19,7 +19,8 @@ gpu::Event answer(const std::string& line, std::optional<Profiler>& profiler,
         const gpu::Request request = gpu::decodeRequest(line);
         GraphFile file = openGraphBytes("the request", request.graph);
         Graph graph = takeGraph(file, 0);
-        const GemmProblem problem = readProblems(graph, request.sizes, request.node).front();
+        const GemmProblem problem =
+            readProblems(graph, request.sizes, request.node, request.routing).front();
         const KernelConfig likely = candidateConfigs(problem, {})[0];
         send(gpu::Source{fusedSource(problem, likely, mathModeFor(problem)) +
                          hostSource(problem, likely)});

@@ -23,6 +23,9 @@ CLI::App* addGraphCommand(CLI::App& app, WorkerOptions& options, const std::stri
         ->check(CLI::NonNegativeNumber.description(""));
     command->add_option("--node", options.node, "Only this flex_gemm node");
     command->add_option("--sizes", options.sizes, "Values of symbolic sizes: s0=4096,s1=128");
+    command->add_option(
+        "--routing", options.routing,
+        "How tokens spread over experts: uneven, even, skewed, sparse, or weights such as 3,1,0");
     command->add_flag("--json", options.json, "Print JSON");
     return command;
 }

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import torch
 from kernel_cases import cases, exportable, unaligned
+from product_cases import exportable_products, product_cases
 from safetensors.torch import load_file, save_file
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -37,7 +38,8 @@ int main(int count, char** sizes) {
         cudaMalloc(at + i, atol(sizes[i]));
         cudaMemset(at[i], 0, atol(sizes[i]));
     }
-    return launch_fused_gemm(at[1], at[2], at + 3, at + 3 + INPUTS, at[count - 1], 0) ||
+    void** results = at + 3 + INPUTS + AUXILIARIES;
+    return launch_fused_gemm(at[1], at[2], at + 3, results, at[count - 1], 0) ||
            cudaDeviceSynchronize();
 }
 """
@@ -53,7 +55,7 @@ def graph_text(args, body):
     signature, rest = text.split("\n", 2)[1:]
     nodes = list(traced.graph.nodes)
     names = [node.target for node in nodes if node.op == "placeholder"]
-    gemm = next(node.target for node in nodes if str(node.target).endswith("mm.default"))
+    gemm = next(node.target for node in nodes if re.search(r"mm(_v2)?\.", str(node.target)))
     results = [f"out{i}" for i in range(len(nodes[-1].all_input_nodes))]
     lines = [
         "body = self.body",
@@ -161,23 +163,29 @@ def main():
     parser.add_argument("worker")
     parser.add_argument("only", nargs="?", default="")
     parser.add_argument("--memcheck", action="store_true", help="run under compute-sanitizer")
+    parser.add_argument("--untuned", action="store_true", help="check only the default kernels")
     parser.add_argument("--portable", action="store_true", help="check the mma.sync kernel")
     parser.add_argument("--exported", action="store_true", help="check the exported .cu files")
     parser.add_argument("--small-card", action="store_true", help="launch those on half of the SMs")
     options = parser.parse_args()
     sanitizer = ["compute-sanitizer", "--error-exitcode=9"] if options.memcheck else []
     command = [*sanitizer, options.worker]
-    flags = ["--tune", "--portable"] if options.portable else ["--tune"]
+    flags = ["--tune"] * (not options.untuned) + ["--portable"] * options.portable
     if options.exported and options.small_card:
         flags.append("--small-card")
     torch.manual_seed(0)
     check, among = (
-        (run_exported, [*exportable(), *unaligned()]) if options.exported else (run, cases())
+        (run_exported, [*exportable(), *unaligned(), *exportable_products()])
+        if options.exported
+        else (run, [*cases(), *product_cases()])
     )
     jobs = [(*case, *graph_text(*case[1:])) for case in among if re.search(options.only, case[0])]
     with ThreadPoolExecutor(6) as pool:
-        failures = list(filter(None, pool.map(lambda job: check(command, flags, *job), jobs)))
-    print(*failures, f"{len(jobs) - len(failures)} passed, {len(failures)} failed", sep="\n")
+        failures = []
+        for failure in filter(None, pool.map(lambda job: check(command, flags, *job), jobs)):
+            failures.append(failure)
+            print(failure, flush=True)
+    print(f"{len(jobs) - len(failures)} passed, {len(failures)} failed")
     return 1 if failures or not jobs else 0
 
 

@@ -4,6 +4,7 @@
 
 #include <QCheckBox>
 #include <QClipboard>
+#include <QComboBox>
 #include <QFormLayout>
 #include <QGuiApplication>
 #include <QLabel>
@@ -11,11 +12,13 @@
 #include <QProgressBar>
 #include <QPushButton>
 #include <QTabWidget>
+#include <algorithm>
 #include <utility>
 
 #include "core/base/Strings.h"
 #include "core/document/services/ProfilableGemms.h"
 #include "core/gemm/fusion/PyTorchText.h"
+#include "core/gemm/problem/Routing.h"
 #include "core/ir/SymParser.h"
 #include "views/common/Text.h"
 #include "views/common/Theme.h"
@@ -45,7 +48,7 @@ std::string noteOn(const ModelGemm& gemm) {
 }
 
 QList<LogPlot::Series> seriesOf(const ProfileState& state) {
-    QList<LogPlot::Series> series{{"Fused"}, {"Unfused"}, {"cuBLASLt alone"}};
+    QList<LogPlot::Series> series{{"Fused"}, {"Unfused"}, {"Product alone"}};
     for (const auto& [m, report] : state.sweep) {
         const auto rows = static_cast<double>(m);
         series[0].points << QPointF(rows, report.fused.median);
@@ -53,6 +56,19 @@ QList<LogPlot::Series> seriesOf(const ProfileState& state) {
         series[2].points << QPointF(rows, report.gemm.median);
     }
     return series;
+}
+
+QComboBox* routingBox() {
+    auto* box = new QComboBox;
+    box->setObjectName("profileRouting");
+    box->setEditable(true);
+    box->setInsertPolicy(QComboBox::NoInsert);
+    box->setToolTip("How tokens spread over experts. Choose a way, or type weights such as 3,1,0");
+    for (const auto& [name, description] : kRoutings) {
+        box->addItem(toQt(name));
+        box->setItemData(box->count() - 1, toQt(description), Qt::ToolTipRole);
+    }
+    return box;
 }
 
 }  // namespace
@@ -70,6 +86,7 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
       worker_(rememberedField("gpu/worker", "This machine; or: ssh HOST ./fxlens-gpu")),
       python_(rememberedField("gpu/python", "python3 on the worker's machine")),
       sizes_(new QLineEdit),
+      routing_(routingBox()),
       activity_(new QProgressBar),
       status_(plainLabel("profileStatus")),
       pages_(new QTabWidget),
@@ -106,6 +123,7 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
     form_->addRow("Worker", worker_);
     form_->addRow(compare_, python_);
     form_->addRow("Sizes", sizes_);
+    form_->addRow("Routing", routing_);
     auto* layout = new QVBoxLayout(this);
     layout->addWidget(noGpu_);
     layout->addLayout(header);
@@ -118,6 +136,7 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
     connect(compare_, &QCheckBox::toggled, python_, &QWidget::setEnabled);
     connect(sizes_, &QLineEdit::editingFinished, this, &ProfilePanel::followGraph);
     connect(sizes_, &QLineEdit::returnPressed, this, &ProfilePanel::profile);
+    connect(routing_->lineEdit(), &QLineEdit::returnPressed, this, &ProfilePanel::profile);
     connect(experiment_, &ExperimentPage::runRequested, this, &ProfilePanel::profile);
     connect(experiment_, &ExperimentPage::edited, this,
             [this] { pages_->setTabText(kEdit, experiment_->isEdited() ? "Edit *" : "Edit"); });
@@ -205,7 +224,7 @@ void ProfilePanel::copyAsPyTorch() {
             const auto edited = experiment_->edits();
             QGuiApplication::clipboard()->setText(
                 toQt(edited ? pyTorchText(graphOf(*edited)) : pyTorchTextOf(*model, *gemm)));
-            emit announced("Copied " + title_->text() + " as a call of flex_gemm.");
+            emit announced("Copied " + title_->text() + " as PyTorch code.");
         } catch (const std::exception& error) {
             emit failed("Not copied: " + toQt(error.what()));
         }
@@ -254,7 +273,10 @@ void ProfilePanel::withRegions(std::function<void(const Model&)> act) {
 }
 
 ProfileSettings ProfilePanel::settings() const {
-    ProfileSettings chosen{splitCommand(worker_->text().toStdString()), {}, tune_->isChecked()};
+    ProfileSettings chosen{splitCommand(worker_->text().toStdString()),
+                           {},
+                           tune_->isChecked(),
+                           routing_->currentText().toStdString()};
     if (compare_->isChecked()) chosen.python = splitCommand(python_->text().toStdString());
     if (compare_->isChecked() && chosen.python.empty()) chosen.python = pythonBeside(chosen.worker);
     if (chosen.worker.empty()) chosen.worker = localWorker_;
@@ -302,6 +324,9 @@ void ProfilePanel::followTarget() {
     } catch (const std::exception& error) {
         if (gemm && gemm->kernels == std::vector{gemm->node}) note_ = toQt(error.what());
     }
+    const auto isGrouped = [](const ModelGemm& each) { return contains(each.op, "._grouped_mm"); };
+    form_->setRowVisible(routing_, (original && original->groups > 0) ||
+                                       (model && std::ranges::any_of(model->gemms, isGrouped)));
     experiment_->setOriginal(
         original,
         original ? timedExperiment(document_.shown(), gemm->node, *original) : Experiment());

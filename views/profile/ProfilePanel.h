@@ -7,6 +7,7 @@
 #include "views/profile/ProfileRunner.h"
 
 class QCheckBox;
+class QComboBox;
 class QFormLayout;
 class QLabel;
 class QLineEdit;
@@ -89,6 +90,7 @@ private:
     QLineEdit* worker_;
     QLineEdit* python_;
     QLineEdit* sizes_;
+    QComboBox* routing_;
     QProgressBar* activity_;
     QLabel* status_;
     QTabWidget* pages_;

@@ -86,9 +86,9 @@ std::vector<Way> otherWays(const gpu::Report& report, const Baselines& baselines
     if (times.compiled) ways.push_back({Source::PyTorch, "torch.compile", *times.compiled});
     // Where the kernel only takes over another region's work, no epilogue runs today.
     if (baselines.isBare && report.libraryEpilogue.empty())
-        ways.push_back({Source::Own, "cuBLASLt alone", report.gemm});
+        ways.push_back({Source::Own, report.productName() + " alone", report.gemm});
     else
-        ways.push_back({Source::Own, "cuBLASLt + epilogue kernel", report.unfused});
+        ways.push_back({Source::Own, report.productName() + " + epilogue kernel", report.unfused});
     if (!report.libraryEpilogue.empty())
         ways.push_back({Source::Own, "cuBLASLt's own " + report.libraryEpilogue, report.library});
     return ways;

@@ -31,14 +31,17 @@ Command pythonBeside(Command worker) {
 }
 
 PyTorchTimer::Answer PyTorchTimer::time(const Command& python, const BaselineGraphs& graphs,
-                                        const std::string& device, const std::stop_token& stop) {
+                                        const gpu::Report& beside, const std::stop_token& stop) {
     requireOnlyComputes(graphs.whole);
     Answer answer{{.backend = graphs.backend}};
     PyTorchTimes& times = answer.times;
     const auto ask = [&](const Graph& graph, bool ownBackend) -> std::optional<gpu::Timing> {
         const std::vector<std::string> lines = server_.ask(
             python, records::graphRecord(graph, "region"),
-            jsonLine({{"type", "time"}, {"device", device}, {"own_backend", ownBackend}}),
+            jsonLine({{"type", "time"},
+                      {"device", beside.device},
+                      {"group_rows", beside.groupRows},
+                      {"own_backend", ownBackend}}),
             [](const std::string&) {}, stop);
         const Json record = Json::parse(lines.empty() ? "{}" : lines.back());
         if (record.at("type") == "timing") {

@@ -17,8 +17,8 @@ public:
         bool isUnusable = false;  ///< This Python would fail on every region in the same way.
     };
 
-    /// On the card that has the name `device`. Throws Cancelled and InputError.
-    Answer time(const Command& python, const BaselineGraphs& graphs, const std::string& device,
+    /// On the card of `beside`, and with its groups. Throws Cancelled and InputError.
+    Answer time(const Command& python, const BaselineGraphs& graphs, const gpu::Report& beside,
                 const std::stop_token& stop);
     void release() { server_ = {}; }
 

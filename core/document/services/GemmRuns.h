@@ -11,6 +11,7 @@ struct ProfileSettings {
     Command worker;
     Command python;  ///< Empty to leave PyTorch out.
     bool tune = false;
+    std::string routing;  ///< For grouped products. See core/gemm/problem/Routing.h.
 };
 
 /// The timing of one region.

@@ -13,9 +13,9 @@ namespace {
 
 using Kind = gpu::Failure::Kind;
 
-gpu::Request requestFor(const Graph& isolated, bool tune) {
+gpu::Request requestFor(const Graph& isolated, const ProfileSettings& settings) {
     return {printReadable(isolated), isolated.pathOf(flexGemmNodes(isolated).at(0)),
-            isolated.bindings(), tune};
+            isolated.bindings(), settings.tune, settings.routing};
 }
 
 /// The kernel's own figures, such as its registers, stay those of the first part.
@@ -56,7 +56,7 @@ gpu::Event GemmTimer::timeKernels(const GemmRun& run, const ProfileSettings& set
                 listener(event);
         };
         try {
-            client_.profile(settings.worker, requestFor(part.graph(), settings.tune), hear, stop);
+            client_.profile(settings.worker, requestFor(part.graph(), settings), hear, stop);
         } catch (const InputError& error) {
             last = gpu::Failure{Kind::BadInput,
                                 "line " + std::to_string(error.line()) + ": " + error.what()};
@@ -87,7 +87,7 @@ void GemmTimer::perform(const std::vector<GemmRun>& runs, const ProfileSettings&
     Status status{.total = runs.size() +
                            static_cast<std::size_t>(std::ranges::count_if(runs, asksPyTorch))};
     if (takesTurns(settings.worker)) pyTorch_.release();
-    std::vector<std::pair<const GemmRun*, std::string>> timed;  // each with its device
+    std::vector<std::pair<const GemmRun*, gpu::Report>> timed;
     bool wasLost = false;
     for (const GemmRun& run : runs) {
         const auto tell = [&](const gpu::Event& event) {
@@ -99,8 +99,7 @@ void GemmTimer::perform(const std::vector<GemmRun>& runs, const ProfileSettings&
         const gpu::Event last = timeKernels(run, settings, tell, stop);
         const auto* failure = std::get_if<gpu::Failure>(&last);
         if (failure && failure->kind == Kind::NoGpu) status.noGpu = failure->message;
-        if (!failure && asksPyTorch(run))
-            timed.emplace_back(&run, std::get<gpu::Report>(last).device);
+        if (!failure && asksPyTorch(run)) timed.emplace_back(&run, std::get<gpu::Report>(last));
         ++status.done;
         tell(last);
         // One kernel may bring the worker down. If the next does too, the worker is to blame.
@@ -111,12 +110,12 @@ void GemmTimer::perform(const std::vector<GemmRun>& runs, const ProfileSettings&
 
     if (!timed.empty() && takesTurns(settings.python)) client_.release();
     PyTorchTimer::Answer answer;
-    for (const auto& [run, device] : timed) {
+    for (const auto& [run, report] : timed) {
         status.doing = "Timing " + run->name + " under torch.compile";
         post(status, nullptr);
         try {
             if (!answer.isUnusable)
-                answer = pyTorch_.time(settings.python, run->baseline(), device, stop);
+                answer = pyTorch_.time(settings.python, run->baseline(), report, stop);
         } catch (const InputError& error) {
             answer.times = {.failure = error.what()};
         }

@@ -94,7 +94,7 @@ std::vector<NodeId> gemmsReading(const Graph& graph, NodeId scaled, std::vector<
             const Call& call = graph[user].call;
             const GemmOperands operands(call);
             const TensorMeta* result = graph[user].stated.tensor();
-            if (isGemm(call) && operands.a == id && operands.b != id && operands.bias != id &&
+            if (isPlainGemm(call) && operands.a == id && operands.b != id && operands.bias != id &&
                 call.kwargs.empty() && result && result->shape.size() == 2)
                 gemms.push_back(user);
             else if (carriesScale(graph, user, id))

@@ -11,6 +11,7 @@
 #include "core/ir/Targets.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ops/FlexGemm.h"
+#include "core/ops/Scaling.h"
 #include "core/ops/Sizes.h"
 #include "core/syntax/Lexer.h"
 #include "core/tracer/Trace.h"
@@ -21,8 +22,8 @@ namespace {
 /// Writes a body as Python that still fits when B, M, N or the dtype change.
 class EpiloguePrinter {
 public:
-    EpiloguePrinter(const Graph& graph, const GemmProblem& problem)
-        : graph_(graph), problem_(problem) {}
+    EpiloguePrinter(const Graph& graph, const GemmProblem& problem, DType dtype)
+        : graph_(graph), problem_(problem), dtype_(dtype) {}
 
     std::string print() && {
         const SubgraphId body = graph_.subgraphNamedBy(graph_[problem_.node].call.args[1].node());
@@ -43,13 +44,22 @@ public:
                                                  [&](NodeId result) { return nameOf(result); });
             else
                 lines_ += fmt::format("    {} = {}\n", graph_[id].name,
-                                      isGemm(call) ? product(call) : expression(id));
+                                      isGemm(call) ? product(id) : expression(id));
         }
         return fmt::format("def epilogue(acc{}):\n{}\n", parameters_, lines_);
     }
 
 private:
-    std::string product(const Call& call) {
+    std::string product(NodeId id) {
+        const Call& call = graph_[id].call;
+        if (const auto arguments = BoundArguments::bind(operatorOf(call)->schema, call);
+            arguments && !problem_.scales.empty()) {
+            const Argument& bias = (*arguments)["bias"];
+            const std::string sum = bias.isNone() ? "acc" : "acc + " + text(bias);
+            const DType result = wholeOf(graph_, id).dtype;
+            return isFloatType(result) ? sum
+                                       : fmt::format("({}).to(torch.{})", sum, infoOf(result).name);
+        }
         if (!contains(problem_.op, "add")) return "acc";
         const auto scaled = [&](const char* factor, const std::string& term) {
             const Argument* value = call.kwarg(factor);
@@ -97,8 +107,7 @@ private:
         std::size_t rest = 0;
         for (std::int64_t rows = 1; !keepsShapes_ && rest + 1 < shape.size() && parts.empty();) {
             rows *= shape[rest++];
-            if (rows == problem_.batch * problem_.m)
-                parts = {problem_.op.starts_with('b') ? "B, M" : "M"};
+            if (rows == problem_.batch * problem_.m) parts = {problem_.isBatched() ? "B, M" : "M"};
         }
         if (parts.empty()) rest = 0;
         const bool leads = !parts.empty();
@@ -118,8 +127,7 @@ private:
                           [&](const Argument& item) { return text(item); }) +
                    "]";
         const std::string printed = pythonLiteral(graph_, argument);
-        return dtypeNamed(printed) == problem_.dtype && problem_.dtype != DType::Float32 ? "dtype"
-                                                                                         : printed;
+        return dtypeNamed(printed) == dtype_ && dtype_ != DType::Float32 ? "dtype" : printed;
     }
 
     /// An input of the body becomes a parameter when it is first used.
@@ -140,6 +148,7 @@ private:
 
     const Graph& graph_;
     const GemmProblem& problem_;
+    DType dtype_;
     std::map<NodeId, Argument> given_;
     std::map<NodeId, std::string> names_;
     std::string parameters_, lines_;
@@ -164,44 +173,101 @@ std::string asDefinition(const std::string& epilogue) {
     throw InputError(1, "expected ':' after the lambda's parameters");
 }
 
-python::Example operand(const char* name, const Experiment& experiment, std::int64_t rows,
-                        std::int64_t columns, bool rowMajor) {
-    TensorMeta tensor{
-        experiment.dtype, {rows, columns}, rowMajor ? Sizes{columns, 1} : Sizes{1, rows}};
-    if (experiment.batched) {
-        tensor.shape.insert(tensor.shape.begin(), experiment.batch);
-        tensor.stride->insert(tensor.stride->begin(), Sym(rows) * columns);
+python::Example tensor(const char* name, DType dtype, Sizes shape, Sizes stride) {
+    TensorMeta meta{dtype, std::move(shape), std::move(stride)};
+    meta.device = "cpu";
+    return {name, python::Object::traced(meta)};
+}
+
+/// A batch of them, unless `count` is 0.
+python::Example matrix(const char* name, DType dtype, std::int64_t count, std::int64_t rows,
+                       std::int64_t columns, bool rowMajor) {
+    Sizes shape{rows, columns}, stride = rowMajor ? Sizes{columns, 1} : Sizes{1, rows};
+    if (count > 0) {
+        shape.insert(shape.begin(), count);
+        stride.insert(stride.begin(), Sym(rows) * columns);
     }
-    tensor.device = "cpu";
-    return {name, python::Object::traced(tensor)};
+    return tensor(name, dtype, std::move(shape), std::move(stride));
+}
+
+/// They lie as _scaled_mm wants them on CUDA.
+python::Example scales(const Experiment& experiment, const Fp8Operands& fp8, std::size_t side) {
+    const char* name = side == 0 ? "_scale_a" : "_scale_b";
+    const std::int64_t each = fp8.scaleRows.at(side);
+    if (each == 0) return tensor(name, DType::Float32, {}, {});
+    const std::int64_t rows = ((side == 0 ? experiment.m : experiment.n) + each - 1) / each;
+    const std::int64_t steps = fp8.inBlocks ? (experiment.k + kScaleBlock - 1) / kScaleBlock : 1;
+    return side == 0 ? matrix(name, DType::Float32, 0, rows, steps, each > 1)
+                     : matrix(name, DType::Float32, 0, steps, rows, each == 1);
+}
+
+std::vector<python::Example> operandsOf(const Experiment& experiment) {
+    const std::array dtypes =
+        experiment.fp8 ? experiment.fp8->dtypes : std::array{experiment.dtype, experiment.dtype};
+    const std::int64_t batch = experiment.batched ? experiment.batch : 0;
+    std::vector operands{
+        matrix("_a", dtypes[0], batch, experiment.m, experiment.k, experiment.aKMajor),
+        matrix("_b", dtypes[1], std::max(batch, experiment.groups), experiment.k, experiment.n,
+               !experiment.bKMajor)};
+    if (experiment.groups > 0)
+        operands.push_back(tensor("_offsets", DType::Int32, {experiment.groups}, {1}));
+    for (std::size_t side = 0; experiment.fp8 && side < 2; ++side)
+        operands.push_back(scales(experiment, *experiment.fp8, side));
+    return operands;
+}
+
+std::string productOf(const Experiment& experiment, const std::string& operands) {
+    if (experiment.fp8)
+        return fmt::format("aten._scaled_mm.default({}, None, None, dtype, {})", operands,
+                           experiment.fp8->fastAccumulation ? "True" : "False");
+    if (experiment.groups > 0)
+        return fmt::format("aten._grouped_mm.default({}{})", operands,
+                           experiment.widens ? ", None, torch.float32" : "");
+    const char* op = experiment.batched ? "bmm" : "mm";
+    return experiment.widens ? fmt::format("aten.{}.dtype({}, torch.float32)", op, operands)
+                             : fmt::format("aten.{}.default({})", op, operands);
 }
 
 }  // namespace
 
 Experiment experimentOf(const Graph& isolated) {
     const GemmProblem problem = readFlexGemm(isolated, flexGemmNodes(isolated).at(0));
-    return {.batch = problem.batch,
-            .m = problem.m,
-            .n = problem.n * problem.parts(),
-            .k = problem.k,
-            .dtype = problem.dtype,
-            .batched = problem.op.starts_with('b'),
-            .aKMajor = problem.a.kMajor,
-            .bKMajor = problem.b[0].kMajor,
-            .fastMath = problem.fastMath,
-            .epilogue = EpiloguePrinter(isolated, problem).print()};
+    Experiment experiment{
+        .batch = problem.batch,
+        .m = problem.m,
+        .n = problem.n * problem.parts(),
+        .k = problem.k,
+        .dtype = problem.operandType(),
+        .batched = problem.isBatched(),
+        .aKMajor = problem.a.kMajor,
+        .bKMajor = problem.b[0].kMajor,
+        .widens = problem.scales.empty() && problem.dtype != problem.operandType(),
+        .groups = problem.groups ? std::ssize(problem.groups->rows) : 0,
+        .fastMath = problem.fastMath};
+    if (!problem.scales.empty()) {
+        experiment.fp8 = {{problem.a.view.dtype, problem.b[0].view.dtype},
+                          {problem.scales[0].rows, problem.scales[1].rows},
+                          problem.hasBlockScales(),
+                          problem.fastAccumulation};
+        const DType result = wholeOf(isolated, problem.gemm).dtype;
+        experiment.dtype = isFloatType(result) ? result : problem.dtype;
+    }
+    experiment.epilogue = EpiloguePrinter(isolated, problem, experiment.dtype).print();
+    return experiment;
 }
 
 Graph graphOf(const Experiment& experiment) {
     using python::Object;
+    std::vector<python::Example> examples = operandsOf(experiment);
+    const std::string operands =
+        joined(examples, ", ", [](const python::Example& each) { return each.first; });
     const std::string source = fmt::format(
         "import torch\nimport torch.nn.functional as F\naten, prims = torch.ops.aten, "
         "torch.ops.prims\n"
         "B, M, N, K, dtype = {}, {}, {}, {}, torch.{}\n"
-        "def _body(_a, _b, *tensors):\n    return epilogue(aten.{}.default(_a, _b), "
-        "*tensors)\n{}\n",
+        "def _body({}, *tensors):\n    return epilogue({}, *tensors)\n{}\n",
         experiment.batch, experiment.m, experiment.n, experiment.k, infoOf(experiment.dtype).name,
-        experiment.batched ? "bmm" : "mm", asDefinition(experiment.epilogue));
+        operands, productOf(experiment, operands), asDefinition(experiment.epilogue));
     constexpr int kLinesBefore = 6;
     try {
         const std::vector<Clause> module = parseModule(source);
@@ -212,9 +278,6 @@ Graph graphOf(const Experiment& experiment) {
             found == scope->names.end() ? nullptr : found->second.as<python::Function>();
         if (!function || function->parameters.empty())
             throw InputError(1, "expected `lambda acc: ...` or `def epilogue(acc): ...`");
-        std::vector examples{
-            operand("_a", experiment, experiment.m, experiment.k, experiment.aKMajor),
-            operand("_b", experiment, experiment.k, experiment.n, !experiment.bKMajor)};
         for (auto given = function->parameters.begin() + 1; given != function->parameters.end();
              ++given) {
             if (!given->defaultValue)

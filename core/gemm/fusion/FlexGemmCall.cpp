@@ -118,11 +118,8 @@ private:
         const std::vector<NodeId> readers = readersOf(from_, id);
         if (readers.size() != 1) return false;
         Call gemm = from_[readers[0]].call;
-        if (gemm.calls(target::kFlexGemm) && gemm.args.size() > 2) {
-            const std::size_t count = contains(gemm.args[0].name().text(), "add") ? 3 : 2;
-            gemm.args = std::vector(gemm.args[2].items());
-            gemm.args.resize(count);
-        }
+        if (gemm.calls(target::kFlexGemm) && gemm.args.size() > 2)
+            gemm = {Op::CallFunction, gemm.args[0].name(), std::vector(gemm.args[2].items())};
         const NodeId second = GemmOperands(gemm).b;
         return second != NodeId::None && sourceOf(from_, second) == id;
     }

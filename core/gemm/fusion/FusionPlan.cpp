@@ -14,7 +14,7 @@
 namespace fxlens {
 namespace {
 
-/// A product of matrices that no kernel here computes, such as _scaled_mm.
+/// A product of matrices that no kernel here computes, such as _int_mm.
 bool isOtherProduct(const Call& call) {
     const std::string_view packet = packetOf(call);
     return familyOf(call) == Family::Matmul &&
@@ -70,7 +70,11 @@ PlannedGemm listed(const Graph& graph, NodeId id) {
         gemm.kernels = {id};
         gemm.stops = "It is a flex_gemm already.";
     } else if (!isProduct(node.call)) {
-        gemm.stops = fmt::format("No kernel here computes {}.", gemm.op);
+        gemm.stops = fmt::format("No kernel here computes {}{}.", gemm.op,
+                                 packetOf(node.call) == "aten._int_mm"
+                                     ? ": its sums are int32, and the kernels sum in float32, "
+                                       "which is exact only up to 2^24"
+                                     : "");
     }
     return gemm;
 }

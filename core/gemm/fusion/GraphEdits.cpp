@@ -79,15 +79,6 @@ std::int64_t bytesOf(const Graph& graph, NodeId id) {
     return tensor ? elementsOf(graph, id) * infoOf(tensor->dtype).bytes : 0;
 }
 
-GemmOperands::GemmOperands(const Call& gemm) {
-    const auto& args = gemm.args;
-    if (args.size() == 3) bias = args[0].node();
-    if (args.size() == 2 || args.size() == 3) {
-        a = args.end()[-2].node();
-        b = args.end()[-1].node();
-    }
-}
-
 std::optional<std::vector<NodeId>> hoistedFor(const Graph& graph, NodeId id, NodeId before) {
     std::set<NodeId> late;
     for (std::vector pending{id}; !pending.empty();) {

@@ -23,12 +23,6 @@ bool isOpaque(const Graph& graph, NodeId id);
 std::int64_t elementsOf(const Graph& graph, NodeId id);
 std::int64_t bytesOf(const Graph& graph, NodeId id);
 
-/// The two matrices of mm, addmm, bmm or baddbmm, and the bias or None.
-struct GemmOperands {
-    explicit GemmOperands(const Call& gemm);
-    NodeId a = NodeId::None, b = NodeId::None, bias = NodeId::None;
-};
-
 /// The nodes that must move ahead of `before` for `id` to be there in time, in program order.
 /// Empty if one of them cannot move. There must be nothing opaque between the two.
 std::optional<std::vector<NodeId>> hoistedFor(const Graph& graph, NodeId id, NodeId before);

@@ -76,6 +76,7 @@ FusionOutcome joinProducts(Rewriter& rewriter, NodeId product) {
     const std::string name = graph[product].name, otherName = graph[partner].name;
     const std::array gemms{lowerProduct(rewriter, product), lowerProduct(rewriter, partner)};
     Call call = graph[gemms[0]].call;
+    if (!isPlainGemm(call)) return {.reason = "Only plain products are joined."};
     const GemmOperands first(call), second(graph[gemms[1]].call);
     const TensorMeta* result = graph[gemms[0]].stated.tensor();
     if (!result || result->shape.size() != 2 || call.target != graph[gemms[1]].call.target ||

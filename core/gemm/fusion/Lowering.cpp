@@ -211,8 +211,9 @@ const std::vector<Name>& productTargets() {
         all.insert(all.end(),
                    {"torch.ops.aten.linear.default", "torch.ops.aten.matmul.default",
                     "torch._C._nn.linear", "torch.nn.functional.linear", "operator.matmul"});
-        all.insert(all.end(), {"matmul", "torch.matmul"});
-        for (const Name gemm : gemmTargets()) {
+        all.insert(all.end(), {"matmul", "torch.matmul", "torch._scaled_mm", "torch._scaled_mm_v2",
+                               "torch._grouped_mm"});
+        for (const Name gemm : plainGemmTargets()) {
             const std::string name(split(gemm.text(), '.').at(3));
             all.insert(all.end(), {name, "torch." + name});
         }

@@ -36,7 +36,7 @@ public:
         : graph_(graph), call_(flexGemmNodes(graph).at(0)), problem_(readFlexGemm(graph, call_)) {
         const auto& args = graph[call_].call.args;
         body_ = graph.nodes(graph.subgraphNamedBy(args[1].node()));
-        gemm_ = *std::ranges::find_if(body_, [&](NodeId id) { return isGemm(graph[id].call); });
+        gemm_ = problem_.gemm;
         for (const NodeId id : graph.nodes())
             if (id != call_ && graph[id].stated.tensor()) addOperand(id);
         auto operand = args[2].items().begin();
@@ -64,24 +64,42 @@ public:
             if (flattens || shape != concreteShape(graph_, id))
                 shaped.back() += ".view(" + listed(concreteShape(graph_, id)) + ")";
         });
-        const std::string obstacle = obstacleForQuack();
+        const bool isFlexGemm = isPlainGemm(graph_[gemm_].call);
         return fmt::format(
-            "import torch\nfrom torch._higher_order_ops.flex_gemm import flex_gemm\n\n"
-            "aten, prims = torch.ops.aten, torch.ops.prims\n\n\n"
+            "import torch\n{}\naten, prims = torch.ops.aten, torch.ops.prims\n\n\n"
             "def fused_gemm({}):\n    \"\"\"{} and its epilogue. Call it under "
             "torch.compile.\"\"\"\n"
-            "{}\n    def epilogue(acc):\n{}        return {}\n\n{}"
-            "    {} = flex_gemm(\n        {},\n        kernel_options={{\"backend\": \"{}\"{}}},\n"
-            "    )\n    return {}\n",
+            "{}\n    def epilogue(acc):\n{}        return {}\n\n{}    return {}\n",
+            isFlexGemm ? "from torch._higher_order_ops.flex_gemm import flex_gemm\n" : "",
             joined(parameters_, ", "), problem_.summary(), outerLines_, innerLines_,
             joined(returned, ", "),
-            obstacle.empty() ? "" : "    # PyTorch's QUACK backend " + obstacle + ".\n",
-            joined(results, ", "), productArguments_, obstacle.empty() ? "QUACK" : "TRITON",
-            obstacle.empty() && problem_.fastMath ? ", \"fast_math\": True" : "",
+            isFlexGemm ? flexGemmCall(joined(results, ", ")) : plainCall(joined(results, ", ")),
             joined(shaped, ", "));
     }
 
 private:
+    std::string flexGemmCall(const std::string& results) const {
+        const std::string obstacle = obstacleForQuack();
+        return fmt::format(
+            "{}    {} = flex_gemm(\n        {},\n        kernel_options={{\"backend\": "
+            "\"{}\"{}}},\n    )\n",
+            obstacle.empty() ? "" : "    # PyTorch's QUACK backend " + obstacle + ".\n", results,
+            productArguments_, obstacle.empty() ? "QUACK" : "TRITON",
+            obstacle.empty() && problem_.fastMath ? ", \"fast_math\": True" : "");
+    }
+
+    std::string plainCall(const std::string& results) const {
+        const Call& call = graph_[gemm_].call;
+        std::string arguments = joined(call.args, ", ", [&](const Argument& a) { return text(a); });
+        for (const Argument& keyword : call.kwargs)
+            arguments += ", " + keyword.name().text() + "=" + text(keyword.items()[0]);
+        return fmt::format(
+            "    # PyTorch's flex_gemm does not take this product. backend=\"fxlens\" can fuse "
+            "it.\n"
+            "    {} = epilogue({}({}))\n",
+            results, call.shortTarget(), arguments);
+    }
+
     std::string fresh(const std::string& wish) {
         std::string name = wish;
         for (int suffix = 1; !taken_.insert(name).second; ++suffix)
@@ -136,7 +154,7 @@ private:
     /// The epilogue has what follows from the product, and pointwise nodes with all its rows.
     void findWhatIsInside() {
         inside_ = {gemm_};
-        merges_ = problem_.batch == 1 && problem_.op[0] != 'b';
+        merges_ = !problem_.isBatched();
         for (const NodeId id : body_) {
             const Call& call = graph_[id].call;
             const Operator* op = operatorOf(call);
@@ -179,6 +197,7 @@ private:
         const Call& call = graph_[gemm_].call;
         const GemmOperands operands(call);
         names_[gemm_] = "acc";
+        if (!isPlainGemm(call)) return;
         const std::string matrices = text(operands.a) + ", " + text(operands.b);
         // QUACK takes a bias by itself, but other tensors and results only after a plain mm.
         if (problem_.op == "addmm" && call.kwargs.empty() &&
@@ -348,7 +367,7 @@ private:
             return "cannot slice or join the product's columns";
         if (countNodes(permutesDimensions) > 0 ||
             countNodes([](const Call& call) { return packetOf(call) == "aten.expand"; }) > 0 ||
-            (!merges_ && problem_.op[0] != 'b'))
+            (!merges_ && !problem_.isBatched()))
             return "takes the product only as a matrix";
         if (!plainProduct_ && (otherCaptures_ || rowCaptures_ || outputs.size() > 1 || contracts ||
                                !problem_.reductions.empty()))

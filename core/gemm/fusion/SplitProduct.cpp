@@ -169,8 +169,9 @@ FusionOutcome splitProduct(Rewriter& rewriter, NodeId product) {
     const Call call = graph[gemm].call;
     const GemmOperands operands(call);
     const auto slicing = graph[gemm].stated.tensor() ? slicingOf(graph, gemm) : std::nullopt;
-    if (!slicing || operands.a == NodeId::None || operands.b == NodeId::None ||
-        columnsOf(graph, operands.b) != columnsOf(graph, gemm) || readsByStrides(graph, gemm))
+    if (!slicing || !isPlainGemm(call) || operands.a == NodeId::None ||
+        operands.b == NodeId::None || columnsOf(graph, operands.b) != columnsOf(graph, gemm) ||
+        readsByStrides(graph, gemm))
         return notSliced;
     const bool isOfHeads = slicing->period < columnsOf(graph, gemm);
     const Traffic whole = regionAfter(graph, gemm).saved();

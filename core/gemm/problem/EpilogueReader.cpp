@@ -10,6 +10,7 @@
 #include "core/base/Strings.h"
 #include "core/ir/Targets.h"
 #include "core/ops/FlexGemm.h"
+#include "core/ops/Scaling.h"
 #include "core/ops/Sizes.h"
 
 namespace fxlens {
@@ -177,6 +178,7 @@ EpilogueReader::Spread EpilogueReader::product() {
         const bool inParts = problem_.parts() > 1;
         const Id sum = input({EpilogueInput::Kind::Product, inParts ? place.section : 0, place.side,
                               inParts ? 0 : place.section});
+        if (!problem_.scales.empty()) return scaled(place, sum, arguments);
         if (!arguments.find("beta")) return sum;
         const Id scaled = program_.apply("mul", {sum, valueAt(place, arguments["alpha"], gemm_)});
         const Id beta = valueAt(place, arguments["beta"], gemm_);
@@ -185,6 +187,20 @@ EpilogueReader::Spread EpilogueReader::product() {
         const Id bias = program_.apply("mul", {valueAt(place, arguments["self"], gemm_), beta});
         return program_.apply("add", {scaled, bias});
     });
+}
+
+/// What _scaled_mm makes of the main loop's sum.
+EpilogueReader::Id EpilogueReader::scaled(const Place& place, Id sum,
+                                          const BoundArguments& arguments) {
+    const auto scales = scalesIn([&](const char* name) { return arguments[name]; });
+    if (scales && !problem_.hasBlockScales())
+        sum = program_.apply("mul",
+                             {sum, program_.apply("mul", {valueAt(place, scales->at(0), gemm_),
+                                                          valueAt(place, scales->at(1), gemm_)})});
+    if (!arguments["bias"].isNone())
+        sum = program_.apply("add", {sum, valueAt(place, arguments["bias"], gemm_)});
+    const DType dtype = wholeOf(graph_, gemm_).dtype;
+    return isFloatType(dtype) ? sum : program_.roundTo(dtype, sum);
 }
 
 /// A pointwise node lies as its largest operand from the product does, or spreads that further.

@@ -77,6 +77,7 @@ private:
     const Spread& operandOf(NodeId id, NodeId user);
     Spread lowerSpread(NodeId id);
     Spread product();
+    Id scaled(const Place& place, Id sum, const BoundArguments& arguments);
     Place placeOf(NodeId id);
     Spread elementwise(NodeId id, const std::function<Id(const Place&)>& lower);
     Spread packedFloat4(NodeId id);

@@ -7,6 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/gemm/problem/EpilogueReader.h"
+#include "core/gemm/problem/ProductReader.h"
 #include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
 #include "core/ops/FlexGemm.h"
@@ -18,19 +19,6 @@ namespace {
 constexpr std::size_t kMaxBodyNodes = 1000;
 constexpr std::size_t kMaxOutputs = 8;
 constexpr std::int64_t kMaxParts = 4, kMaxSections = 16;
-constexpr std::int64_t kMaxDimension = std::int64_t{1} << 30;
-
-/// Makes the stride of a dimension of size 1, which means nothing, one that TMA accepts.
-GemmOperand operandFrom(StridedView view) {
-    const bool rowsAreDense = view.stride[1] == 1 && view.shape[1] > 1;
-    const bool kIsDense = view.stride[2] == 1 && view.shape[2] > 1;
-    GemmOperand operand{std::move(view), kIsDense || !rowsAreDense};
-    Extents& stride = operand.view.stride;
-    if (operand.view.shape[0] == 1) stride[0] = 0;
-    if (operand.inner() == 1) stride[operand.kMajor ? 2 : 1] = 1;
-    if (operand.outer() == 1) stride[operand.kMajor ? 1 : 2] = operand.packed().pitch();
-    return operand;
-}
 
 class FlexGemmReader {
 public:
@@ -41,7 +29,7 @@ public:
 
     GemmProblem read() && {
         const SubgraphId body = readCall();
-        readProduct();
+        readProduct(graph_, operands_, gemm_, problem_);
         // How the columns are divided shows only as the body is read, so reading may start over.
         for (GemmProblem divided = problem_;;) {
             try {
@@ -61,6 +49,9 @@ private:
         if (problem.widestGroup() * problem.parts() > kWidestGroup)
             refuse(problem.node,
                    fmt::format("its body combines more than {} columns", kWidestGroup));
+        if (problem.groups && problem.combinesRows())
+            refuse(problem.node,
+                   "its body takes rows in runs of a fixed length, and groups start on any row");
         return problem;
     }
 
@@ -102,7 +93,8 @@ private:
         }
         const std::vector<GemmOperand> joined = concatenatedInB();
         const auto fits = [&](const GemmOperand& part) {
-            return part.view.shape == parts[0].view.shape && part.view.dtype == problem_.dtype &&
+            return part.view.shape == parts[0].view.shape &&
+                   part.view.dtype == parts[0].view.dtype &&
                    part.view.stride == joined[0].view.stride && part.isAligned();
         };
         return joined.size() == parts.size() && std::ranges::all_of(joined, fits) ? joined : parts;
@@ -126,7 +118,7 @@ private:
             if (view.shape.size() != 2) return {};
             view.shape = {1, view.shape[*n], view.shape[1 - *n]};
             view.stride = {0, view.stride[*n], view.stride[1 - *n]};
-            parts.push_back(operandFrom(std::move(view)));
+            parts.push_back(GemmOperand::of(std::move(view)));
         }
         return isWrittenTo(b.root) ? std::vector<GemmOperand>() : parts;
     }
@@ -150,7 +142,8 @@ private:
             refuse(node, "expected (gemm_op, body, operands, gemm_kwargs, kernel_options)");
         readOptions(args[3], args[4]);
         const Call product{Op::CallFunction, args[0].name()};
-        if (!isGemm(product)) refuse(node, "the product must be mm, addmm, bmm or baddbmm");
+        if (!isGemm(product))
+            refuse(node, "the product must be mm, addmm, bmm, baddbmm, _scaled_mm or _grouped_mm");
         problem_.op = withoutPrefix(packetOf(product), "aten.");
         const SubgraphId body = graph_.subgraphNamedBy(args[1].node());
         if (body == SubgraphId::None)
@@ -190,52 +183,6 @@ private:
         const Argument* fastMath = kernelOptions.at("fast_math");
         problem_.fastMath =
             problem_.backend == "QUACK" && fastMath && *fastMath == Argument::boolean(true);
-    }
-
-    void readProduct() {
-        const Call& call = graph_[gemm_].call;
-        const std::size_t first = contains(problem_.op, "add") ? 1 : 0;
-        if (call.args.size() < first + 2) refuse(gemm_, "its arguments do not fit the operator");
-        StridedView a = matrix(call.args[first].node());
-        StridedView b = matrix(call.args[first + 1].node());
-        std::swap(b.shape[1], b.shape[2]);
-        std::swap(b.stride[1], b.stride[2]);
-        if (a.shape[0] != b.shape[0] || a.shape[2] != b.shape[2])
-            refuse(gemm_, "the shapes of its matrices do not agree");
-        if (!isFloatType(a.dtype) || b.dtype != a.dtype)
-            refuse(gemm_,
-                   fmt::format("both matrices must be bfloat16, float16 or float32, not {} and {}",
-                               infoOf(a.dtype).name, infoOf(b.dtype).name));
-        problem_.dtype = a.dtype;
-        problem_.batch = a.shape[0];
-        problem_.m = a.shape[1];
-        problem_.n = b.shape[1];
-        problem_.k = a.shape[2];
-        problem_.a = operandFrom(std::move(a));
-        problem_.b = {operandFrom(std::move(b))};
-        const StridedView stated = wholeOf(graph_, gemm_);
-        const auto spread = broadcastTo(stated, {problem_.batch, problem_.m, problem_.n});
-        if (!spread || stated.elements() != spread->elements())
-            refuse(gemm_, "its stated shape is not that of the product");
-    }
-
-    /// An operand of the product, with a batch dimension in front.
-    StridedView matrix(NodeId id) {
-        if (id == NodeId::None) refuse(gemm_, "its matrices must be tensors");
-        std::vector<NodeId> route;
-        for (; !operands_.contains(id); id = viewedTensor(graph_, id)) {
-            if (!isPlainView(graph_, id))
-                refuse(id, "it comes before the product, and only an epilogue fuses");
-            route.push_back(id);
-        }
-        StridedView view = operandThrough(graph_, operands_, id, route);
-        const std::size_t rank = problem_.op.starts_with('b') ? 3 : 2;
-        const auto fits = [](std::int64_t size) { return size > 0 && size <= kMaxDimension; };
-        if (view.shape.size() != rank || !std::ranges::all_of(view.shape, fits))
-            refuse(gemm_, fmt::format("each matrix needs {} sizes between 1 and 2^30", rank));
-        view.shape.insert(view.shape.begin(), 3 - rank, 1);
-        view.stride.insert(view.stride.begin(), 3 - rank, 0);
-        return view;
     }
 
     const Graph& graph_;

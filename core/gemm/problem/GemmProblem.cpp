@@ -50,6 +50,17 @@ std::int64_t Capture::accessWidth() const {
     return stride[4] == 1 ? bits & -bits : 1;
 }
 
+GemmOperand GemmOperand::of(StridedView view) {
+    const bool rowsAreDense = view.stride[1] == 1 && view.shape[1] > 1;
+    const bool kIsDense = view.stride[2] == 1 && view.shape[2] > 1;
+    GemmOperand operand{std::move(view), kIsDense || !rowsAreDense};
+    Extents& stride = operand.view.stride;
+    if (operand.view.shape[0] == 1) stride[0] = 0;
+    if (operand.inner() == 1) stride[operand.kMajor ? 2 : 1] = 1;
+    if (operand.outer() == 1) stride[operand.kMajor ? 1 : 2] = operand.packed().pitch();
+    return operand;
+}
+
 bool GemmOperand::isDense() const { return view.stride[kMajor ? 2 : 1] == 1 && pitch() >= inner(); }
 
 bool GemmOperand::isAligned() const {
@@ -68,9 +79,20 @@ GemmOperand GemmOperand::packed() const {
     return copy;
 }
 
+double GemmProblem::flops() const {
+    const std::int64_t rows = groups ? std::reduce(groups->rows.begin(), groups->rows.end()) : m;
+    return 2.0 * static_cast<double>(batch * rows * n * parts()) * static_cast<double>(k);
+}
+
 std::string GemmProblem::summary() const {
-    return fmt::format("{} {} {}{}x{}x{}", infoOf(dtype).abbreviation, op,
-                       batch > 1 ? fmt::format("{} x ", batch) : "", m, n * parts(), k);
+    return fmt::format("{} {} {}{}x{}x{}{}", infoOf(operandType()).abbreviation, op,
+                       batch > 1 ? fmt::format("{} x ", batch) : "", m, n * parts(), k,
+                       groups ? fmt::format(" in {} groups", groups->rows.size()) : "");
+}
+
+bool GemmProblem::combinesRows() const {
+    return std::ranges::any_of(outputs, [](const Output& output) { return output.height > 1; }) ||
+           std::ranges::any_of(captures, [](const Capture& c) { return c.view.shape[1] > 1; });
 }
 
 std::vector<bool> GemmProblem::neededInstructions() const {
@@ -149,10 +171,17 @@ bool GemmProblem::storesThroughTma(const Output& output) const {
            (output.copies == 1 || output.period % kChunkColumns == 0);
 }
 
+std::vector<StridedView> GemmProblem::auxiliaries() const {
+    if (groups) return {groups->offsets};
+    if (hasBlockScales()) return {scales[0].view, scales[1].view};
+    return {};
+}
+
 std::vector<StridedView> GemmProblem::viewsRead() const {
     std::vector<StridedView> views{a.view};
     std::ranges::transform(b, std::back_inserter(views), &GemmOperand::view);
     std::ranges::transform(captures, std::back_inserter(views), &Capture::view);
+    std::ranges::copy(auxiliaries(), std::back_inserter(views));
     return views;
 }
 
@@ -165,6 +194,9 @@ double GemmProblem::bytesMoved() const {
         bytes += distinct;
     }
     for (const Output& output : outputs) bytes += elementsOf(output) * infoOf(output.dtype).bytes;
+    if (groups && b[0].batchStride() != 0)  // the matrix of an empty group is not read
+        bytes -=
+            std::ranges::count(groups->rows, 0) * n * parts() * k * infoOf(operandType()).bytes;
     return static_cast<double>(bytes);
 }
 

@@ -10,6 +10,9 @@ struct GemmOperand {
     StridedView view;
     bool kMajor = true;  ///< Consecutive elements run along K; else along the rows.
 
+    /// Makes the stride of a dimension of size 1, which means nothing, one that TMA accepts.
+    static GemmOperand of(StridedView view);
+
     std::int64_t inner() const { return view.shape[kMajor ? 2 : 1]; }
     std::int64_t outer() const { return view.shape[kMajor ? 1 : 2]; }
     std::int64_t pitch() const { return view.stride[kMajor ? 1 : 2]; }
@@ -21,6 +24,20 @@ struct GemmOperand {
     bool isAligned() const;
     /// The layout of a copy that is both.
     GemmOperand packed() const;
+};
+
+/// The float32 factors of an fp8 operand. The main loop applies those of blocks, and the epilogue
+/// any others, as captures.
+struct Scales {
+    StridedView view;       ///< For blocks, by rows and then by steps of K.
+    std::int64_t rows = 1;  ///< That share a scale; 0 for all.
+    bool inBlocks = false;
+};
+
+/// Runs of A's rows, each of which has its own matrix in the batch of B.
+struct Groups {
+    StridedView offsets;  ///< int32: where each ends. A kernel reads them on the device.
+    Extents rows;         ///< Of each, as a kernel is tuned and timed. See Routing.h.
 };
 
 /// The most columns that an epilogue can combine: the widest tile.
@@ -107,14 +124,19 @@ struct GemmProblem {
     };
 
     NodeId node = NodeId::None;
+    NodeId gemm = NodeId::None;  ///< In the node's body.
     std::string name;
     std::string op;  ///< "addmm"
+    /// Of the product, as a GEMM without an epilogue stores it. It is never fp8.
     DType dtype = DType::BFloat16;
     std::int64_t batch = 1, m = 0, n = 0, k = 0;  ///< Each part of B has `n` columns.
     /// The kernel takes M, and the periods of its captures along M, with each launch.
     bool runtimeM = false;
     GemmOperand a;
-    std::vector<GemmOperand> b;  ///< Its parts, which have one layout. Mostly there is one.
+    std::vector<GemmOperand> b;     ///< Its parts, which have one layout. Mostly there is one.
+    std::vector<Scales> scales;     ///< For fp8, those of A and of all of B.
+    bool fastAccumulation = false;  ///< The tensor cores may sum all of K in fp8's 14 bits.
+    std::optional<Groups> groups;
     /// If more than 1, the columns are heads of this many sections, each `sectionWidth` wide.
     std::int64_t sections = 1, sectionWidth = 0;
     ScalarProgram epilogue;
@@ -126,6 +148,15 @@ struct GemmProblem {
     bool fastMath = false;
 
     std::int64_t parts() const { return std::ssize(b); }
+    /// A has three dimensions.
+    bool isBatched() const { return op.starts_with('b') || (op == "_grouped_mm" && !groups); }
+    /// Of A. That of B differs only if both are fp8.
+    DType operandType() const { return a.view.dtype; }
+    bool hasBlockScales() const { return !scales.empty() && scales[0].inBlocks; }
+    /// Each step's sums leave the tensor cores, to be added in float32.
+    bool promotes() const { return !scales.empty() && !fastAccumulation; }
+    /// K, with two fp8 counted as one. To a kernel they are a 16-bit element.
+    std::int64_t depth() const { return scales.empty() ? k : k / 2; }
     /// Of one part's product.
     std::int64_t elements() const { return batch * m * n; }
     /// Of a row of the result in memory.
@@ -135,15 +166,15 @@ struct GemmProblem {
     std::int64_t elementsOf(const Output& output) const {
         return batch * m / output.height * columnsOf(output);
     }
-    double flops() const {
-        return 2.0 * static_cast<double>(elements() * parts()) * static_cast<double>(k);
-    }
+    double flops() const;
     /// "bf16 addmm 4096x4096x4096"
     std::string summary() const;
     /// For each instruction of the epilogue, whether an output needs it.
     std::vector<bool> neededInstructions() const;
     /// No instruction has a jump or a pole, so every element must agree with a reference.
     bool isSmooth() const;
+    /// The epilogue sums along M, or repeats a capture along it, so tiles must start on fixed rows.
+    bool combinesRows() const;
     /// Tiles must start and end on multiples of this many columns.
     std::int64_t widestGroup() const;
     /// It is a full matrix that TMA can read.
@@ -155,7 +186,9 @@ struct GemmProblem {
     int stageableBytes() const;
     /// On Hopper. Any other output is stored straight from registers.
     bool storesThroughTma(const Output& output) const;
-    /// The operands of the product, then the captures.
+    /// What the main loop reads besides A and B: block scales, or offsets.
+    std::vector<StridedView> auxiliaries() const;
+    /// The operands of the product, the captures, and then the auxiliaries.
     std::vector<StridedView> viewsRead() const;
     /// The least that must cross the memory bus: each operand and each result once.
     double bytesMoved() const;

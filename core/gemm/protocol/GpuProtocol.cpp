@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/Json.h"
 #include "core/base/Overloaded.h"
+#include "core/base/Strings.h"
 #include "core/ir/MemoryBudget.h"
 
 namespace fxlens::gpu {
@@ -52,6 +54,7 @@ void forEachField(AnyReport& report, Visit visit) {
 Json kernelJson(const Report& report) {
     Json json;
     forEachField(report, [&](const std::string& key, const auto& value) { json[key] = value; });
+    if (!report.groupRows.empty()) json["group_rows"] = report.groupRows;
     if (report.waitSeconds > 0) json["wait_s"] = report.waitSeconds;
     json["trials"] = Json::array();
     for (const TuningResult& trial : report.trials) {
@@ -71,11 +74,21 @@ Report reportFrom(const Json& event) {
     forEachField(report, [&](const std::string& key, auto& value) {
         if (kernel.contains(key) && !kernel[key].is_null()) kernel[key].get_to(value);
     });
+    report.groupRows = kernel.value("group_rows", std::vector<std::int64_t>());
     report.waitSeconds = kernel.value("wait_s", 0.0);
     for (const Json& trial : kernel.value("trials", Json::array()))
         report.trials.push_back({trial.at("config"), trial.value("us", 0.0),
                                  trial.value("rejected", ""), trial.value("flaw", "")});
     return report;
+}
+
+/// "8 groups of 0 to 912 rows, 2 of them empty"
+std::string groupsText(const std::vector<std::int64_t>& rows) {
+    const auto [least, most] = std::ranges::minmax(rows);
+    const auto empty = std::ranges::count(rows, 0);
+    return fmt::format("{} of {}{} rows{}", counted(rows.size(), "group"),
+                       least < most ? fmt::format("{} to ", least) : "", most,
+                       empty > 0 ? fmt::format(", {} of them empty", empty) : "");
 }
 
 /// Null if it is past the limits.
@@ -98,21 +111,23 @@ Failure failureFrom(const Json& event) {
 }  // namespace
 
 std::vector<std::pair<std::string, Timing>> Report::timings() const {
+    const std::string product = productName();
     std::vector<std::pair<std::string, Timing>> all{{"Fused, fxlens's kernel", fused},
-                                                    {"cuBLASLt + epilogue kernel", unfused},
-                                                    {"cuBLASLt alone", gemm}};
+                                                    {product + " + epilogue kernel", unfused},
+                                                    {product + " alone", gemm}};
     if (!libraryEpilogue.empty()) all.emplace_back("cuBLASLt's own " + libraryEpilogue, library);
     return all;
 }
 
 std::string Report::details() const {
     return fmt::format(
-        "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s\n"
+        "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s{}\n"
         "Relative error {:.1e} against float32, with {} math\n"
         "Kernel: {}{}\n"
         "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
         "{}{} in {:.0f} ms; the node asks PyTorch for {}, which fxlens-gpu does not run{}",
-        tflops, bytes / 1e6, bytes / fused.median / 1e3, relativeError, math, config,
+        tflops, bytes / 1e6, bytes / fused.median / 1e3,
+        groupRows.empty() ? "" : "; " + groupsText(groupRows), relativeError, math, config,
         flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
         cached ? "Read from the cache" : "Compiled",
         cached || nvrtc.empty() ? "" : " by NVRTC " + nvrtc, compileMs, backend,
@@ -127,6 +142,7 @@ std::string encode(const Request& request) {
                      {"node", request.node},
                      {"sizes", request.sizes},
                      {"tune", request.tune},
+                     {"routing", request.routing},
                      {"graph", request.graph}});
 }
 
@@ -155,7 +171,7 @@ Request decodeRequest(const std::string& line) {
                             "that was built with the window",
                             json.at("protocol").get<int>(), kProtocolVersion));
         return {json.at("graph"), json.at("node"), json.value("sizes", Bindings()),
-                json.value("tune", false)};
+                json.value("tune", false), json.value("routing", "")};
     } catch (const Json::exception& error) {
         throw std::invalid_argument(fmt::format("the request is malformed: {}", error.what()));
     }

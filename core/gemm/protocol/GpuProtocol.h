@@ -15,6 +15,7 @@ struct Request {
     std::string node;   ///< As Graph::pathOf gives it.
     Bindings sizes;
     bool tune = false;
+    std::string routing;  ///< For a grouped product. See core/gemm/problem/Routing.h.
 };
 
 struct Stage {
@@ -56,10 +57,15 @@ struct Report {
     std::vector<TuningResult> trials;
     std::string nvrtc;  ///< Its version.
     std::string flaw;   ///< What the assembler said that can slow the kernel; empty if nothing.
+    /// For a grouped product, the rows of each group as it was timed. `gemm` and `unfused` are then
+    /// with fxlens's own product, as cuBLASLt has none.
+    std::vector<std::int64_t> groupRows;
     /// Until the first word of a worker that was started for this run. The client sets it.
     double waitSeconds = 0;
 
     double savedMicroseconds() const { return unfused.median - fused.median; }
+    /// Whose product `gemm` and `unfused` are with.
+    std::string productName() const { return groupRows.empty() ? "cuBLASLt" : "fxlens's product"; }
     /// Each time that there is, with its label.
     std::vector<std::pair<std::string, Timing>> timings() const;
     /// The other figures, as a few lines.

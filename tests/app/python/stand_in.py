@@ -31,6 +31,9 @@ def run(kernel, tensors, offsets, sizes):
     batch, _, k = program["views"][0][0]
     a = view(0, [batch, m, k])
     products = [a @ view(1 + i, program["views"][1 + i][0]).mT for i in range(parts)]
+    if program["views"][1][0][0] > batch:  # a matrix for each group, whose ends come last
+        groups = torch.bucketize(torch.arange(m), view(-1, [len(products[0])]), right=True)
+        products = [each[groups, torch.arange(m)] for each in products]
     captures = []
     for i, repeats in enumerate(program["widths"]):
         shape = program["views"][1 + parts + i][0]

@@ -169,6 +169,36 @@ class InductorTest(BackendCase):
         self.assertEqual(len(self.launched), 2)
 
 
+class ProductsTest(BackendCase):
+    def test_fp8_with_scales_for_rows(self):
+        def layer(x, w, *scales):
+            return torch._scaled_mm(x, w.t(), *scales, out_dtype=torch.bfloat16).relu()
+
+        x, w = torch.randn(2, 32, 64).to(torch.float8_e4m3fn)
+        inputs = (x, w, torch.rand(32, 1), torch.rand(1, 32))
+        torch.testing.assert_close(compiled(layer)(*inputs), layer(*inputs), atol=0.01, rtol=0.02)
+        self.assertEqual(
+            [each["problem"] for each in self.launched], ["f8e4m3fn _scaled_mm 32x32x64"]
+        )
+
+    def test_experts_get_a_trial_with_valid_offsets_and_then_take_any(self):
+        def layer(x, w, counts):
+            return torch._grouped_mm(x, w.mT, counts.cumsum(0, dtype=torch.int32)).relu()
+
+        def stopwatch(call, _device):
+            results.append(call()[0])
+            return [90 if self.launched else 100]
+
+        results = []
+        self.enterContext(mock.patch.object(_trials, "microseconds_of", stopwatch))
+        x, w = torch.randn(48, 64).bfloat16(), torch.randn(3, 32, 64).bfloat16()
+        fused = compiled(layer)
+        for counts in map(torch.tensor, ([0, 47, 1], [20, 8, 20])):
+            torch.testing.assert_close(fused(x, w, counts), layer(x, w, counts))
+        torch.testing.assert_close(*results)
+        self.assertEqual(len(self.launched), 3)
+
+
 class WithoutGpuTest(Case):
     def test_it_is_plain_inductor_and_says_so_once(self):
         _fusion_pass.say_once.cache_clear()

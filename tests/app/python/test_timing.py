@@ -6,6 +6,10 @@ import sys
 
 import torch
 from support import PACKAGE, Case
+from torch.fx.experimental.proxy_tensor import make_fx
+
+# isort: split
+from fxlens._timing import _region  # `support` puts it on the path
 
 SCRIPT = """
 import sys, time, torch
@@ -114,3 +118,15 @@ class TimingTest(Case):
                 self.assertEqual((graph["calls"], graph["fused"]), (5, False))
                 self.assertTrue(20e3 <= graph["us"] < 1.5e6, graph)
                 self.assertEqual("runs as plain Inductor" in self.output, fused)
+
+
+class OffsetsTest(Case):
+    def test_experts_get_the_groups_that_are_asked_for_or_equal_ones(self):
+        def experts(a, b, ends):
+            return torch._grouped_mm(a, b, ends[:]).relu()
+
+        a, b = torch.ones(8, 16).bfloat16(), torch.ones(2, 16, 32).bfloat16()
+        module = make_fx(experts)(a, b, torch.tensor([3, 8], dtype=torch.int32))
+        for rows, ends in (([1, 7], [1, 8]), ([], [4, 8])):
+            _, tensors = _region._traced(module, a.device, False, rows)
+            self.assertEqual(tensors[2].tolist(), ends)

@@ -1,4 +1,5 @@
 #include <QClipboard>
+#include <QComboBox>
 #include <QDockWidget>
 #include <QLabel>
 #include <QLineEdit>
@@ -204,6 +205,29 @@ private slots:
         QVERIFY(finish());
         QVERIFY2(status().contains("line 1") && status().contains("bias"), qPrintable(status()));
         QCOMPARE(requests().size(), 1U);
+    }
+
+    void theUserChoosesHowTokensSpreadOverExperts() {
+        useWorker(
+            answering(gpu::Report{.fused = {10}, .unfused = {25}, .groupRows = {48, 0, 16, 0}}));
+        window_->press(Qt::Key_F7);
+        QVERIFY(finish());
+        auto& routing = window_->panel<QComboBox>("profileRouting");
+        QVERIFY(!routing.isVisible());
+        QVERIFY(window_->open(scratch_.write(
+            "experts.txt",
+            forwardText("a: 'bf16[64, 32]', b: 'bf16[4, 32, 16]', offs: 'i32[4]'",
+                        {"mm: 'bf16[64, 16]' = aten._grouped_mm.default(a, b, offs)",
+                         "y: 'bf16[64, 16]' = aten.relu.default(mm)", "return y"}))));
+        QTRY_VERIFY(routing.isVisible());
+        routing.lineEdit()->selectAll();
+        QTest::keyClicks(&routing, "3,0,1,0");
+        QTest::keyClick(&routing, Qt::Key_Return);
+        QVERIFY(finish());
+        VERIFY_CONTAINS(readFile(scratch_.path("log"), 1 << 24), R"("routing":"3,0,1,0")");
+        VERIFY_CONTAINS(
+            window_->panel<ProfilePanel>().state().report.value_or(gpu::Report()).details(),
+            "4 groups of 0 to 48 rows, 2 of them empty");
     }
 
     void aPinnedRunStandsBesideTheNext() {

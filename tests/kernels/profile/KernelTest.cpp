@@ -4,7 +4,7 @@
 #include "kernels/generate/HostSource.h"
 #include "kernels/profile/Profiler.h"
 #include "kernels/runtime/KernelCache.h"
-#include "tests/core/gemm/problem/Epilogues.h"
+#include "tests/core/gemm/problem/Products.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Programs.h"
 #include "tests/support/Properties.h"
@@ -198,6 +198,35 @@ private slots:
         } catch (const NoGpu&) {
             QSKIP("it needs the CUDA toolkit");
         }
+    }
+
+    void blockScalesAndGroupsCompileWithoutAFlaw() {
+        const Target ada = Target::named("sm_89");
+        const GemmProblem scaled = problemAround(withProduct(kBlockScaled, kScaledCall));
+        QVERIFY_THROWS_EXCEPTION(std::invalid_argument,
+                                 candidateConfigs(scaled, Target::named("sm_86")));
+        try {
+            for (const GemmProblem& problem :
+                 {scaled, problemAround(withProduct(kExperts, kGroupedCall))})
+                for (const Target& target : {Target(), ada})
+                    COMPARE_TEXT(compileDefault(problem, target, MathMode::Fine).cubin.flaw, "");
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void aKernelOfGroupsServesAnyOffsets() {
+        GemmProblem problem = problemAround(withProduct(kExperts, kGroupedCall));
+        const Target ampere = Target::named("sm_80");
+        const KernelConfig config = candidateConfigs(problem, ampere)[0];
+        const std::string source = fusedSource(problem, config, MathMode::Fine);
+        const std::int64_t blocks = blocksOf(problem, config, ampere);
+        problem.groups = {problem.auxiliaries().at(0), {1, 1, 1, 1, 1, 315}};
+        QVERIFY(fusedSource(problem, fitted(config, problem), MathMode::Fine) == source);
+        QCOMPARE(blocksOf(problem, config, ampere), blocks);
+        QVERIFY(config.jobs(problem) <= blocks);
+        for (const KernelConfig& each : candidateConfigs(problem, {}))
+            QVERIFY(each.splits == 1 && !each.swapped);
     }
 
     void aRuntimeMLeavesNoSizeOfItsOwnInTheKernel() {

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.virtualized import V
+from torch._ops import OpOverload
 from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
 from .._version import __version__
@@ -21,8 +22,7 @@ from ._worker import WorkerError, ask_worker
 
 log = logging.getLogger("fxlens")
 
-_aten = torch.ops.aten
-_PRODUCTS = (_aten.mm.default, _aten.addmm.default, _aten.bmm.default, _aten.baddbmm.default)
+_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm", "_scaled_mm", "_scaled_mm_v2", "_grouped_mm")
 
 #: A smaller gain is within the noise of the timing.
 _LEAST_GAIN_US, _LEAST_GAIN_SHARE = 1.0, 0.005
@@ -104,8 +104,11 @@ class FusionPass(CustomGraphPass):
     def _device_of(self, graph: Any) -> Any:
         """That of the first product that a kernel might take."""
         for node in graph.nodes:
-            value = node.meta.get("val") if node.target in _PRODUCTS else None
-            if value is not None and value.dtype.itemsize == 2 and value.device in self._cards:
+            name = node.target._schema.name if isinstance(node.target, OpOverload) else ""
+            value = (
+                node.args[1].meta.get("val") if name.removeprefix("aten::") in _PRODUCTS else None
+            )
+            if value is not None and value.dtype.itemsize <= 2 and value.device in self._cards:
                 return value.device
         return None
 

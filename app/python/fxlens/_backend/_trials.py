@@ -13,6 +13,7 @@ from torch.fx import Graph, GraphModule, Node, map_arg
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .._check._run._lowering import compile_alone
+from .._timing._offsets import fill_offsets, size_divided_by
 from .._timing._stopwatch import microseconds_of, random_like
 from . import _store
 from ._operator import GEMM
@@ -26,10 +27,14 @@ def _is_number(node: Node) -> bool:
 class _Slice:
     """Some nodes of a graph as a module of their own. Equal slices have equal texts."""
 
-    def __init__(self, named: dict[str, Node], names: dict[str, list[str]]) -> None:
+    def __init__(
+        self, named: dict[str, Node], names: dict[str, list[str]], given: dict[str, Node]
+    ) -> None:
+        """`given` has the nodes before any fusion, which show what holds the offsets of groups."""
         calls = [named[name] for name in names["nodes"] if not _is_number(named[name])]
         graph = Graph()
         self._inputs: list[tuple[Any, Any]] = []
+        self._grouped: list[int | None] = []
         copies: dict[Node, Any] = dict.fromkeys(calls)
         for node in (operand for call in calls for operand in call.all_input_nodes):
             if node in copies:
@@ -39,6 +44,7 @@ class _Slice:
             else:
                 copies[node] = graph.placeholder(f"input{len(self._inputs)}")
                 self._inputs.append((with_hints(node.meta["val"]), node.meta["val"].device))
+                self._grouped.append(size_divided_by(given.get(node.name, node)))
         for node in calls:
             arguments = (node.args, node.kwargs)
             copies[node] = graph.call_function(node.target, *map_arg(arguments, copies.get))
@@ -51,6 +57,9 @@ class _Slice:
 
     def compiled(self) -> Any:
         tensors = [random_like(*each) for each in self._inputs]
+        for tensor, size in zip(tensors, self._grouped):
+            if size:
+                fill_offsets(tensor, size)
         call = compile_alone(GraphModule({}, self._graph), tensors, {"triton.cudagraphs": False})
         return lambda: call(list(tensors))
 
@@ -79,7 +88,10 @@ class Trials:
         Each is the shortest of its runs, as other work on the card can only add to it.
         """
         with _disable_current_modes(), torch.no_grad():
-            slices = [_Slice(self._before, trial["before"]), _Slice(self._after, trial["after"])]
+            slices = [
+                _Slice(self._before, trial["before"], self._before),
+                _Slice(self._after, trial["after"], self._before),
+            ]
             digest = hashlib.sha256("".join(each.text for each in slices).encode()).hexdigest()
             file = self._folder / f"trial-{digest[:32]}"
             if not file.exists():

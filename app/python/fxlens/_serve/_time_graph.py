@@ -14,6 +14,11 @@ from ._rebuild import Rebuilt
 
 def run(request: Record, section: list[Record]) -> Record:
     module = Rebuilt(section, Numbering(0, 0), ModuleType("nothing")).modules[0]
-    timing = time_region(module, request.get("device"), bool(request.get("own_backend")))
+    timing = time_region(
+        module,
+        request.get("device"),
+        bool(request.get("own_backend")),
+        request.get("group_rows", ()),
+    )
     torch.cuda.empty_cache()  # the GPU worker needs the memory next
     return timing

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves
 
 from .._format._encoding import target_name
 from .._format._writer import Record
+from ._offsets import fill_offsets, size_divided_by
 from ._stopwatch import microseconds_of, name_of, random_like
 
 _FLEX_GEMM = "torch.ops.higher_order.flex_gemm"
@@ -62,7 +63,7 @@ def _device_named(wanted: str | None) -> torch.device:
 
 
 def _traced(
-    module: GraphModule, device: torch.device, own_backend: bool
+    module: GraphModule, device: torch.device, own_backend: bool, group_rows: Sequence[int]
 ) -> tuple[Callable[..., Any], list[torch.Tensor]]:
     """The graph as a function of its tensors, and such tensors. Its sizes become constants."""
     values = [node.meta.get("val") for node in module.graph.find_nodes(op="placeholder")]
@@ -75,16 +76,22 @@ def _traced(
         inputs = [next(remaining) if isinstance(each, torch.Tensor) else each for each in values]
         return tree_leaves(_Evaluator(module, device, own_backend).run(*inputs))
 
-    return make_fx(region, tracing_mode="fake")(*tensors), tensors
+    traced = make_fx(region, tracing_mode="fake")(*tensors)
+    for node, tensor in zip(traced.graph.find_nodes(op="placeholder"), tensors):
+        if size := size_divided_by(node):
+            fill_offsets(tensor, size, group_rows)
+    return traced, tensors
 
 
-def time_region(module: GraphModule, device_name: str | None, own_backend: bool) -> Record:
+def time_region(
+    module: GraphModule, device_name: str | None, own_backend: bool, group_rows: Sequence[int] = ()
+) -> Record:
     """With `own_backend` a flex_gemm stays one. Otherwise its body stands in its place."""
     device = _device_named(device_name)
     try:
         # A pool of compilers would take longer to start than these few kernels to compile.
         with torch.no_grad(), config.patch(compile_threads=1):
-            region, tensors = _traced(module, device, own_backend)
+            region, tensors = _traced(module, device, own_backend, group_rows)
             compiled = torch.compile(region, fullgraph=True, dynamic=False)
             times = microseconds_of(lambda: compiled(*tensors), device)
     finally:

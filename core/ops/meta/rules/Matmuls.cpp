@@ -69,6 +69,14 @@ Result groupedProduct(In op) {
     const Tensor &a = op.tensor(0), &b = op.tensor(1);
     requireRank(a, 2, 3);
     requireRank(b, 2, 3);
+    require(rank(a) + rank(b) == 4 || mayEqual(sizeAt(a, -1), sizeAt(b, -2)),
+            "the shapes {} and {} cannot be multiplied", a.shape, b.shape);
+    if (rank(a) + rank(b) > 4) {
+        const Sym& count = rank(a) == rank(b) ? b.shape[0] : sizeAt(op.tensor("offs"), 0);
+        const Sizes& batched = rank(a) == 3 ? a.shape : b.shape;
+        require(mayEqual(count, batched[0]), "it has {} groups, and matrices of shape {}", count,
+                batched);
+    }
     Sizes shape{sizeAt(a, -2), sizeAt(b, -1)};
     if (rank(a) == rank(b))
         shape = inserted(shape, 0, rank(a) == 3 ? a.shape[0] : sizeAt(op.tensor("offs"), 0));

@@ -207,6 +207,35 @@ private slots:
             fmt::format("f4e2m1fnx2[6] {} {} {} {} {} {}", 0x01, 0x08, 0x24, 0x46, 0x6f, 0x7f));
     }
 
+    void scalesBlocksOf128() {
+        std::string ones;
+        for (int i = 0; i < 144 * 129; ++i) ones += "1 ";
+        const auto firstAndLast = [&](const std::string& scaleB, const std::string& call,
+                                      const std::string& scales) {
+            const Graph graph = forward(
+                "a: 'f8e4m3fn[1, 144][144, 1]cpu', b: 'f8e4m3fn[144, 129][1, 144]cpu', "
+                "sa: 'f32[1, 2][2, 1]cpu', sb: '" +
+                    scaleB + "cpu'",
+                {"y = aten." + call, "return y"});
+            const Array y = resultsOf(graph, ones.substr(0, 288) + ";" + ones + ";1 2;" + scales)
+                                .at(0)
+                                .tensor()
+                                ->read();
+            return std::pair(y.values.front(), y.values.back());
+        };
+        const std::pair expected{128.0 * 3 + 16 * 2 * 7, 128.0 * 5 + 16 * 2 * 11};
+        QCOMPARE(
+            firstAndLast("f32[2, 2][2, 1]",
+                         "_scaled_mm.default(a, b, sa, sb, None, None, torch.float32)", "3 5 7 11"),
+            expected);
+        QCOMPARE(
+            firstAndLast(
+                "f32[4, 2][2, 1]",
+                "_scaled_mm_v2.default(a, b, [sa], [4], [], [sb], [5], [], None, torch.float32)",
+                "3 5 7 11 0 0 0 0"),
+            expected);
+    }
+
     void runsBodies() {
         const Graph graph = withBodies(
             R"-(x: "f32[2, 2][2, 1]cpu")-",
