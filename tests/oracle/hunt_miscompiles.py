@@ -53,7 +53,7 @@ WRITES = """\
 {a}.add_({b}.clone()); {a}.mul_(2); {a}.copy_({b}.clone()); {a}[1:3].zero_()
 {a}[:, ::2] = {b}[:, :3].clone(); {a}[i[:2]] = {b}[:2].clone(); {a}.masked_fill_(m, 1)
 {a}.diagonal().add_(1); {a}.index_add_(0, i, {b}.clone()); {a}.t()[0].neg_(); {a}.clamp_(min=0)
-{a}.scatter_(0, i.expand(6, 6), {b}.clone()); {a}.sub_({b}.flip(1)); {a}.tril_()
+{a}.scatter_(1, i.expand(6, 6), {b}.clone()); {a}.sub_({b}.flip(1)); {a}.tril_()
 {a}.index_put_((i // 2,), {b}.clone(), accumulate=True); torch._foreach_add_([{a}], [{b}.clone()])\
 """
 
@@ -152,6 +152,8 @@ def hunt(seed, options, scratch):
         torch.manual_seed(seed)
         about, function, inputs = generate(rng, options.device)
         expected = results_of(function, inputs)
+    except ImportError:
+        raise
     except Exception:
         return "not a valid program"
     dynamic = rng.random() < 0.2

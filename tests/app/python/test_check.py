@@ -296,6 +296,61 @@ class KernelsTest(CheckCase):
         (times,) = found.all("times")
         self.assertEqual([each > 0 for each in times["us"]], [True] * len(kernels))
 
+    def test_saved_masks_serve_where_a_seed_does_not_decide_the_numbers(self):
+        from fxlens._check._run import _random
+
+        x = torch.randn(8, 8, requires_grad=True)
+        wrong = {aten.erf.default: lowering.lowerings[aten.tanh.default]}
+        with (
+            mock.patch.object(_random, "_SEED_DECIDES_ON", set()),
+            mock.patch.dict(lowering.lowerings, wrong),
+            self.checked() as found,
+        ):
+            torch.compile(lambda x: F.dropout(F.dropout(x, 0.1).sin(), 0.5).erf())(x)
+        self.assert_wrong(found, "codegen", "erf")
+        self.assertEqual(len(found.verdicts("differs", "not_checked")), 1)
+        self.assertEqual([x for x in found.all("check") if "omitted" in x], [])
+
+    def test_an_unstable_sort_may_leave_ties_in_any_order(self):
+        def reversing(x, *args, **kwargs):
+            table = lowering.lowerings
+            values, places = right(table[torch.ops.prims.rev.default](x, [0]), *args, **kwargs)
+            return values, table[aten.add.Tensor](table[aten.neg.default](places), 31)
+
+        keys, x = torch.arange(32) % 3, torch.randn(32)
+        right = lowering.lowerings[aten.sort.stable]
+        for stable in (False, True):
+            with (
+                mock.patch.dict(
+                    lowering.lowerings,
+                    {
+                        aten.sort.stable: reversing,
+                        aten.sort.default: lambda x: reversing(x, stable=True),
+                    },
+                ),
+                self.checked() as found,
+            ):
+                torch.compile(lambda: (x[keys.sort(stable=stable)[1]], x.sin()))()  # noqa: B023
+            if stable:
+                self.assert_wrong(found, "codegen", "sort")
+            else:
+                self.assertEqual(found.complaints(), [])
+                self.assertIn("breaks ties", found.all("check", stage="codegen")[0]["omitted"])
+
+    def test_a_scatter_may_let_any_write_be_the_last(self):
+        def reversing(x, dim, index, source):
+            flip = lowering.lowerings[torch.ops.prims.rev.default]
+            return right(x, dim, flip(index, [dim]), flip(source, [dim]))
+
+        right, x = lowering.lowerings[aten.scatter.src], torch.randn(8)
+        with (
+            mock.patch.dict(lowering.lowerings, {aten.scatter.src: reversing}),
+            self.checked() as found,
+        ):
+            torch.compile(lambda i: (x.scatter(0, i, x * 2), x.sin()))(torch.arange(8) // 2)
+        self.assertEqual(found.complaints(), [])
+        self.assertIn("breaks ties", found.all("check", stage="codegen")[0]["omitted"])
+
     def test_a_lowering_pattern_is_judged_by_its_kernel(self):
         rules = matcher.PatternMatcherPass()
         pattern = matcher.CallFunction(

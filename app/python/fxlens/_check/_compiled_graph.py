@@ -23,6 +23,7 @@ from ._run._lowering import changed_options
 from ._run._operators import Unchecked
 from ._run._program import Program, attribute_of
 from ._run._random import Tape
+from ._run._real_draws import dropout_masks, keeps_order_of_draws
 from ._run._trail import Trail
 from ._stages import _descriptors
 from ._stages._codegen import Codegen
@@ -151,6 +152,10 @@ class CompiledGraph:
         steps = self._steps(self.trail, call, call.inputs, error)
         try:
             call.inputs.refuse_if_changed(call.checksums)
+            if self.trail.lowered is not None and error is None:
+                last = self.trail.program(self.trail.last)
+                call.tape.masks = dropout_masks(last, result)
+                call.tape.keeps_order = keeps_order_of_draws(last, self.trail.lowered.kernels)
             # This run comes first, as it draws the random numbers that all others get.
             _ = steps.end.native if self.checker.judges else None
         except Exception as failure:

@@ -76,9 +76,13 @@ class Expected:
         self.native, self._wide = Fingerprints(), Fingerprints()
         reference.run_operators(self.native)
         reference.run_operators(self._wide, Precision())
+        self._ties_reversed = Fingerprints()
+        if reference.may_have_ties:
+            reference.run_operators(self._ties_reversed, reverses_ties=True)
 
     def matches(self, number: int, got: Fingerprint, of_base: bool = False) -> bool:
-        native, wide = (x.of_base if of_base else x.of for x in (self.native, self._wide))
+        runs = self.native, self._wide, self._ties_reversed
+        native, wide, ties = (x.of_base if of_base else x.of for x in runs)
         expected, exact = native[number], wide.get(number, native[number])
         if (got.dtype, got.count) != (expected.dtype, expected.count):
             return False
@@ -86,7 +90,8 @@ class Expected:
             return False
         dtype = got.dtype.to_real()
         floor = rounding_floor(dtype) if dtype.is_floating_point else 1e-12
-        return got.apart(expected) <= 8 * (expected.apart(exact) + floor * expected.norm)
+        moved = expected.apart(exact) + expected.apart(ties.get(number, expected))
+        return got.apart(expected) <= 8 * (moved + floor * expected.norm)
 
     def is_among(self, number: int, others: dict[int, list[Fingerprint]]) -> bool:
         for of_base, table in ((False, self.native.of), (True, self.native.of_base)):

@@ -88,9 +88,10 @@ class Reference:
         observer: Observer | None = None,
         precision: Precision | None = None,
         other: bool = False,
+        reverses_ties: bool = False,
     ) -> Outcome:
         """Runs `program`, so that an observer sees ATen operators."""
-        draws = functools.partial(Draws, self.tape, other)
+        draws = functools.partial(Draws, self.tape, other, reverses_ties)
         outcome = interpret(
             self.program,
             self.inputs,
@@ -193,6 +194,20 @@ class Reference:
         apart = (first - second).abs() > 1e-3 * first.abs().clamp(max=1)  # more than atomics do
         apart |= first.isnan() != second.isnan()
         return apart if bool(apart.any()) else None
+
+    @property
+    def may_have_ties(self) -> bool:
+        return bool(self.native.draws and self.native.draws.may_have_ties and not self.is_stale)
+
+    @functools.cached_property
+    def _ties_reversed(self) -> Outcome:
+        return self.run_operators(reverses_ties=True) if self.may_have_ties else Outcome()
+
+    def moved_by_ties(self, label: Label) -> Distance:
+        native, other = self.tensors(label)[0], as_tensor(self._ties_reversed.values.get(label))
+        if other is None or other.shape != native.shape:
+            return Distance()
+        return distance(other, native)
 
     def prepare_for_new_weights(self) -> None:
         """Makes the runs that a pass on the weights would spoil."""

@@ -170,6 +170,10 @@ class _Comparison:
             return found
         if self._is_random(label):
             return Distance()
+        ties = reference.moved_by_ties(label)
+        if ties.rms and found.is_within(ties.scaled(4).or_more(reference.limit(label)), discrete):
+            self._skip(label, "depends on how a sort or a scatter breaks ties")
+            return Distance()
         draws = reference.native.draws
         if not (draws and draws.any) and (unset := reference.varying(label)) is not None:
             if bool(unset.all()):

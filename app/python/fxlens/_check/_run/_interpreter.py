@@ -18,6 +18,7 @@ from ._precision import Precision, dtypes_of
 from ._program import Instruction, Program, Ref, leaves, mapped, tensors_in
 from ._random import FROM_SEED, REPEATABLE_DRAWS, Draws
 from ._side_effects import watched
+from ._ties import may_break_ties, with_ties_reversed
 
 #: ("result", position), ("input", name) for its value afterwards, or ("gradient", name).
 Label = tuple[str, Any]
@@ -154,6 +155,10 @@ def call_operator(
         if numbers is not None:
             return numbers
         draws.before_library_draw(traits.name, tensors_in(args))
+    if may_break_ties(traits, args, kwargs):
+        draws.may_have_ties = True
+        if draws.reverses_ties:
+            return with_ties_reversed(target, traits, args, kwargs)
     check_bounds(traits, args, kwargs)
     try:
         result = target(*args, **kwargs)

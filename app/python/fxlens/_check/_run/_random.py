@@ -22,10 +22,14 @@ from ._program import tensors_in
 
 _aten = torch.ops.aten
 _SEEDED = (_aten.rand.default, _aten.randn.default, _aten.randint.low)
-_SEEDS = ("inductor_seed", "inductor_seeds")
+SEEDS = ("inductor_seed", "inductor_seeds")
 FROM_SEED = ("inductor_random", "inductor_randint")
 #: How a checkpoint's forward draws, so that its backward can draw the same.
 REPEATABLE_DRAWS = ("run_and_save_rng_state", "graphsafe_run_with_rng_state")
+#: On other devices, the numbers that a seed gives may depend on how the kernel is tiled.
+_SEED_DECIDES_ON = {"cpu"}
+#: Stands for a number that a dropout has kept. It is exact in bfloat16.
+KEPT = 1 - 2**-8
 
 _kernels: dict[tuple[Any, ...], tuple[int, Callable[[list[Any]], Any]]] = {}
 
@@ -60,6 +64,16 @@ class Tape:
     is_filled: bool = False
     #: Whether the seeds were drawn in several places, so that their order says nothing.
     is_scattered: bool = False
+    #: The real call's dropout masks, by the place of their seed.
+    masks: dict[int, Tensor] = field(default_factory=dict)
+    #: Whether the real call's library draws got the numbers that the graph's order gives them.
+    keeps_order: bool = False
+
+    def mask_of(self, seed: Tensor) -> Tensor | None:
+        if not self.masks or self.is_scattered or seed.device.type in _SEED_DECIDES_ON:
+            return None
+        places = (torch.stack(self.seeds) == seed).nonzero().tolist() if self.seeds else []
+        return self.masks.get(places[0][0]) if places else None
 
 
 def is_seeded(target: Any, kwargs: dict[str, Any]) -> bool:
@@ -69,7 +83,9 @@ def is_seeded(target: Any, kwargs: dict[str, Any]) -> bool:
 class Draws:
     """The draws of one run. With `other`, all its numbers are different."""
 
-    def __init__(self, tape: Tape, other: bool = False) -> None:
+    def __init__(self, tape: Tape, other: bool = False, reverses_ties: bool = False) -> None:
+        #: How a sort or a scatter breaks ties is chance too.
+        self.reverses_ties, self.may_have_ties = reverses_ties, False
         self._tape, self._other = tape, other
         self._fills, tape.is_filled = not tape.is_filled, True
         self.seeded = 0
@@ -97,11 +113,11 @@ class Draws:
         return self.library == other.library and self.seeded <= other.seeded and not scattered
 
     def matches_real_call(self, is_lowered: bool) -> bool:
-        """Only Inductor's kernels use the seeds. Its scheduler may reorder the library's draws,
-        and Triton's numbers depend on the tiling."""
+        """Only Inductor's kernels use the seeds."""
         if not is_lowered:
             return not self.seeded and not self.devices
-        return not self.library and not self._tape.is_scattered and self.devices <= {"cpu"}
+        in_order = self._tape.keeps_order or not self.library
+        return in_order and not self._tape.is_scattered and self.devices <= _SEED_DECIDES_ON
 
     def _seeds(self, count: int, device: Any) -> Tensor:
         tape, first = self._tape, self.seeded
@@ -114,12 +130,15 @@ class Draws:
         return torch.stack(known + [torch.tensor(7919 * n + 1, device=device) for n in made_up])
 
     def _from_seed(self, kind: tuple[Any, ...], size: list[int], seed: Tensor) -> Tensor:
+        mask = None if self._other else self._tape.mask_of(seed)
+        if mask is not None and kind == ("rand",) and list(mask.shape) == list(size):
+            return mask.contiguous().float() * KEPT
         self.devices.add(seed.device.type)
         return _numbers(kind, size, seed ^ 1 if self._other else seed)
 
     def inductors(self, target: Any, traits: Traits, args: Any, kwargs: Any) -> Tensor | None:
         """The result, if Inductor makes these numbers itself."""
-        if traits.name in _SEEDS:
+        if traits.name in SEEDS:
             seeds = self._seeds(args[0] if len(args) > 1 else 1, args[-1])
             return seeds if len(args) > 1 else seeds[0]
         if traits.name == "inductor_random":
@@ -136,7 +155,7 @@ class Draws:
     def repeatable(self, wrapper: Any, args: Any, kwargs: Any) -> Any:
         """The operator is the first argument."""
         tape, traits = self._tape, traits_of(args[0])
-        if traits is None or traits.name not in _SEEDS:
+        if traits is None or traits.name not in SEEDS:
             # One with a generator of its own does not draw as the joint graph does.
             name = traits.name if traits and "rng_state" not in kwargs else str(wrapper)
             self.before_library_draw(name, tensors_in(args[1:]))
