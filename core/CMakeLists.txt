@@ -61,7 +61,7 @@ fxlens_library(document USES fxlens_gemm_fusion fxlens_gemm_protocol fxlens_layo
 fxlens_library(learn USES fxlens_document)
 set(lessons ${resources}/lessons)
 file(GLOB files CONFIGURE_DEPENDS ${lessons}/*/*.md ${lessons}/*/*.txt ${lessons}/*/*.py
-     ${lessons}/*/*.svg)
+     ${lessons}/*/*.svg ${lessons}/*/*.fxlens)
 fxlens_embed_files(fxlens_learn lessonFiles ${lessons} ${files})
 
 fxlens_library(report USES fxlens_document)

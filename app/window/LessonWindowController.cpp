@@ -119,7 +119,7 @@ void LessonWindowController::replaceGraph() {
         const std::shared_ptr<OpenGraph> former = openGraph();
         // First the new one, so that the start page does not come up in between.
         document.add(learn::openGraphOf(*lesson_, controller_.page()));
-        graph_ = document.files().back().graphs[0];
+        graph_ = document.shownGraph();
         closeGraph(former);
     }
     lendEditor();

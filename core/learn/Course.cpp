@@ -80,17 +80,23 @@ private:
         return text;
     }
 
+    void loadGraph(const std::string& name, int line) {
+        const std::string& bytes = bytesOf(name, line);
+        if (lesson_.graphs.contains(name)) return;
+        blaming(name, [&] {
+            const OpenFile file(openAnyBytes(name, bytes, progress_));
+            if (!file.problems.empty())
+                throw InputError(file.problems[0].line, file.problems[0].cause);
+            Graph start = graphAt(file.graphs[file.first]->history(), StepId::Start);
+            requireRunnable(start);
+            const GraphEntry& first = file.entries[file.first];
+            lesson_.graphs[name] = {std::move(start),
+                                    first.recorded ? file.entries : std::vector{first}};
+        });
+    }
+
     void loadSetup(const Setup& setup) {
-        const std::string& bytes = bytesOf(setup.graph, setup.line);
-        if (!lesson_.graphs.contains(setup.graph))
-            blaming(setup.graph, [&] {
-                const OpenFile file(openAnyBytes(setup.graph, bytes, progress_));
-                if (!file.problems.empty())
-                    throw InputError(file.problems[0].line, file.problems[0].cause);
-                Graph start = graphAt(file.graphs[file.first]->history(), StepId::Start);
-                requireRunnable(start);
-                lesson_.graphs[setup.graph] = {std::move(start), file.entries[file.first]};
-            });
+        loadGraph(setup.graph, setup.line);
         // It is not parsed: rules to start from may have gaps.
         if (!setup.rules.empty()) loadPython(setup.rules, setup.line);
         try {
@@ -119,6 +125,7 @@ private:
         if (exercise.kind == Exercise::Kind::Rules) {
             const std::string& solution = loadPython(exercise.answer, exercise.line);
             blaming(exercise.answer, [&] { readPatternFile(solution); });
+            for (const std::string& name : exercise.hiddenGraphs) loadGraph(name, exercise.line);
         }
         for (const Exercise::Note& note : exercise.notes) {
             if (exercise.kind == Exercise::Kind::Number)
@@ -149,6 +156,12 @@ Course loadCourse(const std::vector<std::string>& folders, const Read& read,
     return course;
 }
 
+void sortByNumber(std::vector<std::string>& folders) {
+    std::ranges::sort(folders, [](const std::string& a, const std::string& b) {
+        return strverscmp(a.c_str(), b.c_str()) < 0;
+    });
+}
+
 bool isFile(const fs::path& path) {
     std::error_code ignored;
     return fs::is_regular_file(path, ignored);
@@ -170,7 +183,7 @@ Course builtInCourse(const Progress& progress) {
         files.emplace(name, text);
         if (name.ends_with(kScript)) folders.push_back(fs::path(name).parent_path());
     }
-    std::ranges::sort(folders);
+    sortByNumber(folders);
     const Read read = [&](const std::string& path) -> std::optional<std::string> {
         if (!files.contains(path)) return std::nullopt;
         return std::string(files.at(path));
@@ -195,9 +208,7 @@ Course openCourse(const std::string& path, const Progress& progress) {
         throw LessonError({path, 1, "neither this folder nor one in it has a lesson.md"});
     if (folders.size() > kMaxLessons)
         throw LessonError({path, 1, fmt::format("a course may have {} lessons", kMaxLessons)});
-    std::ranges::sort(folders, [](const std::string& a, const std::string& b) {
-        return strverscmp(a.c_str(), b.c_str()) < 0;
-    });
+    sortByNumber(folders);
     const Read read = [&](const std::string& file) -> std::optional<std::string> {
         if (!isFile(file)) return std::nullopt;
         return readFile(file, kMaxLessonFilesBytes, progress);
@@ -218,10 +229,10 @@ void copyBuiltInCourse(const std::string& folder) {
 }
 
 OpenFile openGraphOf(const Lesson& lesson, std::size_t page) {
-    const auto& [start, entry] = lesson.graphs.at(lesson.setupOf(page).graph);
-    GraphFile file{"Lesson: " + lesson.title, {entry}};
+    const auto& [start, entries] = lesson.graphs.at(lesson.setupOf(page).graph);
+    GraphFile file{"Lesson: " + lesson.title, entries};
     std::ranges::replace(file.path, '/', ' ');
-    if (!entry.recorded) file.graphs[0].ready = std::make_shared<Graph>(start);
+    if (!entries[0].recorded) file.graphs[0].ready = std::make_shared<Graph>(start);
     return OpenFile(std::move(file));
 }
 

@@ -22,8 +22,9 @@ struct LessonError : std::runtime_error {
 /// A script with the files that it names, all of which could be read. It never changes.
 struct Lesson : Script {
     struct Subject {
-        Graph start;       ///< Before any step.
-        GraphEntry entry;  ///< Without its graph, unless it is of a recording.
+        Graph start;  ///< The graph that the file opens with, before any step.
+        /// All those of a recording. Of another file, that one, without its graph.
+        std::vector<GraphEntry> entries;
     };
 
     std::string folder;

@@ -82,7 +82,7 @@ Grade gradeNumber(const Graph& graph, const Exercise& exercise, const std::strin
 std::string Finding::message() const {
     std::vector<std::string> parts{text, note, evidence};
     std::erase(parts, "");
-    return joined(parts, " ");
+    return joined(parts, " ") + (code.empty() ? "" : "\n" + code);
 }
 
 Finding findingAt(const Exercise& exercise, const std::string& node, std::string text) {

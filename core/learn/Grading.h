@@ -11,8 +11,9 @@ struct Finding {
     std::string note;      ///< What the lesson says of this mistake, as Markdown.
     std::string evidence;  ///< What the matcher or the verifier says, as plain sentences.
     int line = 0;          ///< Of the answer's rules, if it is about one.
+    std::string code;      ///< The part of a hidden graph that it is about.
 
-    /// All three texts, one after the other.
+    /// All its texts, one after the other.
     std::string message() const;
 };
 

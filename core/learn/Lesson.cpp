@@ -141,7 +141,7 @@ private:
             entries.push_back({number, std::string(trimmed(line.substr(0, colon))),
                                std::string(trimmed(line.substr(colon + 1)))});
             if (const std::string& key = entries.back().key;
-                key != "hint" && !seen.insert(key).second)
+                key != "hint" && key != "hidden" && !seen.insert(key).second)
                 throw InputError(number, inQuotes(key) + " is given twice");
         }
         for (const Entry& entry : entries)
@@ -184,6 +184,8 @@ private:
             throw InputError(exercise.line, "'within' goes with 'number' only");
         if (exercise.anySites && exercise.kind != Exercise::Kind::Rules)
             throw InputError(exercise.line, "'sites' goes with 'solution' only");
+        if (!exercise.hiddenGraphs.empty() && exercise.kind != Exercise::Kind::Rules)
+            throw InputError(exercise.line, "'hidden' goes with 'solution' only");
         if (exercise.kind == Exercise::Kind::Rules &&
             (script_.setups.empty() || script_.setups.back().rules.empty()))
             throw InputError(exercise.line, "a solution needs a setup with 'rules' to start from");
@@ -196,6 +198,8 @@ private:
             exercise.tolerance = toleranceOf(entry);
         } else if (entry.key == "sites") {
             exercise.anySites = isChosen(entry, "any", "same");
+        } else if (entry.key == "hidden") {
+            exercise.hiddenGraphs.push_back(fileName(entry.value, entry.line));
         } else if (entry.key == "nodes" || entry.key == "number" || entry.key == "solution") {
             if (!exercise.answer.empty())
                 throw InputError(entry.line, "the exercise has an answer already");
@@ -220,8 +224,8 @@ private:
                 {entry.line, std::string(trimmed(entry.key.substr(3))), entry.value});
         else
             throw InputError(entry.line,
-                             "an exercise has ask, nodes, number, solution, within, sites, hint, "
-                             "if and done, but no " +
+                             "an exercise has ask, nodes, number, solution, within, sites, hidden, "
+                             "hint, if and done, but no " +
                                  inQuotes(entry.key));
         collectLinks(entry.value, entry.line);
     }

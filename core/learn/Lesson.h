@@ -35,6 +35,8 @@ struct Exercise {
     std::string answer;     ///< An expression about the graph, or the file of the solution.
     double tolerance = 0;   ///< Of a number, as a fraction of it.
     bool anySites = false;  ///< Rules may fire at other nodes than the solution's.
+    /// Graph files that a student does not see. Rules must be right on them too.
+    std::vector<std::string> hiddenGraphs;
     std::vector<std::string> hints;
     std::vector<Note> notes;
     std::string afterword;
@@ -53,10 +55,10 @@ struct Link {
 constexpr auto kVerbs = std::to_array<std::string_view>(
     {"step", "skip", "back", "continue", "restart", "first-wrong", "profile"});
 constexpr auto kColorings =
-    std::to_array<std::string_view>({"family", "flops", "bytes", "dtype", "storage"});
-constexpr auto kPanels =
-    std::to_array<std::string_view>({"Node", "Code", "Match", "Rules", "Near misses", "Attempt",
-                                     "Pipeline", "Timeline", "Verifier", "Problems", "Profile"});
+    std::to_array<std::string_view>({"family", "flops", "bytes", "dtype", "storage", "error"});
+constexpr auto kPanels = std::to_array<std::string_view>(
+    {"Node", "Code", "Match", "Rules", "Near misses", "Attempt", "Pipeline", "Timeline", "Verifier",
+     "Problems", "Profile", "Kernels"});
 
 struct Page {
     std::string title;

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include "core/base/Strings.h"
+#include "core/ir/print/Annotation.h"
+#include "core/ir/print/ReadablePrinter.h"
 #include "core/learn/Grading.h"
 #include "core/learn/RuleGrading.h"
 #include "core/rewrite/driver/FilePasses.h"
@@ -86,10 +89,13 @@ private:
 
 class RuleGrader {
 public:
-    RuleGrader(const Lesson& lesson, std::size_t page, const Progress& progress)
+    /// `graph` is the file of the page's graph, or of a hidden one.
+    RuleGrader(const Lesson& lesson, std::size_t page, const std::string& graph,
+               const Progress& progress)
         : exercise_(*lesson.pages[page].exercise),
           setup_(lesson.setupOf(page)),
-          start_(lesson.graphOf(page)),
+          start_(lesson.graphs.at(graph).start),
+          isHidden_(graph != setup_.graph),
           progress_(progress) {
         try {
             solution_.emplace(start_, setup_, lesson.files.at(exercise_.answer), std::nullopt,
@@ -122,9 +128,15 @@ private:
     bool rewrites() const { return solution_->file.hasRules(); }
     const char* verb() const { return rewrites() ? "fire" : "match"; }
 
+    /// The exercise's notes are on the nodes of the graph that is shown.
+    Finding noted(const std::string& node, std::string text) const {
+        return isHidden_ ? Finding{std::move(text), node}
+                         : findingAt(exercise_, node, std::move(text));
+    }
+
     void vetSolution() {
         if (!solution_->loop.empty()) throw InputError(1, solution_->loop);
-        if (solution_->sites.empty())
+        if (solution_->sites.empty() && !isHidden_)
             throw InputError(1, fmt::format("the solution does not {} anywhere", verb()));
         for (const Verdict& verdict : judgeLine(solution_->history, {}, progress_)) {
             if (verdict.kind == Verdict::Kind::Caveat) caveatsPass_ = true;
@@ -152,9 +164,8 @@ private:
                                       : "cannot be verified";
             const std::string text = fmt::format("The step at {} {}.", name, verdict);
             // A note on a right site is about leaving it out, not about a wrong replacement.
-            findings_.push_back(solution_->sites.contains(anchor)
-                                    ? Finding{text, name}
-                                    : findingAt(exercise_, name, text));
+            findings_.push_back(solution_->sites.contains(anchor) ? Finding{text, name}
+                                                                  : noted(name, text));
             findings_.back().evidence = verdicts[i].message;
             if (!start_.contains(anchor)) findings_.back().node.clear();
             refuted_.insert(anchor);
@@ -164,14 +175,12 @@ private:
     void compareSites(Run& run) {
         for (const NodeId id : run.sites)
             if (!solution_->sites.contains(id) && !refuted_.contains(id))
-                findings_.push_back(
-                    findingAt(exercise_, start_[id].name,
-                              fmt::format("It should not {} at {}.", verb(), start_[id].name)));
+                findings_.push_back(noted(start_[id].name, fmt::format("It should not {} at {}.",
+                                                                       verb(), start_[id].name)));
         for (const NodeId id : solution_->sites) {
             if (run.sites.contains(id)) continue;
             const std::string& name = start_[id].name;
-            findings_.push_back(
-                findingAt(exercise_, name, fmt::format("It should {} at {}.", verb(), name)));
+            findings_.push_back(noted(name, fmt::format("It should {} at {}.", verb(), name)));
             findings_.back().evidence = whyNot(run, id);
         }
     }
@@ -183,7 +192,7 @@ private:
     }
 
     void compareResults(const Run& run) {
-        if (fingerprintOf(run.history.graph()) == fingerprintOf(start_))
+        if (!run.sites.empty() && fingerprintOf(run.history.graph()) == fingerprintOf(start_))
             return findings_.push_back({"The graph ends as it began."});
         if (run.operations() <= solution_->operations()) return;
         findings_.push_back(
@@ -208,6 +217,7 @@ private:
     const Exercise& exercise_;
     const Setup& setup_;
     const Graph& start_;
+    bool isHidden_;
     const Progress& progress_;
     std::optional<Run> solution_;
     bool caveatsPass_ = false;
@@ -215,11 +225,43 @@ private:
     std::vector<Finding> findings_;
 };
 
+/// The few statements that lead to a node, as the student cannot look at its graph.
+std::string statementsUpTo(const Graph& graph, NodeId last) {
+    constexpr std::size_t kMostNodes = 4;
+    std::vector<NodeId> nodes{last};
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+        for (const NodeId input : graph.inputs(nodes[i]))
+            if (nodes.size() < kMostNodes && std::ranges::count(nodes, input) == 0)
+                nodes.push_back(input);
+    std::ranges::sort(nodes, [&](NodeId a, NodeId b) { return graph.precedes(a, b); });
+    return joined(nodes, "\n", [&](NodeId id) {
+        return graph[id].call.op == Op::Placeholder
+                   ? fmt::format("{}: {}", graph[id].name, annotationOf(graph[id].stated))
+                   : printStatement(graph, id);
+    });
+}
+
 }  // namespace
 
 Grade gradeRules(const Lesson& lesson, std::size_t page, const std::string& answer,
                  const Progress& progress) {
-    return RuleGrader(lesson, page, progress).grade(answer);
+    Grade shown = RuleGrader(lesson, page, lesson.setupOf(page).graph, progress).grade(answer);
+    if (!shown.right) return shown;
+    const std::vector<std::string>& hiddenGraphs = lesson.pages[page].exercise->hiddenGraphs;
+    for (const std::string& file : hiddenGraphs) {
+        Grade hidden = RuleGrader(lesson, page, file, progress).grade(answer);
+        if (hidden.right) continue;
+        Finding first = std::move(hidden.findings[0]);
+        const Graph& graph = lesson.graphs.at(file).start;
+        if (const NodeId id = graph.find(std::exchange(first.node, {})); id != NodeId::None)
+            first.code = statementsUpTo(graph, id);
+        first.text = "It is right on this graph, but not on a hidden one. " + first.text;
+        return {false, {std::move(first)}};
+    }
+    if (!hiddenGraphs.empty())
+        shown.findings[0].text +=
+            fmt::format(" It is right on {} too.", counted(hiddenGraphs.size(), "hidden graph"));
+    return shown;
 }
 
 }  // namespace fxlens::learn

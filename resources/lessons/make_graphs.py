@@ -1,4 +1,4 @@
-"""Exports small models with the installed PyTorch and writes the lessons' graphs.
+"""Exports small models with the installed PyTorch and writes the lessons' graphs and recordings.
 
 Run it with resources/samples on PYTHONPATH.
 """
@@ -6,6 +6,7 @@ Run it with resources/samples on PYTHONPATH.
 from pathlib import Path
 
 import torch
+from make_recording import record
 from make_samples import readable
 from torch import Tensor, nn
 
@@ -131,6 +132,73 @@ class FourLayers(nn.Module):
         )
 
 
+class MorePacking(nn.Module):
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        overlapping = x.as_strided((3, 4), (4, 2))
+        parts = (overlapping, x[::2], x[2:], x[:, 1:], x.view(10, 3), x[:, ::2])
+        return tuple(part.clone(memory_format=torch.contiguous_format).sin() for part in parts)
+
+
+class MoreCopies(nn.Module):
+    def forward(self, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+        scratch = a.clone()
+        scratch.view(-1).mul_(3)
+        spare = b.clone()
+        before = c.clone()
+        c.add_(spare)
+        return scratch + spare * before
+
+
+class MoreRotations(nn.Module):
+    """Each pair that does not cancel leaves some of the dimensions in their places."""
+
+    def forward(self, x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
+        return (
+            x.permute(1, 2, 0).permute(2, 1, 0).sin(),
+            x.permute(2, 0, 1).permute(2, 1, 0).sin(),
+            x.permute(2, 0, 1).permute(1, 2, 0).sin(),
+            y.permute(1, 0, 2, 3).permute(1, 0, 3, 2).sin(),
+            y.permute(0, 2, 1, 3).permute(0, 1, 2, 3).sin(),
+            y.permute(1, 2, 3, 0).permute(3, 0, 1, 2).sin(),
+        )
+
+
+class Products(nn.Module):
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        """It takes an input, a weight and a bias for each layer."""
+        layers = (tensors[at : at + 3] for at in range(0, len(tensors), 3))
+        return tuple(torch.mm(x, w) + bias for x, w, bias in layers)
+
+
+class Swishes(nn.Module):
+    def __init__(self, *betas: float) -> None:
+        super().__init__()
+        self.betas = betas
+
+    def forward(self, x: Tensor) -> Tensor:
+        for beta in self.betas:
+            x = x * torch.sigmoid(x * beta)
+        return x
+
+
+class Scales(nn.Module):
+    def forward(self, x: Tensor, gain: Tensor, w: Tensor) -> tuple[Tensor, ...]:
+        scale = torch.rsqrt(x.pow(2).mean(1, keepdim=True) + 1e-6)
+        return torch.mm(x * scale, w), torch.mm(x * gain, w), torch.mm(x * torch.sigmoid(x), w)
+
+
+class MoreScales(nn.Module):
+    def forward(self, x: Tensor, row: Tensor, column: Tensor, w: Tensor) -> tuple[Tensor, ...]:
+        return torch.mm(x * row, w), torch.mm(x * column, w)
+
+
+class NormedLayer(nn.Module):
+    def forward(self, x: Tensor, down: Tensor, skip: Tensor, gain: Tensor, up: Tensor) -> Tensor:
+        hidden = (torch.mm(x, down) + skip).float()
+        scale = torch.rsqrt(hidden.pow(2).mean(1, keepdim=True) + 1e-6)
+        return torch.mm((hidden * scale).to(x.dtype) * gain, up)
+
+
 def write(
     name: str,
     model: nn.Module,
@@ -142,7 +210,12 @@ def write(
     program = torch.export.export(model, inputs)
     if decomposed:
         program = program.run_decompositions()
-    (HERE / name).write_text(readable(program.graph_module))
+    module = program.graph_module
+    # They stand before each cast, and a lesson would have to explain them.
+    assertion = torch.ops.aten._assert_tensor_metadata.default
+    for node in module.graph.find_nodes(op="call_function", target=assertion):
+        module.graph.erase_node(node)
+    (HERE / name).write_text(readable(module))
 
 
 def main() -> None:
@@ -162,6 +235,21 @@ def main() -> None:
     inputs = [(4096, 4096), (4096, 512), (16384, 64), (16, 512)]
     weights = [(4096, 4096), (512, 4096), (64, 4096)]
     write("8-roofline/layers.txt", FourLayers(), *inputs, *weights, (4096,), dtype=half)
+    write("2-strides/hidden.txt", MorePacking(), (5, 6))
+    write("5-mutation/hidden.txt", MoreCopies(), small, small, small)
+    write("7-verifier/hidden.txt", MoreRotations(), (3, 3, 3), (3, 3, 3, 3))
+    sizes = [(8192, 256, 1024), (64, 128, 8192), (2048, 2048, 2048), (65536, 1024, 64)]
+    shapes = [shape for m, k, n in sizes for shape in ((m, k), (k, n), (n,))]
+    write("8-roofline/hidden.txt", Products(), *shapes, dtype=half)
+    write("9-miscompile/swishes.txt", Swishes(1.702, 1.5, 1.702), small)
+    write("9-miscompile/hidden.txt", Swishes(2.0, 1.702, 1.7), small)
+    write("10-norm/scales.txt", Scales(), (16, 16), (16,), (16, 16))
+    write("10-norm/hidden.txt", MoreScales(), (8, 8), (1, 8), (8, 1), (8, 8))
+    wide, square = (8192, 4096), (4096, 4096)
+    shapes = [wide, square, wide, (4096,), square]
+    write("10-norm/layer.txt", NormedLayer(), *shapes, dtype=half, decomposed=True)
+    for script in ("9-miscompile/fused_gelu.py", "9-miscompile/window.py", "10-norm/deferred.py"):
+        record((HERE / script).with_suffix(".fxlens"), HERE / script, flags=("--check",))
 
 
 if __name__ == "__main__":

@@ -200,7 +200,8 @@ void LearnPanel::writeExercise(const Exercise& exercise) {
         page_->addText(" ");
         if (!finding.node.empty()) page_->addText("Show", toQt("node:" + finding.node));
         if (finding.line > 0) page_->addText("Show", QString("line:%1").arg(finding.line));
-        if (!finding.evidence.empty()) page_->addAside(toQt(finding.evidence));
+        for (const std::string& aside : {finding.evidence, finding.code})
+            if (!aside.empty()) page_->addAside(toQt(aside));
     }
     if (!grade->right || exercise.afterword.empty()) return;
     page_->addParagraph();

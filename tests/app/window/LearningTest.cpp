@@ -131,8 +131,8 @@ private slots:
             ++solved;
             QVERIFY(click("Next") || click("Finish"));
         }
-        QCOMPARE(solved, 20);
-        QCOMPARE(text().count("✓ done"), 8);
+        QCOMPARE(solved, 26);
+        QCOMPARE(text().count("✓ done"), 10);
         QCOMPARE(document().files().size(), 1U);
         QCOMPARE(window_->panel<MessageBar>().text(), "");
     }
@@ -163,6 +163,14 @@ private slots:
         QVERIFY(document().graph().find("flex_gemm") != NodeId::None);
         QVERIFY(openLesson(4) && clickLink("code:fuse_bias"));
         QVERIFY(editor().textCursor().block().text().startsWith("def fuse_bias"));
+    }
+
+    void aLessonsRecordingKeepsItsVerdicts() {
+        QVERIFY(openLesson(9) && clickLink("do:first-wrong"));
+        QTRY_COMPARE(document().history().depth(document().history().current()), 2U);
+        QCOMPARE(document().shownFile().graphs.size(), 2U);
+        QVERIFY(click("Next") && click("Next") && clickLink("do:first-wrong"));
+        QTRY_COMPARE(document().history().depth(document().history().current()), 3U);
     }
 
     void everyVerbAndPanelOfALinkExists() {

@@ -47,7 +47,7 @@ private slots:
     void initTestCase() {
         course_ = builtInCourse();
         COMPARE_TEXT(course_.problems, "");
-        QCOMPARE(course_.lessons.size(), 8U);
+        QCOMPARE(course_.lessons.size(), 10U);
     }
 
     void everyLessonIsSolvedAndNotSolvedAlready() {
@@ -102,7 +102,7 @@ private slots:
     void typedAnswers() {
         QFETCH(QString, answer);
         QFETCH(QString, feedback);
-        const auto [lesson, page] = exercise(QString(QTest::currentDataTag()).left(3));
+        const auto [lesson, page] = exercise(QString(QTest::currentDataTag()).section(' ', 0, 0));
         VERIFY_CONTAINS(feedbackOf(grade(lesson, page, answer.toStdString())),
                         feedback.toStdString());
     }
@@ -150,19 +150,28 @@ private slots:
             "The step at permute_3 changes the results");
         row("7.2", "[first[d] for d in second] == list(range(len(first)))", "first == [0, 2, 1]",
             "but they cancel. The check refuses");
+        row("7.2", "[first[d] for d in second] == list(range(len(first)))", "first[second[0]] == 0",
+            "not on a hidden one. The step at permute_");
+        row("7.2", "[first[d] for d in second] == list(range(len(first)))",
+            "[first[d] for d in second[:2]] == [0, 1]", "permute.default(permute_6, [1, 0, 3, 2])");
+        row("2.3", "x.stride(1) == 1 and x", "x", "not on a hidden one");
         row("7.2", "first[d] for", "first[d + 9] for", "Wrong. Line 16:");
         row("8.3", "epilogue >= 0.25 * (product + epilogue)", "3 * epilogue > product",
             "Right. It fires at add_1, add_2, and");
         row("8.3", "epilogue >= 0.25 * (product + epilogue)", "2 * m * n * k / moved < 200",
             "It should fire at add_1.");
         row("8.3", ", moved / BYTES_PER_S", ", 0", "It should not fire at add_3.");
+        row("9.2", "1.702", "KeywordArg('beta')", "should not match at mul_3. Its `beta` is 1.5");
+        row("10.2", "scale.size(1) == 1", "scale.size(1) != 16", "not on a hidden one");
+        row("10.2", "scale.dim() == 2 and scale.size(1) == 1", "scale.dim() == 2",
+            "The step at mm_2 changes the results");
     }
 
     void rules() {
         QFETCH(QString, part);
         QFETCH(QString, with);
         QFETCH(QString, feedback);
-        const auto [lesson, page] = exercise(QString(QTest::currentDataTag()).left(3));
+        const auto [lesson, page] = exercise(QString(QTest::currentDataTag()).section(' ', 0, 0));
         VERIFY_CONTAINS(
             feedbackOf(grade(lesson, page, replaced(solutionOf(lesson, page), part, with))),
             feedback.toStdString());
@@ -204,6 +213,9 @@ private slots:
         row("```exercise\nask: a\nnumber: size(x, 3)\n```", "12: 'size(x, 3)' names no dimension");
         row("```exercise\nask: a\nnumber: 1\nwithin: 0.1\n```", "13: within must be a percentage");
         row("```exercise\nask: a\nnodes: x\nif y: b\n```", "13: the graph has no node 'y'");
+        row("```exercise\nask: a\nnodes: x\nhidden: g.txt\n```", "12: 'hidden' goes with");
+        row("```exercise\nask: a\nsolution: r.py\nhidden: h.txt\n```",
+            "12: the lesson has no file 'h.txt'");
         row("```exercise\nask: a\nnodes: x\n```\nMore.", "14: an exercise ends its page");
     }
 
