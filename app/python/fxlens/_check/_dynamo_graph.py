@@ -125,7 +125,7 @@ class SourceCall:
             return True
         self.steps.check()
         self.steps.write_values()
-        if aot is None or aot.traced is None or not any(_descriptors.of_results(aot.traced.graph)):
+        if aot is None or aot.traced is None or not _descriptors.are_given(aot.traced.graph):
             return False
         with report.attempt(aot.graph, "aot"):
             _aot.Aot(report, self.steps, aot.graph, aot.traced).check(error is not None, omitted)

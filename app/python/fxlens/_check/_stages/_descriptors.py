@@ -18,6 +18,13 @@ def kind_of(descriptor: Any) -> str:
     return type(descriptor).__name__.removesuffix("AOTInput").removesuffix("AOTOutput")
 
 
+def are_given(program: Program) -> bool:
+    """A graph that only writes its inputs has no results to describe."""
+    if program.results:
+        return any(of_results(program))
+    return any(each.meta.get("desc") for each in program.placeholders)
+
+
 def of_results(program: Program) -> list[Any]:
     found = program.output.meta.get("desc") if program.output else None
     return leaves(found) if found else [None] * len(program.results)
