@@ -80,6 +80,7 @@ bool LessonWindowController::isShown() const {
 
 void LessonWindowController::openPage(bool afresh) {
     waiting_.reset();
+    bench_.announce({});  // what was said of the last page's graph would mislead here
     const std::size_t setup = controller_.lesson()->pages[controller_.page()].setup;
     if (afresh || lesson_ != controller_.lesson() || setup != setup_) {
         lesson_ = controller_.lesson();

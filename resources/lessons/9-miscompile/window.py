@@ -4,10 +4,9 @@ import torch
 from torch import Tensor
 
 
-def push(window: Tensor, token: Tensor) -> Tensor:
+def shift(window: Tensor) -> None:
     window[1:] = window[:-1].clone()
-    return token.tanh() * 2
 
 
 if __name__ == "__main__":
-    torch.compile(push)(torch.arange(36.0).view(6, 6), torch.ones(6))
+    torch.compile(shift)(torch.arange(36.0).view(6, 6))
