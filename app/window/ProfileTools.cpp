@@ -83,7 +83,7 @@ void showSavedTimings(Workbench& bench) {
     if (profiles.empty()) return;
     if (document.selection() == NodeId::None) {
         const std::map<NodeId, double> savings = savingsByNode(document.shown());
-        document.select(savings.empty()
+        document.reveal(savings.empty()
                             ? profiles.begin()->first
                             : std::ranges::max_element(savings, {}, [](const auto& each) {
                                   return each.second;

@@ -3,7 +3,8 @@
 //     fxlens-model-on-gpu FXLENS_GPU GRAPH WORKSPACE
 //
 // It prints the panel's rows and total, to set beside the saving that bench_backend.py measures.
-// The window shows the same from WORKSPACE, on any machine.
+// The window shows the same from WORKSPACE, on any machine. Of a `--profile` recording it takes the
+// last graph that was timed.
 
 #include <fmt/format.h>
 
@@ -12,6 +13,7 @@
 #include "core/document/Workspace.h"
 #include "core/document/profile/ModelProfile.h"
 #include "core/document/services/GemmTimer.h"
+#include "core/recording/Recording.h"
 
 int main(int argc, char** argv) try {
     using namespace fxlens;
@@ -19,6 +21,9 @@ int main(int argc, char** argv) try {
     if (words.size() != 3) throw std::invalid_argument("expected FXLENS_GPU GRAPH WORKSPACE");
     Document document;
     document.add(OpenFile(openGraphFile(words[1])));
+    for (const auto& open : document.files()[0].graphs)
+        if (open && open->run && !open->run->timedOn.empty())
+            document.showAt(open, open->stepper().recorded()->outcomeAt(StepId::Start));
     const auto model = std::make_shared<const ModelGemms>(modelGemmsOf(
         document.graph(), document.history().current(), document.stepper().recorded().get(), {}));
     const auto post = [](const GemmTimer::Status&, const std::function<void()>& record) {

@@ -32,7 +32,9 @@ void TimingBars::setTimings(std::vector<std::pair<std::string, gpu::Timing>> tim
 void TimingBars::paintEvent(QPaintEvent* /*event*/) {
     const Theme theme = Theme::of(palette());
     double longest = 1e-9;
-    for (const auto& bar : bars_) longest = std::max(longest, bar.second.slowest);
+    // One disturbed call must not shrink all the bars, so its whisker may run off the edge.
+    for (const auto& [label, timing] : bars_)
+        longest = std::max(longest, std::min(timing.slowest, 1.25 * timing.median));
     const double scale = (width() - 1) / longest;
     const int line = fontMetrics().height();
 

@@ -67,6 +67,7 @@ GemmRun planProfile(const std::shared_ptr<OpenGraph>& open,
     GemmRun run = runInto(open, std::make_shared<ProfileState>(timingsOf(*open, gemm.node)),
                           std::move(known), model->recordedOn);
     run.name = model->graph.pathOf(gemm.node);
+    run.isUsersFlexGemm = gemm.kernels == std::vector{gemm.node};
     for (const auto* parts : {&gemm.kernels, &gemm.plainProducts})
         for (const NodeId id : *parts)
             run.parts.push_back({[model, id] { return isolatedGemm(model->fused, id); },

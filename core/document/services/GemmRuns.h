@@ -24,6 +24,7 @@ struct GemmRun {
 
     std::string name;
     std::vector<Part> parts;
+    bool isUsersFlexGemm = false;  ///< Else the backend that a part names is nobody's choice.
     std::function<BaselineGraphs()> baseline;  ///< Null if PyTorch is not asked.
     // These two update the open graph, so call them on the document's thread.
     std::function<void(const gpu::Event&)> record;

@@ -76,6 +76,7 @@ gpu::Event GemmTimer::timeKernels(const GemmRun& run, const ProfileSettings& set
             sum = std::move(*report);
     }
     sum.value().node = run.name;
+    if (!run.isUsersFlexGemm) sum->backend.clear();
     return *sum;
 }
 

@@ -125,12 +125,15 @@ std::string Report::details() const {
         "Relative error {:.1e} against float32, with {} math\n"
         "Kernel: {}{}\n"
         "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
-        "{}{} in {:.0f} ms; the node asks PyTorch for {}, which fxlens-gpu does not run{}",
+        "{}{} in {:.0f} ms{}{}",
         tflops, bytes / 1e6, bytes / fused.median / 1e3,
         groupRows.empty() ? "" : "; " + groupsText(groupRows), relativeError, math, config,
         flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
         cached ? "Read from the cache" : "Compiled",
-        cached || nvrtc.empty() ? "" : " by NVRTC " + nvrtc, compileMs, backend,
+        cached || nvrtc.empty() ? "" : " by NVRTC " + nvrtc, compileMs,
+        backend.empty()
+            ? ""
+            : fmt::format("; the node asks PyTorch for {}, which fxlens-gpu does not run", backend),
         waitSeconds < 1 ? ""
                         : fmt::format("\nWaited {:.0f} s for the worker to start", waitSeconds));
 }
