@@ -10,6 +10,7 @@
 
 #include <iostream>
 
+#include "core/document/AnyFile.h"
 #include "core/document/Workspace.h"
 #include "core/document/profile/ModelProfile.h"
 #include "core/document/services/GemmTimer.h"
@@ -20,7 +21,7 @@ int main(int argc, char** argv) try {
     const std::vector<std::string> words(argv + 1, argv + argc);
     if (words.size() != 3) throw std::invalid_argument("expected FXLENS_GPU GRAPH WORKSPACE");
     Document document;
-    document.add(OpenFile(openGraphFile(words[1])));
+    document.add(OpenFile(openAnyFile(words[1])));
     for (const auto& open : document.files()[0].graphs)
         if (open && open->run && !open->run->timedOn.empty())
             document.showAt(open, open->stepper().recorded()->outcomeAt(StepId::Start));
