@@ -3,31 +3,78 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/Strings.h"
 #include "core/gemm/fusion/FusionRules.h"
 #include "core/gemm/fusion/GemmRegion.h"
 #include "core/gemm/fusion/GraphEdits.h"
 #include "core/gemm/fusion/Lowering.h"
+#include "core/gemm/problem/StridedView.h"
+#include "core/ops/Aliases.h"
+#include "core/ops/FlexGemm.h"
 #include "core/ops/Operator.h"
+#include "core/ops/Scaling.h"
 
 namespace fxlens {
 namespace {
 
 constexpr int kReach = 200;
 
-/// The same node, or the same views of one.
-bool isSameTensor(const Graph& graph, NodeId first, NodeId second) {
-    if (first == second) return first != NodeId::None;
-    if (first == NodeId::None || second == NodeId::None || !isViewOrPart(graph, first))
-        return false;
-    const TensorMeta *left = graph[first].stated.tensor(), *right = graph[second].stated.tensor();
-    Call call = graph[first].call, other = graph[second].call;
-    if (!left || !right || call.target != other.target || left->shape != right->shape ||
-        !isSameTensor(graph, call.args.at(0).node(), other.args.at(0).node()))
-        return false;
-    call.args[0] = other.args[0];
-    const std::string_view packet = packetOf(call);
-    return call == other || packet == "aten.view" || packet == "aten.reshape";
-}
+/// Tells whether two nodes are computed alike from the same tensors. Each fp8 layer quantizes its
+/// input for itself, and an inference graph keeps all those copies.
+class SameValues {
+public:
+    explicit SameValues(const Graph& graph) : graph_(graph) {}
+
+    bool operator()(NodeId first, NodeId second) {
+        if (first == NodeId::None || second == NodeId::None) return false;
+        if (first == second) return true;
+        const auto [known, isNew] = pairs_.try_emplace({first, second}, false);
+        if (isNew && pairs_.size() <= kReach) known->second = compare(first, second);
+        return known->second;
+    }
+
+    bool operator()(const Call& first, Call second) {
+        std::vector<NodeId> inputs;
+        first.forEachNode([&](NodeId id) { inputs.push_back(id); });
+        std::size_t next = 0;
+        second.mapNodes([&](NodeId id) {
+            const NodeId other = next < inputs.size() ? inputs[next++] : NodeId::None;
+            return (*this)(other, id) ? other : id;
+        });
+        return first == second;
+    }
+
+    /// The second of each two that were found to be the same, in program order.
+    std::vector<NodeId> copies() const {
+        std::vector<NodeId> found;
+        for (const auto& [pair, same] : pairs_)
+            if (same && std::ranges::count(found, pair.second) == 0) found.push_back(pair.second);
+        std::ranges::sort(found, [&](NodeId a, NodeId b) { return graph_.precedes(a, b); });
+        return found;
+    }
+
+private:
+    bool compare(NodeId first, NodeId second) {
+        const Call &call = graph_[first].call, &other = graph_[second].call;
+        const TensorMeta *left = graph_[first].stated.tensor(),
+                         *right = graph_[second].stated.tensor();
+        if (!left || !right || call.target != other.target || left->shape != right->shape)
+            return false;
+        if (packetOf(call) == "aten.view" || packetOf(call) == "aten.reshape")
+            return left->dtype == right->dtype &&
+                   (*this)(call.args.at(0).node(), other.args.at(0).node());
+        if (isViewOrPart(graph_, first)) return (*this)(call, other);
+        const Operator* op = operatorOf(call);
+        if (!op || (!op->formula && op->family != Family::Reduction) || op->is(trait::kRandom))
+            return false;
+        const auto isKept = [&](NodeId id) { return writersOf(graph_, id).empty(); };
+        return (*this)(call, other) && isKept(first) && isKept(second) &&
+               std::ranges::all_of(graph_.inputs(first), isKept);
+    }
+
+    const Graph& graph_;
+    std::map<std::pair<NodeId, NodeId>, bool> pairs_;
+};
 
 NodeId firstMatrixOf(const Call& product) {
     if (isGemm(product)) return GemmOperands(product).a;
@@ -43,7 +90,7 @@ NodeId partnerOf(const Graph& graph, NodeId product) {
          id = graph.next(id), ++reach) {
         const Call& next = graph[id].call;
         if (next.op == call.op && next.target == call.target &&
-            isSameTensor(graph, firstMatrixOf(call), firstMatrixOf(next)))
+            SameValues(graph)(firstMatrixOf(call), firstMatrixOf(next)))
             products[id] = id;
         const Operator* op = operatorOf(next);
         if (familyOf(next) != Family::Pointwise && !(op && op->formula) && !isViewOrPart(graph, id))
@@ -60,10 +107,66 @@ NodeId partnerOf(const Graph& graph, NodeId product) {
 }
 
 bool haveOneLayout(const Graph& graph, NodeId first, NodeId second) {
-    if (first == NodeId::None || second == NodeId::None) return first == second;
+    if (first == NodeId::None || second == NodeId::None) return false;
     const TensorMeta *left = graph[first].stated.tensor(), *right = graph[second].stated.tensor();
     return left && right && left->dtype == right->dtype && left->shape == right->shape &&
-           left->stride == right->stride && !left->shape.empty() && left->shape.back().constant();
+           left->stride == right->stride;
+}
+
+/// Of _scaled_mm's arguments.
+constexpr std::size_t kScaleA = 2, kScaleB = 3, kScaledBias = 4;
+
+bool isScaled(const Call& gemm) {
+    return packetOf(gemm) == "aten._scaled_mm" && gemm.args.size() > kScaleB;
+}
+
+/// The places of the arguments that go along N: B, its scales, and a bias.
+std::vector<std::size_t> placesAlongN(const Call& gemm) {
+    if (GemmOperands(gemm).bias != NodeId::None) return {2, 0};
+    if (!isScaled(gemm)) return {1};
+    if (gemm.args.size() > kScaledBias && !gemm.args[kScaledBias].isNone())
+        return {1, kScaleB, kScaledBias};
+    return {1, kScaleB};
+}
+
+/// Whether two of this argument, side by side, serve twice the columns.
+bool spansColumns(const Graph& graph, const Call& gemm, std::size_t place, std::int64_t columns) {
+    const NodeId id = gemm.args[place].node();
+    const Sizes& shape = graph[id].stated.tensor()->shape;
+    if (isScaled(gemm) && place == kScaleB)
+        return elementsOf(graph, id) == 1
+                   ? elementsOf(graph, gemm.args[kScaleA].node()) == 1
+                   : shape.size() == 2 &&
+                         (shape[1] == columns || shape[1] * kScaleBlock == columns);
+    return id == GemmOperands(gemm).b ? !shape.empty() && shape.back() == columns
+                                      : shape == Sizes{columns};
+}
+
+/// A `cat` along the last dimension. With `keepsLayout` it is column-major if they are.
+NodeId sideBySide(const Graph& graph, CallInserter& inserter, std::array<NodeId, 2> both,
+                  bool keepsLayout) {
+    const TensorMeta like = *graph[both[0]].stated.tensor();
+    const std::int64_t last = std::ssize(like.shape) - 1;
+    const bool turns = keepsLayout && last > 0 && like.stride && like.stride->back() != 1;
+    const auto turned = [&](NodeId id) {
+        return turns ? inserter.aten("permute.default",
+                                     {id, integers(last == 1 ? Extents{1, 0} : Extents{0, 2, 1})})
+                     : id;
+    };
+    return turned(inserter.aten("cat.default", {Argument::list({turned(both[0]), turned(both[1])}),
+                                                Argument::integer(turns ? last - 1 : last)}));
+}
+
+/// The weights differ in their one scale, so the joined product has scales for rows and columns.
+void spreadScales(CallInserter& inserter, Call& first, Call& second, const Sizes& result) {
+    const auto spread = [&](Argument& scale, const Sym& rows, const Sym& columns) {
+        scale = inserter.aten("expand.default",
+                              {inserter.reshape(scale.node(), {1, 1}),
+                               Argument::list({inserter.size(rows), inserter.size(columns)})});
+    };
+    spread(first.args[kScaleA], result[0], 1);
+    first.args[kScaleA] = inserter.aten("clone.default", {first.args[kScaleA]});
+    for (Call* call : {&first, &second}) spread(call->args[kScaleB], 1, result[1]);
 }
 
 }  // namespace
@@ -75,42 +178,41 @@ FusionOutcome joinProducts(Rewriter& rewriter, NodeId product) {
         return {.reason = "No other product of the same input meets it in a pointwise node."};
     const std::string name = graph[product].name, otherName = graph[partner].name;
     const std::array gemms{lowerProduct(rewriter, product), lowerProduct(rewriter, partner)};
-    Call call = graph[gemms[0]].call;
-    if (!isPlainGemm(call)) return {.reason = "Only plain products are joined."};
-    const GemmOperands first(call), second(graph[gemms[1]].call);
-    const TensorMeta* result = graph[gemms[0]].stated.tensor();
-    if (!result || result->shape.size() != 2 || call.target != graph[gemms[1]].call.target ||
-        call.kwargs != graph[gemms[1]].call.kwargs || !isSameTensor(graph, first.a, second.a) ||
-        first.b == NodeId::None || !haveOneLayout(graph, first.b, second.b) ||
-        !haveOneLayout(graph, first.bias, second.bias) ||
-        (first.bias != NodeId::None &&
-         graph[first.bias].stated.tensor()->shape != Sizes{result->shape[1]}))
+    Call call = graph[gemms[0]].call, other = graph[gemms[1]].call, rest = other;
+    const TensorMeta* stated = graph[gemms[0]].stated.tensor();
+    const Sizes result = stated ? stated->shape : Sizes();
+    const std::int64_t columns = result.size() == 2 ? result[1].constant().value_or(0) : 0;
+    const std::vector<std::size_t> places = placesAlongN(call);
+    bool fits = columns > 0 && call.args.size() > 1 && call.args.size() == other.args.size();
+    for (const std::size_t place : places) {
+        fits = fits && haveOneLayout(graph, call.args[place].node(), other.args[place].node()) &&
+               spansColumns(graph, call, place, columns);
+        if (fits) rest.args[place] = call.args[place];
+    }
+    SameValues same(graph);
+    if (!fits || !same(call, rest))
         return {.reason = fmt::format("Its operands do not lie as those of {} do.", otherName)};
-    const std::int64_t columns = result->shape[1].constant().value_or(0);
-    for (const NodeId operand : {second.b, second.bias}) {
-        if (operand == NodeId::None) continue;
-        const auto hoisted = hoistedFor(graph, operand, gemms[0]);
+    for (const std::size_t place : places) {
+        const auto hoisted = hoistedFor(graph, other.args[place].node(), gemms[0]);
         if (!hoisted)
             return {.reason = fmt::format("The operands of {} come too late.", otherName)};
         for (const NodeId id : *hoisted) rewriter.moveBefore(id, gemms[0]);
     }
 
     CallInserter inserter(rewriter, gemms[0], graph[gemms[0]].origin);
-    const auto both = [&](NodeId left, NodeId right, std::int64_t dimension) {
-        return inserter.aten("cat.default",
-                             {Argument::list({left, right}), Argument::integer(dimension)});
-    };
-    call.args.back() = both(first.b, second.b, 1);
-    if (first.bias != NodeId::None) call.args[0] = both(first.bias, second.bias, 0);
-    const NodeId joined = inserter.call(first.bias != NodeId::None ? "addmm" : "mm", call);
+    if (isScaled(call) && elementsOf(graph, call.args[kScaleB].node()) == 1)
+        spreadScales(inserter, call, other, result);
+    for (const std::size_t place : places)
+        call.args[place] =
+            sideBySide(graph, inserter, {call.args[place].node(), other.args[place].node()},
+                       !isPlainGemm(call));
+    const NodeId joined = inserter.call(std::string(withoutPrefix(packetOf(call), "aten.")), call);
     const NodeId halves =
         inserter.aten("split.Tensor", {joined, Argument::integer(columns), Argument::integer(1)});
     // The copies give each half the strides that it had, should the rest of the graph need it.
     const std::array copies{inserter.aten("clone.default", {inserter.item(halves, 0)}),
                             inserter.aten("clone.default", {inserter.item(halves, 1)})};
-    std::vector<NodeId> unused;
-    for (NodeId view = second.a; isViewOrPart(graph, view); view = graph.inputs(view)[0])
-        unused.insert(unused.begin(), view);
+    std::vector<NodeId> unused = same.copies();
     for (const std::size_t half : {0, 1}) {
         rewriter.replaceUses(gemms.at(half), copies.at(half));
         unused.push_back(gemms.at(half));

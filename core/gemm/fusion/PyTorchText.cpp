@@ -117,6 +117,7 @@ private:
         if (call.op == Op::Placeholder) {
             parameters_.push_back(names_[id] = fresh(graph_[id].name));
         } else if (isCat(call) && call.args.size() == 2 && problem_.parts() > 1 &&
+                   isPlainGemm(graph_[gemm_].call) &&
                    wrapDimension(call.args[1].asInteger().value_or(0), 2) == 1) {
             // QUACK takes halves only of a weight that is stored as nn.Linear stores it.
             outerLines_ +=

@@ -105,20 +105,23 @@ private:
         const StridedView& b = problem_.b[0].view;
         const Call& call = graph_[b.root].call;
         const StridedView whole = wholeOf(graph_, b.root);
-        if (!isCat(call) || call.args.empty() || whole.shape.size() != 2) return {};
+        const std::size_t rank = whole.shape.size();
+        if (!isCat(call) || call.args.empty() || rank < 2 || rank > 3) return {};
         const Argument* named = call.args.size() > 1 ? &call.args[1] : call.kwarg("dim");
-        const auto n = wrapDimension(named ? named->asInteger().value_or(2) : 0, 2);
-        if (!n || b.offset != 0 || b.shape != Extents{1, whole.shape[*n], whole.shape[1 - *n]} ||
-            b.stride != Extents{0, whole.stride[*n], whole.stride[1 - *n]})
-            return {};
+        const auto along = wrapDimension(named ? named->asInteger().value_or(3) : 0, rank);
+        const std::size_t n = along ? *along + 3 - rank : 0;
+        const auto operandOf = [&](StridedView view) {
+            view.shape.insert(view.shape.begin(), 3 - rank, 1);
+            view.stride.insert(view.stride.begin(), 3 - rank, 0);
+            return GemmOperand::of(permuted(view, {0, n, 3 - n}));
+        };
+        if (n == 0 || operandOf(whole).view != b) return {};
         std::vector<GemmOperand> parts;
         for (const Argument& item : call.args[0].items()) {
             if (item.node() == NodeId::None || isWrittenTo(item.node())) return {};
-            StridedView view = resolveView(graph_, item.node());
-            if (view.shape.size() != 2) return {};
-            view.shape = {1, view.shape[*n], view.shape[1 - *n]};
-            view.stride = {0, view.stride[*n], view.stride[1 - *n]};
-            parts.push_back(GemmOperand::of(std::move(view)));
+            const StridedView view = resolveView(graph_, item.node());
+            if (view.shape.size() != rank) return {};
+            parts.push_back(operandOf(view));
         }
         return isWrittenTo(b.root) ? std::vector<GemmOperand>() : parts;
     }

@@ -123,13 +123,47 @@ private slots:
                         "groups start on any row");
     }
 
-    void twoProductsOfOneInputAreNotJoinedButTheSecondTakesTheGate() {
-        const FusionPlan plan = planFusions(
-            withProduct(kExperts + ", up: 'bf16[6, 64, 256][16384, 1, 64]cpu'", kGroupedCall,
-                        {"u = aten._grouped_mm.default(a, up, offs)", "y = aten.mul.Tensor(mm, u)",
-                         "return y"}));
-        QCOMPARE(plan.steps.size(), 1);
-        QCOMPARE(plan.gemms.at(1).region.size(), 2);
+    void gateAndUpAreJoinedAndReadInPlace_data() {
+        QTest::addColumn<std::string>("inputs");
+        QTest::addColumn<std::string>("call");
+        const std::string up = ", up: 'f8e5m2[512, 384][1, 512]cpu', su: ";
+        const std::string& call = kScaledCall;
+        QTest::newRow("groups") << kExperts + ", up: 'bf16[6, 64, 256][16384, 1, 64]cpu'"
+                                << kGroupedCall;
+        QTest::newRow("tensor") << fp8Inputs("f32[][]", "f32[][]") + up + "'f32[][]cpu'" << call;
+        QTest::newRow("rows") << kRowScaled + up + "'f32[1, 384][384, 1]cpu'" << call;
+        QTest::newRow("blocks") << kBlockScaled + up + "'f32[4, 3][1, 4]cpu'" << call;
+    }
+    void gateAndUpAreJoinedAndReadInPlace() {
+        QFETCH(std::string, inputs);
+        QFETCH(std::string, call);
+        std::string second = call;
+        second.replace(second.find("a, b"), 4, "a, up");
+        if (contains(second, "sb")) second.replace(second.find("sb"), 2, "su");
+        const Graph fused = planFusions(withProduct(inputs, call,
+                                                    {"u = aten." + second,
+                                                     "y = aten.mul.Tensor(mm, u)", "return y"}))
+                                .fused;
+        const GemmProblem problem = problemOf(fused);
+        COMPARE_TEXT(joined(problem.b, " ", [&](const auto& b) { return fused[b.view.root].name; }),
+                     "b up");
+    }
+
+    void anInputThatIsQuantizedTwiceIsOneUnlessItChanges() {
+        const auto joins = [](const std::string& between) {
+            const std::string cast = " = aten._to_copy.default(x, dtype = torch.float8_e4m3fn)";
+            const std::string rest = ", sa, sb, None, None, torch.bfloat16)";
+            const Graph graph = forward(kRowScaled + ", x: 'bf16[256, 512][512, 1]cpu'",
+                                        {"p" + cast, "z = aten." + between, "q" + cast,
+                                         "mm = aten._scaled_mm.default(p, b" + rest,
+                                         "u = aten._scaled_mm.default(q, b" + rest,
+                                         "y = aten.mul.Tensor(mm, u)", "return y"});
+            const FusionPlan plan = planFusions(restated(graph, Metadata(graph)));
+            return plan.gemms.at(1).joinedWith != NodeId::None &&
+                   plan.fused.find("q") == NodeId::None;
+        };
+        QVERIFY(joins("neg.default(x)"));
+        QVERIFY(!joins("neg_.default(x)"));
     }
 
     void aRoutingSpreadsAllRows() {
