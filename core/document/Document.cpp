@@ -51,7 +51,8 @@ void Document::add(OpenFile file) {
 std::size_t Document::reload(OpenFile file) {
     const auto open = std::ranges::find(files_, file.path, &OpenFile::path);
     if (open == files_.end()) return 0;
-    const std::size_t counterpart = file.counterpartOf(shownEntry());
+    // A live compile ends at whichever graph came last, so its recording opens like any other.
+    const std::size_t counterpart = open->live ? file.first : file.counterpartOf(shownEntry());
     const std::size_t kept = file.inherit(*open);
     const bool stays = &shownFile() != &*open || std::ranges::count(file.graphs, shown_) > 0;
     *open = std::move(file);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/base/Strings.h"
 #include "core/recording/FindingsReader.h"
 #include "core/recording/SectionReader.h"
 
@@ -79,7 +80,8 @@ std::string LiveStop::text() const {
                                     cause.pass.text());
     if (at == At::Firing) place = fmt::format("before firing {} of {}", nth, cause.rule.text());
     if (cause.anchor != NodeId::None) place += ", at " + graph->history.graph()[cause.anchor].name;
-    const std::string why = hit.empty()            ? ""
+    // A breakpoint that has the name of the place needs no word.
+    const std::string why = contains(place, hit.substr(0, hit.find(':'))) ? ""
                             : hit.starts_with('#') ? " It has hit the breakpoint on a node."
                                                    : " It has hit the breakpoint on " + hit + ".";
     return fmt::format("The compile waits {}.{}{}{}", place, why, warning.empty() ? "" : " ",

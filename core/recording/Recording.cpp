@@ -125,6 +125,8 @@ std::optional<std::size_t> RecordedGraph::ruleOf(const RecordedMiss& miss,
 int RecordedGraph::prominence() const {
     if (wasShown) return 6;
     if (std::ranges::any_of(remarks, &Remark::isError)) return 5;
+    for (std::size_t at = 1; at <= steps; ++at)
+        if (history.step(static_cast<StepId>(at)).cause.skipped) return 5;
     int most = steps > 0 ? 2 : 0;
     for (const RecordedPass& pass : passes)
         if (pass.isUsers())

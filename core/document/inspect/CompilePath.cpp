@@ -50,7 +50,9 @@ PathStage fromRun(const std::shared_ptr<OpenGraph>& open, Stage stage) {
             found.place.state = judged.check->lastStep;
         return found;
     }
-    if (stage == Stage::Dynamo && !recorded.section->checkedTracing)
+    if (recorded.section->text.empty())
+        found.detail = "What the check finds in a live compile comes once the command has ended.";
+    else if (stage == Stage::Dynamo && !recorded.section->checkedTracing)
         found.detail = "Record with the check of tracing on, which calls your function again.";
     else if (!wasChecked(recorded))
         found.detail = "Record with the check on, to have the run itself judge it.";

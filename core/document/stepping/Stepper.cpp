@@ -42,7 +42,12 @@ void Stepper::replay() {
 void Stepper::follow(std::shared_ptr<const RecordedGraph> soFar,
                      std::shared_ptr<LiveCompile> compile) {
     const StepId state = history_.current();
-    history_ = soFar->history;
+    // Copies of a graph share their declarations, so this is another object only if they are new.
+    if (&soFar->history.graph().declarations() != &graph().declarations())
+        history_ = soFar->history;
+    history_.goTo(static_cast<StepId>(history_.size() - 1));
+    while (history_.size() < soFar->history.size())
+        history_.commit(soFar->history.step(static_cast<StepId>(history_.size())));
     history_.goTo(state);
     recorded_ = std::move(soFar);
     live_ = std::move(compile);

@@ -175,6 +175,7 @@ private slots:
         QVERIFY(ends());
         VERIFY_CONTAINS(output(), "the result is right");
         QVERIFY(dialog().isVisible());
+        COMPARE_TEXT(document().shownEntry().name, "forward");
         QVERIFY(!document().shownFile().live && wasChecked(*document().stepper().recorded()));
         QVERIFY(!window_->panel<WorkspaceController>().unsaved().isIn(document()));
 
@@ -217,6 +218,31 @@ private slots:
         VERIFY_CONTAINS(output(), "abs cos exp");
         VERIFY_CONTAINS(output(), "abs sin exp");
         QVERIFY(document().isOpen(edited));
+    }
+
+    void aPauseStopsARunningCompile() {
+        prepare(R"(
+import time, torch
+from torch.fx.passes.pass_manager import PassManager
+
+def idle(module):
+    return module
+
+module = torch.fx.symbolic_trace(lambda x: -x)
+while True:
+    PassManager([idle])(module)
+    time.sleep(0.05)
+)");
+        press(Qt::Key_D, Qt::ControlModifier | Qt::ShiftModifier);
+        field("stopAt").setText("absent");
+        confirm();
+        QTRY_VERIFY_WITH_TIMEOUT(!document().isEmpty(), kPythonMs);
+        COMPARE_TEXT(barText(), "The command is running.");
+        press(Qt::Key_F6, Qt::ShiftModifier);
+        VERIFY_CONTAINS(nextStop(), "the pass idle");
+        press(Qt::Key_F5, Qt::ShiftModifier);
+        QVERIFY(ends());
+        QVERIFY(!document().shownFile().live);
     }
 
     void closingItsFileEndsTheCommand() {
