@@ -44,8 +44,23 @@ GemmOperands::GemmOperands(const Call& gemm) {
     b = gemm.args[first + 1].node();
 }
 
+bool isInlineAssembly(const Call& call) {
+    return higherOrderName(call) == "inline_asm_elementwise";
+}
+
+bool hasInlineAssembly(const Graph& graph, NodeId id) {
+    const Call& call = graph[id].call;
+    if (!call.calls(target::kFlexGemm) || call.args.size() < 2 ||
+        call.args[1].node() == NodeId::None)
+        return false;
+    const SubgraphId body = graph.subgraphNamedBy(call.args[1].node());
+    return body != SubgraphId::None && std::ranges::any_of(graph.nodes(body), [&](NodeId inner) {
+               return isInlineAssembly(graph[inner].call) && !isFloat4Pack(graph[inner].call);
+           });
+}
+
 bool isFloat4Pack(const Call& call) {
-    if (higherOrderName(call) != "inline_asm_elementwise") return false;
+    if (!isInlineAssembly(call)) return false;
     const Argument* given = call.kwarg("asm_str");
     if (!given) return false;
     std::string assembly = given->name().text();

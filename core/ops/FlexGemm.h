@@ -17,6 +17,10 @@ struct GemmOperands {
     NodeId a = NodeId::None, b = NodeId::None, bias = NodeId::None;
 };
 
+bool isInlineAssembly(const Call& call);
+/// Whether the node is a flex_gemm whose body has any but that of nvfp4_pack, which is never
+/// compiled.
+bool hasInlineAssembly(const Graph& graph, NodeId id);
 /// Whether the call is the inline assembly of PyTorch's nvfp4_pack, which rounds pairs to fp4.
 bool isFloat4Pack(const Call& call);
 

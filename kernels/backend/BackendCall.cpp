@@ -14,6 +14,7 @@
 #include "kernels/generate/Candidates.h"
 #include "kernels/generate/KernelSource.h"
 #include "kernels/generate/Launch.h"
+#include "kernels/generate/OutputSource.h"
 
 namespace fxlens {
 namespace {
@@ -251,7 +252,12 @@ Json launchJson(const GemmProblem& problem, const KernelConfig& config, const Ta
         results.push_back({{"dtype", infoOf(output.dtype).name},
                            {"height", output.height},
                            {"columns", problem.columnsOf(output)}});
-    return {{"blocks", blocksOf(problem, config, target)},
+    Json passes = Json::array();
+    for (const PassLaunch& pass : passLaunches(problem, "fused_gemm"))
+        passes.push_back(
+            {{"kernel", pass.kernel}, {"blocks", pass.blocks}, {"threads", PassLaunch::kThreads}});
+    return {{"passes", std::move(passes)},
+            {"blocks", blocksOf(problem, config, target)},
             {"threads", config.threads()},
             {"shared_bytes", config.sharedBytes()},
             {"batch", problem.batch},

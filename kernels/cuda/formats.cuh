@@ -1,6 +1,12 @@
 // ---- Number formats. All arithmetic is float32; these get values in and out of it.
 
-DEVICE int bytes_of(Type type) { return type == F32 ? 4 : type == BF16 || type == F16 ? 2 : 1; }
+DEVICE constexpr int bytes_of(Type type) {
+    if (type == BF16 || type == F16 || type == I16 || type == U16) return 2;
+    return type == F32 || type == I32 || type == U32 ? 4 : type == I64 ? 8 : 1;
+}
+
+// The epilogue reads these as integers, and all else as floats.
+DEVICE bool is_wide_integer(Type type) { return type >= I16; }
 
 // The bits, without the sign, of the nearest float with MANTISSA bits, ties to even.
 template <int MANTISSA, int BIAS>
@@ -33,6 +39,10 @@ DEVICE float pack_e2m1(float high, float low) {
 DEVICE unsigned to_byte(Type type, float x) {
     if (type == BOOL) return x != 0;
     if (type == U8 || type == I8) return __float_as_uint(x + INTEGER_BASE) & 0xFF;
+    if (type == E8M0) {  // an exponent alone; ties go up, but 2^-127 is exact
+        const unsigned bits = __float_as_uint(x) & 0x7FFFFFFF;
+        return bits <= 0x400000 ? 0 : min((bits + 0x400000) >> 23, 0xFF);
+    }
     const unsigned size = type == E4M3 ? minifloat<3, 7>(x, 448) : minifloat<2, 15>(x, 65536);
     return (isnan(x) ? 0x7F : size) | __float_as_uint(x) >> 31 << 7;
 }
@@ -50,6 +60,9 @@ DEVICE unsigned pack(Type type, float low, float high) {
             : "=r"(bits)
             : "f"(high), "f"(low));
 #endif
+    else if (type == I16 || type == U16)
+        bits = __byte_perm(__float_as_uint(low + INTEGER_BASE),
+                           __float_as_uint(high + INTEGER_BASE), 0x5410);
     else
         bits = to_byte(type, low) | to_byte(type, high) << 8;
     return bits;
@@ -65,7 +78,9 @@ DEVICE float decode(Type type, unsigned bits) {
     if (type == F32) return __uint_as_float(bits);
     if (type == BF16) return __uint_as_float(bits << 16);
     if (type == BOOL) return bits != 0;
-    if (type == U8) return bits;
+    if (type == U8 || type == U16) return bits;
+    if (type == I16) return (short)bits;
+    if (type == E8M0) return __uint_as_float(bits == 0xFF ? ~0u : max(bits << 23, 0x400000));
     if (type == I8) return (signed char)bits;
     if (type == E4M3) return size == 0x7F ? __uint_as_float(~0u) : from_minifloat<3, 7>(bits);
     float x;  // e5m2 is the upper half of a float16

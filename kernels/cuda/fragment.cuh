@@ -5,7 +5,6 @@
 constexpr int GROUP_M = SLABS * 64;  // the rows of four warps; a warp has 16 of every 64
 // A row vector is read, and a result stored, in chunks of 64 columns. The last may be narrower.
 constexpr int CHUNKS = (PART_N + 63) / 64, TAIL = PART_N % 64;
-constexpr int SPAN = WIDEST_GROUP > 64 ? WIDEST_GROUP : 64;
 
 constexpr int CLUSTER = CLUSTER_M * CLUSTER_N;
 constexpr int CLUSTER_ROWS = TILE_M * CLUSTER_M;
@@ -57,11 +56,13 @@ DEVICE Tile tile_at(int rows, unsigned number) {
 // sequence does.
 DEVICE bool is_row_vector(Layout layout) {
     return layout.width == 1 && layout.rows.stride == 0 && layout.columns.stride != 0 &&
+           !is_wide_integer(layout.type) &&
            (layout.rows.period == 0 || (layout.rows.period % 16 == 0 && !RUNTIME_M));
 }
 
 DEVICE bool is_column_vector(Layout layout) {
-    return layout.rows.stride != 0 && layout.columns.stride == 0 && layout.columns.period == 0;
+    return layout.rows.stride != 0 && layout.columns.stride == 0 && layout.columns.period == 0 &&
+           !is_wide_integer(layout.type);
 }
 
 // The calling lane's pair of the 8 columns at `position` of a tile, which starts on the period.
@@ -182,16 +183,25 @@ struct Fragment {
     float2 of_upper_row[INPUTS + 1][PAIRS / 2];
 
     // TMA needs rows that start on a multiple of 16 bytes. It clips ragged edges by itself.
-    static DEVICE bool leaves_by_tma(Result result) {
+    static DEVICE constexpr bool leaves_by_tma(Result result) {
         return SWAPPED || (HOPPER && WIDTH >= 64 && result.width == 1 && result.height == 1 &&
                            bytes_of(result.type) >= 2 && N * bytes_of(result.type) % 16 == 0 &&
-                           (result.copies == 1 || result.period % 64 == 0));
+                           (result.copies == 1 || result.period % 64 == 0) && !result.late &&
+                           result.reordering == 0);
     }
-    static DEVICE int pair_bytes(Result result) { return 2 * bytes_of(result.type) / result.width; }
-    static DEVICE bool leaves_by_quads(Result result) {
+    static DEVICE constexpr bool folds(Result result) { return result.fold.height < result.height; }
+    // As after a `stack` of two values along a new last dimension.
+    static DEVICE constexpr bool alternates(Result result) {
+        return result.copies == 2 && result.period == 1 && !result.alike && result.height == 1 &&
+               result.reordering == 0 && N % 2 == 0;
+    }
+    static DEVICE constexpr int pair_bytes(Result result) {
+        return 2 * bytes_of(result.type) / result.width;
+    }
+    static DEVICE constexpr bool leaves_by_quads(Result result) {
         return !leaves_by_tma(result) && result.width <= 2 && pair_bytes(result) <= 4 &&
-               result.copies == 1 && result.height == 1 && N % 16 == 0 &&
-               WIDTH % (pair_bytes(result) == 4 ? 32 : 64) == 0;
+               result.copies == 1 && result.height == 1 && N % 16 == 0 && !result.late &&
+               result.reordering == 0 && WIDTH % (pair_bytes(result) == 4 ? 32 : 64) == 0;
     }
 
     // The pair at place `p` among those of its section. A fragment holds whole heads.
@@ -237,59 +247,57 @@ struct Fragment {
         return of_upper_row[i][p / 2];
     }
 
-    // Gives each pair the reduction of its group of GROUP columns.
-    template <int GROUP>
-    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS / SECTIONS]) const {
-        constexpr int STEP = GROUP > 8 ? GROUP / 4 : 2;
-#pragma unroll
-        for (int group = 0; group < 2 * PAIRS / SECTIONS / STEP; ++group) {
-            float* first = values + group / 2 * STEP + group % 2;
-            float total = first[0];
-#pragma unroll
-            for (int p = 2; p < STEP; p += 2) total = combine(reduction, total, first[p]);
-            total = combine(reduction, total, __shfl_xor_sync(~0u, total, 1));
-            if (GROUP > 4) total = combine(reduction, total, __shfl_xor_sync(~0u, total, 2));
-#pragma unroll
-            for (int p = 0; p < STEP; p += 2) first[p] = total;
-        }
+    DEVICE longlong2 integers(int i, int p) const {
+        return tensors.integers<RAGGED>(i, at.batch, row(p), column(p));
     }
 
-    DEVICE void write(int i, int copy, int p, float2 pair) {
-        const Result result = result_layout(i);
-        unsigned* bits = packed[i][copy];
-        if (result.height > 1 || (leaves_by_tma(result) && result.type == F32)) {
+    template <int FROM, int TO>
+    DEVICE void reduce(Reduction reduction, float (&values)[PAIRS / SECTIONS]) const {
+        reduce_along_n<FROM, TO>(reduction, values);
+    }
+    template <int FROM, int TO, int VALUE_WIDTH>
+    DEVICE void reduce_rows(Reduction reduction, float (&values)[PAIRS / SECTIONS]) const {
+        reduce_along_m<FROM, TO, VALUE_WIDTH>(reduction, values);
+    }
+
+    // The output is a template parameter, since unused ways to store would slow the compiler a lot.
+    template <int I, int COPY>
+    DEVICE void write(int p, float2 pair) {
+        constexpr Result result = result_layout(I);
+        unsigned* bits = packed[I][COPY];
+        if constexpr (folds(result) || (leaves_by_tma(result) && result.type == F32) ||
+                      (alternates(result) && COPY == 0)) {
             bits[2 * p] = __float_as_uint(pair.x);
             bits[2 * p + 1] = __float_as_uint(pair.y);
-        } else if (leaves_by_tma(result) || leaves_by_quads(result)) {
+        } else if constexpr (alternates(result)) {
+            const unsigned* first = packed[I][0] + 2 * p;
+            const float values[4] = {__uint_as_float(first[0]), pair.x, __uint_as_float(first[1]),
+                                     pair.y};
+            if (!RAGGED || (row(p) < tensors.rows() && column(p) < N))
+                write_run<4>(result.type, tensors.out[I],
+                             index_in(result, at.batch, row(p), column(p), 0), values);
+        } else if constexpr (leaves_by_tma(result) || leaves_by_quads(result)) {
             bits[p] =
                 result.width == 1 ? pack(result.type, pair.x, pair.y) : encode(result.type, pair.x);
-        } else if (p / 2 * 8 % result.width == 0) {
+        } else if (p / 2 * 8 % result.width == 0 && p % 2 * 8 % result.height == 0) {
             store_pair<RAGGED>(
-                result, {tensors.out[i], tensors.rows(), at.batch, row(p), column(p), copy}, pair);
+                result, {tensors.out[I], tensors.rows(), at.batch, row(p), column(p), COPY}, pair);
         }
     }
 
-    // Sums a chunk's 16 rows. In each round a lane passes half of its sums on and takes in the
-    // other half, until it is left with two columns.
-    DEVICE void store_column_sums(int i, int copy, int chunk) const {
-        const unsigned* bits = packed[i][copy] + chunk * 32;
-        float sums[16];
+    template <int I>
+    DEVICE void store_folded() const {
+        constexpr Result result = result_layout(I);
+        constexpr int COPIES = result.alike ? 1 : result.copies;
 #pragma unroll
-        for (int j = 0; j < 16; ++j)
-            sums[j] = __uint_as_float(bits[j / 2 * 4 + j % 2]) +
-                      __uint_as_float(bits[j / 2 * 4 + j % 2 + 2]);
-#pragma unroll
-        for (int half = 8; half >= 2; half /= 2) {
-            const bool upper = threadIdx.x & 2 * half;
-#pragma unroll
-            for (int j = 0; j < 8; ++j)
-                if (j < half)
-                    sums[j] = (upper ? sums[j + half] : sums[j]) +
-                              __shfl_xor_sync(~0u, upper ? sums[j] : sums[j + half], 2 * half);
+        for (int j = 0; j < COPIES * (WIDTH / 64); ++j) {
+            const int copy = j % COPIES, chunk = j / COPIES;
+            float totals[16];
+            fold_rows(result.fold.kind, packed[I][copy] + chunk * 32, totals);
+            const int first = at.column + chunk * 64 + threadIdx.x % 32 * 2;
+            store<2, RAGGED>(
+                result, {tensors.out[I], tensors.rows(), at.batch, at.row, first, copy}, totals);
         }
-        const int first = at.column + chunk * 64 + threadIdx.x % 32 * 2;
-        store<2, RAGGED>(result_layout(i),
-                         {tensors.out[i], tensors.rows(), at.batch, at.row, first, copy}, sums);
     }
 
     // The four lanes of a row trade their pairs, so that each can store a run of 8 or 16 bytes.
@@ -325,17 +333,17 @@ struct Fragment {
         }
     }
 
+    template <int I = 0>
+    DEVICE void store_waiting() const {
+        constexpr Result result = result_layout(I);
+        if constexpr (leaves_by_quads(result)) store_by_quads(I);
+        if constexpr (folds(result) && !result.late) store_folded<I>();
+        if constexpr (I + 1 < OUTPUTS) store_waiting<I + 1>();
+    }
+
     // Leaves the results that TMA takes in `packed`.
     DEVICE void finish() {
         epilogue<ChosenMath>(*this);
-#pragma unroll
-        for (int i = 0; i < OUTPUTS; ++i) {
-            const Result result = result_layout(i);
-            if (leaves_by_quads(result)) store_by_quads(i);
-#pragma unroll
-            for (int j = 0; j < MOST_COPIES * (WIDTH / 64); ++j)
-                if (result.height > 1 && is_computed(result, j % MOST_COPIES))
-                    store_column_sums(i, j % MOST_COPIES, j / MOST_COPIES);
-        }
+        store_waiting();
     }
 };

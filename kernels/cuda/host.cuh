@@ -6,11 +6,11 @@ extern "C" unsigned long fused_gemm_workspace_bytes() { return WORKSPACE.bytes; 
 static cudaError_t check_arguments(const void* a, const void* b, const void* const* captures,
                                    void* const* results, const void* workspace) {
     constexpr int CAPTURED = INPUTS + PRODUCTS - 1 + AUXILIARIES, READ = 2 + CAPTURED,
-                  ALL = READ + OUTPUTS + 1;
+                  ALL = READ + RESULT_COUNT + 1;
     if (!results || (CAPTURED > 0 && !captures)) return cudaErrorInvalidValue;
     const void* pointers[ALL] = {a, b};
     for (int i = 0; i < CAPTURED; ++i) pointers[2 + i] = captures[i];
-    for (int i = 0; i < OUTPUTS; ++i) pointers[READ + i] = results[i];
+    for (int i = 0; i < RESULT_COUNT; ++i) pointers[READ + i] = results[i];
     pointers[ALL - 1] = workspace;
     for (int i = 0; i < ALL; ++i) {
         const Extent extent = i < ALL - 1 ? TENSORS[i] : WORKSPACE;
@@ -33,7 +33,7 @@ static cudaError_t pack_if_needed(const void** operands, void* workspace, cudaSt
     for (int i = 0; i < 2; ++i) {
         if (copies[i].runs == 0) continue;
         copies[i].from = (const Operand*)operands[i];
-        operands[i] = copies[i].to = (Operand*)((char*)workspace + COPY_OFFSETS[i]);
+        operands[i] = copies[i].to = (Operand*)((char*)workspace + OFFSETS[i]);
     }
     const long long runs = copies[0].runs + copies[1].runs;
     if (runs == 0) return cudaSuccess;
@@ -71,7 +71,9 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
     if (const cudaError_t error = check_arguments(a, b, captures, results, workspace)) return error;
     Tensors tensors = {};
     for (int i = 0; i < INPUTS; ++i) tensors.in[i] = captures[i];
-    for (int i = 0; i < OUTPUTS; ++i) tensors.out[i] = results[i];
+    for (int i = 0; i < OUTPUTS; ++i)
+        tensors.out[i] =
+            i < RESULT_COUNT ? results[i] : (char*)workspace + OFFSETS[2 + i - RESULT_COUNT];
     for (int i = 0; i < AUXILIARIES; ++i)
         tensors.auxiliary[i] = captures[INPUTS + PRODUCTS - 1 + i];
     tensors.sizes[INPUTS] = M;
@@ -84,7 +86,7 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
     for (int i = 1; i < PRODUCTS; ++i) operands[1 + i] = captures[INPUTS + i - 1];
     if (const cudaError_t error = pack_if_needed(operands, workspace, stream)) return error;
 #if HOPPER
-    const void* const* addresses[] = {nullptr, operands, results, captures};
+    const void* const* addresses[] = {nullptr, operands, tensors.out, captures};
     Maps maps = {};
     TensorMap* map = (TensorMap*)&maps;
     for (const Boxes& boxes : BOXES) {
@@ -109,5 +111,6 @@ extern "C" cudaError_t launch_fused_gemm(const void* a, const void* b, const voi
         matrices.b[i] = {(const Operand*)operands[1 + i], B_PITCH, B_BATCH_STRIDE};
     fused_gemm<<<TILES, 128, SHARED_BYTES, stream>>>(matrices, tensors);
 #endif
+    launch_passes(tensors, stream);
     return cudaGetLastError();
 }

@@ -5,10 +5,13 @@
     for (long long index = blockIdx.x * (long long)blockDim.x + threadIdx.x; index < (count); \
          index += (long long)gridDim.x * blockDim.x)
 
+// The threads of a row cover whole groups, of which the last may reach past its end.
+constexpr int ROW_STEP = SECTIONS == 1 && WIDEST_GROUP > 8 ? WIDEST_GROUP : 8;
+
 // A thread's 8 columns of each section, as `epilogue` sees them.
 struct Strip {
     static constexpr int PAIRS = 4 * SECTIONS;
-    static constexpr bool CLAMP = N % 8 != 0;
+    static constexpr bool CLAMP = N % ROW_STEP != 0;
 
     const Tensors& tensors;
     int batch, row, first_column;
@@ -25,22 +28,24 @@ struct Strip {
         return load_pair<CLAMP>(input_layout(i), tensors.in[i],
                                 tensors.start_of<false>(i, batch, row), column(p));
     }
-    DEVICE void write(int i, int copy, int p, float2 pair) {
-        float* to = outputs[i][copy] + 2 * p;
-        const bool adds = row % result_layout(i).height != 0;
-        to[0] = adds ? to[0] + pair.x : pair.x;
-        to[1] = adds ? to[1] + pair.y : pair.y;
+    DEVICE longlong2 integers(int i, int p) const {
+        return tensors.integers<CLAMP>(i, batch, row, column(p));
+    }
+    template <int I, int COPY>
+    DEVICE void write(int p, float2 pair) {
+        outputs[I][COPY][2 * p] = pair.x;
+        outputs[I][COPY][2 * p + 1] = pair.y;
     }
 
-    template <int WIDTH>
+    template <int FROM, int TO>
     DEVICE void reduce(Reduction reduction, float (&values)[4]) const {
-        float low = combine(reduction, values[0], values[1]);
-        float high = combine(reduction, values[2], values[3]);
-        if constexpr (WIDTH > 4) {
-            constexpr int LANES = WIDTH / 8;
+        float low = FROM <= 2 ? combine(reduction, values[0], values[1]) : values[0];
+        float high = FROM <= 2 ? combine(reduction, values[2], values[3]) : values[2];
+        if constexpr (TO > 4) {
+            constexpr int LANES = TO / 8;
             const unsigned group = ~0u >> (32 - LANES) << (threadIdx.x % 32 & -LANES);
-            low = combine(reduction, low, high);
-            for (int bit = 1; bit < LANES; bit *= 2)
+            if (FROM <= 4) low = combine(reduction, low, high);
+            for (int bit = FROM > 8 ? FROM / 8 : 1; bit < LANES; bit *= 2)
                 low = combine(reduction, low, __shfl_xor_sync(group, low, bit));
             high = low;
         }
@@ -66,38 +71,35 @@ struct Strip {
 // The products lie one after the other. With WIDE, they and the results are float32.
 template <class Math, bool WIDE>
 DEVICE void run_epilogue(const void* products, const Tensors& tensors) {
-    constexpr int RUNS = (N / SECTIONS + 7) / 8, HEAD_RUNS = SECTIONS == 1 ? RUNS : SECTION_N / 8;
+    constexpr int RUNS = (N / SECTIONS + ROW_STEP - 1) / ROW_STEP * ROW_STEP / 8,
+                  HEAD_RUNS = SECTIONS == 1 ? RUNS : SECTION_N / 8;
     const Layout layout{WIDE ? F32 : PRODUCT, 1, 0, {}, {1}, N % 8 == 0 ? 8 : 1};
-    FOR_EACH_INDEX(index, (long long)BATCH * M / TALLEST * RUNS) {
-        const long long first_line = index / RUNS * TALLEST;
+    FOR_EACH_INDEX(index, (long long)BATCH * M * RUNS) {
+        const long long line = index / RUNS;
         const int run = index % RUNS;
         const int column = (run / HEAD_RUNS * HEAD_RUNS * SECTIONS + run % HEAD_RUNS) * 8;
-        Strip strip{tensors, int(first_line / M), int(first_line % M), column};
-#pragma unroll 1
-        for (long long line = first_line; line < first_line + TALLEST; ++line, ++strip.row) {
+        Strip strip{tensors, int(line / M), int(line % M), column};
 #pragma unroll
-            for (int section = 0; section < SECTIONS; ++section) {
-                const int first = strip.column(4 * section);
+        for (int section = 0; section < SECTIONS; ++section) {
+            const int first = strip.column(4 * section);
 #pragma unroll
-                for (int i = 0; i < PRODUCTS; ++i)
-                    load<8, Strip::CLAMP>(layout, products, ((long long)i * BATCH * M + line) * N,
-                                          first, strip.acc[i] + 8 * section);
+            for (int i = 0; i < PRODUCTS; ++i)
+                load<8, Strip::CLAMP>(layout, products, ((long long)i * BATCH * M + line) * N,
+                                      first, strip.acc[i] + 8 * section);
 #pragma unroll
-                for (int i = 0; i < INPUTS; ++i)
-                    if (input_layout(i).width == 1)
-                        load<8, Strip::CLAMP>(input_layout(i), tensors.in[i],
-                                              tensors.start_of<false>(i, strip.batch, strip.row),
-                                              first, strip.inputs[i] + 8 * section);
-            }
-            epilogue<Math>(strip);
+            for (int i = 0; i < INPUTS; ++i)
+                if (input_layout(i).width == 1 && !is_wide_integer(input_layout(i).type))
+                    load<8, Strip::CLAMP>(input_layout(i), tensors.in[i],
+                                          tensors.start_of<false>(i, strip.batch, strip.row), first,
+                                          strip.inputs[i] + 8 * section);
+        }
+        epilogue<Math>(strip);
 #pragma unroll
-            for (int j = 0; j < OUTPUTS * MOST_COPIES * SECTIONS; ++j) {
-                const int i = j / SECTIONS / MOST_COPIES, copy = j / SECTIONS % MOST_COPIES;
-                Result result = result_layout(i);
-                if (WIDE) result.type = F32;
-                if (is_computed(result, copy) && (strip.row + 1) % result.height == 0)
-                    strip.store_result(result, i, copy, j % SECTIONS);
-            }
+        for (int j = 0; j < OUTPUTS * MOST_COPIES * SECTIONS; ++j) {
+            const int i = j / SECTIONS / MOST_COPIES, copy = j / SECTIONS % MOST_COPIES;
+            Result result = result_layout(i);
+            if (WIDE) result.type = F32;
+            if (is_computed(result, copy)) strip.store_result(result, i, copy, j % SECTIONS);
         }
     }
 }
@@ -111,6 +113,7 @@ extern "C" __global__ void reference_epilogue(const void* product, const Tensors
 }
 
 // Normal values, from SplitMix64 and the Box-Muller transform; for BOOL, a fair coin.
+// Wide integers may be indices, so they are drawn evenly from below `scale`.
 extern "C" __global__ void fill_random(void* data, Type type, long long count, float scale,
                                        int seed) {
     FOR_EACH_INDEX(index, count) {
@@ -118,6 +121,12 @@ extern "C" __global__ void fill_random(void* data, Type type, long long count, f
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ull;
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EBull;
         bits ^= bits >> 31;
+        if (is_wide_integer(type)) {
+            const Integer value = bits % Integer(scale);
+            for (int i = 0; i < bytes_of(type); ++i)
+                ((char*)data)[index * bytes_of(type) + i] = value >> 8 * i;
+            continue;
+        }
         const float radius = sqrtf(-2.0f * logf(((bits >> 40) + 1) * 0x1p-24f));
         float value = scale * radius * cospif((bits & 0xFFFFFF) * 0x1p-23f);
         if (type == BOOL) value = value > 0;
@@ -160,15 +169,20 @@ extern "C" __global__ void compare(const void* fused, const void* unfused, const
                           : type == E4M3 ? 448.0f
                           : type == E5M2 ? 57344.0f
                                          : 0x1.fep127f;
-    const bool whole = type == U8 || type == I8;
+    const bool whole = type == U8 || type == I8 || is_wide_integer(type);
     double sums[4] = {};
     FOR_EACH_INDEX(index, count) {
         float got, usual;
         read_run<1>(type, fused, index, &got);
         read_run<1>(type, unfused, index, &usual);
         if (type == BOOL) got = ((const unsigned char*)fused)[index];  // shows an unwritten byte
-        const float want = whole ? rounded(type, reference[index])
-                                 : minimum(maximum(reference[index], -largest), largest);
+        float want = whole ? rounded(type, reference[index])
+                           : minimum(maximum(reference[index], -largest), largest);
+        if (type == I32 || type == U32) {  // the reference has their bits too
+            got = ((const int*)fused)[index];
+            usual = ((const int*)unfused)[index];
+            want = ((const int*)reference)[index];
+        }
         const double error = fabs((double)minimum(maximum(got, -largest), largest) - want);
         const double usual_error = isfinite(usual) ? fabs((double)usual - want) : 0;
         if (isnan(error)) {

@@ -26,6 +26,23 @@ struct Tensors {
             return index / period * layout.rows.jump + index % period * layout.rows.stride;
         return batch * layout.batch_stride + offset_along(layout.rows, index);
     }
+
+    // A pair of an input of wide integers.
+    template <bool CLAMP>
+    DEVICE longlong2 integers(int i, int batch, int row, int column) const {
+        const Layout layout = input_layout(i);
+        const long long start = start_of<CLAMP>(i, batch, row);
+        const auto at = [&](unsigned column) -> Integer {
+            const unsigned element = (CLAMP ? min(column, N - 1) : column) / layout.width;
+            const long long index = start + offset_along(layout.columns, element);
+            if (layout.type == I16) return __ldg((const short*)in[i] + index);
+            if (layout.type == U16) return __ldg((const unsigned short*)in[i] + index);
+            if (layout.type == I32) return __ldg((const int*)in[i] + index);
+            if (layout.type == U32) return __ldg((const unsigned*)in[i] + index);
+            return __ldg((const Integer*)in[i] + index);
+        };
+        return {at(column), at(column + 1)};
+    }
 };
 
 template <class T, int COUNT>
@@ -120,6 +137,8 @@ DEVICE float2 load_pair(Layout layout, const void* base, long long start, int co
         load<2, CLAMP>(layout, base, start, column, values);
     else
         load<1, CLAMP>(layout, base, start, column, values);
+    if (layout.width > 1 && layout.width % 2 == 1)
+        load<1, CLAMP>(layout, base, start, column + 1, values + 1);
     return {values[0], values[1]};
 }
 
@@ -131,8 +150,14 @@ DEVICE int column_in(Result result, unsigned column, int copy) {
 
 DEVICE long long index_in(Result result, int batch, int row, int column, int copy) {
     const long long line = (long long)batch * (M / result.height) + unsigned(row) / result.height;
-    return line * (N / result.width * result.copies) +
-           unsigned(column_in(result, column, copy)) / result.width;
+    return reordered(result.reordering,
+                     line * ((N + result.width - 1) / result.width * result.copies) +
+                         unsigned(column_in(result, column, copy)) / result.width);
+}
+
+// Whether neighbouring elements of one copy are neighbours in memory.
+DEVICE bool has_runs(Result result) {
+    return result.reordering == 0 && (result.copies == 1 || result.period > result.width);
 }
 
 // A place in a result, and which copy of it.
@@ -150,14 +175,17 @@ DEVICE void store(Result result, Target to, const float* values) {
     for (int copy = 0; copy < MOST_COPIES; ++copy) {
         if (result.alike ? copy >= result.copies : copy != to.copy) continue;
         const long long index = index_in(result, to.batch, to.row, to.column, copy);
-        if (N % (COUNT * result.width) == 0) {
+        if (N % (COUNT * result.width) == 0 && has_runs(result)) {
             write_run<COUNT>(result.type, to.base, index, values);
             continue;
         }
 #pragma unroll
-        for (int i = 0; i < COUNT; ++i)
-            if (to.column + i * result.width < N)
-                write_run<1>(result.type, to.base, index + i, values + i);
+        for (int i = 0; i < COUNT; ++i) {
+            const int column = to.column + i * result.width;
+            const long long at =
+                has_runs(result) ? index + i : index_in(result, to.batch, to.row, column, copy);
+            if (column < N) write_run<1>(result.type, to.base, at, values + i);
+        }
     }
 }
 
@@ -165,18 +193,24 @@ DEVICE void store(Result result, Target to, const float* values) {
 template <bool CLIP = true>
 DEVICE void store_pair(Result result, Target to, float2 pair) {
     const float values[2] = {pair.x, pair.y};
+    if (unsigned(to.row) % result.height != 0) return;
     if (result.width == 1)
         store<2, CLIP>(result, to, values);
     else if (unsigned(to.column) % result.width == 0)
         store<1, CLIP>(result, to, values);
 }
 
-// Whether the epilogue gives a value for this copy.
+// Whether the first kernel's epilogue gives a value for this copy.
 DEVICE bool is_computed(Result result, int copy) {
-    return copy < (result.alike ? 1 : result.copies);
+    return !result.late && copy < (result.alike ? 1 : result.copies);
 }
 
 DEVICE float combine(Reduction reduction, float a, float b) {
     if (reduction == PROD) return a * b;
     return reduction == SUM ? a + b : reduction == MAX ? maximum(a, b) : minimum(a, b);
+}
+
+DEVICE float identity(Reduction reduction) {
+    if (reduction == SUM || reduction == PROD) return reduction == PROD;
+    return __uint_as_float(reduction == MAX ? 0xFF800000 : 0x7F800000);
 }

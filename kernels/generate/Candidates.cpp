@@ -74,7 +74,7 @@ bool isSureToSpill(const KernelConfig& config, const GemmProblem& problem) {
     const std::int64_t span = ceilDiv(problem.widestGroup(), kChunkColumns);
     std::int64_t results = 0;
     for (const GemmProblem::Output& output : problem.outputs)
-        if (problem.storesThroughTma(output) || output.height > 1)
+        if (problem.storesThroughTma(output) || (output.folds && !output.late))
             results += std::ssize(output.value.sides) / 2 / problem.sections;
     const std::int64_t waiting = problem.sections > 1 && span > 1 ? 0 : config.inputBuffers;
     // It passes whatever has few accumulators, so that some configuration is always left.
@@ -119,6 +119,7 @@ void addVariants(KernelConfig tile, const GemmProblem& problem, const Target& ta
         const auto most = static_cast<int>(
             std::min<std::int64_t>({room, problem.depth() / 256, tile.consumers() == 3 ? 2 : 16}));
         if (tile.parts > 1 || problem.runtimeM || problem.groups || !target.splitsK) continue;
+        if (problem.tallestGroup() > kWarpRows) continue;  // its warps must finish the same columns
         for (tile.splits = most; tile.splits > 1; tile.splits /= 2) addDepths(tile, problem, into);
     }
 }

@@ -82,9 +82,11 @@ double stepCycles(const KernelConfig& config, const GemmProblem& problem, const 
 double epilogueCycles(const KernelConfig& config, const GemmProblem& problem) {
     double storedByTma = 0, storedDirectly = 0, read = 0;  // bytes for each element
     for (const GemmProblem::Output& output : problem.outputs)
-        (config.isHopper() && problem.storesThroughTma(output) ? storedByTma : storedDirectly) +=
-            infoOf(output.dtype).bytes * static_cast<double>(problem.elementsOf(output)) /
-            static_cast<double>(problem.elements());
+        if (!output.late)
+            (config.isHopper() && problem.storesThroughTma(output) ? storedByTma
+                                                                   : storedDirectly) +=
+                infoOf(output.dtype).bytes * static_cast<double>(problem.elementsOf(output)) /
+                static_cast<double>(problem.elements());
     for (const Capture& capture : problem.captures)
         if (capture.isFull() && !(config.tableRegisters > 0 && problem.isTable(capture)))
             read += infoOf(capture.view.dtype).bytes / static_cast<double>(capture.width);

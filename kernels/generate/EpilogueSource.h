@@ -4,8 +4,13 @@
 
 namespace fxlens {
 
-/// The CUDA function `epilogue`, which computes all results for the pairs of columns that one
-/// thread holds. It is a loop over the pairs, broken at each reduction.
+/// What the CUDA sources call these.
+std::string_view cudaNameOf(DType dtype);
+std::string_view cudaNameOf(Reduction::Kind kind);
+
+/// The function template `epilogue`, which the kernels call on their own kind of `Io`: a loop over
+/// a thread's pairs, and one more after each round of reductions. `late_epilogue` follows it if
+/// there are passes, and what the two call comes before them.
 std::string epilogueSource(const GemmProblem& problem);
 
 }  // namespace fxlens

@@ -6,6 +6,7 @@
 
 #include "core/base/Strings.h"
 #include "kernels/generate/Launch.h"
+#include "kernels/generate/OutputSource.h"
 
 namespace fxlens {
 
@@ -51,7 +52,7 @@ std::vector<TensorParameter> parametersOf(const GemmProblem& problem) {
                        problem.groups ? ", the row on which each group ends"
                        : i == 0       ? ", the scales of A, as M, K"
                                       : ", the scales of B, as N, K"});
-    for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < problem.results().size(); ++i) {
         const GemmProblem::Output& output = problem.outputs[i];
         const StridedView view{
             .dtype = output.dtype, .shape = output.shape, .stride = output.stride};
@@ -97,7 +98,7 @@ std::string operandsSection(const GemmProblem& problem, const KernelConfig& conf
         a.pitch(), a.batchStride(), b.pitch(), b.batchStride());
 }
 
-/// The workspace holds what split K needs, and then the operands' copies.
+/// The workspace holds what split K needs, the operands' copies, and the outputs for passes.
 std::string workspaceSection(const GemmProblem& problem, const KernelConfig& config) {
     constexpr std::int64_t kLineBytes = 128;
     const SplitMemory split = splitMemoryOf(problem, config);
@@ -110,11 +111,21 @@ std::string workspaceSection(const GemmProblem& problem, const KernelConfig& con
         offsets.push_back(ceilDiv(bytes, kLineBytes) * kLineBytes);
         bytes = offsets.back() + packing[0] * 8 * infoOf(problem.operandType()).bytes;
     }
+    for (const GemmProblem::Output& output : problem.outputs) {
+        if (output.isResult) continue;
+        offsets.push_back(ceilDiv(bytes, kLineBytes) * kLineBytes);
+        bytes = offsets.back() + problem.elementsOf(output) * infoOf(output.dtype).bytes;
+    }
     return fmt::format(
         "constexpr Packing PACKINGS[] = {{\n{}}};\n"
-        "constexpr unsigned long SUM_BYTES = {}, COPY_OFFSETS[] = {{{}}};\n"
+        "constexpr unsigned long SUM_BYTES = {}, OFFSETS[] = {{{}}};\n"
         "constexpr Extent WORKSPACE = {{{}, {}}};\n",
         packings, split.sumBytes, numbers(offsets), bytes, kWidestAlignment);
+}
+
+std::string passLine(const PassLaunch& pass) {
+    return fmt::format("    {}<<<{}, {}, 0, stream>>>(nullptr, tensors);\n", pass.kernel,
+                       pass.blocks, PassLaunch::kThreads);
 }
 
 }  // namespace
@@ -149,8 +160,14 @@ struct Extent {{
 
 {operands}{workspace}constexpr Extent TENSORS[] = {{{extents}}};
 constexpr int SHARED_BYTES = {shared}, AUXILIARIES = {auxiliaries};
+constexpr int RESULT_COUNT = {results};
+
+static void launch_passes(const Tensors& tensors, cudaStream_t stream) {{
+{passes}}}
 
 {host})",
+        fmt::arg("results", problem.results().size()),
+        fmt::arg("passes", joined(passLaunches(problem, "fused_gemm"), "", passLine)),
         fmt::arg("packing", embedded::packingCuda()),
         fmt::arg("architecture", config.isHopper() ? "-gencode arch=compute_90a,code=sm_90a -lcuda"
                                                    : "-arch=native"),

@@ -37,6 +37,12 @@ int promotedColumns(const KernelConfig& config) {
 /// One buffer of 16x64 for each consumer warp.
 int bufferBytes(const KernelConfig& config) { return config.consumers() * 4 * 16 * 128; }
 
+/// Of `exchange` in kernels/cuda/reductions.cuh, which is static shared memory.
+int exchangeBytes(const KernelConfig& config, const GemmProblem& problem) {
+    const auto span = static_cast<int>(std::max(kChunkColumns, problem.widestGroup()));
+    return problem.tallestGroup() > kWarpRows ? 4 * config.consumers() * span * 2 : 0;
+}
+
 int roundedUp(std::int64_t count, int step) {
     return static_cast<int>(ceilDiv(count, step) * step);
 }
@@ -134,14 +140,14 @@ KernelConfig fitted(KernelConfig config, const GemmProblem& problem) {
     config.band =
         bandOf(config, problem.groups ? ceilDiv(2 * problem.m, std::ssize(problem.groups->rows))
                                       : product.m);
+    const int fixed = groupTableBytes(problem) + exchangeBytes(config, problem);
     if (!config.isHopper()) {
-        config.stages =
-            std::min(4, (kPortableSharedLimit - groupTableBytes(problem)) / stageBytes(config));
+        config.stages = std::min(4, (kPortableSharedLimit - fixed) / stageBytes(config));
         return config;
     }
     if (problem.promotes()) config.promotedN = promotedColumns(config);
     if (problem.hasBlockScales()) config.scaleBytes = 4 * (config.tileM + config.linesB);
-    const int limit = kHopperSharedLimit - groupTableBytes(problem);
+    const int limit = kHopperSharedLimit - fixed;
     if (config.ahead == 0 && !config.swapped)
         config.tableRegisters = tableRegisters(config, problem);
     int stored = 0;

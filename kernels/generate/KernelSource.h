@@ -12,9 +12,10 @@ std::string_view nameOf(MathMode mode);
 /// The cheapest mode whose error stays below the rounding of the widest result.
 MathMode mathModeFor(const GemmProblem& problem);
 
-// Both sources need no header, and hold no text from the user's file.
+// Both sources need no header. They hold no text from the user's file, but for the instructions and
+// numbers of its inline assembly.
 
-/// `fused_gemm`.
+/// `fused_gemm` and its passes.
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode);
 /// The separate epilogue kernels, and those that fill, copy and compare.
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode);

@@ -39,7 +39,8 @@ std::optional<LibraryEpilogue> libraryEpilogueOf(const GemmProblem& problem) {
     if (!problem.scales.empty() || problem.groups) return std::nullopt;
     if (problem.outputs.size() != 1 || problem.outputs[0].dtype != problem.dtype ||
         problem.outputs[0].value.width != 1 || problem.captures.size() > 1 ||
-        !problem.reductions.empty() || problem.parts() > 1 || problem.sections > 1 ||
+        !problem.reductions.empty() || !problem.intrinsics.empty() ||
+        !problem.outputs[0].reorderings.empty() || problem.parts() > 1 || problem.sections > 1 ||
         problem.elementsOf(problem.outputs[0]) != problem.elements())
         return std::nullopt;
     const bool bias = !problem.captures.empty();

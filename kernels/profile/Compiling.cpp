@@ -1,10 +1,16 @@
 #include "kernels/profile/Compiling.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 #include <tuple>
 
+#include "core/base/Diagnostic.h"
+#include "core/base/Strings.h"
+#include "kernels/generate/AssemblySource.h"
 #include "kernels/generate/Candidates.h"
+#include "kernels/runtime/CudaLibrary.h"
 
 namespace fxlens {
 namespace {
@@ -28,6 +34,22 @@ bool isLessFlawed(const Cubin& cubin, const Cubin& other) {
         return std::tuple(of.serialised, of.spillBytes, !of.flaw.empty());
     };
     return badness(cubin) < badness(other);
+}
+
+void requireAssembles(const GemmProblem& problem, const Target& target) {
+    for (const Assembly& assembly : problem.assemblies) {
+        try {
+            compileCuda(assemblyTrialSource(assembly), target);
+        } catch (const GpuError& error) {
+            // The assembler's first line is "ptxas ..., line 20; error   : THE CAUSE".
+            std::string_view log = error.what();
+            const std::string_view line = takeLine(log);
+            throw InputError(
+                assembly.line,
+                fmt::format("cannot fuse '{}': its assembly is not valid for {}: {}", assembly.node,
+                            target.architecture(), trimmed(line.substr(line.rfind(" : ") + 2))));
+        }
+    }
 }
 
 Compiling compileAll(const GemmProblem& problem, const Target& target,
@@ -63,6 +85,7 @@ CompiledKernel compileFirstSound(const GemmProblem& problem, const Target& targe
 }
 
 CompiledKernel compileDefault(const GemmProblem& problem, const Target& target, MathMode mode) {
+    requireAssembles(problem, target);
     Compiling unneeded;
     return compileFirstSound(problem, target, candidateConfigs(problem, target), mode, unneeded);
 }

@@ -19,6 +19,9 @@ bool isLessFlawed(const Cubin& cubin, const Cubin& other);
 /// Kernels on their way through the compiler. Dropping one waits for it.
 using Compiling = std::vector<std::shared_future<CompiledKernel>>;
 
+/// Throws InputError, which names the node, if the assembler refuses any inline assembly.
+void requireAssembles(const GemmProblem& problem, const Target& target);
+
 /// Starts a thread for each.
 Compiling compileAll(const GemmProblem& problem, const Target& target,
                      const std::vector<KernelConfig>& configs, MathMode mode);

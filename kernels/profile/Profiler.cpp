@@ -84,6 +84,10 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     Target target = gpu_.target();
     target.portable = options.portable;
     report.nvrtc = nvrtcVersionFor(target);
+    requireAssembles(problem, target);
+    report.assembly = joined(problem.assemblies, "\n", [](const Assembly& assembly) {
+        return assembly.node + ": " + assembly.text;
+    });
     const std::vector<KernelConfig> configs = candidateConfigs(problem, target);
     options.listener(
         gpu::Stage{"Compiling " + counted(options.tune ? configs.size() : 1, "kernel")});

@@ -6,6 +6,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/gemm/problem/Passes.h"
+#include "kernels/generate/OutputSource.h"
+
 namespace fxlens {
 namespace {
 
@@ -38,16 +41,19 @@ double roundingOf(DType dtype, const GemmProblem& problem) {
 
 Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
                    const GivenMemory& given)
-    : gpu_(gpu), problem_(problem), support_(std::move(support)) {
+    : gpu_(gpu),
+      problem_(problem),
+      separate_(withPasses(problem, FirstKernel::Separate)),
+      support_(std::move(support)) {
     placeTensors(given);
     if (problem_.groups) readGroups(*problem_.groups);
     alignedA_ = place(problem.a, problem.a.isAligned());
     alignedB_ = place(problem.b[0], problem.b[0].isAligned());
     denseA_ = place(problem.a, problem.a.isDense());
     denseB_ = place(problem.b[0], problem.b[0].isDense());
-    fusedOutputs_ = allocateOutputs();
-    unfusedOutputs_ = allocateOutputs();
-    exactOutputs_ = allocateOutputs(DType::Float32);
+    fusedOutputs_ = allocateOutputs(problem_);
+    unfusedOutputs_ = allocateOutputs(separate_);
+    exactOutputs_ = allocateOutputs(separate_, DType::Float32);
     product_ = gpu.allocate(bytesOf(problem.dtype, problem.elements() * problem.parts()));
     bareGemm_ = productCall();
     unfused()();
@@ -64,7 +70,8 @@ Workload::Fused Workload::fused(const KernelConfig& config, const std::string& c
 Workload::Fused Workload::launchOf(const GemmProblem& problem, const KernelConfig& config,
                                    const std::string& cubin,
                                    const std::vector<DeviceBuffer>& outputs) {
-    const Kernel kernel = gpu_.kernel(gpu_.loadModule(cubin), "fused_gemm", config.sharedBytes());
+    const GpuModule module = gpu_.loadModule(cubin);
+    const Kernel kernel = gpu_.kernel(module, "fused_gemm", config.sharedBytes());
     const std::int64_t blocks = blocksOf(problem, config, gpu_.target());
     const auto maps =
         config.isHopper() ? tensorMaps(problem, config, outputs) : std::vector<TensorMap>();
@@ -78,11 +85,13 @@ Workload::Fused Workload::launchOf(const GemmProblem& problem, const KernelConfi
         tensors.end()[-3] = splitMemory.address;
         tensors.end()[-2] = splitMemory.address + sizes.sumBytes;
     }
-    const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory] {
+    const Call passes = passesOf(problem, module, "fused_gemm", 0, tensors);
+    const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory, passes] {
         enqueueCopies(alignedA_, alignedB_);
         gpu_.launch(kernel, static_cast<int>(blocks), config.threads(), config.sharedBytes(),
                     {config.isHopper() ? static_cast<const void*>(maps.data()) : matrices.data(),
                      tensors.data()});
+        passes();
     };
     return {call, gpu_.occupancy(kernel, config.threads(), config.sharedBytes())};
 }
@@ -113,8 +122,8 @@ Workload::Accuracy Workload::check(const Call& fused) {
     fused();
     const DeviceBuffer sums = gpu_.allocate(sizeof(Errors));
     Accuracy accuracy;
-    for (std::size_t i = 0; i < fusedOutputs_.size() && accuracy.fault.empty(); ++i) {
-        const DType dtype = problem_.outputs[i].dtype;
+    for (std::size_t i = 0; i < problem_.results().size() && accuracy.fault.empty(); ++i) {
+        const DType dtype = problem_.outputs[i].storedAs;
         const std::int64_t elements = problem_.elementsOf(problem_.outputs[i]);
         const auto count = static_cast<double>(elements);
         const auto compare = [&](double typical) {
@@ -148,7 +157,7 @@ Workload::Accuracy Workload::check(const Call& fused) {
 std::vector<HostTensor> Workload::results() {
     std::vector<HostTensor> tensors;
     tensors.reserve(fusedOutputs_.size());
-    for (std::size_t i = 0; i < fusedOutputs_.size(); ++i) {
+    for (std::size_t i = 0; i < problem_.results().size(); ++i) {
         const GemmProblem::Output& output = problem_.outputs[i];
         tensors.push_back(
             gathered(gpu_.download(fusedOutputs_[i]),
@@ -177,7 +186,10 @@ void Workload::placeTensors(const GivenMemory& given) {
                               std::ranges::any_of(problem_.b, [&](const GemmOperand& part) {
                                   return part.view.root == view.root;
                               });
-        const double scale = isWeight ? 1 / std::sqrt(static_cast<double>(problem_.k)) : 1;
+        const double scale = isWideInteger(view.dtype)
+                                 ? static_cast<double>(problem_.leastGathered.value_or(problem_.n))
+                             : isWeight ? 1 / std::sqrt(static_cast<double>(problem_.k))
+                                        : 1;
         launchSupport("fill_random", view.span(), memory.address, kernelTypeCode(view.dtype),
                       view.span(), static_cast<float>(scale), static_cast<int>(roots_.size()));
     }
@@ -208,19 +220,34 @@ void Workload::enqueueCopies(const PlacedOperand& a, const PlacedOperand& b) {
         launchSupport("pack_operands", runs, first, second);
 }
 
-std::vector<DeviceBuffer> Workload::allocateOutputs(std::optional<DType> as) {
+std::vector<DeviceBuffer> Workload::allocateOutputs(const GemmProblem& problem,
+                                                    std::optional<DType> as) {
     std::vector<DeviceBuffer> buffers;
-    buffers.reserve(problem_.outputs.size());
-    for (const GemmProblem::Output& output : problem_.outputs)
+    buffers.reserve(problem.outputs.size());
+    for (const GemmProblem::Output& output : problem.outputs)
         buffers.push_back(
-            gpu_.allocate(bytesOf(as.value_or(output.dtype), problem_.elementsOf(output))));
+            gpu_.allocate(bytesOf(as.value_or(output.dtype), problem.elementsOf(output))));
     return buffers;
 }
 
 void Workload::enqueueEpilogue(const char* kernel, DevicePointer product,
                                const std::vector<DeviceBuffer>& outputs) {
-    launchSupport(kernel, problem_.elements() / 8, product,
-                  parameter(tensorsParameter(problem_), outputs));
+    const std::vector<DevicePointer> tensors = parameter(tensorsParameter(separate_), outputs);
+    if (!std::ranges::all_of(separate_.outputs, &GemmProblem::Output::late))
+        launchSupport(kernel, problem_.elements() / 8, product, tensors);
+    passesOf(separate_, support_, kernel, product, tensors)();
+}
+
+Workload::Call Workload::passesOf(const GemmProblem& problem, const GpuModule& module,
+                                  const char* first, DevicePointer product,
+                                  const std::vector<DevicePointer>& tensors) {
+    std::vector<std::pair<Kernel, int>> launches;
+    for (const PassLaunch& pass : passLaunches(problem, first))
+        launches.emplace_back(gpu_.kernel(module, pass.kernel.c_str()), pass.blocks);
+    return [this, launches, product, tensors] {
+        for (const auto& [kernel, blocks] : launches)
+            gpu_.launch(kernel, blocks, PassLaunch::kThreads, 0, {&product, tensors.data()});
+    };
 }
 
 DevicePointer Workload::addressOf(const TensorName& name,

@@ -53,9 +53,13 @@ private:
     DevicePointer addressOf(const StridedView& view) const;
     PlacedOperand place(const GemmOperand& operand, bool inPlace);
     void enqueueCopies(const PlacedOperand& a, const PlacedOperand& b);
-    std::vector<DeviceBuffer> allocateOutputs(std::optional<DType> as = {});
+    std::vector<DeviceBuffer> allocateOutputs(const GemmProblem& problem,
+                                              std::optional<DType> as = {});
     void enqueueEpilogue(const char* kernel, DevicePointer product,
                          const std::vector<DeviceBuffer>& outputs);
+    /// The launches that follow that of the kernel `first`.
+    Call passesOf(const GemmProblem& problem, const GpuModule& module, const char* first,
+                  DevicePointer product, const std::vector<DevicePointer>& tensors);
     DevicePointer addressOf(const TensorName& name, const std::vector<DeviceBuffer>& outputs) const;
     std::vector<DevicePointer> parameter(const std::vector<Word>& words,
                                          const std::vector<DeviceBuffer>& outputs) const;
@@ -78,6 +82,7 @@ private:
 
     Gpu& gpu_;
     GemmProblem problem_;
+    GemmProblem separate_;  ///< With the passes that the unfused epilogue and the reference need.
     GpuModule support_;
     std::map<NodeId, DeviceBuffer> roots_;
     std::vector<DeviceBuffer> scratch_, fusedOutputs_, unfusedOutputs_, exactOutputs_;

@@ -44,11 +44,9 @@ GemmProblem withoutEpilogue(const GemmProblem& problem) {
                      .groups = problem.groups};
     for (std::size_t part = 0; part < problem.b.size(); ++part) {
         GemmProblem::Output& output = bare.outputs.emplace_back();
-        output.dtype = problem.dtype;
-        for (const int side : {0, 1}) {
-            output.value.sides.push_back(bare.epilogue.input(bare.inputs.size()));
-            bare.inputs.push_back({EpilogueInput::Kind::Product, part, side});
-        }
+        output.dtype = output.storedAs = problem.dtype;
+        for (const int side : {0, 1})
+            output.value.sides.push_back(bare.addInput({EpilogueInput::Kind::Product, part, side}));
     }
     return bare;
 }

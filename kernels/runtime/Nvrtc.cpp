@@ -65,16 +65,18 @@ int numberBefore(std::string_view log, std::string_view words) {
 }  // namespace
 
 Cubin readAssemblerLog(std::string_view log) {
-    // Remarks that come before the report speak of registers too.
-    const std::string_view used = log.substr(std::min(log.find("Used "), log.size()));
+    // Each pass has a report too, and remarks that come before the reports speak of registers.
+    const std::size_t start = log.find("Function properties for fused_gemm\n");
+    const std::string_view report = log.substr(start == std::string_view::npos ? 0 : start);
+    const std::string_view used = report.substr(std::min(report.find("Used "), report.size()));
     Cubin cubin{.registers = numberBefore(used, " registers"),
-                .spillBytes = numberBefore(log, " bytes spill stores"),
+                .spillBytes = numberBefore(report, " bytes spill stores"),
                 .serialised = contains(log, "instructions are serialized")};
     std::vector<std::string> flaws;
     if (cubin.serialised) {
         flaws.emplace_back("its wgmma is serialised");
         // Accumulators that never got into registers do not count as spills in the report.
-        cubin.spillBytes = std::max(cubin.spillBytes, numberBefore(log, " bytes stack frame"));
+        cubin.spillBytes = std::max(cubin.spillBytes, numberBefore(report, " bytes stack frame"));
     }
     if (contains(log, "C7508")) flaws.emplace_back("its setmaxnreg is ignored");
     if (cubin.spillBytes > 0) flaws.push_back(fmt::format("it spills {} bytes", cubin.spillBytes));

@@ -79,7 +79,7 @@ std::vector<ResultSource> resultSources(const Graph& graph,
             std::ranges::find(problems, indexed ? call.args[0].node() : result, &GemmProblem::node);
         const auto output =
             static_cast<std::size_t>(indexed ? call.args[1].asInteger().value_or(-1) : 0);
-        if (found == problems.end() || output >= found->outputs.size() ||
+        if (found == problems.end() || output >= found->results().size() ||
             (indexed && graph[found->node].stated.tensor()))
             throw InputError(graph[result].origin.line,
                              fmt::format("--outputs: '{}' is not a result of a profiled flex_gemm",

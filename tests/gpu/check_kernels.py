@@ -18,6 +18,7 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import epilogue_cases
 import torch
 from kernel_cases import cases, exportable, unaligned
 from product_cases import exportable_products, product_cases
@@ -52,6 +53,7 @@ def graph_text(args, body):
     traced.recompile()
     text = traced.print_readable(print_output=False, include_stride=True, include_device=True)
     text = re.sub(r"torch\.ops\.check\.pack\.default\((.*?)\)", PACK, text)
+    text = epilogue_cases.with_assembly(text)
     signature, rest = text.split("\n", 2)[1:]
     nodes = list(traced.graph.nodes)
     names = [node.target for node in nodes if node.op == "placeholder"]
@@ -76,6 +78,7 @@ def as_list(result):
 def compare(got, eager, exact, slack):
     if (got.dtype, got.shape) != (eager.dtype, eager.shape):
         return f"is {got.dtype} {got.shape}, not {eager.dtype} {eager.shape}"
+    is_code = got.itemsize == 1
     got, eager, exact = (tensor.cuda().double() for tensor in (got, eager, exact))
     if torch.allclose(got, eager, rtol=1e-4 * slack, atol=1e-5 * slack, equal_nan=True):
         return None
@@ -85,6 +88,9 @@ def compare(got, eager, exact, slack):
     got, eager, exact = (tensor[~special] for tensor in (got, eager, exact))
     if special.any() and torch.allclose(got, eager, rtol=1e-5, atol=1e-5):
         return None
+    wrong, often = ((tensor != exact).double().mean().item() for tensor in (got, eager))
+    if is_code and wrong > 2.5 * often + 1e-3:
+        return f"differs in {wrong:.1%} of its elements, and eager in {often:.1%}"
     error, usual = ((tensor - exact).abs().max().item() for tensor in (got, eager))
     return None if error <= 2.5 * usual else f"is off by {error:.2e}, and eager by {usual:.2e}"
 
@@ -174,11 +180,11 @@ def main():
     if options.exported and options.small_card:
         flags.append("--small-card")
     torch.manual_seed(0)
-    check, among = (
-        (run_exported, [*exportable(), *unaligned(), *exportable_products()])
-        if options.exported
-        else (run, [*cases(), *product_cases()])
-    )
+    check, among = run, [*cases(), *product_cases(), *epilogue_cases.cases()]
+    if options.exported:
+        with_passes = [case for case in among if re.match("loss|blocked|n_row", case[0])]
+        check = run_exported
+        among = [*exportable(), *unaligned(), *exportable_products(), *with_passes]
     jobs = [(*case, *graph_text(*case[1:])) for case in among if re.search(options.only, case[0])]
     with ThreadPoolExecutor(6) as pool:
         failures = []

@@ -80,7 +80,8 @@ std::vector<GemmRun> planAll(const std::shared_ptr<OpenGraph>& open,
                              const std::shared_ptr<const ModelGemms>& model) {
     std::vector<GemmRun> runs;
     for (const ModelGemm& gemm : model->gemms)
-        if (gemm.canBeTimed() && &model->gemms[gemm.firstEqual] == &gemm)
+        if (gemm.canBeTimed() && &model->gemms[gemm.firstEqual] == &gemm &&
+            !hasInlineAssembly(model->graph, gemm.node))
             runs.push_back(planProfile(open, model, gemm));
     return runs;
 }

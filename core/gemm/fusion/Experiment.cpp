@@ -105,15 +105,23 @@ private:
         const Extents shape = concreteShape(graph_, id);
         std::vector<std::string> parts;
         std::size_t rest = 0;
-        for (std::int64_t rows = 1; !keepsShapes_ && rest + 1 < shape.size() && parts.empty();) {
+        // The dimensions that make up M are merged, unless some of them are reduced.
+        const std::size_t most =
+            std::ranges::any_of(problem_.reductions,
+                                [](const Reduction& each) { return each.to.height > 1; })
+                ? 1
+                : shape.size();
+        for (std::int64_t rows = 1;
+             !keepsShapes_ && rest + 1 < shape.size() && rest < most && parts.empty();) {
             rows *= shape[rest++];
             if (rows == problem_.batch * problem_.m) parts = {problem_.isBatched() ? "B, M" : "M"};
         }
         if (parts.empty()) rest = 0;
         const bool leads = !parts.empty();
+        if (!keepsShapes_ && shape == Extents{problem_.m} && problem_.m != problem_.n) return "M";
         for (std::size_t i = rest; i < shape.size(); ++i)
             parts.push_back(i + 1 == shape.size() && shape[i] == problem_.n * problem_.parts() ? "N"
-                            : mayInfer && leads && i == rest && shape[i] > 1
+                            : mayInfer && !keepsShapes_ && i == rest && (shape[i] > 1 || !leads)
                                 ? "-1"
                                 : std::to_string(shape[i]));
         return joined(parts, ", ");
@@ -262,8 +270,8 @@ Graph graphOf(const Experiment& experiment) {
     const std::string operands =
         joined(examples, ", ", [](const python::Example& each) { return each.first; });
     const std::string source = fmt::format(
-        "import torch\nimport torch.nn.functional as F\naten, prims = torch.ops.aten, "
-        "torch.ops.prims\n"
+        "import torch\nimport torch.nn.functional as F\naten, prims, inline_asm_elementwise = "
+        "torch.ops.aten, torch.ops.prims, torch.ops.higher_order.inline_asm_elementwise\n"
         "B, M, N, K, dtype = {}, {}, {}, {}, torch.{}\n"
         "def _body({}, *tensors):\n    return epilogue({}, *tensors)\n{}\n",
         experiment.batch, experiment.m, experiment.n, experiment.k, infoOf(experiment.dtype).name,

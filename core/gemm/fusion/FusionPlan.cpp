@@ -69,6 +69,9 @@ PlannedGemm listed(const Graph& graph, NodeId id) {
     if (node.call.calls(target::kFlexGemm)) {
         gemm.kernels = {id};
         gemm.stops = "It is a flex_gemm already.";
+        if (hasInlineAssembly(graph, id))
+            gemm.stops +=
+                " Its inline assembly is compiled only when you profile this node by itself.";
     } else if (!isProduct(node.call)) {
         gemm.stops = fmt::format("No kernel here computes {}{}.", gemm.op,
                                  packetOf(node.call) == "aten._int_mm"

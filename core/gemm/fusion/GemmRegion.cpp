@@ -10,6 +10,7 @@
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/fusion/GraphEdits.h"
 #include "core/gemm/problem/FlexGemmReader.h"
+#include "core/gemm/problem/Passes.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Aliases.h"
 
@@ -99,7 +100,7 @@ Obstacle obstacleIn(const Graph& graph, const GemmRegion& region) {
         const NodeId call = flexGemmNodes(trial).front();
         for (const std::string& symbol : freeSymbolsOf(trial, call))
             replay(trial, {edit::BindSymbol{symbol, kTrialSize}});
-        readFlexGemm(trial, call);
+        requireWorthFusing(trial, readFlexGemm(trial, call));
         return std::nullopt;
     } catch (const FusionRefused& refusal) {
         const auto original = originals.find(refusal.node);

@@ -47,6 +47,9 @@ std::optional<PartialSum> PartialSum::of(const Graph& graph, NodeId gemm, NodeId
     if (!along || !product || product->shape.size() < 2 || !result || !isFloatType(result->dtype) ||
         !isFloatType(operand->dtype) || rowsOf(*operand) != rowsOf(*product))
         return std::nullopt;
+    // That of a softmax waits for the row's maximum, so the kernel's own passes must finish it.
+    if (*along == Along::N && packetOf(graph[graph.inputs(id)[0]].call) == "aten.exp")
+        return std::nullopt;
     // Symbols stay free here, even if they have values: the step must suit all that they allow.
     const std::int64_t rows = rowsOf(*operand).constant().value_or(0);
     const std::int64_t columns = operand->shape.back().constant().value_or(0);

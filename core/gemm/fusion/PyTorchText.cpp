@@ -355,7 +355,7 @@ private:
 
     /// What it lacks for this epilogue, as a clause. Empty if nothing.
     std::string obstacleForQuack() const {
-        const auto& outputs = problem_.outputs;
+        const auto outputs = problem_.results();
         const auto countNodes = [&](auto is) {
             return std::ranges::count_if(inside_, [&](NodeId id) { return is(graph_[id].call); });
         };

@@ -26,7 +26,7 @@ bool inductorFuses(const Graph& graph, NodeId id) {
     const Operator* op = operatorOf(call);
     return op && !effectsOf(graph, id).doesDraw() &&
            (op->formula || op->family == Family::Pointwise || op->family == Family::View ||
-            op->family == Family::Reduction || isCat(call));
+            op->family == Family::Reduction || isCat(call) || op->packet == "aten.gather");
 }
 
 /// A first sieve. The reader of flex_gemm bodies has the last word.
@@ -38,6 +38,15 @@ bool mightFuse(const Call& call) {
 bool widens(const Graph& graph, NodeId id) {
     return isCast(graph[id].call) && !graph.inputs(id).empty() &&
            bytesOf(graph, id) > bytesOf(graph, graph.inputs(id)[0]);
+}
+
+/// A node without users counts as a result, since a pasted graph may lack its end. But a rule can
+/// leave one beside the nodes that are used, as Inductor's for online softmax does with an `exp`.
+bool isLeftOver(const Graph& graph, NodeId unused) {
+    return std::ranges::all_of(graph.inputs(unused), [&](NodeId input) {
+        return std::ranges::any_of(graph.users(input),
+                                   [&](NodeId user) { return !graph.users(user).empty(); });
+    });
 }
 
 }  // namespace
@@ -164,7 +173,8 @@ void Surroundings::describe(Item& item, const std::map<NodeId, std::size_t>& pla
 void Surroundings::markWhatLeaves() {
     for (Item& item : items_) {
         if (item.kind != Kind::Follower) continue;
-        item.leaves = graph_.users(item.id).empty();
+        item.leaves =
+            graph_.users(item.id).empty() && (item.id == gemm_ || !isLeftOver(graph_, item.id));
         const bool isLarge = elementsOf(graph_, item.id) * kSmall >= elementsOf(graph_, gemm_);
         for (const NodeId reader : readersOf(graph_, item.id)) {
             if (const auto kind = kinds_.find(reader);

@@ -20,8 +20,26 @@ constexpr std::size_t kMaxInstructions = 20'000;
 constexpr std::size_t kMaxCaptures = 16;
 constexpr std::int64_t kMaxSectionsOfValue = 16;
 constexpr std::string_view kUnknown =
-    "it is neither a pointwise ATen operator with a formula, nor cat, softmax, or the values of "
-    "max, min, sum, prod or mean";
+    "it is neither a pointwise ATen operator with a formula, nor a view, reduction, gather or copy "
+    "that kernels have";
+
+/// Each run of `length` elements, `count` times over.
+std::optional<StridedView> withRowsRepeated(const StridedView& view, std::int64_t length,
+                                            std::int64_t count) {
+    Extents shape = view.shape, row;
+    std::int64_t taken = 1;
+    for (; !shape.empty() && length % (taken * shape.back()) == 0; shape.pop_back()) {
+        taken *= shape.back();
+        row.insert(row.begin(), shape.back());
+    }
+    if (!shape.empty()) shape.back() /= length / taken;
+    const std::size_t repeated = shape.size();
+    shape.insert(shape.end(), {1, length / taken});
+    shape.insert(shape.end(), row.begin(), row.end());
+    const auto rows = reshaped(view, shape);
+    shape[repeated] = count;
+    return rows ? broadcastTo(*rows, shape) : std::nullopt;
+}
 
 }  // namespace
 
@@ -86,7 +104,24 @@ std::size_t EpilogueReader::productSections() const {
 }
 
 StridedView EpilogueReader::positionsOf(NodeId id, const Order& order) const {
-    StridedView view = rowMajor(concreteShape(graph_, id));
+    return positionsIn(concreteShape(graph_, id), order);
+}
+
+std::int64_t EpilogueReader::rowLength(const Spread& value) const {
+    return problem_.n / problem_.sections * std::ssize(value.sides) / 2 / value.width;
+}
+
+EpilogueReader::Spread EpilogueReader::mapped(Spread value, const std::function<Id(Id)>& function) {
+    for (std::size_t i = 0; i < value.sides.size(); i += 2) {
+        const bool alike = value.sides[i] == value.sides[i + 1];
+        value.sides[i] = function(value.sides[i]);
+        value.sides[i + 1] = alike ? value.sides[i] : function(value.sides[i + 1]);
+    }
+    return value;
+}
+
+StridedView EpilogueReader::positionsIn(Extents shape, const Order& order) {
+    StridedView view = rowMajor(std::move(shape));
     std::int64_t stride = 1;
     for (const std::size_t dimension : std::views::reverse(order)) {
         view.stride.at(dimension) = stride;
@@ -97,7 +132,7 @@ StridedView EpilogueReader::positionsOf(NodeId id, const Order& order) const {
 
 void EpilogueReader::addOutput(NodeId id) {
     const StridedView stated = wholeOf(graph_, id);
-    if (!isKernelType(stated.dtype))
+    if (!isKernelType(stated.dtype) || stated.dtype == DType::Int64)
         refuseToFuse(graph_, id,
                      fmt::format("a {} result is not supported", infoOf(stated.dtype).name));
     NodeId root = id;
@@ -111,22 +146,24 @@ void EpilogueReader::addOutput(NodeId id) {
                                positionsOf(id, value.order).stride,
                                value.repeats,
                                value.period,
-                               value.height};
+                               value.height,
+                               stated.dtype,
+                               value.reorderings,
+                               value.padded,
+                               id};
     const auto sections = static_cast<std::int64_t>(value.sections());
     if (problem_.sections == 1 && sections > 1) {
         output.copies = sections;
-        output.period = problem_.n;
+        if (output.period == 0) output.period = problem_.n;
     } else if (sections == 1 && problem_.sections > 1 && value.width == sectionWidth()) {
         output.value.width *= problem_.sections;
     } else if (sections != problem_.sections) {
         refuseToFuse(graph_, id, "a result must have whole heads, or one element for each");
     }
-    // The store rounds anyway.
-    const std::string rounding = fmt::format("round_{}", infoOf(stated.dtype).abbreviation);
-    for (Id& side : output.value.sides)
-        if (const auto& last = program_.instructions()[side];
-            last.primitive && last.primitive->name == rounding && value.height == 1)
-            side = last.operands[0];
+    if (output.copies == 1 && output.value.width == problem_.n)
+        output.value.width = std::max(problem_.n, tileWidthFor(problem_.n));
+    output.late = true;  // until withPasses has decided, so that it narrows no choice of tiles
+    prepareStore(output);
     problem_.outputs.push_back(std::move(output));
 }
 
@@ -138,8 +175,12 @@ const EpilogueReader::Spread& EpilogueReader::spreadOf(NodeId id) {
 
 const EpilogueReader::Spread& EpilogueReader::operandOf(NodeId id, NodeId user) {
     const Spread& value = spreadOf(id);
-    if (value.height > 1) refuseToFuse(graph_, user, "a sum along M can only be stored");
-    if (value.repeats > 1) refuseToFuse(graph_, user, "a repeated head can only be stored");
+    if (value.period != 0 || !value.reorderings.empty())
+        refuseToFuse(graph_, user,
+                     fmt::format("{} is {}, and then can only be cast and stored", graph_[id].name,
+                                 value.repeats > 1   ? "a repeated head"
+                                 : value.period != 0 ? "stacked"
+                                                     : "a copy in another order"));
     return value;
 }
 
@@ -155,19 +196,19 @@ EpilogueReader::Spread EpilogueReader::lowerSpread(NodeId id) {
     }
     const NodeId first = graph_.inputs(id)[0];
     if (call.calls(target::kGetItem)) {
-        if (!callsOneOf(graph_[first].call, {"max", "min"}) || call.args.back().asInteger() != 0)
-            refuseToFuse(graph_, first, kUnknown);
+        if (!reduces(graph_[first].call)) refuseToFuse(graph_, first, kUnknown);
         return reduction(id, first);
     }
-    if (higherOrderName(call) == "inline_asm_elementwise") return packedFloat4(id);
-    if (isGroupedReduction(call)) return reduction(id, id);
-    if (callsOneOf(call, {"_softmax", "softmax"})) return softmax(id);
-    if (isCat(call)) return concatenation(id);
-    if (atenNameOf(call) == "clone") return cloned(id);
-    if (atenNameOf(call) == "view" && wholeOf(graph_, first).dtype == DType::UInt8 &&
-        wholeOf(graph_, id).dtype == DType::Float4E2M1FnX2)
-        return operandOf(first, id);
-    if (const Operator* op = operatorOf(call); !op || !op->formula)
+    if (reduces(call)) return reduction(id, id);
+    if (callsOneOf(call, {"gather"})) return gathered(id);
+    if (callsOneOf(call, {"cat", "stack"})) return concatenation(id);
+    if (callsOneOf(call, {"clone", "contiguous"})) return cloned(id);
+    if (callsOneOf(call, {"constant_pad_nd", "slice_scatter"})) return padded(id);
+    if (converts(call) && fromProduct_.contains(first))
+        return mapped(spreadOf(first), [&](Id side) { return converted(id, side); });
+    if (const Operator* op = operatorOf(call);
+        op ? !op->formula && op->family != Family::Pointwise && atenNameOf(call) != "copy"
+           : !isInlineAssembly(call))
         refuseToFuse(graph_, id, kUnknown);
     return elementwise(id, [&](const Place& place) { return pointwise(place, id, {}); });
 }
@@ -176,8 +217,8 @@ EpilogueReader::Spread EpilogueReader::product() {
     const BoundArguments arguments = argumentsOf(gemm_);
     return elementwise(gemm_, [&](const Place& place) {
         const bool inParts = problem_.parts() > 1;
-        const Id sum = input({EpilogueInput::Kind::Product, inParts ? place.section : 0, place.side,
-                              inParts ? 0 : place.section});
+        const Id sum = problem_.addInput({EpilogueInput::Kind::Product, inParts ? place.section : 0,
+                                          place.side, inParts ? 0 : place.section});
         if (!problem_.scales.empty()) return scaled(place, sum, arguments);
         if (!arguments.find("beta")) return sum;
         const Id scaled = program_.apply("mul", {sum, valueAt(place, arguments["alpha"], gemm_)});
@@ -206,15 +247,18 @@ EpilogueReader::Id EpilogueReader::scaled(const Place& place, Id sum,
 /// A pointwise node lies as its largest operand from the product does, or spreads that further.
 EpilogueReader::Place EpilogueReader::placeOf(NodeId id) {
     const StridedView result = rowMajor(concreteShape(graph_, id));
-    Place place{result.shape, Order(result.shape.size()), 1, productSections(), 0, 0};
+    Place place{result.shape, Order(result.shape.size()), 1, 1, productSections(), 0, 0};
     std::iota(place.order.begin(), place.order.end(), 0);
     std::int64_t largest = 0;
+    NodeId model = NodeId::None;
     for (const NodeId input : graph_.inputs(id)) {
         if (!fromProduct_.contains(input) || !graph_[input].stated.tensor()) continue;
         const Spread& value = operandOf(input, id);
         const std::int64_t elements = rowMajor(concreteShape(graph_, input)).elements();
         if (elements <= largest || value.order.size() > place.order.size()) continue;
         largest = elements;
+        model = input;
+        place.height = value.height;
         place.width = value.width;
         place.sections = value.sections();
         const std::size_t added = place.order.size() - value.order.size();
@@ -229,7 +273,22 @@ EpilogueReader::Place EpilogueReader::placeOf(NodeId id) {
         place.width = widened(id, 1, all / count);
         return place;
     }
-    const std::int64_t growth = count / largest, narrowing = std::gcd(growth, place.width);
+    // A dimension that grows is one along M if whole rows lie inside it.
+    const Extents from = concreteShape(graph_, model);
+    std::int64_t growth = 1, inside = 1;
+    for (const std::size_t dimension : std::views::reverse(place.order)) {
+        const std::size_t back = place.shape.size() - dimension, size = from.size();
+        const std::int64_t grown =
+            back > size || from[size - back] == 1 ? place.shape[dimension] : 1;
+        const bool alongM = inside >= rowLength(spreadOf(model)) * growth &&
+                            (inside > 1 || place.width == 1) && place.height % grown == 0;
+        if (alongM)
+            place.height /= grown;
+        else
+            growth *= grown;
+        inside *= place.shape[dimension];
+    }
+    const std::int64_t narrowing = std::gcd(growth, place.width);
     if (growth / narrowing > kMaxSectionsOfValue)
         refuseToFuse(graph_, id, "it spreads a value of the product beyond its own group");
     place.width /= narrowing;
@@ -240,24 +299,16 @@ EpilogueReader::Place EpilogueReader::placeOf(NodeId id) {
 EpilogueReader::Spread EpilogueReader::elementwise(NodeId id,
                                                    const std::function<Id(const Place&)>& lower) {
     Place place = placeOf(id);
-    Spread value{{{}, place.width}, place.order};
-    for (; place.section < place.sections; ++place.section) {
-        place.side = 0;
-        const Id first = lower(place);
-        place.side = 1;
-        value.sides.insert(value.sides.end(), {first, place.width == 1 ? lower(place) : first});
-    }
+    Spread value{{{}, place.width}, place.order, place.height};
+    for (; place.section < place.sections; ++place.section)
+        std::ranges::copy(pairAt(place, lower), std::back_inserter(value.sides));
     return value;
 }
 
-EpilogueReader::Spread EpilogueReader::packedFloat4(NodeId id) {
-    const Call& call = graph_[id].call;
-    if (!isFloat4Pack(call))
-        refuseToFuse(graph_, id, "the only inline assembly that is known is that of nvfp4_pack");
-    return elementwise(id, [&](const Place& place) {
-        return program_.apply("pack_e2m1",
-                              {valueAt(place, call.args[0], id), valueAt(place, call.args[1], id)});
-    });
+ColumnPair EpilogueReader::pairAt(Place place, const std::function<Id(const Place&)>& lower) {
+    const Id first = lower(place);
+    place.side = 1;
+    return {first, place.width % 2 == 1 ? lower(place) : first};
 }
 
 EpilogueReader::Id EpilogueReader::valueAt(const Place& place, const Argument& argument,
@@ -276,17 +327,21 @@ EpilogueReader::Id EpilogueReader::valueAt(const Place& place, const Argument& a
     return capturedValues_[{id, place}] = value;
 }
 
-/// Each element of the node must be broadcast over just the columns that it stands for.
+/// Each element of the node must be broadcast over just the block that it stands for.
 EpilogueReader::Id EpilogueReader::spreadAt(const Place& place, NodeId id, NodeId user) {
     const Spread& value = operandOf(id, user);
     const StridedView own = positionsOf(id, value.order);
     const bool ofWholeHead = value.sections() == 1 && value.width == sectionWidth();
     auto seen = broadcastTo(own, place.shape);
     const std::int64_t copies = seen ? seen->elements() / own.elements() : 0;
-    if (seen) seen = reshaped(permuted(*seen, place.order), {own.elements(), copies});
+    const std::int64_t length = rowLength(value), down = value.height / place.height;
+    if (seen && down > 0)
+        seen = reshaped(permuted(*seen, place.order),
+                        {own.elements() / length, down, length, copies / down});
+    if (seen) seen = broadcastTo(*seen, seen->shape);  // a size of 1 gets the stride 0
     if (!seen || (value.sections() != place.sections && !ofWholeHead) ||
-        value.width % place.width != 0 || (own.elements() > 1 && seen->stride[0] != 1) ||
-        (copies > 1 && seen->stride[1] != 0))
+        value.width % place.width != 0 || value.height % place.height != 0 ||
+        seen->stride != Extents{own.elements() > length ? length : 0, 0, length > 1 ? 1 : 0, 0})
         refuseToFuse(graph_, user, "it spreads a value of the product beyond its own group");
     return value.sides.at((ofWholeHead ? 0 : 2 * place.section) +
                           static_cast<std::size_t>(place.side));
@@ -308,23 +363,31 @@ EpilogueReader::Id EpilogueReader::captured(const Place& place, NodeId id, Route
 
 EpilogueReader::Id EpilogueReader::pointwise(const Place& place, NodeId id, const Route& route) {
     Call call = graph_[id].call;
+    if (isInlineAssembly(call)) return assembled(place, id, route);
+    if (!operatorOf(call)) refuseToFuse(graph_, id, kUnknown);
+    if (converts(call) && !graph_.inputs(id).empty())
+        return converted(id, valueAt(place, graph_.inputs(id)[0], id, route));
+    const DType dtype = wholeOf(graph_, id).dtype;
+    if (const NodeId source = argumentsOf(id)["src"].node(); atenNameOf(call) == "copy" &&
+                                                             source != NodeId::None &&
+                                                             wholeOf(graph_, source).dtype == dtype)
+        return valueAt(place, source, id, route);
+    if (const auto whole = integerOperation(place, id, route)) return *whole;
+
     if (problem_.fastMath && atenNameOf(call) == "gelu")
         call.kwargs = {Argument::keyword("approximate", Argument::string("tanh"))};
     Id value = 0;
     try {
-        value = program_.lower(call, [&](NodeId from) { return valueAt(place, from, id, route); });
+        value = program_.lower(
+            call, [&](NodeId from) { return asFloat(valueAt(place, from, id, route)); });
     } catch (const NotPointwise& error) {
         refuseToFuse(graph_, id, error.what());
     }
-    const DType dtype = wholeOf(graph_, id).dtype;
-    // Arithmetic stays in fp32. Only a cast that the user wrote rounds.
-    const bool cast = callsOneOf(call, {"_to_copy", "to", "prims.convert_element_type"});
-    const bool copy = cast || atenNameOf(call) == "clone";
-    const bool wholeConstant = program_.constantOf(value) && graph_.inputs(id).empty();
-    if (!wholeConstant &&
-        !(copy ? isKernelType(dtype) : isFloatType(dtype) || dtype == DType::Bool))
+    if (!program_.constantOf(value) && !isFloatType(dtype) && dtype != DType::Bool &&
+        atenNameOf(call) != "clone")
         refuseToFuse(graph_, id, fmt::format("{} arithmetic is not supported", infoOf(dtype).name));
-    return cast || dtype == DType::Bool ? program_.roundTo(dtype, value) : value;
+    // Arithmetic stays in fp32. Only a cast that the user wrote rounds.
+    return dtype == DType::Bool ? program_.roundTo(dtype, value) : value;
 }
 
 /// What one section of `place` reads of a tensor of its shape, as a tensor over all of N.
@@ -353,6 +416,8 @@ EpilogueReader::Id EpilogueReader::capture(const Place& place, NodeId operand,
                      fmt::format("a {} operand is not supported", infoOf(view.dtype).name));
     auto spread = broadcastTo(view, place.shape);
     if (spread) spread = sectionAt(place, permuted(*spread, place.order));
+    if (spread && place.height > 1)
+        spread = withRowsRepeated(*spread, problem_.n / place.width, place.height);
     const auto found = spread ? Capture::of(*spread, problem_, place.width) : std::nullopt;
     if (!found) refuseToFuse(graph_, operand, "it does not broadcast to the shape of the product");
     auto& captures = problem_.captures;
@@ -363,12 +428,8 @@ EpilogueReader::Id EpilogueReader::capture(const Place& place, NodeId operand,
                      fmt::format("an epilogue may read {} tensors at most", kMaxCaptures));
     if (index == captures.size()) captures.push_back(*found);
     const bool whole = static_cast<std::int64_t>(place.sections) == problem_.sections;
-    return input({EpilogueInput::Kind::Capture, index, place.side, whole ? place.section : 0});
-}
-
-EpilogueReader::Id EpilogueReader::input(EpilogueInput source) {
-    problem_.inputs.push_back(source);
-    return program_.input(problem_.inputs.size() - 1);
+    return problem_.addInput(
+        {EpilogueInput::Kind::Capture, index, place.side, whole ? place.section : 0});
 }
 
 }  // namespace fxlens

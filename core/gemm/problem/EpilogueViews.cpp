@@ -10,10 +10,12 @@ namespace fxlens {
 namespace {
 
 constexpr std::string_view kRearranges =
-    "it rearranges the product, and only columns of one row can meet in an epilogue";
+    "it rearranges the product in a way that is no permutation, slice along N or group";
+
+}  // namespace
 
 /// By falling stride. A dimension of size 1 has no stride to go by, and stays where it is.
-std::vector<std::size_t> orderOf(const StridedView& view) {
+EpilogueReader::Order EpilogueReader::orderOf(const StridedView& view) {
     std::vector<std::size_t> order(view.shape.size()), moving;
     std::iota(order.begin(), order.end(), 0);
     for (const std::size_t dimension : order)
@@ -24,8 +26,6 @@ std::vector<std::size_t> orderOf(const StridedView& view) {
         if (view.shape[dimension] > 1) dimension = *next++;
     return order;
 }
-
-}  // namespace
 
 /// `view` must take every element of `base`, the same one of each group, or the same run of each.
 EpilogueReader::Spread EpilogueReader::viewed(NodeId id, NodeId base,
@@ -42,25 +42,6 @@ EpilogueReader::Spread EpilogueReader::viewed(NodeId id, NodeId base,
     operandOf(base, id);
     return takesOneOfEach ? selection(id, std::move(value), group, flat->offset)
                           : slice(id, std::move(value), ordered, all);
-}
-
-EpilogueReader::Spread EpilogueReader::selection(NodeId id, Spread value, std::int64_t group,
-                                                 std::int64_t offset) {
-    const std::int64_t width = widened(id, value.width, group), column = offset * value.width;
-    for (std::size_t first = 0; first < value.sides.size(); first += 2) {
-        Id chosen = value.sides[first + static_cast<std::size_t>(column % 2)];
-        if (width > 2) {  // another thread holds it, so it goes there as a sum with zeros
-            const Id position =
-                input({EpilogueInput::Kind::Column, static_cast<std::size_t>(width)});
-            const Id there = program_.apply(
-                "eq", {position, program_.constant(static_cast<double>(column & ~1))});
-            chosen = program_.apply("select", {there, chosen, program_.constant(0)});
-            chosen = reducedPair(Reduction::Kind::Sum, chosen, chosen, 2, width);
-        }
-        value.sides[first] = value.sides[first + 1] = chosen;
-    }
-    value.width = width;
-    return value;
 }
 
 /// `view` is in the product's order, on a tensor of `all` elements.
@@ -88,43 +69,6 @@ EpilogueReader::Spread EpilogueReader::slice(NodeId id, Spread value, const Stri
     return value;
 }
 
-/// It joins whole sections, or the two columns of each pair.
-EpilogueReader::Spread EpilogueReader::concatenation(NodeId id) {
-    const BoundArguments arguments = argumentsOf(id);
-    const Extents shape = concreteShape(graph_, id);
-    const auto dimension = wrapDimension(arguments["dim"].asInteger().value_or(0), shape.size());
-    const std::vector<Argument>& items = arguments["tensors"].items();
-    const auto refuse = [&] {
-        refuseToFuse(graph_, id,
-                     "a cat fuses only if it joins, along N, whole rows of the product, slices of "
-                     "its heads, or the two columns of each pair");
-    };
-    if (!dimension || items.empty() || items.size() > 16) refuse();
-    const bool ofPairs = items.size() == 2 && shape[*dimension] == 2;
-    std::vector<Spread> pieces;
-    for (const Argument& item : items) {
-        if (!fromProduct_.contains(item.node())) refuse();
-        const Spread& piece = pieces.emplace_back(operandOf(item.node(), id));
-        const StridedView positions = positionsOf(item.node(), piece.order);
-        if (piece.order.size() != shape.size() || piece.order != pieces[0].order ||
-            piece.width != (ofPairs ? 2 : 1) || positions.stride[*dimension] != 1 ||
-            wholeOf(graph_, item.node()).dtype != wholeOf(graph_, id).dtype ||
-            positions.shape[*dimension] !=
-                (ofPairs ? 1 : std::ssize(piece.sides) / 2 * sectionWidth()))
-            refuse();
-    }
-    Spread value{{{}, 1}, pieces[0].order};
-    if (!ofPairs) {
-        for (const Spread& piece : pieces)
-            value.sides.insert(value.sides.end(), piece.sides.begin(), piece.sides.end());
-        return value;
-    }
-    if (pieces[0].sections() != pieces[1].sections()) refuse();
-    for (std::size_t first = 0; first < pieces[0].sides.size(); first += 2)
-        value.sides.insert(value.sides.end(), {pieces[0].sides[first], pieces[1].sides[first]});
-    return value;
-}
-
 /// It spreads a group's value over the group, or else repeats each head.
 EpilogueReader::Spread EpilogueReader::expansion(NodeId id) {
     const NodeId base = graph_.inputs(id)[0];
@@ -133,7 +77,7 @@ EpilogueReader::Spread EpilogueReader::expansion(NodeId id) {
     std::vector<std::size_t> grown;
     for (std::size_t i = 0; i < from.size() && from.size() == to.size(); ++i)
         if (from[i] != to[i]) grown.push_back(i);
-    if (grown.size() != 1 || value.width != 1 || grown[0] + 1 == to.size())
+    if (grown.size() != 1 || value.width != 1 || value.height != 1 || grown[0] + 1 == to.size())
         return elementwise(id, [&](const Place& place) { return valueAt(place, base, id); });
 
     value.repeats = to[grown[0]];
@@ -145,16 +89,6 @@ EpilogueReader::Spread EpilogueReader::expansion(NodeId id) {
         refuseToFuse(graph_, id, "only whole heads can be repeated, up to 16 times");
     std::erase(value.order, grown[0]);
     value.order.insert(value.order.end() - 1, grown[0]);
-    return value;
-}
-
-/// A result is stored in the product's order, so a copy that is made for another order is no use.
-/// The exception is the copy that repeats heads for attention, which takes any strides.
-EpilogueReader::Spread EpilogueReader::cloned(NodeId id) {
-    const Spread& value = spreadOf(graph_.inputs(id)[0]);
-    if (value.repeats == 1 && orderOf(wholeOf(graph_, id)) != value.order &&
-        !argumentsOf(id)["memory_format"].isNone())
-        refuseToFuse(graph_, id, "it copies the product into another order");
     return value;
 }
 

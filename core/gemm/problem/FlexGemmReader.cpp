@@ -7,6 +7,7 @@
 
 #include "core/base/Strings.h"
 #include "core/gemm/problem/EpilogueReader.h"
+#include "core/gemm/problem/Passes.h"
 #include "core/gemm/problem/ProductReader.h"
 #include "core/ops/Aliases.h"
 #include "core/ops/Effects.h"
@@ -46,6 +47,7 @@ private:
         graph_[graph_.last(body)].call.forEachNode([&](NodeId id) { epilogue.addOutput(id); });
         if (problem.outputs.empty() || problem.outputs.size() > kMaxOutputs)
             refuse(problem.node, fmt::format("its body must return 1 to {} tensors", kMaxOutputs));
+        problem = withPasses(std::move(problem), FirstKernel::Fused);
         if (problem.widestGroup() * problem.parts() > kWidestGroup)
             refuse(problem.node,
                    fmt::format("its body combines more than {} columns", kWidestGroup));

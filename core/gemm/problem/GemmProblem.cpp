@@ -1,6 +1,7 @@
 #include "core/gemm/problem/GemmProblem.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -8,9 +9,10 @@
 namespace fxlens {
 namespace {
 
-constexpr std::array kKernelTypes{DType::BFloat16, DType::Float16,      DType::Float32,
-                                  DType::Bool,     DType::Float8E4M3Fn, DType::Float8E5M2,
-                                  DType::Int8,     DType::UInt8};
+constexpr std::array kKernelTypes{
+    DType::BFloat16,   DType::Float16, DType::Float32, DType::Bool,          DType::Float8E4M3Fn,
+    DType::Float8E5M2, DType::Int8,    DType::UInt8,   DType::Float8E8M0FnU, DType::Int16,
+    DType::UInt16,     DType::Int32,   DType::UInt32,  DType::Int64};
 
 }  // namespace
 
@@ -22,6 +24,15 @@ int kernelTypeCode(DType dtype) {
 bool isFloatType(DType dtype) { return kernelTypeCode(dtype) <= kernelTypeCode(DType::Float32); }
 
 bool isKernelType(DType dtype) { return kernelTypeCode(dtype) < std::ssize(kKernelTypes); }
+
+bool isWideInteger(DType dtype) {
+    return infoOf(dtype).category == DTypeInfo::Category::Integer && infoOf(dtype).bytes > 1;
+}
+
+std::int64_t spanOf(std::int64_t width) {
+    return std::has_single_bit(static_cast<std::uint64_t>(width)) ? width
+                                                                  : std::lcm(width, kChunkColumns);
+}
 
 std::optional<Capture> Capture::of(const StridedView& spread, const GemmProblem& problem,
                                    std::int64_t width) {
@@ -91,8 +102,61 @@ std::string GemmProblem::summary() const {
 }
 
 bool GemmProblem::combinesRows() const {
-    return std::ranges::any_of(outputs, [](const Output& output) { return output.height > 1; }) ||
+    return std::ranges::any_of(reductions, [](const Reduction& r) { return r.to.height > 1; }) ||
            std::ranges::any_of(captures, [](const Capture& c) { return c.view.shape[1] > 1; });
+}
+
+std::span<const GemmProblem::Output> GemmProblem::results() const {
+    return {outputs.begin(), std::ranges::find(outputs, false, &Output::isResult)};
+}
+
+ScalarProgram::Id GemmProblem::addInput(EpilogueInput input) {
+    inputs.push_back(input);
+    return epilogue.input(inputs.size() - 1);
+}
+
+const EpilogueInput* GemmProblem::inputAt(ScalarProgram::Id id, EpilogueInput::Kind kind) const {
+    const ScalarProgram::Instruction& step = epilogue.instructions()[id];
+    const bool isInput = step.kind == ScalarProgram::Instruction::Kind::Input;
+    return isInput && inputs[step.input].kind == kind ? &inputs[step.input] : nullptr;
+}
+
+std::vector<ScalarProgram::Id> GemmProblem::operandsOf(ScalarProgram::Id id) const {
+    if (const EpilogueInput* input = inputAt(id, EpilogueInput::Kind::Intrinsic))
+        return intrinsics[input->index].operands;
+    const EpilogueInput* input = inputAt(id, EpilogueInput::Kind::Reduction);
+    if (!input) return epilogue.instructions()[id].operands;
+    const ColumnPair& operand = reductions[input->index].operand;
+    return {operand.begin(), operand.end()};
+}
+
+std::optional<DType> GemmProblem::integerTypeOf(ScalarProgram::Id id) const {
+    if (inputAt(id, EpilogueInput::Kind::Column)) return DType::Int32;
+    if (const EpilogueInput* input = inputAt(id, EpilogueInput::Kind::Intrinsic);
+        input && intrinsics[input->index].givesInteger())
+        return intrinsics[input->index].dtype;
+    if (const EpilogueInput* input = inputAt(id, EpilogueInput::Kind::Capture);
+        input && isWideInteger(captures[input->index].view.dtype))
+        return captures[input->index].view.dtype;
+    return std::nullopt;
+}
+
+std::vector<ScalarProgram::Id> GemmProblem::computedFor(const Output& output) const {
+    std::vector<ScalarProgram::Id> sides = output.value.sides;
+    for (std::size_t i = 0; output.folds && i < sides.size(); ++i)
+        sides[i] = operandsOf(sides[i])[i % 2];
+    return sides;
+}
+
+const Reduction& GemmProblem::foldOf(const Output& output) const {
+    return reductions[inputs[epilogue.instructions()[output.value.sides[0]].input].index];
+}
+
+std::int64_t GemmProblem::tallestGroup() const {
+    std::int64_t tallest = 1;
+    for (const Reduction& reduction : reductions)
+        if (reduction.inTile) tallest = std::max(tallest, reduction.to.height);
+    return tallest;
 }
 
 std::vector<bool> GemmProblem::neededInstructions() const {
@@ -102,11 +166,7 @@ std::vector<bool> GemmProblem::neededInstructions() const {
         for (const ScalarProgram::Id side : output.value.sides) needed[side] = true;
     for (std::size_t id = instructions.size(); id-- > 0;) {
         if (!needed[id]) continue;
-        for (const ScalarProgram::Id operand : instructions[id].operands) needed[operand] = true;
-        if (instructions[id].kind != ScalarProgram::Instruction::Kind::Input) continue;
-        const EpilogueInput& input = inputs[instructions[id].input];
-        if (input.kind == EpilogueInput::Kind::Reduction)
-            needed[reductions[input.index].operand] = true;
+        for (const ScalarProgram::Id operand : operandsOf(id)) needed[operand] = true;
     }
     return needed;
 }
@@ -115,7 +175,9 @@ bool GemmProblem::isSmooth() const {
     const std::vector<bool> needed = neededInstructions();
     for (std::size_t i = 0; i < needed.size(); ++i) {
         const Primitive* primitive = epilogue.instructions()[i].primitive;
-        if (needed[i] && primitive && !primitive->smooth) return false;
+        if (needed[i] && (primitive ? !primitive->smooth
+                                    : inputAt(i, EpilogueInput::Kind::Intrinsic) != nullptr))
+            return false;
     }
     return true;
 }
@@ -123,11 +185,12 @@ bool GemmProblem::isSmooth() const {
 std::int64_t GemmProblem::widestGroup() const {
     std::int64_t widest = sections > 1 ? std::lcm(sections * sectionWidth, kChunkColumns) : 2;
     const auto include = [&](std::int64_t width) { widest = std::lcm(widest, width); };
-    for (const Reduction& reduction : reductions) include(reduction.width);
+    for (const Reduction& reduction : reductions)
+        if (reduction.inTile) include(spanOf(reduction.to.width));
     for (const Output& output : outputs) {
+        if (output.late) continue;
         include(output.value.width);
-        if (output.height > 1 || (output.copies > 1 && storesThroughTma(output)))
-            include(kChunkColumns);
+        if (output.folds || (output.copies > 1 && storesThroughTma(output))) include(kChunkColumns);
     }
     for (const Capture& capture : captures) {
         if (capture.view.shape[3] > 1 && isStageable(capture)) include(kChunkColumns);
@@ -142,8 +205,8 @@ bool GemmProblem::isTable(const Capture& capture) const {
     const bool fitsHeads = sections > 1 ? sections * sectionWidth % period == 0
                                         : parts() == 1 && 2 * kChunkColumns % period == 0;
     return capture.width == 1 && capture.isFull() && infoOf(view.dtype).bytes == 2 &&
-           view.shape[3] > 1 && view.stride[3] == 0 && capture.accessWidth() >= 2 &&
-           period % 8 == 0 && fitsHeads;
+           isFloatType(view.dtype) && view.shape[3] > 1 && view.stride[3] == 0 &&
+           capture.accessWidth() >= 2 && period % 8 == 0 && fitsHeads;
 }
 
 bool GemmProblem::isStageable(const Capture& capture) const {
@@ -153,7 +216,7 @@ bool GemmProblem::isStageable(const Capture& capture) const {
         view.shape[1] == 1 || (view.stride[1] == 0 && view.shape[2] % kWarpRows == 0 && !runtimeM);
     const bool columnsFit =
         view.shape[3] == 1 || (view.stride[3] == 0 && view.shape[4] % kChunkColumns == 0);
-    return capture.width == 1 && infoOf(view.dtype).bytes >= 2 &&
+    return capture.width == 1 && isFloatType(view.dtype) &&
            capture.accessWidth() * infoOf(view.dtype).bytes >= 16 && rowsFit && columnsFit &&
            view.stride[2] >= view.shape[4];
 }
@@ -168,7 +231,8 @@ int GemmProblem::stageableBytes() const {
 bool GemmProblem::storesThroughTma(const Output& output) const {
     const int bytes = infoOf(output.dtype).bytes;
     return output.value.width == 1 && output.height == 1 && bytes >= 2 && n * bytes % 16 == 0 &&
-           (output.copies == 1 || output.period % kChunkColumns == 0);
+           (output.copies == 1 || output.period % kChunkColumns == 0) && !output.late &&
+           output.reorderings.empty();
 }
 
 std::vector<StridedView> GemmProblem::auxiliaries() const {
@@ -193,7 +257,7 @@ double GemmProblem::bytesMoved() const {
             if (view.stride[i] != 0) distinct *= view.shape[i];
         bytes += distinct;
     }
-    for (const Output& output : outputs) bytes += elementsOf(output) * infoOf(output.dtype).bytes;
+    for (const Output& output : results()) bytes += elementsOf(output) * infoOf(output.dtype).bytes;
     if (groups && b[0].batchStride() != 0)  // the matrix of an empty group is not read
         bytes -=
             std::ranges::count(groups->rows, 0) * n * parts() * k * infoOf(operandType()).bytes;

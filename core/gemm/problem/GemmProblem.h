@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
+
+#include "core/gemm/problem/Assembly.h"
+#include "core/gemm/problem/Epilogue.h"
 #include "core/gemm/problem/StridedView.h"
-#include "core/ops/ScalarProgram.h"
 
 namespace fxlens {
 
@@ -40,17 +43,21 @@ struct Groups {
     Extents rows;         ///< Of each, as a kernel is tuned and timed. See Routing.h.
 };
 
-/// The most columns that an epilogue can combine: the widest tile.
+/// The most columns that a tile can combine: the widest has no more.
 constexpr std::int64_t kWidestGroup = 256;
-/// The rows that a warp holds, and so the height of the groups that it can sum along M.
+/// The rows that a warp holds.
 constexpr std::int64_t kWarpRows = 16;
 /// The columns in which TMA moves the epilogue's tensors.
 constexpr std::int64_t kChunkColumns = 64;
 
 /// bfloat16, float16 or float32.
 bool isFloatType(DType dtype);
-/// Whether a kernel can store it.
+/// Whether a kernel can read it and compute with it.
 bool isKernelType(DType dtype);
+/// An integer of more than a byte. A kernel reads it as an integer, and not as a float.
+bool isWideInteger(DType dtype);
+/// The columns at a multiple of which a tile must start to hold groups of this width.
+std::int64_t spanOf(std::int64_t width);
 /// The number that the CUDA sources know such a dtype by.
 int kernelTypeCode(DType dtype);
 
@@ -75,28 +82,6 @@ struct Capture {
     bool operator==(const Capture&) const = default;
 };
 
-/// Combines the pairs of each group of `width` columns, and gives each of them the result.
-struct Reduction {
-    enum class Kind : std::uint8_t { Sum, Max, Min, Product };
-    Kind kind;
-    ScalarProgram::Id operand;
-    std::int64_t width;
-};
-
-/// What an input of the epilogue's program stands for.
-struct EpilogueInput {
-    enum class Kind : std::uint8_t {
-        Product,    ///< A @ b[index]
-        Capture,    ///< captures[index]
-        Reduction,  ///< reductions[index]
-        Column,     ///< The pair's first column, modulo `index`.
-    };
-    Kind kind;
-    std::size_t index = 0;
-    int side = 0;             ///< Which column of the pair.
-    std::size_t section = 0;  ///< See GemmProblem::sections.
-};
-
 /// What one flex_gemm node computes: A @ B, then a program on each pair of neighbouring columns.
 ///
 /// Columns that lie further apart meet in one of two ways. If B is in parts, as gate and up are,
@@ -105,7 +90,7 @@ struct EpilogueInput {
 struct GemmProblem {
     /// A tensor whose elements each stand for `width` neighbouring columns of the product.
     struct ColumnGroup {
-        /// Its values at both columns of a pair, for each of its sections. Unless the width is 1
+        /// Its values at both columns of a pair, for each of its sections. If the width is even,
         /// the two are the same.
         std::vector<ScalarProgram::Id> sides;
         std::int64_t width = 1;
@@ -115,12 +100,25 @@ struct GemmProblem {
     struct Output {
         ColumnGroup value;
         DType dtype;
-        /// In memory it follows the product's order of elements, however the body permutes it.
+        /// In memory it follows the product's order of elements, however the body permutes it,
+        /// unless it has `reorderings`.
         Extents shape, stride;
         /// Each `period` columns are stored this many times, side by side: once from each section
         /// of the value, as for a `cat`, or else all alike, as for a head that several queries use.
         std::int64_t copies = 1, period = 0;
-        std::int64_t height = 1;  ///< An element is the sum of this many rows: 1 or kWarpRows.
+        std::int64_t height = 1;          ///< An element stands for this many rows.
+        DType storedAs = DType::Float32;  ///< It is `dtype`, unless the last step was a bit cast.
+        /// Each moves element i of a row-major tensor of its shape to where its strides say.
+        std::vector<StridedView> reorderings;
+        bool padded = false;  ///< Those leave gaps, which are zeros.
+        NodeId node = NodeId::None;
+        bool isResult = true;  ///< Else it is there for the passes alone.
+        bool late = false;     ///< A pass stores it, and not the first kernel.
+        bool folds = false;    ///< Its value is a reduction, which the store itself computes.
+    };
+    struct Pass {
+        std::size_t output;
+        bool clears = false;  ///< It only fills it with zeros.
     };
 
     NodeId node = NodeId::None;
@@ -143,7 +141,14 @@ struct GemmProblem {
     std::vector<EpilogueInput> inputs;
     std::vector<Capture> captures;
     std::vector<Reduction> reductions;
-    std::vector<Output> outputs;
+    std::vector<Intrinsic> intrinsics;
+    std::vector<Assembly> assemblies;
+    std::vector<Output> outputs;  ///< The results come first.
+    std::vector<Pass> passes;     ///< See Passes.h.
+    /// The first of the outputs, one for each part, through which passes read the product.
+    std::optional<std::size_t> productKeptIn;
+    /// The fewest elements that a gather picks from. Made-up indices stay below it.
+    std::optional<std::int64_t> leastGathered;
     std::string backend;  ///< The one that PyTorch was asked for. The kernel here is always ours.
     bool fastMath = false;
 
@@ -161,19 +166,35 @@ struct GemmProblem {
     std::int64_t elements() const { return batch * m * n; }
     /// Of a row of the result in memory.
     std::int64_t columnsOf(const Output& output) const {
-        return n / output.value.width * output.copies;
+        return (n + output.value.width - 1) / output.value.width * output.copies;
     }
     std::int64_t elementsOf(const Output& output) const {
-        return batch * m / output.height * columnsOf(output);
+        return output.padded ? rowMajor(output.shape).elements()
+                             : batch * m / output.height * columnsOf(output);
     }
+    std::span<const Output> results() const;
     double flops() const;
     /// "bf16 addmm 4096x4096x4096"
     std::string summary() const;
+    ScalarProgram::Id addInput(EpilogueInput input);
+    /// Null unless the instruction is an input of this kind.
+    const EpilogueInput* inputAt(ScalarProgram::Id id, EpilogueInput::Kind kind) const;
+    /// Also those of a reduction or an intrinsic.
+    std::vector<ScalarProgram::Id> operandsOf(ScalarProgram::Id id) const;
+    /// Empty for a value that is a float.
+    std::optional<DType> integerTypeOf(ScalarProgram::Id id) const;
+    /// What the epilogue hands to the store: its value, or with `folds` what that is reduced from.
+    std::vector<ScalarProgram::Id> computedFor(const Output& output) const;
+    /// The reduction of an output that folds.
+    const Reduction& foldOf(const Output& output) const;
+    /// The most rows that a tile combines.
+    std::int64_t tallestGroup() const;
     /// For each instruction of the epilogue, whether an output needs it.
     std::vector<bool> neededInstructions() const;
     /// No instruction has a jump or a pole, so every element must agree with a reference.
     bool isSmooth() const;
-    /// The epilogue sums along M, or repeats a capture along it, so tiles must start on fixed rows.
+    /// The epilogue reduces along M, or repeats a capture along it, so tiles must start on fixed
+    /// rows.
     bool combinesRows() const;
     /// Tiles must start and end on multiples of this many columns.
     std::int64_t widestGroup() const;

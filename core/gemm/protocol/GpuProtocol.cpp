@@ -45,6 +45,7 @@ void forEachField(AnyReport& report, Visit visit) {
     visit("registers", report.registers);
     visit("spill_bytes", report.spillBytes);
     visit("flaw", report.flaw);
+    visit("assembly", report.assembly);
     visit("shared_bytes", report.sharedBytes);
     visit("occupancy", report.occupancy);
     visit("peak_tflops", report.ceilings.tflops);
@@ -125,7 +126,7 @@ std::string Report::details() const {
         "Relative error {:.1e} against float32, with {} math\n"
         "Kernel: {}{}\n"
         "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
-        "{}{} in {:.0f} ms{}{}",
+        "{}{} in {:.0f} ms{}{}{}",
         tflops, bytes / 1e6, bytes / fused.median / 1e3,
         groupRows.empty() ? "" : "; " + groupsText(groupRows), relativeError, math, config,
         flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
@@ -135,7 +136,8 @@ std::string Report::details() const {
             ? ""
             : fmt::format("; the node asks PyTorch for {}, which fxlens-gpu does not run", backend),
         waitSeconds < 1 ? ""
-                        : fmt::format("\nWaited {:.0f} s for the worker to start", waitSeconds));
+                        : fmt::format("\nWaited {:.0f} s for the worker to start", waitSeconds),
+        assembly.empty() ? "" : "\nInline assembly of " + assembly);
 }
 
 std::string flawNote(const std::string& flaw) { return flaw.empty() ? "" : "; flawed: " + flaw; }

@@ -60,6 +60,7 @@ struct Report {
     /// For a grouped product, the rows of each group as it was timed. `gemm` and `unfused` are then
     /// with fxlens's own product, as cuBLASLt has none.
     std::vector<std::int64_t> groupRows;
+    std::string assembly;  ///< What the graph gave as inline assembly, a line for each node.
     /// Until the first word of a worker that was started for this run. The client sets it.
     double waitSeconds = 0;
 

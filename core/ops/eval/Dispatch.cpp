@@ -267,10 +267,8 @@ bool hasKernel(const Call& call) {
 Derived deriveLeniently(const Call& call, const ValueOf& valueOf, const Bindings& bindings) {
     const NodeId first = call.args.empty() ? NodeId::None : call.args[0].node();
     const TensorMeta* self = first == NodeId::None ? nullptr : valueOf(first).tensor();
-    if (self && (call.calls(kCustomAttention) || isFloat4Pack(call)))
-        return {meta::inFormat(
-            meta::fresh(*self, self->shape, isFloat4Pack(call) ? DType::UInt8 : self->dtype),
-            meta::Format::Contiguous)};
+    if (self && call.calls(kCustomAttention))
+        return {meta::inFormat(meta::fresh(*self, self->shape), meta::Format::Contiguous)};
     Derived derived = derive(call, valueOf, kMaker, bindings);
     if (!derived.needsCopy) return derived;
     return derive({Op::CallMethod, "reshape", call.args}, valueOf, kMaker, bindings);

@@ -6,6 +6,7 @@
 #include <cctype>
 #include "core/base/Strings.h"
 #include "core/ir/Rewriter.h"
+#include "core/ops/FlexGemm.h"
 #include "core/ops/meta/Overloads.h"
 
 namespace fxlens {
@@ -74,6 +75,25 @@ Result forEach(const Invocation& op, const Overload& overload, const Call& call,
     return results;
 }
 
+/// It is pointwise, with the dtype that the call names.
+Derived assembled(const Call& call, const ValueOf& valueOf, NodeId self) {
+    const Argument* named = call.kwarg("dtype");
+    const auto dtype = named ? dtypeNamed(named->name().text()) : std::nullopt;
+    std::vector<const Tensor*> operands;
+    Sizes shape;
+    for (const Argument& argument : call.args) {
+        const NodeId id = argument.node();
+        if (id == NodeId::None || !valueOf(id).tensor()) return {};
+        shape = broadcast(shape, operands.emplace_back(valueOf(id).tensor())->shape);
+    }
+    if (!dtype || operands.empty()) return {};
+    Tensor result = withUnknownStrides(fresh(*operands[0], shape, *dtype));
+    if (std::ranges::all_of(operands, [](const Tensor* each) { return each->stride.has_value(); }))
+        result.stride = stridesInOrder(shape, dimensionOrder(operands, shape));
+    if (self != NodeId::None) result.storage = storageOwnedBy(self);
+    return {result};
+}
+
 }  // namespace
 
 Derived derive(const Call& call, const ValueOf& valueOf, NodeId self, const Bindings& bindings) {
@@ -83,7 +103,9 @@ Derived derive(const Call& call, const ValueOf& valueOf, NodeId self, const Bind
     if (first != NodeId::None && !valueOf(first).isKnown()) return {};
     Invocation op(valueOf, self, bindings);
     const Overload* overload = chooseOverload(op, call);
-    if (!overload) return {};
+    if (!overload)
+        return isInlineAssembly(call) ? guarded([&] { return assembled(call, valueOf, self); })
+                                      : Derived();
     return guarded([&] {
         switch (overload->variant) {
             case Variant::Writes: return op.finish(written(op, *overload));

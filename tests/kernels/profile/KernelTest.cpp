@@ -200,6 +200,32 @@ private slots:
         }
     }
 
+    void passesAndAssemblyCompileWithoutAFlaw() {
+        const auto with = [](const std::string& code) {
+            return problemOf(
+                flexGemm({"rows: \"bf16[2, 32, 256]\" = aten.view.default(mm, [2, 32, 256])",
+                          "top: \"bf16[2, 256]\" = aten.amax.default(rows, [1])",
+                          "scale: \"f8e8m0fnu[2, 256]\" = "
+                          "torch.ops.higher_order.inline_asm_elementwise(top, "
+                          "asm_str = '" +
+                              code + "', constraints = '=h,r', dtype = torch.float8_e8m0fnu)",
+                          "taken: \"bf16[64, 1]\" = aten.gather.default(mm, 1, c)",
+                          "total: \"bf16[]\" = aten.sum.default(taken)", "return (scale, total)"},
+                         "i64[64, 1]"));
+        };
+        const GemmProblem problem = with("cvt.rp.satfinite.ue8m0x2.f32 $0, 0.0, $1;");
+        VERIFY_CONTAINS(hostSource(problem, candidateConfigs(problem, {})[0]), "RESULT_COUNT = 2");
+        try {
+            COMPARE_TEXT(compileDefault(problem, {}, MathMode::Fine).cubin.flaw, "");
+            QVERIFY(compileCuda(supportSource(problem, {}, MathMode::Fine), {}).registers > 0);
+            VERIFY_CONTAINS(errorOf([&] { requireAssembles(with("add.f32 $0, $1;"), {}); }),
+                            "12: cannot fuse 'scale': its assembly is not valid for sm_90a: "
+                            "Arguments mismatch");
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
     void blockScalesAndGroupsCompileWithoutAFlaw() {
         const Target ada = Target::named("sm_89");
         const GemmProblem scaled = problemAround(withProduct(kBlockScaled, kScaledCall));

@@ -87,6 +87,11 @@ class Launcher:
             _call("cuModuleLoadData", byref(module), image)
             _call("cuModuleGetFunction", byref(self._function), module, b"fused_gemm")
             _call("cuFuncSetAttribute", self._function, _MAX_DYNAMIC_SHARED_BYTES, self._shape[-1])
+            self._passes = []
+            for each in launch["passes"]:
+                function = c_void_p()
+                _call("cuModuleGetFunction", byref(function), module, each["kernel"].encode())
+                self._passes.append((function, each["blocks"], 1, 1, each["threads"], 1, 1, 0))
 
     @contextlib.contextmanager
     def _in_context(self) -> Iterator[None]:
@@ -106,15 +111,20 @@ class Launcher:
             ]
         pointers = (ctypes.c_char_p * len(parameters))(*parameters)
         arguments = (self._function, *self._shape, c_void_p(stream), pointers, None)
+        # A pass takes no stored product, and the same tensors.
+        shared = (ctypes.c_char_p * 2)(_word(0), parameters[-1])
+        launches = [arguments, *((*each, c_void_p(stream), shared, None) for each in self._passes)]
         get_context, launch_kernel = _cuda().cuCtxGetCurrent, _cuda().cuLaunchKernel
 
         def launch() -> None:
             current = c_void_p()
             get_context(byref(current))
-            if current.value == self._context.value:
-                return _check(launch_kernel(*arguments), "cuLaunchKernel")
             # Autograd's thread has no context until it has run a kernel of PyTorch's.
-            with self._in_context():
-                return _check(launch_kernel(*arguments), "cuLaunchKernel")
+            if current.value != self._context.value:
+                with self._in_context():
+                    return launch()
+            for each in launches:
+                _check(launch_kernel(*each), "cuLaunchKernel")
+            return None
 
         return launch

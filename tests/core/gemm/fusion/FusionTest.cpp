@@ -128,8 +128,8 @@ private slots:
             << "mm" << "stops at t: it slices the product in a second way, or across its rows";
         QTest::newRow("float32 for a norm")
             << Lines{"f = prims.convert_element_type.default(mm, torch.float32)",
-                     "v = aten.var.correction(f, [1], keepdim = True)", "y = aten.div.Tensor(f, v)",
-                     "return y"}
+                     "v = aten.linalg_vector_norm.default(f, 2, [1], True)",
+                     "y = aten.div.Tensor(f, v)", "return y"}
             << "mm" << "stops at v: it is neither";
         QTest::newRow("late operand")
             << Lines{relu, "s = aten.cumsum.default(r, 1)", "c = aten.cumsum.default(bias, 0)",
@@ -155,6 +155,27 @@ private slots:
         QCOMPARE(shown(namesOf(graph, found.nodes)), region);
         VERIFY_CONTAINS(found.end, end.toStdString());
         QVERIFY(lint(fused(graph)).empty());
+    }
+
+    void aLossFusesWithItsHeadButAWideSoftmaxDoesNot() {
+        const auto regionOf = [](const std::string& results) {
+            Graph graph = forward(
+                "x: 'bf16[96, 32][32, 1]cpu', w: 'bf16[32, 5003][5003, 1]cpu', t: 'i64[96, 1][1, "
+                "1]cpu'",
+                {"mm = aten.mm.default(x, w)", "top = aten.amax.default(mm, [1], True)",
+                 "low = aten.sub.Tensor(mm, top)", "e = aten.exp.default(low)",
+                 "s = aten.sum.dim_IntList(e, [1], True)", "l = aten.log.default(s)",
+                 "p = aten.sub.Tensor(low, l)", "g = aten.gather.default(p, 1, t)",
+                 "unused = aten.exp.default(low)", "loss = aten.mean.default(g)",
+                 "return " + results});
+            graph = restated(graph, Metadata(graph));
+            const GemmRegion region = regionAfter(graph, graph.find("mm"));
+            return namesOf(graph, region.nodes) + ". " + region.end;
+        };
+        COMPARE_TEXT(regionOf("loss"),
+                     "mm top low e s l p g unused. It stops at loss: no tile holds its 96 rows.");
+        VERIFY_CONTAINS(regionOf("(loss, p)"),
+                        "mm. It stops at top: no tile holds its 5003 columns");
     }
 
     void doesNotMoveTheProductPastAWrite_data() {
@@ -337,7 +358,7 @@ private slots:
         };
         VERIFY_CONTAINS(errorIn("def epilogue(acc):\n    x = acc * 2\n    return x +\n"), "3: ");
         VERIFY_CONTAINS(errorIn("lambda acc, bias: acc + bias"), "'bias' needs a default");
-        VERIFY_CONTAINS(errorIn("lambda acc: acc.sum(0)"), "cannot fuse");
+        VERIFY_CONTAINS(errorIn("lambda acc: acc.cumsum(0)"), "cannot fuse");
         VERIFY_CONTAINS(errorIn("acc = 2"), "expected `lambda acc");
     }
 };

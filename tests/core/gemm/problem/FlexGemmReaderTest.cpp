@@ -82,32 +82,10 @@ private slots:
                       typed("y", "bf16[64, 8, 32]", "div.Tensor(groups, top)"),
                       typed("z", "bf16[64, 8, 32]", "add.Tensor(y, c)"), "return (z, top)"},
                      "bf16[32]"));
-        QCOMPARE(problem.reductions.at(0).width, 32);
+        QCOMPARE(problem.reductions.at(0).to.width, 32);
         QCOMPARE(problem.outputs[1].value.width, 32);
         QCOMPARE(problem.captures.at(0).view.shape, (Extents{1, 1, 64, 8, 32}));
         QCOMPARE(resultAt(problem, 50, 0), 10.5);
-    }
-
-    void aProductTakesEachFactorOnce() {
-        const GemmProblem problem = problemOf(
-            flexGemm({typed("fours", "bf16[64, 64, 4]", "view.default(mm, [64, -1, 4])"),
-                      typed("inner", "bf16[64, 64]", "prod.dim_int(fours, -1)"),
-                      typed("twos", "bf16[64, 32, 2]", "view.default(inner, [64, -1, 2])"),
-                      typed("y", "bf16[64, 32]", "prod.dim_int(twos, -1)"), "return y"}));
-        QCOMPARE(problem.reductions.size(), 2U);
-        QCOMPARE(problem.reductions[1].width, 8);
-        QVERIFY(problem.reductions[1].kind == Reduction::Kind::Product);
-        // The pair holds 2 and 3, and the product of its four columns is 7.
-        const auto factorAt = [&](std::size_t reduction, double column) {
-            return problem.epilogue.evaluate([&](std::size_t index) {
-                const EpilogueInput& input = problem.inputs[index];
-                if (input.kind == EpilogueInput::Kind::Product) return 2.0 + input.side;
-                return input.kind == EpilogueInput::Kind::Column ? column : 7.0;
-            })[problem.reductions[reduction].operand];
-        };
-        QCOMPARE(factorAt(0, 0), 6.0);
-        QCOMPARE(factorAt(1, 0), 7.0);
-        QCOMPARE(factorAt(1, 2), 1.0);
     }
 
     void fastMathNeedsTheQuackBackend() {
@@ -138,8 +116,7 @@ private slots:
             "as_strided.default(mm, [32, 128], [1, 32])");
         add("across its rows", "bf16[32, 256]", "slice.Tensor(mm, 0, 0, 32)");
         add("slices of 4", "bf16[64, 100]", "slice.Tensor(mm, 1, 0, 100)");
-        add("a cat fuses only", "bf16[128, 256]", "cat.default([mm, mm])");
-        add("last dimensions", "bf16[256]", "sum.dim_IntList(mm, [0])");
+        add("must depend on the product", "bf16[64, 288]", "cat.default([mm, a], 1)");
         add("neither a pointwise", "bf16[64, 256]", "cumsum.default(mm, 1)");
         add("in place", "bf16[64, 256]", "relu_.default(mm)");
         add("alias an input", "bf16[1, 256]", "unsqueeze.default(c, 0)");
