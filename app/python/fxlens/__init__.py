@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from os import PathLike
     from typing import Any
 
-__all__ = ["__version__", "backend", "record"]
+    from ._step import Step
+
+__all__ = ["__version__", "backend", "record", "step"]
 
 
 def record(
@@ -51,6 +53,20 @@ def record(
         skip=[skip] if isinstance(skip, str) else skip,
     )
     return recording(path, options)
+
+
+def step(name: str, module: Any = None) -> Step:
+    """Makes a pass called `name` of a `with` block or, as a decorator, of each call of a function.
+
+    `module` is the GraphModule, Graph or ExportedProgram that is edited. A decorator may leave it
+    out: it then takes the first such argument, and follows a graph that the function returns in its
+    place. Without a recording this does nothing.
+    """
+    import sys
+
+    from ._step import Step
+
+    return Step(name, module, sys._getframe(1).f_code)
 
 
 def backend(

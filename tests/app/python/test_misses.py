@@ -94,6 +94,13 @@ class MissesTest(Case):
             ],
         )
 
+    def test_a_rule_has_not_missed_where_its_sibling_fires(self):
+        rules = Scaling(3).register(Scaling(2).register(PatternMatcherPass()))
+        with self.recording():
+            rules.apply(traced(lambda x: (x * 3, x * 5)))
+        anchors = [self.run_.first_name(miss, "anchor") for miss in self.run_.all("miss")]
+        self.assertEqual(anchors, ["mul_1", "mul_1"])
+
     def test_a_decorated_pass_goes_by_its_class(self):
         with self.recording():
             PassManager([pipeline])(traced(lambda x: x.sin()))

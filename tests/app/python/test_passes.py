@@ -168,7 +168,7 @@ class PassesTest(Case):
             del module
             gc.collect()
             self.assertIsNone(reference())
-        self.assertEqual(self.run_.all("graph")[1]["from"], {"graph": 0, "after": 1})
+        self.assertEqual(self.run_.all("graph")[1]["from"], {"graph": 0, "after": 2})
 
     def test_an_empty_block_says_so(self):
         with self.recording(faults=True):

@@ -142,6 +142,45 @@ class ServerTest(Case):
             target = self.graph.lookup("texts", self.graph.named("sin")["call"][1])
             self.assertEqual(target, f"torch.ops.aten.{op}.default")
 
+    def test_a_file_inside_a_package_which_imports_it(self):
+        (self.folder / "engine/passes").mkdir(parents=True)
+        self.write("engine/__init__.py", "from .passes import swap")
+        self.write("engine/ops.py", "import torch\nNAMES = torch.ops.aten")
+        self.write("engine/passes/__init__.py", "")
+        file = self.write("engine/passes/swap.py", "raise ValueError('this text is not sent')")
+        for op in ("tan", "exp"):
+            source = f"""
+                from ..ops import NAMES
+                def swap(graph):
+                    next(n for n in graph.nodes if n.name == "sin").target = NAMES.{op}.default
+            """
+            answer = self.run_pass("swap", source, file=file)
+            self.assertTrue(self.ok, answer.all("error"))
+            target = self.graph.lookup("texts", self.graph.named("sin")["call"][1])
+            self.assertEqual(target, f"torch.ops.aten.{op}.default")
+
+    def test_a_module_that_stays_loaded_may_hold_an_operator_of_the_file(self):
+        (self.folder / "site-packages").mkdir()
+        self.write("site-packages/holder.py", "import torch\nOP = torch.ops.held.scale.default")
+        source = f"""
+            import sys, torch
+            library = torch.library.Library("held", "DEF")
+            library.define("scale(Tensor xMORE) -> Tensor")
+            library.impl("scale", lambda x: x * FACTOR, "CPU")
+            sys.path.append({str(self.folder / "site-packages")!r})
+            import holder
+            def look(graph):
+                with torch._subclasses.fake_tensor.unset_fake_temporarily():
+                    print(holder.OP is torch.ops.held.scale.default, holder.OP(torch.ones(())))
+        """
+        said = []
+        for factor, more in (("2", ""), ("3", ""), ("4", ", int n=1")):
+            answer = self.run_pass("look", source.replace("FACTOR", factor).replace("MORE", more))
+            self.assertTrue(self.ok, answer.all("error"))
+            said.append("".join(record["text"] for record in answer.all("output")))
+        self.assertEqual(said[:2], ["True tensor(2.)\n", "True tensor(3.)\n"])
+        self.assertRegex(said[2], r"held::scale has a new schema.*\nFalse tensor\(4.\)")
+
     def test_a_pass_that_returns_another_module(self):
         answer = self.run_pass(
             "Rebuild",

@@ -63,9 +63,9 @@ def value_of(node: Node) -> Any:
     return next((node.meta[key] for key in VALUE_KEYS if node.meta.get(key) is not None), None)
 
 
-def _module_path(path: str) -> str:
+def attribute_path(path: str) -> str:
     """`layers.0` for Dynamo's `L['self']._modules['layers'][0]` and its likes."""
-    path = re.sub(r"\._modules\b|getattr\(|^[LG]__self___", "", path)
+    path = re.sub(r"\._(modules|parameters|buffers)\b|getattr\(|^[LG]__self___", "", path)
     path = re.sub(r"\[['\"]?([^\]'\"]*)['\"]?\]|, '([^']*)'\)", lambda m: f".{m[1] or m[2]}", path)
     return re.sub(r"^[LG]\.(self(\.|$))?", "", path)
 
@@ -184,7 +184,7 @@ class Encoder:
         tensor = {"dtype": str(dtype)[6:], "shape": shape, "stride": stride, "offset": offset}
         return self._writer.tensors.add(key, {**tensor, "device": device and str(device)})
 
-    def origin(self, node: Node, phase: str | None) -> int | None:
+    def origin(self, node: Node, phase: str | None, input_name: str | None) -> int | None:
         """`phase` is that of the node's whole graph, if it has just one."""
         meta = node.meta
         stack = meta.get("stack_trace")
@@ -199,7 +199,7 @@ class Encoder:
             phase = "backward" if backward or side.endswith("backward") else "forward"
         tags = tag_lines(meta)
 
-        key = (stack, tuple(map(_hashable, modules)), phase, backward, tags)
+        key = (stack, tuple(map(_hashable, modules)), phase, backward, tags, input_name)
         index = self._writer.origins.indices.get(key)
         if index is not None or not any(key):
             return index
@@ -209,6 +209,7 @@ class Encoder:
             "stack": stack,
             "modules": "\n".join(filter(None, map(_module_line, modules))),
             "tags": tags,
+            "input": input_name,
         }
         origin: Record = {name: self._writer.text(text) for name, text in texts.items() if text}
         return self._writer.origins.add(key, {**origin, "phase": phase} if phase else origin)
@@ -232,6 +233,6 @@ def _module_line(entry: Any) -> str:
     """Empty for the root."""
     if not isinstance(entry, (tuple, list)) or len(entry) != 2:
         return ""
-    path, kind = _module_path(str(entry[0])), entry[1]
+    path, kind = attribute_path(str(entry[0])), entry[1]
     name = kind.__name__ if isinstance(kind, type) else str(kind).rpartition(".")[2]
     return path and f"{one_line(path)}\t{one_line(name)}"

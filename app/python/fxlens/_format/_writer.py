@@ -40,6 +40,7 @@ def process_header() -> Record:
         "recording",
         torch=str(getattr(sys.modules.get("torch"), "__version__", "")) or None,
         python=".".join(map(str, sys.version_info[:3])),
+        interpreter=sys.executable or None,
         pid=os.getpid(),
         rank=rank(),
         command=public_command(getattr(sys, "orig_argv", None) or [sys.executable, *sys.argv[:1]]),

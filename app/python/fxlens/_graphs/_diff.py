@@ -21,12 +21,12 @@ class Followed(Protocol):
 
     encoder: Encoder
     storages: Storages
-    phase: str | None
     has_fractions: bool
 
     @property
     def root(self) -> ShadowGraph: ...
     def node_id(self, node: Node) -> int: ...
+    def origin_of(self, node: Node) -> int | None: ...
     def read_value(self, node: Node, shadow: Shadow) -> None: ...
     def call_was_read(self, node: Node, shadow: Shadow) -> None: ...
 
@@ -206,7 +206,7 @@ class Diff:
             if value != shadow.value:
                 edits.append(["value", shadow.id, shadow.value])
         if ORIGIN in stale:
-            origin, shadow.origin = shadow.origin, self._encoder.origin(node, self._history.phase)
+            origin, shadow.origin = shadow.origin, self._history.origin_of(node)
             if origin != shadow.origin:
                 edits.append(["origin", shadow.id, shadow.origin])
         shadow.seen = fingerprint(node)
@@ -237,7 +237,7 @@ class Diff:
         for node, shadow, _ in self._new:
             self._read_call(node, shadow)
             self._history.read_value(node, shadow)
-            shadow.origin = self._encoder.origin(node, self._history.phase)
+            shadow.origin = self._history.origin_of(node)
             shadow.seen = fingerprint(node)
             self._name(shadow, node.name)
             read.append(

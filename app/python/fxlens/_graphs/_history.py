@@ -15,6 +15,7 @@ from .._format._encoding import Encoder, value_of
 from .._format._writer import Record
 from ._diff import Diff, Edit
 from ._facts import Facts
+from ._heritage import Heritage
 from ._pairing import pair_nodes
 from ._shadow import MARK, Shadow, ShadowGraph, Storages
 
@@ -37,6 +38,7 @@ class Ancestor(NamedTuple):
     graph: int
     state: int
     node: int
+    heritage: Heritage
 
 
 class Lineage:
@@ -50,8 +52,11 @@ class Lineage:
     def of(self, node: Node) -> Ancestor | None:
         return self._ancestors.get(node)
 
-    def descends(self, node: Node, history: History, shadow: Shadow) -> None:
-        self._ancestors[node] = Ancestor(history.id, history.state, shadow.id)
+    def descends(
+        self, node: Node, history: History, shadow: Shadow, piece: str | None = None
+    ) -> None:
+        heritage = history.heritage if piece is None else history.heritage._replace(piece=piece)
+        self._ancestors[node] = Ancestor(history.id, history.state, shadow.id, heritage)
 
     def copied(self, copy: Node, original: Node) -> None:
         body = self.bodies.get(id(original.graph))
@@ -101,6 +106,8 @@ class History:
         self._numbering = numbering or Numbering()
         self.state = 0
         self.closed = False
+        self.heritage = Heritage()
+        self.is_pattern = False
         self.storages = Storages()
         self.has_fractions = False
         self._replacements: dict[Any, Any] = {}  # the ShapeEnv's own
@@ -112,7 +119,8 @@ class History:
         self.reordered = False
         self.before_edit: Callable[[], None] | None = None
         self.observer: Observer | None = None
-        self.root = self._body(type(graph.owning_module).__name__, graph)
+        owner = graph.owning_module
+        self.root = self._body("GraphModule" if owner is None else type(owner).__name__, graph)
 
     def _body(self, name: str, graph: Graph) -> Body:
         body = Body(self, self._numbering.take(graph, self._numbering.subgraphs), name, graph)
@@ -133,6 +141,19 @@ class History:
         self.before_edit = None
         for body in self.root.with_descendants():
             self._unmark(body)
+
+    def hand_over_pieces(self) -> None:
+        """Ends the history of a graph that was split. Each piece goes on as a graph of its own."""
+        pieces = self.root.children
+        for node, shadow in self.root.shadows.items():
+            self.lineage.descends(node, self, shadow)
+        for place, (name, piece) in enumerate(pieces.items(), 1):
+            for node, shadow in piece.shadows.items():
+                self.lineage.descends(node, self, shadow, f"{place} of {len(pieces)}, {name}")
+        self.close()
+
+    def origin_of(self, node: Node) -> int | None:
+        return self.encoder.origin(node, self.phase, self.heritage.name_of(node))
 
     def node_id(self, node: Node) -> int:
         return self._numbering.take(node, self._numbering.nodes)
@@ -165,12 +186,13 @@ class History:
         self._replacements = getattr(self._shape_env, "replacements", {})
         diff = Diff(self)
         self._compare_all(diff)
-        with torch._C.DisableTorchFunction():
-            read = diff.read_new_nodes()
-        ancestors = {node: self.lineage.of(node) for node, _, _ in read}
-        of_root = (ancestors[node] for node in self.root.shadows)
-        votes = Counter((each.graph, each.state) for each in of_root if each)
+        of_root = [each for each in map(self.lineage.of, self.root.shadows) if each]
+        votes = Counter((each.graph, each.state) for each in of_root)
         source = votes.most_common(1)[0][0] if votes else None
+        heritage = next((each.heritage for each in of_root if each[:2] == source), Heritage())
+        with torch._C.DisableTorchFunction():
+            self.heritage = heritage.with_inputs(self.root.graph.find_nodes(op="placeholder"))
+            read = diff.read_new_nodes()
 
         bodies = self.root.with_descendants()
         parents: dict[ShadowGraph, int] = {
@@ -178,7 +200,7 @@ class History:
         }
         nodes: dict[ShadowGraph, list[Any]] = {body: [] for body in bodies}
         for node, shadow, form in read:
-            ancestor = ancestors[node]
+            ancestor = self.lineage.of(node)
             derived = ancestor and source and ancestor.graph == source[0]
             nodes[shadow.body].append([*form, [ancestor.node]] if ancestor and derived else form)
         return {
@@ -231,7 +253,9 @@ class History:
         bodies = [self.root]
         followed = {self.root.graph}
         for body in bodies:
-            if body.module is not None and body.module.graph is not body.graph:
+            if body.module is None:
+                body.module = body.graph.owning_module
+            elif body.module.graph is not body.graph:
                 self.adopt(body, body.module)
             followed.add(body.graph)
             diff.compare_all(body)

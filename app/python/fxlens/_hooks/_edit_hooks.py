@@ -11,23 +11,36 @@ from torch.fx import traceback as fx_traceback
 from .._graphs._history import Body
 from .._graphs._shadow import MARK
 from .._record._session import Session, guarded
+from . import _plain_functions
 
 Original = Callable[..., Any]
 
 
-def _will_edit(body: Body, nodes: Iterable[Node]) -> None:
-    history = body.history
-    if history.before_edit is not None:
-        history.before_edit()
-    history.touched.update(dict.fromkeys(nodes))
+#: A write to any other attribute of a node is no reason to start a pass.
+_CALL_ATTRIBUTES = ("op", "target", "args", "kwargs")
+
+
+def _will_edit(session: Session, graph: Graph | None, nodes: Iterable[Node]) -> Body | None:
+    """Returns the graph's body, if it is followed."""
+    scope = session.scope
+    if graph is not None and (scope is None or scope.is_compiler):
+        _plain_functions.before_edit(session, graph)
+    return _touch(graph, nodes)
+
+
+def _touch(graph: Graph | None, nodes: Iterable[Node]) -> Body | None:
+    body: Body | None = getattr(graph, MARK, None)
+    if body is not None:
+        if body.history.before_edit is not None:
+            body.history.before_edit()
+        body.history.touched.update(dict.fromkeys(nodes))
+    return body
 
 
 def create_node(
     session: Session, original: Original, graph: Graph, /, *args: Any, **kw: Any
 ) -> Any:
-    body = getattr(graph, MARK, None)
-    if body is not None:
-        _will_edit(body, ())
+    body = _will_edit(session, graph, ())
     node = original(graph, *args, **kw)
     if body is not None:
         body.history.touched[node] = None
@@ -57,37 +70,42 @@ def _note_copied(session: Session, copy: Node, node: Node) -> None:
 
 
 def erase_node(
-    _: Session, original: Original, graph: Graph, node: Node, /, *args: Any, **kw: Any
+    session: Session, original: Original, graph: Graph, node: Node, /, *args: Any, **kw: Any
 ) -> Any:
-    body = getattr(graph, MARK, None)
-    if body is not None and isinstance(node, Node):
-        _will_edit(body, (node,))
+    if isinstance(node, Node):
+        _will_edit(session, graph, (node,))
     return original(graph, node, *args, **kw)
 
 
-def _body_around(node: Any) -> Body | None:
-    return getattr(getattr(node, "graph", None), MARK, None)
+def set_attribute(
+    session: Session, original: Original, node: Node, name: str, /, *args: Any, **kw: Any
+) -> Any:
+    graph = getattr(node, "graph", None)
+    body = getattr(graph, MARK, None)
+    if body is None or node in body.shadows:
+        if name in _CALL_ATTRIBUTES:
+            _will_edit(session, graph, (node,))
+        elif body is not None:
+            _touch(graph, (node,))
+    return original(node, name, *args, **kw)
 
 
-def edit_node(_: Session, original: Original, node: Node, /, *args: Any, **kw: Any) -> Any:
-    body = _body_around(node)
-    if body is not None and node in body.shadows:
-        _will_edit(body, (node,))
+def edit_node(session: Session, original: Original, node: Node, /, *args: Any, **kw: Any) -> Any:
+    _will_edit(session, node.graph, (node,))
     return original(node, *args, **kw)
 
 
-def edit_users(_: Session, original: Original, node: Node, /, *args: Any, **kw: Any) -> Any:
-    body = _body_around(node)
-    if body is not None:
-        _will_edit(body, node.users)
+def edit_users(session: Session, original: Original, node: Node, /, *args: Any, **kw: Any) -> Any:
+    _will_edit(session, node.graph, node.users)
     return original(node, *args, **kw)
 
 
 def move_node(
-    _: Session, original: Original, place: Node, node: Node, /, *args: Any, **kw: Any
+    session: Session, original: Original, place: Node, node: Node, /, *args: Any, **kw: Any
 ) -> Any:
-    body = _body_around(node)
-    if body is not None and node in body.shadows:
-        _will_edit(body, ())
-        body.history.reordered = True
+    graph = getattr(node, "graph", None)
+    if graph is not None and node._prev is not node:  # else it is new, and takes its first place
+        body = _will_edit(session, graph, ())
+        if body is not None and node in body.shadows:
+            body.history.reordered = True
     return original(place, node, *args, **kw)

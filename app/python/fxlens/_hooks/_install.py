@@ -16,7 +16,16 @@ from typing import Any, NamedTuple
 import torch
 
 from .._record import _session
-from . import _edit_hooks, _kernel_hooks, _matcher_hooks, _pass_hooks, _replace_hooks
+from .._record._journal import unfit_hooks
+from . import (
+    _edit_hooks,
+    _function_hooks,
+    _kernel_hooks,
+    _matcher_hooks,
+    _pass_hooks,
+    _plain_functions,
+    _replace_hooks,
+)
 from ._imports import after_import
 
 
@@ -30,6 +39,9 @@ class Hook(NamedTuple):
     loss: str | None
 
 
+_Row = tuple[str, Callable[..., Any], int, "str | None"]
+
+
 def _all_hooks() -> list[Hook]:
     edits, rules, passes = _edit_hooks, _matcher_hooks, _pass_hooks
     slower = "Each firing is found by comparing the whole graph, which is slower."
@@ -40,18 +52,31 @@ def _all_hooks() -> list[Hook]:
     no_pass = "These passes are not recorded."
     no_kernels = "Kernels are not recorded."
     kernels, named = _kernel_hooks, passes.named_pass
-    table: dict[str, list[tuple[str, Callable[..., Any], int, str | None]]] = {
+    functions = _function_hooks
+    quantization: list[_Row] = [
+        (name, functions.quantization, 1, None)
+        for name in ("prepare_pt2e", "prepare_qat_pt2e", "convert_pt2e")
+    ]
+    table: dict[str, list[_Row]] = {
         "torch.fx.graph": [
             ("Graph.create_node", edits.create_node, 1, slower),
             ("Graph.erase_node", edits.erase_node, 2, slower),
             ("Graph.node_copy", edits.node_copy, 2, None),
         ],
         "torch.fx.node": [
-            ("Node.__setattr__", edits.edit_node, 1, slower),
+            ("Node.__setattr__", edits.set_attribute, 2, slower),
             ("Node.replace_input_with", edits.edit_node, 1, slower),
             ("Node.replace_all_uses_with", edits.edit_users, 1, slower),
             ("Node.prepend", edits.move_node, 2, slower),
             ("Node.append", edits.move_node, 2, slower),
+        ],
+        "torch.fx.graph_module": [("GraphModule.recompile", _plain_functions.recompile, 1, None)],
+        "torch.fx.interpreter": [("Transformer.transform", functions.transformer, 1, no_pass)],
+        "torch.fx.passes.split_module": [("split_module", functions.split, 1, no_pass)],
+        "torch.ao.quantization.quantize_pt2e": quantization,
+        "torchao.quantization.pt2e.quantize_pt2e": quantization,
+        "torch._dynamo.convert_frame": [
+            ("get_and_maybe_log_recompilation_reasons", passes.recompilation, 0, None),
         ],
         "torch.fx.passes.graph_transform_observer": [
             ("GraphTransformObserver.apply_gm_pass", passes.observed_pass, 2, unnamed),
@@ -60,6 +85,7 @@ def _all_hooks() -> list[Hook]:
             ("GraphTransformObserver.__exit__", passes.observer_left, 3, None),
         ],
         "torch._dynamo.output_graph": [
+            ("OutputGraph.compile_and_call_fx_graph", passes.traced, 1, None),
             ("OutputGraph.call_user_compiler", passes.backend, 2, "Cache hits may go unnoted."),
         ],
         "torch._dynamo.backends.common": [("AotAutograd.__init__", passes.aot_backend, 1, None)],
@@ -158,7 +184,7 @@ def _attach(hook: Hook, module: ModuleType) -> None:
         if hook.loss is not None:
             place = f"{hook.module}.{hook.attribute}"
             text = f"The hook on {place} does not fit PyTorch {torch.__version__}: {error}."
-            _session.unfit_hooks[place] = f"{text} {hook.loss}"
+            unfit_hooks[place] = f"{text} {hook.loss}"
 
 
 def _wrapper(original: Callable[..., Any], hook: Hook, leading: list[str]) -> Callable[..., Any]:
@@ -193,6 +219,7 @@ def install() -> None:
         return
     _installed = True
     attach_all(_all_hooks())
+    after_import("torch._inductor.custom_graph_pass", _function_hooks.watch_custom_passes)
     after_import("torch._dynamo.trace_rules", _hide_from_dynamo)
     # A module that has moved is never imported, so its hooks would be missed in silence.
     after_import("torch._inductor.compile_fx", _note_missing_modules)
@@ -208,4 +235,4 @@ def _note_missing_modules(_compile_fx: ModuleType) -> None:
     for name in ("torch._inductor.pattern_matcher", "torch.fx.passes.graph_transform_observer"):
         if name not in sys.modules:
             text = f"PyTorch {torch.__version__} does not load {name}, so its hooks are not set."
-            _session.unfit_hooks[name] = text
+            unfit_hooks[name] = text

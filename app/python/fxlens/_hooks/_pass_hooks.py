@@ -17,8 +17,16 @@ from ._inner_passes import watching_inner_passes
 
 Original = Callable[..., Any]
 
+#: Passes after which the graph alone no longer says what is computed.
+_BEYOND_THE_GRAPH = {
+    ("executorch.backends.xnnpack", "FuseActivationPass"): {
+        "message": "It moves activations into metadata, from which only XNNPACK applies them.",
+        "weights": True,
+    },
+}
 
-def _run(session: Session, scope: Scope | None, call: Callable[[], Any]) -> Any:
+
+def run_pass(session: Session, scope: Scope | None, call: Callable[[], Any]) -> Any:
     with session.running(scope):
         result = call()
         session.returned(scope, result)
@@ -40,7 +48,7 @@ def pre_grad_stage(
     session: Session, original: Original, module: Any, /, *args: Any, **kw: Any
 ) -> Any:
     scope = session.begin_stage(module, "pre_grad", "pre_grad")
-    return _run(session, scope, functools.partial(original, module, *args, **kw))
+    return run_pass(session, scope, functools.partial(original, module, *args, **kw))
 
 
 @guarded
@@ -52,7 +60,7 @@ def joint_stage(session: Session, original: Original, module: Any, /, *args: Any
     scope = session.begin_stage(
         module, "joint", "joint" if _takes_tangents(module) else "inference"
     )
-    return _run(session, scope, functools.partial(original, module, *args, **kw))
+    return run_pass(session, scope, functools.partial(original, module, *args, **kw))
 
 
 def post_grad_stage(
@@ -117,6 +125,17 @@ def backend(
         return original(output, module, *args, **kw)
 
 
+def traced(session: Session, original: Original, output: Any, /, *args: Any, **kw: Any) -> Any:
+    guarded(session.titles.note_traced)(output)
+    return original(output, *args, **kw)
+
+
+def recompilation(session: Session, original: Original, /, *args: Any, **kw: Any) -> Any:
+    failed_guards = original(*args, **kw)
+    guarded(session.titles.note_recompile)(failed_guards)
+    return failed_guards
+
+
 def _recorded_compiler(compiler: Any, slot: str) -> Any:
     @functools.wraps(compiler)
     def run(module: Any, *args: Any, **kw: Any) -> Any:
@@ -150,8 +169,8 @@ def named_pass(session: Session, original: Original, given: Any, /, *args: Any, 
     name = original.__name__
     scope = session.begin_pass(given, name, original, can_skip=name != "fake_tensor_prop")
     if _is_skipped(scope):  # the callers of the others take a count or nothing
-        return _run(session, scope, lambda: given if name == "fuse_fx" else 0)
-    return _run(session, scope, functools.partial(original, given, *args, **kw))
+        return run_pass(session, scope, lambda: given if name == "fuse_fx" else 0)
+    return run_pass(session, scope, functools.partial(original, given, *args, **kw))
 
 
 def post_grad_preparation(
@@ -279,7 +298,9 @@ def _begin_callable(session: Session, function: Any, given: Any) -> Scope | None
         return None  # a manager's pass object reaches both hooks
     if graph_of(given) is None or pattern_set_of(inner) is not None:
         return None
-    return session.begin_pass(given, _code.name_of(inner), inner, can_skip=True)
+    name = _code.name_of(inner)
+    unchecked = _BEYOND_THE_GRAPH.get((type(inner).__module__.partition("._")[0], name))
+    return session.begin_pass(given, name, inner, can_skip=True, unchecked=unchecked)
 
 
 def pass_object(
@@ -287,8 +308,8 @@ def pass_object(
 ) -> Any:
     scope = _begin_callable(session, this, given)
     if _is_skipped(scope):
-        return _run(session, scope, functools.partial(_unmodified, given))
-    return _run(session, scope, functools.partial(original, this, given, *args, **kw))
+        return run_pass(session, scope, functools.partial(_unmodified, given))
+    return run_pass(session, scope, functools.partial(original, this, given, *args, **kw))
 
 
 def _recorded(session: Session, function: Any, drops_unmodified: bool, is_bare: bool) -> Any:

@@ -34,6 +34,15 @@ class _Replacing:
 
 
 @guarded
+def _note_pattern(session: Session, given: Any) -> None:
+    """Some libraries make their patterns with the passes that they run on a model."""
+    body = session.body(graph_of(given))
+    if body is not None and body is body.history.root and not body.history.is_pattern:
+        body.history.is_pattern = True
+        session.write({"type": "facts", "graph": body.history.id, "pattern": True})
+
+
+@guarded
 def _begin_replacing(session: Session, given: Any, pattern: Any, filters: Any) -> Scope | None:
     around = session.scope
     name = around.name if around and around.name and _code.is_users(around.code) else None
@@ -48,6 +57,7 @@ def replace_pattern(
 ) -> Any:
     filters = args[1] if len(args) > 1 else kw.get("match_filters")
     scope = _begin_replacing(session, given, pattern, filters)
+    _note_pattern(session, args[0] if args else kw.get("replacement"))
     with session.running(scope):
         if scope is not None and scope.is_skipped:
             return []
@@ -111,6 +121,7 @@ def _define_subgraph_rule(session: Session, matcher: Any, graph: Any) -> _Replac
 def subgraph_match(
     session: Session, original: Original, matcher: Any, graph: Graph, /, *args: Any, **kw: Any
 ) -> Any:
+    _note_pattern(session, getattr(matcher, "pattern", None))
     run = _define_subgraph_rule(session, matcher, graph)
     matches = original(matcher, graph, *args, **kw)
     if run is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
@@ -96,6 +97,7 @@ def _start_for_launcher() -> None:
 def record_for_launcher() -> None:
     _install.install()
     _start_for_launcher()
+    atexit.register(lambda: _session.active and _session.active.end_plain_run())
 
 
 # A forked child must not write into its parent's section.
@@ -154,6 +156,7 @@ def recording(path: str | os.PathLike[str], options: RecordOptions) -> Iterator[
             yield
         finally:
             if os.getpid() == process:
+                session.end_plain_run()
                 _session.active = outer
                 if not writer.started:
                     session.note("empty", NOTHING_COMPILED)

@@ -11,6 +11,8 @@ from ._patterns import kind_of
 
 
 def spell(thing: Any) -> str:
+    if isinstance(thing, torch._ops.OperatorBase):
+        return str(thing)
     text = "a tensor" if isinstance(thing, torch.Tensor) else repr(thing)
     return text if len(text) <= 120 else text[:119] + "…"
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
+from torch._ops import OpOverload
 from torch.fx import Node
 
 from .._format._encoding import target_name
@@ -16,7 +17,7 @@ from .._format._writer import Record
 from .._graphs._history import History
 from ._arguments import argument_difference, spell
 from ._code import is_users
-from ._patterns import Rule, kind_of, operands_of, targets_of
+from ._patterns import Rule, kind_of, operands_of, parts_of, targets_of
 
 #: How many misses of one rule in one run of a pass are kept.
 _MOST_OF_USERS_RULE, _MOST_OF_BUILTIN_RULE = 200, 5
@@ -50,18 +51,31 @@ def users_message(node: Node, wanted: int) -> str:
     )
 
 
+def _wraps_another(pattern: Any, node: Node) -> bool:
+    """What `auto_functionalized` does is up to the operator that it is given."""
+    wanted = next(iter(getattr(pattern, "args", ())), None)
+    return isinstance(wanted, OpOverload) and wanted not in node.args[:1]
+
+
 def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = True) -> None:
     """Collects the calls whose operator and arity fit, looking past one wrong operator."""
     kind = kind_of(pattern)
     if kind in ("outputs", "repeated"):
-        _fitting(operands_of(pattern)[0], found, fitted, lenient)
+        first, *others = operands_of(pattern)
+        _fitting(first, found, fitted, lenient)
+        for other in others:
+            shared = fitted.get(id(next(iter(operands_of(other)), None)))
+            users = [] if shared is None else [n for n in shared.users if n not in fitted.values()]
+            _fitting(
+                other, next(filter(other._match_fns, users), None) if users else None, fitted, False
+            )
     elif kind == "list_of" and isinstance(found, (list, tuple)) and found:
         _fitting(pattern.pattern, found[0], fitted, lenient)
     elif kind in ("call", "varargs"):
         if id(pattern) in fitted or not isinstance(found, Node):
             return
         right_arity = kind == "varargs" or len(found.args) == len(pattern.args)
-        right_operator = pattern._match_fns(found)
+        right_operator = pattern._match_fns(found) and not _wraps_another(pattern, found)
         if right_arity and right_operator:
             fitted[id(pattern)] = found
         elif not right_operator and (not right_arity or not lenient):
@@ -198,7 +212,8 @@ class Attempt:
         if self.second is not None and not self.second[1]:
             miss = self._mismatch(self.second[0], history) or {"message": "it differs."}
             text = f"In the second match, with the real shapes and constants, {miss['message']}"
-            return {**refusal, **miss, "reason": "extra_check", "message": text}
+            second = parts_of(self.second[0], history.encoder)
+            return {**refusal, **miss, "reason": "extra_check", "message": text, "second": second}
         if self.second is None and self.rule.kind == "replacement":
             return {**refusal, "message": "The search function cannot be traced with these inputs."}
         code, text = self.rule.check_code, f"The check {self.rule.check_name} refuses"
@@ -296,7 +311,7 @@ class Misses:
         pending, self._pending = self._pending, []
         for attempt in pending:
             rule = attempt.rule
-            if firing and (not rule.is_users or rule.name == firing.name):
+            if firing and (not rule.is_users or rule.is_variant_of(firing)):
                 continue
             kept = self.kept.setdefault(rule, [])
             if len(kept) >= _most_of(rule):

@@ -128,6 +128,20 @@ class _Parts:
         return {**call, **self._arguments(node)}
 
 
+def parts_of(pattern: Any, encoder: Encoder) -> list[Record]:
+    """Of one of Inductor's patterns, or of a graph."""
+    parts = _Parts(encoder)
+    if isinstance(pattern, Graph):
+        *nodes, output = pattern.nodes
+        for node in nodes if len(nodes) > 100 else ():  # in order, so that no chain recurses
+            parts.add(node)
+        results = output.all_input_nodes
+        parts.add(results[0] if len(results) == 1 else output)
+    else:
+        parts.add(pattern)
+    return parts.parts
+
+
 class Rule:
     """What a firing or a miss says of its rule."""
 
@@ -159,6 +173,10 @@ class Rule:
         name = getattr(entry, "pattern_name", None)
         return cls("replacement", search or entry, check, entry.pattern, name)
 
+    def is_variant_of(self, other: Rule) -> bool:
+        """Whether it is the same rule, registered for other constants or dtypes."""
+        return self.name == other.name or (self.origin is not None and self.code is other.code)
+
     @cached_property
     def calls(self) -> dict[int, int]:
         """By the id of each call of the pattern, how many the matcher passes on its way there."""
@@ -173,15 +191,6 @@ class Rule:
         return calls
 
     def record(self, encoder: Encoder, set_name: str | None) -> Record:
-        parts = _Parts(encoder)
-        if isinstance(self.pattern, Graph):
-            *nodes, output = self.pattern.nodes
-            for node in nodes if len(nodes) > 100 else ():  # in order, so that no chain recurses
-                parts.add(node)
-            results = output.all_input_nodes
-            parts.add(results[0] if len(results) == 1 else output)
-        else:
-            parts.add(self.pattern)
         check = self.check_name and {
             "name": self.check_name,
             "source": _code.source_of(self.check_code),
@@ -197,7 +206,7 @@ class Rule:
             "source": self.source,
             "code": _code.text_of(self.code),
             "check": check,
-            "pattern": parts.parts,
+            "pattern": parts_of(self.pattern, encoder),
         }
 
 

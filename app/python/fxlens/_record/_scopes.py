@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import threading
+from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
 from torch.fx import Graph, GraphModule
 
+from .._format._writer import Record
 from .._graphs._history import Body
 from ._code import is_users, source_of
 from ._misses import Misses
@@ -46,6 +48,8 @@ class Scope:
     #: Whether it tries rules of the user's, and what it returned.
     has_users_rules: bool = False
     result: Any = None
+    #: If the check cannot run this pass, the keys of the `check` record for each of its own steps.
+    unchecked: Record | None = None
     #: Which run of a pass of this name it is, and what a skip or a breakpoint may call it.
     nth: int | None = None
     answers_to: list[str] | None = None
@@ -73,19 +77,26 @@ class Scope:
         return found
 
     def outermost(self) -> Scope | None:
-        return next(reversed(self.passes()), None)
+        """Of those that the check can run."""
+        return next((each for each in reversed(self.passes()) if not each.unchecked), None)
+
+    @property
+    def is_compiler(self) -> bool:
+        """Whether it is a backend, or one of `aot_autograd`'s compilers."""
+        return self.slot is not None and self.slot.endswith(("backend", "_compiler"))
 
     def is_users(self) -> bool:
         return self.has_users_rules or is_users(self.code)
 
 
-@dataclass
-class ThreadState:
-    scopes: list[Scope] = field(default_factory=list)
-    #: How many of a rule's handlers and checks are running.
-    in_rule: int = 0
-    #: PyTorch's name for the pass that is about to start.
-    slot: str | None = None
-    reported: list[BaseException] = field(default_factory=list)
-    firings: int = 0
-    counted: int = 0
+class ThreadState(threading.local):
+    # No dataclass, as Dynamo would compile its generated `__init__` along with the user's function.
+    def __init__(self) -> None:
+        self.scopes: list[Scope] = []
+        #: How many of a rule's handlers and checks are running.
+        self.in_rule = 0
+        #: PyTorch's name for the pass that is about to start.
+        self.slot: str | None = None
+        self.reported: list[BaseException] = []
+        self.firings = 0
+        self.counted = 0

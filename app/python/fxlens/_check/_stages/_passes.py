@@ -14,7 +14,7 @@ from .._report import Blame, Report, reason_for, spelt
 from .._reproduce import _scripts
 from .._run._interpreter import Label, Observer
 from .._run._operators import Unchecked
-from .._run._program import Program, Ref
+from .._run._program import Instruction, Program, Ref
 from .._run._trail import Trail
 
 #: After this, the user's remaining steps are judged together too.
@@ -34,6 +34,14 @@ def namer(program: Program) -> Namer:
         return plain_name(label)
 
     return name
+
+
+def _computes_nothing(call: Instruction) -> bool:
+    """A fused kernel comes with sizes, buffers and `getitem`s, which are seldom what is wrong."""
+    return all(
+        name.startswith(("aten.sym_", "aten.empty", "operator.getitem"))
+        for name in call.operators()
+    )
 
 
 class Steps:
@@ -213,6 +221,7 @@ class Steps:
         new = self.at(state)
         change = Change.between(old.graph, new.graph)
         calls = [each for each in (*change.after, *change.before) if each.is_call]
+        calls.sort(key=_computes_nothing)
         moved = [new.graph.by_id[n] for n in self.trail.steps[state - 1].moved()]
         blame.nodes = calls or change.rewired or moved
         if blame.nodes:
