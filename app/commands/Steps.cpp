@@ -1,52 +1,17 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <iostream>
 #include <map>
-#include <optional>
-#include <unordered_map>
+#include <stdexcept>
 
-#include "app/commands/GraphInOut.h"
-#include "core/base/Json.h"
+#include "app/commands/RecordingIn.h"
 #include "core/base/Strings.h"
-#include "core/document/AnyFile.h"
-#include "core/recording/Recording.h"
+#include "core/document/inspect/RunFirings.h"
+#include "core/recording/GraphTitles.h"
 #include "core/recording/Replay.h"
-#include "core/rewrite/driver/FindMatches.h"
-#include "core/rewrite/explain/Suggestions.h"
 
-/// `steps` and `misses`, which both list what a recording holds.
 namespace fxlens {
 namespace {
-
-Flag recordingFlag() { return {"RECORDING", "A recording or a workspace", &Options::path, true}; }
-
-Json nullIfEmpty(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-/// Says on standard error what went wrong in the run, and returns the same as JSON.
-Json remarksOf(const GraphFile& file) {
-    Json remarks = Json::array();
-    const auto add = [&](Json graph, Json after, const std::string& text) {
-        std::cerr << "note: " << (graph.is_null() ? "" : "graph " + graph.dump() + ": ") << text
-                  << '\n';
-        remarks.push_back(
-            {{"graph", std::move(graph)}, {"after", std::move(after)}, {"text", text}});
-    };
-    for (std::size_t at = 0; at < file.graphs.size(); ++at) {
-        if (!file.graphs[at].recorded) continue;
-        for (const Remark& remark : file.graphs[at].recorded->remarks)
-            add(at, indexOf(remark.after),
-                remark.headline() + (remark.source.empty() ? "" : " (" + remark.source + ")"));
-    }
-    for (const MissingGraph& gap : file.gaps) add({}, {}, gap.text);
-    return remarks;
-}
-
-GraphFile openRecording(const Options& options) {
-    GraphFile file = openAnyFile(options.path);
-    requireRecording(file);
-    return file;
-}
 
 std::string effectText(const NamedChange& change) {
     std::vector<std::string> parts;
@@ -73,7 +38,7 @@ void listSteps(const Options& options) {
         History history = historyOf(file.graphs[graph]);
         const std::vector<StepId> line = history.line();
         if (!options.json)
-            std::cout << fmt::format("graph {}, {}: {}\n", graph, file.graphs[graph].name,
+            std::cout << fmt::format("graph {}, {}: {}\n", graph, labelOf(file.graphs[graph]),
                                      counted(line.size(), "step"));
         auto idle = idlePassesOf(file.graphs[graph]);
         const auto listIdlePasses = [&](StepId after) {
@@ -124,133 +89,44 @@ void listSteps(const Options& options) {
                   << '\n';
 }
 
-std::size_t omittedMissesOf(const GraphFile& file) {
-    std::size_t omitted = 0;
-    for (const GraphEntry& entry : file.graphs)
-        if (entry.recorded)
-            for (const RecordedPass& pass : entry.recorded->passes)
-                if (pass.isUsers()) omitted += pass.omittedMisses;
-    return omitted;
+Json firingJson(Name rule, const RunFiring& firing) {
+    Json captures = Json::array();
+    for (const FiringCapture& capture : firing.captures)
+        captures.push_back({{"name", capture.name},
+                            {"node", nullIfEmpty(capture.node)},
+                            {"value", capture.kind},
+                            {"odd", capture.isOdd}});
+    return {{"pattern", rule.text()},
+            {"graph", firing.graph},
+            {"step", indexOf(firing.step)},
+            {"anchor", firing.anchor},
+            {"captures", std::move(captures)}};
 }
 
-/// What replaying the run adds to a miss.
-struct Background {
-    std::string hint;
-    /// The last step that made the node at which matching stopped, or changed its call.
-    std::optional<StepId> changedBy;
-};
-
-std::string hintFor(const RecordedMiss& miss, const RecordedGraph& recorded, History& history) {
-    if (miss.pass == kNoPass || !recorded.passes[miss.pass].toTry) return {};
-    for (const GuardedRule& guarded : guardedRulesOf({recorded.passes[miss.pass].toTry})) {
-        if (guarded.rule.pattern != miss.rule->pattern) continue;
-        const std::string hint = findSuggestion(history, guarded, miss.anchor);
-        const bool hasCheck = !miss.rule->checkSource.empty();
-        return !hint.empty() && hasCheck ? hint + " The rule's check was not run on that." : hint;
+void listFirings(const Options& options) {
+    std::vector<RuleFirings> rules = firingsOf(recordedGraphsOf(openRecording(options).graphs));
+    const std::string names =
+        joined(rules, ", ", [](const RuleFirings& each) { return each.rule.text(); });
+    std::erase_if(
+        rules, [&](const RuleFirings& each) { return !contains(each.rule.text(), options.rule); });
+    if (rules.empty())
+        throw std::invalid_argument(
+            fmt::format("no rule with '{}' in its name changed a graph{}", options.rule,
+                        names.empty() ? "" : "; these did: " + abbreviated(names, 1000)));
+    Json firings = Json::array();
+    for (const RuleFirings& each : rules) {
+        if (!options.json)
+            std::cout << each.rule.text() << ": " << counted(each.firings.size(), "firing") << '\n';
+        for (const RunFiring& firing : each.firings)
+            if (options.json)
+                firings.push_back(firingJson(each.rule, firing));
+            else
+                std::cout << fmt::format(
+                    "    graph {}, step {}, at {}: {}{}{}\n", firing.graph, indexOf(firing.step),
+                    firing.anchor, joined(firing.captures, ", ", &FiringCapture::text),
+                    firing.oddText().empty() ? "" : "\n        ", firing.oddText());
     }
-    return {};
-}
-
-void addBackgrounds(const RecordedGraph& recorded,
-                    std::unordered_map<const RecordedMiss*, Background>& backgrounds) {
-    std::map<StepId, std::vector<const RecordedMiss*>> missesAfter;
-    for (const RecordedMiss& miss : recorded.misses) missesAfter[miss.after].push_back(&miss);
-    if (missesAfter.empty()) return;
-    History history = recorded.history;
-    history.goTo(StepId::Start);
-    std::unordered_map<NodeId, StepId> changedBy;
-    std::size_t taken = 0;
-    for (const auto& [after, misses] : missesAfter) {
-        while (taken < std::min<std::size_t>(indexOf(after), recorded.steps)) {
-            const auto step = static_cast<StepId>(++taken);
-            const Change change = changeOf(history.step(step));
-            std::vector<std::pair<NodeId, Call>> before;
-            before.reserve(change.changed.size());
-            for (const NodeId id : change.changed)
-                before.emplace_back(id, history.graph()[id].call);
-            history.goTo(step);
-            for (const NodeId id : change.added) changedBy[id] = step;
-            for (const auto& [id, call] : before)
-                if (history.graph()[id].call != call) changedBy[id] = step;
-        }
-        for (const RecordedMiss* miss : misses) {
-            Background& background = backgrounds[miss];
-            background.hint = hintFor(*miss, recorded, history);
-            if (const auto found = changedBy.find(miss->node); found != changedBy.end())
-                background.changedBy = found->second;
-        }
-    }
-}
-
-void listMisses(const Options& options) {
-    const GraphFile file = openRecording(options);
-    using Placed = std::pair<std::size_t, const RecordedMiss*>;
-    std::vector<Placed> all;
-    std::unordered_map<const RecordedMiss*, Background> backgrounds;
-    for (const GraphEntry& entry : file.graphs)
-        if (entry.recorded) addBackgrounds(*entry.recorded, backgrounds);
-    for (std::size_t graph = 0; graph < file.graphs.size(); ++graph)
-        if (const auto& recorded = file.graphs[graph].recorded)
-            for (const RecordedMiss& miss : recorded->misses) all.emplace_back(graph, &miss);
-    std::ranges::stable_sort(
-        all, [](const Placed& a, const Placed& b) { return isCloser(*a.second, *b.second); });
-    // To a reader, PyTorch's own near misses are mostly noise.
-    if (!options.json)
-        std::ranges::stable_partition(all,
-                                      [](const Placed& a) { return !a.second->rule->builtin; });
-
-    Json misses = Json::array();
-    for (const auto& [graph, miss] : all) {
-        const std::vector<RecordedPass>& passes = file.graphs[graph].recorded->passes;
-        const Background& background = backgrounds[miss];
-        Json changedBy;
-        std::string more = background.hint.empty() ? "" : "    " + background.hint + "\n";
-        if (const std::optional<StepId> step = background.changedBy) {
-            const Cause& cause = file.graphs[graph].recorded->history.step(*step).cause;
-            changedBy = {{"step", indexOf(*step)},
-                         {"pass", cause.pass.text()},
-                         {"pattern", nullIfEmpty(cause.rule.text())}};
-            more += fmt::format("    {} was made or last changed by step {}, {}{}{}.\n",
-                                miss->nodeName, indexOf(*step), cause.pass.text(),
-                                cause.rule.empty() ? "" : ": ", cause.rule.text());
-        }
-        if (options.json)
-            misses.push_back(
-                {{"graph", graph},
-                 {"step", indexOf(miss->after)},
-                 {"pass", miss->pass == kNoPass ? Json() : Json(passes[miss->pass].name.text())},
-                 {"pattern", miss->rule->name.text()},
-                 {"builtin", miss->rule->builtin},
-                 {"anchor", miss->anchorName},
-                 {"reason", miss->reason.text()},
-                 {"node", miss->nodeName},
-                 {"message", miss->message},
-                 {"fitted", miss->fitted},
-                 {"total", miss->total},
-                 {"hint", nullIfEmpty(background.hint)},
-                 {"changed_by", std::move(changedBy)},
-                 {"source",
-                  nullIfEmpty(miss->source.empty() ? miss->rule->source : miss->source.text())}});
-        else
-            std::cout << fmt::format(
-                "graph {}, after step {}: {}{} at {}, {} of {} calls fit: {}\n    {}\n{}", graph,
-                indexOf(miss->after), miss->rule->builtin ? "PyTorch's " : "",
-                miss->rule->name.text(), miss->anchorName, miss->fitted, miss->total,
-                miss->reason.text(), miss->message, more);
-    }
-    const std::size_t omitted = omittedMissesOf(file);
-    Json notes = remarksOf(file);
-    if (options.json)
-        std::cout << jsonLine({{"misses", std::move(misses)},
-                               {"omitted", omitted},
-                               {"notes", std::move(notes)}})
-                  << '\n';
-    else if (omitted > 0)
-        std::cout << fmt::format(
-            "The recording dropped {} more in your passes, as it keeps only each rule's closest.\n",
-            omitted);
-    else if (all.empty())
-        std::cout << "No rule came close to firing.\n";
+    if (options.json) std::cout << jsonLine({{"firings", std::move(firings)}}) << '\n';
 }
 
 }  // namespace
@@ -258,15 +134,13 @@ void listMisses(const Options& options) {
 Subcommand stepsCommand() {
     return {"steps",
             "List each firing and other change in a recording",
-            {recordingFlag(), jsonFlag()},
-            listSteps};
-}
-
-Subcommand missesCommand() {
-    return {"misses",
-            "List where the rules of a recording nearly fired, closest first",
-            {recordingFlag(), jsonFlag()},
-            listMisses};
+            {recordingFlag(),
+             {"--rule", "List this rule's firings with their captures, the odd ones first",
+              &Options::rule},
+             jsonFlag()},
+            [](const Options& options) {
+                options.rule.empty() ? listSteps(options) : listFirings(options);
+            }};
 }
 
 }  // namespace fxlens

@@ -20,7 +20,7 @@ struct Options : RecordOptions {
     std::optional<std::size_t> step;
     std::string passes;
     std::string patterns, python, registering;
-    std::string why;
+    std::string why, rule;
     std::size_t misses = 0;
     std::string output;
     std::string reproducer;
@@ -28,6 +28,7 @@ struct Options : RecordOptions {
     std::string exercise, answer;
     std::string sizes, asPyTorch;
     bool json = false;
+    bool all = false;
     bool flat = false;
     bool infer = false;
     bool repeat = false;

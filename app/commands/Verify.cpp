@@ -1,17 +1,14 @@
 #include <iostream>
 
-#include "app/commands/GraphInOut.h"
+#include "app/commands/RecordingIn.h"
 #include "app/commands/Verdicts.h"
-#include "core/document/AnyFile.h"
-#include "core/recording/Replay.h"
 
 namespace fxlens {
 namespace {
 
 void verify(const Options& options) {
     Verdicts verdicts(options);
-    GraphFile file = openAnyFile(options.path);
-    requireRecording(file);
+    GraphFile file = openRecording(options);
     verdicts.add(file);
     if (options.json)
         std::cout << verdicts.json() << '\n';
@@ -23,10 +20,9 @@ void verify(const Options& options) {
 }  // namespace
 
 Subcommand verifyCommand() {
-    const Flag recording{"RECORDING", "A recording or a workspace", &Options::path, true};
     return {"verify",
             "Name the first step or stage of a recording that changes results",
-            {recording, jsonFlag(), strictFlag(), allowUncheckedFlag(), reproducerFlag()},
+            {recordingFlag(), jsonFlag(), strictFlag(), allowUncheckedFlag(), reproducerFlag()},
             verify};
 }
 

@@ -6,6 +6,7 @@
 #include "views/canvas/GraphCanvas.h"
 #include "views/chrome/MessageBar.h"
 #include "views/common/Text.h"
+#include "views/recording/RunPanels.h"
 #include "views/rules/AnalysisPanels.h"
 #include "views/rules/AttemptView.h"
 #include "views/rules/PythonEdit.h"
@@ -50,6 +51,16 @@ void makePattern(Workbench& bench, RuleEditor& editor, MatchPanel& matchPanel) {
     }
 }
 
+void addRunPanels(Workbench& bench, RuleController& controller) {
+    auto* misses = new RunMissesPanel(bench.document());
+    auto* firings = new FiringsPanel(bench.document());
+    bench.addPanel("Run's misses", misses, Workbench::Place::Bottom);
+    bench.addPanel("Firings", firings, Workbench::Place::Bottom);
+    QObject::connect(misses, &RunMissesPanel::attemptRequested, &controller,
+                     &RuleController::showAttempt);
+    QObject::connect(firings, &FiringsPanel::stepChosen, &controller, &RuleController::stepChosen);
+}
+
 }  // namespace
 
 RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
@@ -61,6 +72,7 @@ RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
     bench.addPanel("Rules", editor, Workbench::Place::Bottom);
     bench.addPanel("Near misses", new NearMissPanel(document, controller),
                    Workbench::Place::Bottom);
+    addRunPanels(bench, controller);
     bench.addPanel("Attempt", attempt, Workbench::Place::Bottom);
     bench.addPanel("Pipeline", new PipelinePanel(document, controller), Workbench::Place::Bottom);
 
@@ -69,6 +81,8 @@ RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
     QObject::connect(&bench, &Workbench::cancelRequested, &controller, &RuleController::cancel);
     QObject::connect(&matchPanel, &MatchPanel::attemptRequested, &controller,
                      &RuleController::showAttempt);
+    QObject::connect(&controller, &RuleController::stepChosen, &matchPanel,
+                     &MatchPanel::showLastStepFirst);
     QObject::connect(&matchPanel, &MatchPanel::blamed, &bench.canvas(), &GraphCanvas::blame);
     QObject::connect(&matchPanel, &MatchPanel::lineRequested, editor, [&bench, editor](int line) {
         bench.present("Rules");
@@ -86,6 +100,10 @@ RuleEditor& addRuleTools(Workbench& bench, RuleController& controller) {
                           [&] { askWhyNot(bench, controller, matchPanel); });
     bench.addGraphCommand(menu, "near-misses", "Near &Misses", Qt::SHIFT | Qt::Key_F2,
                           [&] { bench.present("Near misses"); });
+    bench.addGraphCommand(menu, "run-misses", "Misses of the R&un", Qt::CTRL | Qt::Key_F2,
+                          [&] { bench.present("Run's misses"); });
+    bench.addGraphCommand(menu, "run-firings", "&Firings of the Run", {},
+                          [&] { bench.present("Firings"); });
     menu.addSeparator();
     bench.addGraphCommand(menu, "edit-rules", "&Edit Rules", Qt::CTRL | Qt::Key_L,
                           [&] { bench.present("Rules"); });

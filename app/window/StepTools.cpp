@@ -13,6 +13,7 @@ TimelinePanel& addTimeline(Workbench& bench, RuleController& rules) {
     bench.addPanel("Timeline", timeline, Workbench::Place::BottomLeft);
     QObject::connect(timeline, &TimelinePanel::attemptRequested, &rules,
                      &RuleController::showAttempt);
+    QObject::connect(timeline, &TimelinePanel::stepChosen, &rules, &RuleController::stepChosen);
     QObject::connect(timeline, &TimelinePanel::failed, &bench.messages(), &MessageBar::report);
     return *timeline;
 }

@@ -116,9 +116,11 @@ void addVerifyTools(Workbench& bench, TimelinePanel& timeline, KernelsPanel& ker
     QObject::connect(controller, &VerdictController::rested, &bench,
                      [&bench, controller] { bench.activity().finish(controller); });
     QObject::connect(controller, &VerdictController::answered, &bench,
-                     [&bench](const QString& sentence, bool found) {
+                     [&bench, &timeline](const QString& sentence, bool found) {
                          bench.announce(sentence);
-                         if (found) bench.raisePanel("Verifier", kPanelShare);
+                         if (!found) return;
+                         bench.raisePanel("Verifier", kPanelShare);
+                         emit timeline.stepChosen();
                      });
     QObject::connect(&bench, &Workbench::cancelRequested, controller, &VerdictController::cancel);
 }

@@ -16,6 +16,8 @@ namespace {
 constexpr std::array kStagesBesidePasses{Stage::Dynamo, Stage::Aot, Stage::Partition,
                                          Stage::Codegen};
 
+bool isPattern(const JudgedGraph& graph) { return graph.recorded && graph.recorded->isPattern; }
+
 bool isUsersOwn(const JudgedGraph& graph, StepId step) {
     if (graph.recorded && graph.recorded->isOfRun(step)) return graph.recorded->isUsersStep(step);
     return std::ranges::count(passCatalog(), graph.history.step(step).cause.pass, &Pass::name) == 0;
@@ -26,6 +28,7 @@ void addRun(const std::vector<JudgedGraph>& graphs, bool strict, Coverage& cover
     std::set<Stage> missing, failed;
     std::vector<const RecordedGraph*> checked;
     for (const JudgedGraph& graph : graphs) {
+        if (isPattern(graph)) continue;
         if (!graph.recorded || !wasChecked(*graph.recorded)) {
             missing.insert(kStagesBesidePasses.begin(), kStagesBesidePasses.end());
             if (graph.recorded && graph.recorded->section && !graph.recorded->passes.empty())
@@ -91,6 +94,7 @@ Coverage coverageOf(const std::vector<JudgedGraph>& graphs, const std::vector<Di
     std::size_t unchecked = 0;
     bool recorded = false;
     for (const JudgedGraph& graph : graphs) {
+        if (isPattern(graph)) continue;
         const std::vector<StepId> line = graph.history.line();
         for (std::size_t at = 0; at < graph.verdicts.size(); ++at)
             if (graph.verdicts[at].kind == Verdict::Kind::NotChecked &&

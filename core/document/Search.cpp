@@ -1,20 +1,34 @@
 #include "core/document/Search.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "core/base/Strings.h"
 #include "core/ir/print/Annotation.h"
+#include "core/ir/print/SourceLine.h"
 #include "core/layout/ModuleTree.h"
 #include "core/ops/meta/Queries.h"
 
 namespace fxlens {
 namespace {
 
-enum class Field : std::uint8_t { Name, Operator, DType, Shape, Module, Any };
-constexpr std::array<std::string_view, 5> kPrefixes{"name:", "op:", "dtype:", "shape:", "module:"};
+enum class Field : std::uint8_t {
+    Name,
+    Operator,
+    DType,
+    Shape,
+    Module,
+    File,
+    Code,
+    Parameter,
+    Any
+};
+constexpr auto kPrefixes = std::to_array<std::string_view>(
+    {"name:", "op:", "dtype:", "shape:", "module:", "file:", "code:", "param:"});
 
 std::string folded(std::string_view text) {
     std::string out;
@@ -35,6 +49,8 @@ struct Word {
     Field field = Field::Any;
     std::string text;
     std::shared_ptr<const RE2> expression;
+    /// The answers so far by stack trace, which many nodes share.
+    mutable std::unordered_map<Name, bool> ofSource;
 
     bool isIn(std::string_view haystack) const {
         if (!expression) return contains(folded(haystack), text);
@@ -54,6 +70,29 @@ struct Word {
             return word == "*" || word == folded(size.text());
         });
         return wanted.empty() || (!found.empty() && (!atStart || found.begin() == shape.begin()));
+    }
+
+    /// "model.py:4" is that very line, and not line 41.
+    bool fitsFrame(const SourceLine& frame) const {
+        if (field == Field::Code) return isIn(frame.code);
+        const std::string place = fmt::format("{}:{}", frame.file, frame.line);
+        return hasLine() ? folded(place).ends_with(text) : isIn(place);
+    }
+
+    bool hasLine() const {
+        const std::size_t colon = text.rfind(':');
+        return colon != std::string::npos && toInteger(text.substr(colon + 1)).has_value();
+    }
+
+    /// A printed graph has only Dynamo's or export's name, which has "_" for each dot.
+    bool fitsParameter(const Node& node) const {
+        if (!isInput(node)) return false;
+        if (isIn(node.origin.input.text()) || isIn(node.call.target.text())) return true;
+        static const RE2 container("_(modules|parameters|buffers)_");
+        std::string name = folded(node.name), wanted = text;
+        RE2::GlobalReplace(&name, container, "_");
+        std::ranges::replace(wanted, '.', '_');
+        return !expression && contains(name, wanted);
     }
 
     bool fitsValue(const Value& value) const {
@@ -90,6 +129,7 @@ std::vector<Word> wordsOf(std::string_view query) {
                 if (query[end] == ' ' && depth <= 0 && query[end - 1] != ',') break;
             }
             word.text = folded(query.substr(0, end));
+            if (word.field == Field::Any && word.hasLine()) word.field = Field::File;
         }
         query.remove_prefix(end);
     }
@@ -119,19 +159,26 @@ bool fits(const Graph& graph, const Metadata& metadata, NodeId id, const Word& w
     const Node& node = graph[id];
     if (word.field == Field::Name) return word.isIn(node.name);
     if (word.field == Field::Operator) return word.isIn(node.call.shortTarget());
+    if (word.field == Field::Parameter) return word.fitsParameter(node);
+    if (word.field == Field::File || word.field == Field::Code) {
+        const Origin& origin = node.origin;
+        const auto [known, isNew] =
+            word.ofSource.try_emplace(origin.stack.empty() ? origin.comment : origin.stack);
+        if (isNew)
+            known->second = std::ranges::any_of(
+                framesOf(origin), [&](const SourceLine& frame) { return word.fitsFrame(frame); });
+        return known->second;
+    }
     if (word.field != Field::Any) return word.fitsValue(shownValue(graph, metadata, id));
     if (word.isIn(node.name) || word.isIn(node.call.shortTarget())) return true;
+    if (word.fitsParameter(node)) return true;
     const Value value = shownValue(graph, metadata, id);
     // A short word would be the start of a dtype by chance.
     return word.isIn(summaryOf(value)) || (word.text.size() > 3 && word.fitsValue(value));
 }
 
-}  // namespace
-
-std::vector<NodeId> searchNodes(const Graph& graph, const Metadata& metadata,
-                                std::string_view query) {
-    if (trimmed(query).empty() || !problemOfQuery(query).empty()) return {};
-    const std::vector<Word> words = wordsOf(query);
+std::vector<NodeId> nodesFitting(const Graph& graph, const Metadata& metadata,
+                                 const std::vector<Word>& words) {
     std::vector<SubgraphId> subgraphs = graph.subgraphs();
     std::ranges::sort(subgraphs);
     std::vector<NodeId> found;
@@ -145,6 +192,22 @@ std::vector<NodeId> searchNodes(const Graph& graph, const Metadata& metadata,
             });
         }
         found.insert(found.end(), nodes.begin(), nodes.end());
+    }
+    return found;
+}
+
+}  // namespace
+
+std::vector<NodeId> searchNodes(const Graph& graph, const Metadata& metadata,
+                                std::string_view query) {
+    if (trimmed(query).empty() || !problemOfQuery(query).empty()) return {};
+    std::vector<Word> words = wordsOf(query);
+    std::vector<NodeId> found = nodesFitting(graph, metadata, words);
+    if (found.empty()) {
+        for (Word& word : words)
+            if (word.field == Field::Any)
+                word.field = word.text.ends_with(".py") ? Field::File : Field::Code;
+        found = nodesFitting(graph, metadata, words);
     }
     const auto exact =
         std::ranges::find(found, words[0].text, [&](NodeId id) { return folded(graph[id].name); });

@@ -35,6 +35,14 @@ const Argument* Argument::at(Name key) const {
 
 bool equalInPython(const Argument& left, const Argument& right) {
     if (left.asInteger() && right.asInteger()) return left == right;
+    if (right.asInteger() && left.kind() == Argument::Kind::Float)
+        return equalInPython(right, left);
+    if (const auto integer = left.asInteger(); integer && right.kind() == Argument::Kind::Float) {
+        // Python compares exactly, and a double holds only 53 bits of an integer.
+        const double number = right.asNumber().value_or(0);
+        return number == static_cast<double>(*integer) && number < 0x1p63 &&
+               static_cast<std::int64_t>(number) == *integer;
+    }
     if (left.asNumber() || right.asNumber()) return left.asNumber() == right.asNumber();
     return left.kind() == right.kind() && left.name() == right.name() &&
            left.node() == right.node() &&

@@ -10,7 +10,7 @@
 #include "core/ir/Targets.h"
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
-#include "core/ops/Operator.h"
+#include "core/ops/Callee.h"
 
 namespace fxlens {
 namespace {
@@ -80,9 +80,18 @@ std::string operatorTitle(const Graph& graph, const Call& call) {
         return "getitem " + printArgument(graph, call.args[1]);
     if (const auto wrapped = wrappedOperator(call); !wrapped.empty())
         return abbreviated(wrapped.substr(0, wrapped.rfind('.')), kMaxTitleBytes) + " (functional)";
-    const std::string_view target = call.shortTarget();
+    // ExecuTorch's dialects name their operators as torch.ops does, under a module of their own.
+    const std::size_t dialect = call.target.text().rfind("._ops.");
+    const Callee& callee = calleeOf(call);
+    const bool isRegistered = callee.home == Callee::Home::Registry;
+    const std::string_view target = dialect != std::string::npos
+                                        ? std::string_view(call.target.text()).substr(dialect + 6)
+                                    : isRegistered ? callee.name
+                                                   : call.shortTarget();
     const std::size_t dot = target.rfind('.');
-    if (!call.target.text().starts_with("torch.ops.") || std::ranges::count(target, '.') != 2)
+    const bool isOperator = dialect != std::string::npos || isRegistered ||
+                            call.target.text().starts_with("torch.ops.");
+    if (!isOperator || std::ranges::count(target, '.') != 2)
         return abbreviated(target.substr(dot + 1), kMaxTitleBytes);
     const std::string_view op = target.substr(0, dot);
     return abbreviated(withoutPrefix(op, op.starts_with("aten.") ? "aten." : "prims."),
@@ -107,6 +116,16 @@ std::string shortName(std::string_view name) {
     if (const std::size_t word = name.find('_', start - 1); word < name.size() - kMaxNameBytes / 3)
         start = word + 1;
     return "…" + std::string(name.substr(start));
+}
+
+std::string parameterLabel(const Node& node) {
+    const std::string_view path = node.origin.input.text();
+    // Dynamo's own names spell the path.
+    if (path.empty() || node.name.starts_with("l_") || node.name.starts_with("p_")) return {};
+    const std::vector<std::string_view> parts = split(path, '.');
+    std::size_t owner = std::max<std::size_t>(parts.size(), 2) - 2;
+    while (owner > 0 && toInteger(parts[owner])) --owner;  // a place in a list says nothing
+    return abbreviated(joined(std::span(parts).subspan(owner), "."), kMaxNameBytes);
 }
 
 Drawing::Text textOf(const Graph& graph, const std::string& name, const Call& call,

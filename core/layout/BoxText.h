@@ -10,6 +10,8 @@ namespace fxlens {
 std::string operatorTitle(const Graph& graph, const Call& call);
 /// The end of a long name; Dynamo's name for a parameter becomes "q_proj.weight".
 std::string shortName(std::string_view name);
+/// "q_proj.weight" for `primals_14`. Empty if that is not known, or if the name says as much.
+std::string parameterLabel(const Node& node);
 
 /// An operation is titled with its name if that is its operator with a number, as most are.
 Drawing::Text textOf(const Graph& graph, const std::string& name, const Call& call,

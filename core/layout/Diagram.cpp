@@ -242,6 +242,8 @@ private:
                 0,
                 node.name};
         if (kind == Kind::Output) box.shape.clear();
+        if (const std::string parameter = parameterLabel(node); !parameter.empty())
+            kind == Kind::Inlined ? box.title += " " + parameter : box.detail = parameter;
         if (node.call.op == Op::GetAttr && graph_.subgraphNamedBy(id) != SubgraphId::None)
             box.detail = "subgraph";
         return box;

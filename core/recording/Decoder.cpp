@@ -318,7 +318,9 @@ Origin Decoder::origin(const Record& origin) const {
             .phase = phase == "forward"    ? Phase::Forward
                      : phase == "backward" ? Phase::Backward
                                            : Phase::Unknown,
-            .tags = textAt(origin, "tags")};
+            .tags = textAt(origin, "tags"),
+            .stack = textAt(origin, "stack"),
+            .input = textAt(origin, "input")};
 }
 
 Call Decoder::call(const Record& list, std::size_t first) const {

@@ -109,6 +109,8 @@ Json originJson(const Origin& origin) {
     setIfAny(json, "comment", origin.comment.text());
     setIfAny(json, "modules", origin.modules.text());
     setIfAny(json, "tags", origin.tags.text());
+    setIfAny(json, "stack", origin.stack.text());
+    setIfAny(json, "input", origin.input.text());
     if (origin.phase != Phase::Unknown)
         json["phase"] = origin.phase == Phase::Forward ? "forward" : "backward";
     if (origin.line > 0) json["line"] = origin.line;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/base/Strings.h"
 #include "core/rewrite/driver/FindMatches.h"
@@ -24,7 +25,8 @@ std::optional<Miss> refusalOf(const RecordedMiss& miss) {
                         .message = miss.source.empty()
                                        ? miss.message
                                        : miss.message + " (" + miss.source.text() + ")",
-                        .culprits = miss.culprits};
+                        .culprits = miss.culprits,
+                        .pattern = miss.second};
     return std::nullopt;
 }
 
@@ -35,6 +37,15 @@ Rule ruleToTry(const RecordedRule& rule, Refusals refusals) {
                 const auto found = known.find(match.anchor);
                 return found == known.end() ? std::nullopt : std::optional(found->second);
             }};
+}
+
+void markMootMisses(RecordedGraph& graph) {
+    if (graph.misses.empty()) return;
+    std::set<std::pair<std::size_t, NodeId>> taken;
+    for (std::size_t at = 0; at < graph.steps; ++at)
+        if (const Step& step = graph.history.step(static_cast<StepId>(at + 1)); !step.edits.empty())
+            for (const NodeId id : step.cause.matched) taken.emplace(graph.passOfStep[at], id);
+    for (RecordedMiss& miss : graph.misses) miss.isMoot = taken.contains({miss.pass, miss.anchor});
 }
 
 }  // namespace
@@ -123,23 +134,30 @@ std::optional<std::size_t> RecordedGraph::ruleOf(const RecordedMiss& miss,
 }
 
 int RecordedGraph::prominence() const {
-    if (wasShown) return 6;
-    if (std::ranges::any_of(remarks, &Remark::isError)) return 5;
+    if (wasShown) return 7;
+    if (isPattern) return 0;
+    if (std::ranges::any_of(remarks, &Remark::isError)) return 6;
     for (std::size_t at = 1; at <= steps; ++at)
-        if (history.step(static_cast<StepId>(at)).cause.skipped) return 5;
+        if (history.step(static_cast<StepId>(at)).cause.skipped) return 6;
     int most = steps > 0 ? 2 : 0;
     for (const RecordedPass& pass : passes)
-        if (pass.isUsers())
-            most = std::max(most, pass.end > pass.start ? 4 : pass.hasUsersRules() ? 3 : 1);
+        if (pass.hasUsersRules())
+            most = std::max(most, pass.end > pass.start ? 5 : 3);
+        else if (pass.isUsers())
+            most = std::max(most, pass.end > pass.start ? 4 : 1);
     return most;
 }
 
 bool isCloser(const RecordedMiss& a, const RecordedMiss& b) {
-    return std::tuple(a.total - a.fitted, a.rule->builtin, b.total) <
-           std::tuple(b.total - b.fitted, b.rule->builtin, a.total);
+    const auto distance = [](const RecordedMiss& miss) {
+        return std::tuple(miss.rule->builtin, !miss.isNear(), miss.isMoot, miss.total - miss.fitted,
+                          SIZE_MAX - miss.total);
+    };
+    return distance(a) < distance(b);
 }
 
 void prepareRules(RecordedGraph& graph) {
+    markMootMisses(graph);
     std::ranges::stable_sort(graph.misses, isCloser);
     std::map<std::pair<std::size_t, const RecordedRule*>, Refusals> refusals;
     for (const RecordedMiss& miss : graph.misses)

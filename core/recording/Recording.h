@@ -17,6 +17,7 @@ struct Section {
     std::string text;
     std::vector<std::size_t> graphs;  ///< Their ids.
     std::string file;                 ///< In a folder or an archive, not the path that was opened.
+    std::string interpreter;          ///< The path of its Python, if the file says.
     std::string cutOff;               ///< If steps may be missing, a clause on why.
     /// Whether the process ran with `--check`, and with `--check-tracing`.
     bool checked = false, checkedTracing = false;
@@ -61,6 +62,9 @@ struct RecordedMiss {
     Name reason, source;
     std::size_t fitted = 0, total = 0;
     std::vector<NodeId> culprits;
+    /// The rule as it was traced again with the real inputs, if it was this that did not match.
+    Pattern second;
+    bool isMoot = false;  ///< Another rule of the pass then took the anchor.
 
     /// Whether over half of the pattern fits.
     bool isNear() const { return 2 * fitted > total || fitted == total; }
@@ -79,6 +83,11 @@ struct Remark {
     std::string headline() const;
 };
 
+/// What a graph is of. Each part may be empty; docs/format.md has their meanings.
+struct GraphTitle {
+    std::string compile, function, source, broke, recompiled, piece, variant;
+};
+
 /// One graph of a recording or a workspace.
 struct RecordedGraph {
     History history;  ///< At the state in which it opens.
@@ -88,6 +97,10 @@ struct RecordedGraph {
     std::shared_ptr<const Section> section;
     std::size_t id = 0;  ///< In its section.
     std::string name;
+    GraphTitle title;
+    /// A library made it to search other graphs with, so no result of the run depends on its
+    /// values.
+    bool isPattern = false;
     Bindings hints;  ///< The sizes that its symbols had in the run.
 
     struct Source {
@@ -136,7 +149,8 @@ struct RecordedGraph {
     int prominence() const;
 };
 
-/// Fewest calls left first; then the user's rules, then the larger pattern.
+/// The user's rules first. Then the near misses that are not moot; then the fewest calls left, and
+/// the larger pattern.
 bool isCloser(const RecordedMiss& a, const RecordedMiss& b);
 
 /// Sorts the misses and fills in each pass's `toTry`.

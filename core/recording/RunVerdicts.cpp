@@ -53,10 +53,16 @@ bool wasChecked(const RecordedGraph& graph) { return graph.section && graph.sect
 
 Verdict withRun(const RecordedGraph& graph, StepId step, Verdict reference) {
     const RecordedCheck* check = graph.isOfRun(step) ? graph.run.checkOf(step) : nullptr;
-    if (!check) return reference;
+    if (graph.isPattern && graph.isOfRun(step) && reference.kind > Kind::Rounding)
+        return {.kind = Kind::NotChecked,
+                .message = "It is a library's pattern, which never runs."};
+    if (!check || graph.isPattern) return reference;
     const Kind kind = check->verdict.kind;
     const bool isAlone = check->firstStep == check->lastStep;
     if (kind == Kind::NotChecked) {
+        // The file holds no weights, so a difference may be just what new ones make up for.
+        if (check->changedWeights && reference.kind > Kind::Rounding)
+            return {.kind = Kind::NotChecked, .message = check->verdict.message};
         if (reference.kind == Kind::NotChecked)
             reference.message += " Nor could the run judge it. " + check->verdict.message;
         return reference;
@@ -99,7 +105,7 @@ std::vector<StageVerdict> stageVerdictsOf(const RecordedGraph& graph) {
 std::vector<RunFault> faultsOfRun(const std::vector<const RecordedGraph*>& graphs, bool strict) {
     std::vector<RunFault> faults;
     for (std::size_t at = 0; at < graphs.size(); ++at) {
-        if (!graphs[at]) continue;
+        if (!graphs[at] || graphs[at]->isPattern) continue;
         for (const RecordedCheck& check : graphs[at]->run.checks)
             if (check.verdict.fails(strict))
                 faults.push_back({at, &check, stateOf(check, *graphs[at])});

@@ -44,6 +44,12 @@ StepId stateOf(const Record& number, const History& history) {
     return idOf<StepId>(number);
 }
 
+GraphTitle titleIn(const Record& graph) {
+    return {labelAt(graph, "compile"), stringAt(graph, "function"),   stringAt(graph, "source"),
+            stringAt(graph, "broke"),  stringAt(graph, "recompiled"), stringAt(graph, "piece"),
+            stringAt(graph, "variant")};
+}
+
 void noteSources(const Record& node, RecordedGraph& graph) {
     if (node.size() > 8 && !node[8].is_null())
         graph.cameFrom[idOf<NodeId>(node[0])] = nodesOf(&node[8]);
@@ -90,6 +96,7 @@ SectionReader::SectionReader(const Record& header, std::string_view line, IdBudg
     rank = labelAt(header, "rank");
     process = labelAt(header, "pid");
     awaitsClose_ = flagAt(header, "closes");
+    section_->interpreter = stringAt(header, "interpreter");
     section_->text.append(withPublicCommand(line)) += '\n';
 }
 
@@ -175,6 +182,7 @@ void SectionReader::dispatch(const std::string& type, const Record& record, int 
     if (place == graphPlaces_.end()) refuse("its graph is not in the file");
     GraphInFile& target = graphs[place->second];
     if (remark) return addRemark(record, type == "error", &target);
+    if (type == "facts" && flagAt(record, "pattern")) target.graph->isPattern = true;
     if (type == "state") return addState(record, target);
     if (type == "facts") {
         target.hasNewFacts = true;
@@ -220,7 +228,8 @@ void SectionReader::addGraph(const Record& record, int lineNumber) {
     const std::string className = stringAt(subgraphs[0], "name");
     RecordedGraph graph{.history = History(graphOf(className, std::move(insertions), budget_)),
                         .id = id,
-                        .name = optionalAt(record, "name") ? stringAt(record, "name") : className};
+                        .name = optionalAt(record, "name") ? stringAt(record, "name") : className,
+                        .title = titleIn(record)};
     if (const Record* hints = optionalAt(record, "hints"); hints && hints->is_object())
         for (const auto& hint : hints->items())
             if (hint.value().is_number_integer())
@@ -316,6 +325,7 @@ void SectionReader::addRule(const Record& record) {
 
 void SectionReader::addMiss(const Record& record, RecordedGraph& graph) {
     const Record* node = optionalAt(record, "node");
+    const Record* second = optionalAt(record, "second");
     RecordedMiss miss{.rule = ruleNumbered(record.at("definition")),
                       .after = stateOf(record.at("after"), graph.history),
                       .pass = passAt(record, "in", graph),
@@ -326,7 +336,8 @@ void SectionReader::addMiss(const Record& record, RecordedGraph& graph) {
                       .source = decoder_.textAt(record, "source"),
                       .fitted = countAt(record, "fitted"),
                       .total = countAt(record, "total"),
-                      .culprits = nodesOf(optionalAt(record, "culprits"))};
+                      .culprits = nodesOf(optionalAt(record, "culprits")),
+                      .second = second ? patternOf(*second) : nullptr};
     const auto isUnknown = [&](NodeId id) {
         return indexOf(id) >= graph.history.graph().idLimit();
     };

@@ -100,7 +100,7 @@ public:
         if (slide.cause.reason.empty()) slide.cause.reason = sentenceOn(graph(), change);
         const NodeId place = placeOf(step, change);
         if (place != NodeId::None)
-            if (const auto source = sourceLineOf(graph()[place].origin.comment.text()))
+            if (const auto source = ownFrameOf(graph()[place].origin))
                 slide.modelLine =
                     fmt::format("{}:{}: {}", fileNameIn(source->file), source->line, source->code);
         if (!detailed) {

@@ -3,6 +3,7 @@
 #include <QFileInfo>
 #include <span>
 
+#include "core/recording/GraphTitles.h"
 #include "views/common/Text.h"
 
 namespace fxlens {
@@ -25,7 +26,7 @@ void Breadcrumb::refresh() {
     const Graph& graph = document_.graph();
     const GraphEntry& entry = document_.shownEntry();
     const auto nameOf = [&](SubgraphId id) {
-        return escaped(id == SubgraphId::Root ? entry.name : graph.name(id));
+        return escaped(id == SubgraphId::Root ? labelOf(entry) : graph.name(id));
     };
     QStringList parts{"<b>" + nameOf(document_.subgraph()) + "</b>"};
     for (SubgraphId at = graph.parent(document_.subgraph()); at != SubgraphId::None;
@@ -33,10 +34,10 @@ void Breadcrumb::refresh() {
         parts.prepend(QString("<a href='%1'>%2</a>").arg(QString::number(indexOf(at)), nameOf(at)));
     // The folders of a debug directory would fill the line; the last two steps say enough.
     QStringList way{QFileInfo(toQt(document_.shownFile().path)).fileName().toHtmlEscaped()};
-    if (entry.group.size() > 2) way << "…";
-    for (const std::string& step :
-         std::span(entry.group).last(std::min<std::size_t>(entry.group.size(), 2)))
-        way << escaped(step);
+    const GroupPath groups = wayTo(entry);
+    if (groups.size() > 2) way << "…";
+    for (const std::string& step : std::span(groups).last(std::min<std::size_t>(groups.size(), 2)))
+        way << escaped(labelOfGroup(entry, step));
     const QString caveat = escaped(document_.shownCaveat());
     setWordWrap(!caveat.isEmpty());
     setText((way + parts).join(" › ") + (caveat.isEmpty() ? "" : "<br><i>" + caveat + "</i>"));

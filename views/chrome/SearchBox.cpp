@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* kSyntax =
     "Every word must fit. For example:\nview_12\nop:mm dtype:bf16\nshape:[*, 4096]\n"
-    "module:layers.3.mlp\n/^(add|mul)_\\d+$/";
+    "module:layers.3.mlp\nq_proj.weight\nmodel.py:41\ncode:softmax(\n/^(add|mul)_\\d+$/";
 
 }  // namespace
 

@@ -64,7 +64,7 @@ QVariant GraphsModel::data(const QModelIndex& index, int role) const {
     if (role != Qt::FontRole) return {};
     QFont font;
     font.setBold(index.internalId() == shown_);
-    font.setItalic(row.kind == Kind::Gap);
+    font.setItalic(row.kind == Kind::Gap || row.kind == Kind::Note);
     return font;
 }
 

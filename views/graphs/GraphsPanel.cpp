@@ -72,11 +72,14 @@ void GraphsPanel::restoreFolds() {
     for (std::size_t at = 1; at < rows.size(); ++at) ++rowsOfFile[rows[at].file];
     for (std::size_t at = 1; at < rows.size(); ++at) {
         const OutlineRow& row = rows[at];
+        if (row.kind != OutlineRow::Kind::Graph)
+            setFirstColumnSpanned(static_cast<int>(row.position), model_->indexOfRow(row.parent),
+                                  true);
         if (row.children.empty()) continue;
         const bool byDefault = row.parent == 0 || row.kind == OutlineRow::Kind::Graph ||
                                rowsOfFile[row.file] <= kMaxUnfoldedRows;
         const QModelIndex index = model_->indexOfRow(at);
-        if (byUser.value(keyOf(index), byDefault)) expand(index);
+        if (byUser.value(keyOf(index), byDefault && !row.isAside)) expand(index);
     }
     unfolded_ = byUser;
 }
@@ -85,7 +88,8 @@ void GraphsPanel::choose(const QModelIndex& index) {
     // A copy, because choosing may replace the rows.
     const OutlineRow row = model_->rowAt(index);
     if (row.kind == OutlineRow::Kind::Graph) emit chosen(row.file, row.entry, row.subgraph);
-    if (row.kind == OutlineRow::Kind::Gap) emit gapChosen(toQt(row.detail));
+    if (row.kind == OutlineRow::Kind::Gap || row.kind == OutlineRow::Kind::Note)
+        emit gapChosen(toQt(row.detail));
 }
 
 }  // namespace fxlens

@@ -78,7 +78,8 @@ private:
             return toQt(abbreviated(printStatement(document_.graph(), id, false), 600))
                 .remove("torch.ops.");
         if (column == 1) return toQt(valueText(id)).remove('"');
-        const auto source = sourceLineOf(node.origin.comment.text());
+        if (!node.origin.input.empty()) return toQt(node.origin.input.text());
+        const auto source = ownFrameOf(node.origin);
         return source ? toQt(source->code) : QString();
     }
 

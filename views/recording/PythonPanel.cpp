@@ -135,9 +135,15 @@ bool PythonPanel::offerRecordedPass() {
     if (!pass || pass->source.empty()) return false;
     file_->setText(toQt(pass->source.text()).section(':', 0, -2));
     function_->setText(toQt(pass->name.text()));
+    // A launcher stays, as the recorded path may be that of its machine.
+    const QString python = recorded->section ? toQt(recorded->section->interpreter) : "";
+    const bool offersPython = QFileInfo(python).isFile() && !python.contains('\'') &&
+                              !interpreter_->text().trimmed().contains(' ');
+    if (offersPython) interpreter_->setText(python.contains(' ') ? "'" + python + "'" : python);
     if (recorded->isOfRun(current)) document_.goTo(pass->start);
     log_->clear();
-    log_->say("The recording names this file and function. Press Ctrl+F5 to run them.");
+    log_->say(QString("The recording names this file%1. Press Ctrl+F5 to run them.")
+                  .arg(offersPython ? ", function and interpreter" : " and function"));
     return true;
 }
 

@@ -57,6 +57,8 @@ public:
 
 signals:
     void changed();
+    /// The user has picked the step that led to the current state, to look at it.
+    void stepChosen();
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);
 
 private:

@@ -9,6 +9,7 @@ namespace fxlens {
 MatchPanel::MatchPanel(LiveDocument& document) : NodePage(document) {
     document.watch(this, {}, [this] {
         explained_ = NodeId::None;
+        chosen_ = StepId::None;
         marked_.clear();
     });
     document.watch(
@@ -25,6 +26,12 @@ void MatchPanel::explain(NodeId node, std::optional<std::size_t> rule) {
     explainedRule_ = rule;
     explained_ = node;
     pointedAt_ = {node, document_.selection()};
+    refresh();
+}
+
+void MatchPanel::showLastStepFirst() {
+    chosen_ = document_.history().current();
+    explained_ = NodeId::None;
     refresh();
 }
 
@@ -57,10 +64,14 @@ void MatchPanel::refresh() {
                 "</p><p class='faint'>Ctrl+M marks another, Ctrl+Shift+M writes the pattern.</p>";
     const bool asked = graph.contains(explained_);
     if (asked) html += answersHtml(explained_);
-    html += nextHtml();
     const History& history = document_.history();
+    if (chosen_ != history.current() || !history.canUndo()) chosen_ = StepId::None;
+    const QString last = history.canUndo() ? stepHtml(history.step(history.current())) : "";
+    if (chosen_ != StepId::None)
+        html += heading(QString("Step %1").arg(history.depth(chosen_))) + last;
+    html += nextHtml();
     if (!asked && graph.contains(document_.selection())) html += answersHtml(document_.selection());
-    if (history.canUndo()) html += heading("Last step") + stepHtml(history.step(history.current()));
+    if (history.canUndo() && chosen_ == StepId::None) html += heading("Last step") + last;
     const auto& breakpoints = document_.stepper().breakpoints();
     if (!breakpoints.empty())
         html += heading("Breakpoints") + "<p>A run stops at " +

@@ -14,6 +14,8 @@ public:
     /// Keeps explaining this node while the selection is at what the explanation points to.
     /// What is to blame is that of `rule`, or else of the closest miss.
     void explain(NodeId node, std::optional<std::size_t> rule = {});
+    /// Before the next one, until the state changes.
+    void showLastStepFirst();
 
     /// The nodes that the user is gathering for a pattern.
     const std::vector<NodeId>& marked() const { return marked_; }
@@ -37,6 +39,7 @@ private:
     QString missHtml(const NearMiss& near);
     QString linksTo(const std::vector<NodeId>& nodes) const;
 
+    StepId chosen_ = StepId::None;
     NodeId explained_ = NodeId::None;
     std::optional<std::size_t> explainedRule_;
     std::map<NodeId, QString> blame_;

@@ -6,6 +6,7 @@
 #include <QScopedValueRollback>
 #include <QScrollBar>
 
+#include "core/document/inspect/RunMisses.h"
 #include "views/common/Text.h"
 #include "views/timeline/TimelineModel.h"
 
@@ -143,15 +144,12 @@ void TimelinePanel::choose(const QModelIndex& index, bool firmly) {
     if (kind == Kind::Remark && firmly) emit textChosen(toQt(model_->timeline().detailOf(shown)));
     if (kind == Kind::Miss) return showMiss(item, firmly);
     if (state != StepId::None) document_.goTo(state);
+    if (kind == Kind::Step) emit stepChosen();
 }
 
 void TimelinePanel::showMiss(std::size_t index, bool firmly) {
-    const RecordedGraph& recorded = *document_.stepper().recorded();
-    const RecordedMiss& miss = recorded.misses[index];
-    document_.replay();
-    document_.goTo(miss.after);
-    document_.reveal(miss.anchor);
-    if (const auto rule = recorded.ruleOf(miss, document_.stepper().pipeline()); rule && firmly)
+    const RecordedMiss miss = document_.stepper().recorded()->misses[index];
+    if (const auto rule = fxlens::showMiss(document_, miss); rule && firmly)
         emit attemptRequested(*rule, miss.anchor);
 }
 

@@ -33,6 +33,8 @@ public:
     void marksChanged();
 
 signals:
+    /// The document has gone to its state.
+    void stepChosen();
     /// A recorded miss was chosen. `rule` counts as `guardedRulesOf` does for the shown graph's
     /// passes.
     void attemptRequested(std::size_t rule, fxlens::NodeId anchor);

@@ -119,7 +119,11 @@ PathStage across(const Document& document, const Graphs& graphs, Stage stage) {
     std::vector<std::string> sentences;
     for (const PathStage& part : parts) {
         worst.isPartial = worst.isPartial || part.isPartial || isUnjudged(part);
-        const std::string sentence = recordedOf(*part.place.graph).name + ": " + part.detail;
+        const RecordedGraph& graph = recordedOf(*part.place.graph);
+        std::vector<std::string> name{graph.title.piece, graph.name, graph.title.variant};
+        if (!name[0].empty()) name[0].insert(0, "piece ");
+        std::erase(name, "");
+        const std::string sentence = joined(name, ", ") + ": " + part.detail;
         if (std::ranges::count(sentences, sentence) > 0) continue;
         if (part.place.graph == worst.place.graph && worst.verdict && worst.verdict->fails(true))
             sentences.insert(sentences.begin(), sentence);

@@ -68,12 +68,15 @@ NodeId culpritOf(const Graph& graph, const RecordedCheck& check) {
 UsersLine usersLineOf(const Graph& graph, const RecordedCheck& check) {
     UsersLine line{check.source};
     const auto quotes = [&](NodeId id) {
-        const auto source = sourceLineOf(graph[id].origin.comment.text());
-        if (!source) return false;
-        if (line.place.empty()) line.place = placeOf(*source);
-        if (withoutFolders(placeOf(*source)) != withoutFolders(line.place)) return false;
-        line.code = source->code;
-        return true;
+        const Origin& origin = graph[id].origin;
+        if (const auto own = line.place.empty() ? ownFrameOf(origin) : std::nullopt)
+            line.place = placeOf(*own);
+        for (const SourceLine& frame : framesOf(origin))
+            if (withoutFolders(placeOf(frame)) == withoutFolders(line.place)) {
+                line.code = frame.code;
+                return true;
+            }
+        return false;
     };
     if (std::ranges::none_of(check.nodes, quotes) && !line.place.empty())
         for (const NodeId id : graph.nodes())

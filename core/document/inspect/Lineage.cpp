@@ -4,10 +4,19 @@
 
 #include "core/base/Overloaded.h"
 #include "core/base/Strings.h"
+#include "core/recording/GraphTitles.h"
 #include "core/recording/Recording.h"
 
 namespace fxlens {
 namespace {
+
+/// With its piece, if that is not the shown graph's too.
+std::string nameBeside(const RecordedGraph& shown, const GraphEntry& other) {
+    const GraphTitle& title = other.recorded->title;
+    const bool isOther =
+        !title.compile.empty() && !title.piece.empty() && title.piece != shown.title.piece;
+    return (isOther ? "piece " + title.piece + ", " : "") + labelOf(other);
+}
 
 /// The shown graph's siblings in its section for which `wanted` holds.
 template <class Wanted>
@@ -18,7 +27,7 @@ std::vector<GraphLink> linksTo(const Document& document, const Wanted& wanted) {
     for (std::size_t at = 0; own && at < file.entries.size(); ++at)
         if (const auto& other = file.entries[at].recorded;
             other && other != own && other->section == own->section && wanted(*own, *other))
-            links.push_back({file.graphs[at], file.entries[at].name});
+            links.push_back({file.graphs[at], nameBeside(*own, file.entries[at])});
     return links;
 }
 

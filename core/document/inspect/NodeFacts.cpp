@@ -10,6 +10,7 @@
 #include "core/ir/print/Annotation.h"
 #include "core/ir/print/ReadablePrinter.h"
 #include "core/ir/print/SourceLine.h"
+#include "core/layout/BoxText.h"
 #include "core/ops/Operator.h"
 #include "core/ops/meta/HigherOrder.h"
 #include "core/ops/meta/Queries.h"
@@ -22,13 +23,16 @@ constexpr std::size_t kMaxValueBytes = 400;
 
 /// A row for a node. `factsOf` fills in the note.
 Fact linkTo(const Graph& graph, std::string label, NodeId id) {
-    return {std::move(label), graph[id].name, id};
+    const std::string parameter = parameterLabel(graph[id]);
+    return {std::move(label), graph[id].name + (parameter.empty() ? "" : " " + parameter), id};
 }
 
 std::vector<Fact> callFacts(const Graph& graph, NodeId id) {
     const Call& call = graph[id].call;
     std::vector<Fact> facts{{"op", std::string(nameOf(call.op))},
                             {"target", std::string(call.shortTarget())}};
+    if (const Name input = graph[id].origin.input; !input.empty())
+        facts.push_back({"is", input.text()});
     if (const auto wrapped = wrappedOperator(call); !wrapped.empty())
         facts.push_back({"wraps", std::string(wrapped)});
     const Family family = familyOf(call);
@@ -86,7 +90,7 @@ std::vector<Fact> userFacts(const Graph& graph, NodeId id) {
 
 std::vector<Fact> sourceFacts(const Origin& origin) {
     std::vector<Fact> facts;
-    if (const auto source = sourceLineOf(origin.comment.text())) {
+    if (const auto source = ownFrameOf(origin)) {
         facts = {{.label = "code",
                   .value = std::string(source->code),
                   .note = source->backward ? "its backward" : ""},
@@ -99,6 +103,12 @@ std::vector<Fact> sourceFacts(const Origin& origin) {
                          .value = std::string(module[0]),
                          .note = std::string(module.size() > 1 ? module[1] : "")});
     }
+    if (const std::vector<SourceLine> frames = framesOf(origin); frames.size() > 1)
+        for (const SourceLine& frame : frames)
+            facts.push_back({.label = &frame == frames.data() ? "stack" : "",
+                             .value = fmt::format(
+                                 "{}:{}", frame.file.substr(frame.file.rfind('/') + 1), frame.line),
+                             .note = abbreviated(frame.code, 80)});
     for (const auto& [key, value] : tagsOf(origin))
         facts.push_back({std::string(key), std::string(value)});
     if (origin.line > 0) facts.push_back({"dump", fmt::format("line {}", origin.line)});

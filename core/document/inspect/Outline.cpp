@@ -8,6 +8,8 @@
 #include <span>
 
 #include "core/base/Strings.h"
+#include "core/recording/GraphTitles.h"
+#include "core/recording/Recording.h"
 
 namespace fxlens {
 namespace {
@@ -29,8 +31,10 @@ public:
         std::vector<Leaf> leaves;
         leaves.reserve(file.gaps.size() + file.entries.size());
         for (const MissingGraph& gap : file.gaps) leaves.push_back({gap.group, &gap});
+        std::vector<GroupPath> ways;
+        ways.reserve(file.entries.size());
         for (std::size_t at = 0; at < file.entries.size(); ++at)
-            leaves.push_back({file.entries[at].group, nullptr, at});
+            leaves.push_back({ways.emplace_back(wayTo(file.entries[at])), nullptr, at});
         addLeaves(
             add(0, {.label = std::filesystem::path(file.path).filename(), .detail = file.path}),
             leaves);
@@ -62,7 +66,7 @@ private:
             else if (leaf.gap)
                 add(parent, {Kind::Gap, leaf.gap->title, leaf.gap->text});
             else
-                addGraph(parent, leaf.entry, file_->entries[leaf.entry].name);
+                addGraph(parent, leaf.entry, labelOf(file_->entries[leaf.entry]));
         }
         for (auto& [name, members] : groups) addGroup(parent, name, members);
     }
@@ -79,18 +83,33 @@ private:
         }
         if (members.size() == 1 && first.group.empty() && !first.gap && !isInLog(label))
             return addGraph(parent, first.entry, std::string(withoutPrefix(label, "fx_graph_")));
-        addLeaves(add(parent, {.label = label, .detail = label}), members);
+        OutlineRow row{.label = label, .detail = label, .isAside = label == kPatternGraphs};
+        std::vector<std::string> causes;
+        if (const Leaf& last = members.back(); !last.gap) {
+            const GraphEntry& entry = file_->entries[last.entry];
+            row.label = labelOfGroup(entry, label);
+            if (row.label != label) {
+                causes = causesOf(entry);
+                row.detail = fmt::format("{}\n{}\n{}", label, entry.recorded->title.function,
+                                         entry.recorded->title.source);
+            }
+        }
+        const std::size_t group = add(parent, std::move(row));
+        for (const std::string& cause : causes) add(group, {Kind::Note, cause, cause});
+        addLeaves(group, members);
     }
 
     static bool isInLog(std::string_view group) {
         return group.starts_with("rank ") || group.starts_with("process ") ||
-               group.starts_with("compilation ");
+               group.starts_with("compilation ") || group.starts_with("piece ") ||
+               group == kPatternGraphs;
     }
 
     void addGraph(std::size_t parent, std::size_t index, const std::string& label) {
         const GraphEntry& entry = file_->entries[index];
-        const std::string detail = fmt::format("{}\n{}:{}{}{}", entry.name, entry.file, entry.line,
-                                               entry.caveat.empty() ? "" : "\n", entry.caveat);
+        const std::string detail =
+            fmt::format("{}\n{}:{}{}{}", labelOf(entry), entry.file, entry.line,
+                        entry.caveat.empty() ? "" : "\n", entry.caveat);
         const std::size_t row = add(parent, {.kind = Kind::Graph,
                                              .label = label,
                                              .detail = detail,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/Strings.h"
+#include "core/document/inspect/RunMisses.h"
 
 namespace fxlens {
 namespace {
@@ -103,12 +104,12 @@ std::string Timeline::labelOf(const TimelineRow& row) const {
         case Kind::IdleFirings: return counted(count, "firing") + ", no change";
         case Kind::Misses:
         case Kind::DistantMisses:
-            return fmt::format("{} {} {}", count, row.kind == Kind::Misses ? "near" : "distant",
-                               count == 1 ? "miss" : "misses");
+            return fmt::format("{} {} {}", row.index, row.kind == Kind::Misses ? "near" : "distant",
+                               row.index == 1 ? "miss" : "misses");
         case Kind::Miss: {
             const RecordedMiss& miss = recorded_->misses[row.index];
-            return fmt::format("{}: {} · {}", miss.anchorName, miss.reason.text(),
-                               miss.rule->name.text());
+            return fmt::format("{}{}: {} · {}", count > 0 ? fmt::format("×{} ", count + 1) : "",
+                               miss.anchorName, miss.reason.text(), miss.rule->name.text());
         }
         case Kind::Remark: {
             const std::string headline = recorded_->remarks[row.index].headline();
@@ -202,6 +203,7 @@ void Timeline::addRun() {
 
 void Timeline::addMissesAndRemarks(const std::vector<std::size_t>& passRows) {
     std::map<std::pair<std::size_t, Kind>, std::size_t> missRows;
+    std::map<std::pair<std::size_t, std::string>, std::size_t> firstOfGroup;
     for (std::size_t at = 0; at < recorded_->misses.size(); ++at) {
         const RecordedMiss& miss = recorded_->misses[at];
         const std::size_t above = miss.pass == kNoPass ? 0 : passRows[miss.pass];
@@ -209,8 +211,12 @@ void Timeline::addMissesAndRemarks(const std::vector<std::size_t>& passRows) {
         const Kind kind = near ? Kind::Misses : Kind::DistantMisses;
         std::size_t& row = missRows[{above, kind}];
         if (row == 0) row = add(above, {.kind = kind});
-        if (near && !miss.rule->builtin) rows_[row].unfolded = true;
-        add(row, {.kind = Kind::Miss, .state = miss.after, .index = at});
+        ++rows_[row].index;
+        if (near && !miss.isMoot && !miss.rule->builtin) rows_[row].unfolded = true;
+        std::size_t& first = firstOfGroup[{row, groupKeyOf(miss)}];
+        const std::size_t added =
+            add(first == 0 ? row : first, {.kind = Kind::Miss, .state = miss.after, .index = at});
+        if (first == 0) first = added;
     }
     for (std::size_t at = 0; at < recorded_->remarks.size(); ++at) {
         const Remark& remark = recorded_->remarks[at];

@@ -13,11 +13,11 @@ struct TimelineRow {
         OwnPass,    ///< Steps in a row that the user took with one pass.
         OwnBranch,  ///< Holds the user's passes that follow a recorded state.
         Step,
-        QuietPasses,  ///< Holds passes that changed nothing.
-        IdleFirings,  ///< Holds firings that changed nothing.
-        Misses,
+        QuietPasses,    ///< Holds passes that changed nothing.
+        IdleFirings,    ///< Holds firings that changed nothing.
+        Misses,         ///< `index` says how many.
         DistantMisses,  ///< Holds those at which at most half of the pattern fits.
-        Miss,
+        Miss,           ///< Holds the others of its group.
         Remark,
         OtherBranch,  ///< The first step of a branch that is not shown.
         Source,       ///< The graph that this one was derived from.

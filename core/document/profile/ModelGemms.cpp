@@ -6,6 +6,7 @@
 #include "core/base/Diagnostic.h"
 #include "core/base/Strings.h"
 #include "core/document/profile/BaselineGraphs.h"
+#include "core/document/profile/GemmLayers.h"
 #include "core/document/profile/RecordedTimes.h"
 #include "core/gemm/fusion/FlexGemmCall.h"
 #include "core/gemm/fusion/GraphEdits.h"
@@ -82,6 +83,7 @@ ModelGemms modelGemmsOf(Graph graph, StepId state, const RecordedGraph* recorded
     FusionPlan plan = planFusions(graph, {.progress = progress});
     ModelGemms model{.graph = std::move(graph), .fused = std::move(plan.fused)};
     for (PlannedGemm& gemm : plan.gemms) model.gemms.push_back({std::move(gemm)});
+    nameLayersBySource(model);
     findOwners(model);
     for (ModelGemm& gemm : model.gemms) findPlainProducts(model.fused, gemm);
     if (recorded && recorded->isOfRun(state) && hasRecordedSizes(model.graph, *recorded))

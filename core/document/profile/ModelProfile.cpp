@@ -9,7 +9,6 @@
 
 #include "core/base/Strings.h"
 #include "core/document/profile/Baselines.h"
-#include "core/layout/SourceLine.h"
 
 namespace fxlens {
 namespace {
@@ -18,6 +17,10 @@ constexpr std::string_view kOwn = "*", kShared = "†";
 
 /// The parts in which two paths differ become `*`.
 std::string commonPath(const std::string& first, const std::string& second) {
+    if (!contains(first + second, ".")) {
+        const bool isListed = contains(", " + first + ",", ", " + second + ",");
+        return isListed ? first : first + ", " + second;
+    }
     std::vector<std::string_view> parts = split(first, '.');
     const std::vector<std::string_view> others = split(second, '.');
     if (parts.size() != others.size()) return first;
@@ -26,14 +29,8 @@ std::string commonPath(const std::string& first, const std::string& second) {
     return joined(parts, ".");
 }
 
-/// A printed graph names no modules, but its source line may call just one.
 std::string layerOf(const Graph& graph, const ModelGemm& gemm) {
-    if (!gemm.module.empty()) return gemm.module;
-    const std::string& comment = graph[gemm.node].origin.comment.text();
-    const std::string_view called = moduleCalledIn(comment);
-    if (called.empty() || comment.find("self.") != comment.rfind("self."))
-        return graph.pathOf(gemm.node);
-    return fmt::format("{} ({})", called, graph.pathOf(gemm.node));
+    return gemm.module.empty() ? graph.pathOf(gemm.node) : gemm.module;
 }
 
 std::string productText(Sizes sizes) {

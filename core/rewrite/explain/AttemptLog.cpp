@@ -68,7 +68,8 @@ AttemptLog::AttemptLog(History& history, const GuardedRule& guarded, NodeId anch
     append(graph, guarded.rule.pattern, anchor);
     const auto* miss = std::get_if<Miss>(&result);
     if (miss && miss->pattern == guarded.rule.pattern) return;
-    if (miss && miss->pattern) {
+    if (miss && miss->pattern &&
+        std::holds_alternative<Mismatch>(matchAt(graph, miss->pattern, anchor))) {
         for (Row& row : rows) row.undoneAt = std::min(row.undoneAt, rows.size());
         rows.push_back({Result::Note,
                         0,

@@ -47,6 +47,9 @@ private:
             operands = countAll(part.args, {call.args[1], call.args[0]}, faults);
         else
             operands = countAll(part.args, call.args, faults);
+        for (const auto& [name, operand] : part.kwargs)
+            if (const Argument* given = call.kwarg(name))
+                operands += count(*operand, *given, faults);
         return operands + (fits ? 1 : 0);
     }
 

@@ -190,6 +190,7 @@ private slots:
         row("shape:6, 8", "p_head_weight");
         row("bf16[4, 8]", "x");
         row("module:head", "t y");
+        row("head.weight", "p_head_weight");
         row("/^(x|y)$/", "x y");
         row("shape:/^\\[8, \\d/", "t");
         row("/^(?:RELU|half){1,600}\\b/", "relu half");

@@ -99,6 +99,24 @@ class ModelProfileTest : public QObject {
     }
 
 private slots:
+    void aPrintedGraphsLayersComeFromItsSourceLines() {
+        const auto layersOf = [](const std::string& code) {
+            std::string text =
+                matricesText({"a = aten.mm.default(x, w)", "b = aten.mm.default(x, v)",
+                              "c = aten.mm.default(a, b)"},
+                             "c");
+            text.insert(text.find("a: "),
+                        "# File: m.py:3 in forward, code: " + code + "\n        ");
+            return joined(modelGemmsOf(graphFrom(text), StepId::Start, nullptr, {}).gemms, " ",
+                          &ModelGemm::module);
+        };
+        COMPARE_TEXT(layersOf("y = self.down(self.act_fn(self.gate(x)) * self.up(x))"),
+                     "gate up down");
+        COMPARE_TEXT(layersOf("y = self.dropout(self.attn.qkv(x)).view(-1)"),
+                     "attn.qkv attn.qkv attn.qkv");
+        COMPARE_TEXT(layersOf("y = self.k(x) @ self.q(x)"), "  ");
+    }
+
     void theHeadlineTakesTheFastestOtherWay() {
         gpu::Report report = reportOf(10);
         Baselines baselines;

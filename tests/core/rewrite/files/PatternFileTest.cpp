@@ -100,6 +100,19 @@ private slots:
         QVERIFY(across("auto_functionalized_v2").find("aten.mul") == std::string::npos);
     }
 
+    void aLargeIntegerEqualsAFloatOnlyExactly() {
+        const auto outcome = [](const std::string& inGraph, const std::string& inPattern) {
+            const Graph graph =
+                forward("x", {"m = aten.mul.Tensor(x, " + inGraph + ")", "return m"});
+            const PatternFile file =
+                readPatternFile("p = CallFunction(aten.mul.Tensor, Ignored(), " + inPattern + ")");
+            return outcomeOf(graph, file.patterns.at(0).pattern, graph.find("m"));
+        };
+        COMPARE_TEXT(outcome("9007199254740992", "9007199254740992.0"), "[]");
+        COMPARE_TEXT(outcome("9007199254740993", "9007199254740992.0"), "constant_args");
+        COMPARE_TEXT(outcome("9223372036854775808.0", "9223372036854775807"), "constant_args");
+    }
+
     void matches_data() {
         QTest::addColumn<QString>("pattern");
         QTest::addColumn<QString>("anchor");
