@@ -178,6 +178,34 @@ class FunctionsTest(Case):
         self.assertEqual(piece["piece"], "2 of 2, submod_1")
         self.assertEqual(piece["from"], {"graph": 0, "after": 1})
 
+    def test_a_pass_may_overwrite_only_what_no_later_piece_reads(self):
+        def in_place(graph):
+            for node in graph.find_nodes(op="call_function", target=torch.ops.aten.exp.default):
+                node.target = torch.ops.aten.exp_.default
+
+        def piecewise(module, inputs):
+            pieces = {"sin": 0, "exp": 1, "add": 2}
+            whole = split_module.split_module(module, None, lambda node: pieces[node.target])
+            given = whole.submod_1.graph.find_nodes(op="placeholder")
+            fakes = [node.meta["example_value"] for node in given]
+            with torch._inductor.config.patch(post_grad_custom_post_pass=in_place):
+                whole.__dict__["submod_1"] = inductor(whole.submod_1, fakes)
+            return whole
+
+        functions = {
+            "equal": lambda x: x.sin().exp().add(1),
+            "differs": lambda x: (y := x.sin()).exp().add(y),
+        }
+        for verdict, function in functions.items():
+            with self.recording(check=True, faults=True):
+                torch.compiler.reset()
+                torch.compile(function, backend=piecewise)(torch.randn(8))
+            step = self.run_.one("step", pass_="in_place")
+            number = self.run_.all("step", graph=step["graph"]).index(step) + 1
+            check = self.run_.one("check", graph=step["graph"], steps=[number, number])
+            self.assertEqual(check["verdict"], verdict, check["message"])
+            self.moments.clear()
+
     def test_a_graph_that_serves_as_a_pattern_is_marked(self):
         pattern, module = fx.symbolic_trace(model), fx.symbolic_trace(model)
         with self.recording():

@@ -15,7 +15,7 @@ from .._format._encoding import Encoder, value_of
 from .._format._writer import Record
 from ._diff import Diff, Edit
 from ._facts import Facts
-from ._heritage import Heritage
+from ._heritage import Heritage, heritage_of_pieces
 from ._pairing import pair_nodes
 from ._shadow import MARK, Shadow, ShadowGraph, Storages
 
@@ -53,9 +53,9 @@ class Lineage:
         return self._ancestors.get(node)
 
     def descends(
-        self, node: Node, history: History, shadow: Shadow, piece: str | None = None
+        self, node: Node, history: History, shadow: Shadow, piece: Heritage | None = None
     ) -> None:
-        heritage = history.heritage if piece is None else history.heritage._replace(piece=piece)
+        heritage = history.heritage if piece is None else piece
         self._ancestors[node] = Ancestor(history.id, history.state, shadow.id, heritage)
 
     def copied(self, copy: Node, original: Node) -> None:
@@ -147,9 +147,10 @@ class History:
         pieces = self.root.children
         for node, shadow in self.root.shadows.items():
             self.lineage.descends(node, self, shadow)
-        for place, (name, piece) in enumerate(pieces.items(), 1):
-            for node, shadow in piece.shadows.items():
-                self.lineage.descends(node, self, shadow, f"{place} of {len(pieces)}, {name}")
+        graphs = {name: piece.graph for name, piece in pieces.items()}
+        for name, heritage in heritage_of_pieces(self.root.graph, graphs).items():
+            for node, shadow in pieces[name].shadows.items():
+                self.lineage.descends(node, self, shadow, heritage)
         self.close()
 
     def origin_of(self, node: Node) -> int | None:

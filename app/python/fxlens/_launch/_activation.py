@@ -94,10 +94,15 @@ def _start_for_launcher() -> None:
         _session.active = None
 
 
+def _end_last_pass() -> None:
+    if _session.active is not None:
+        _session.active.end_plain_run()
+
+
 def record_for_launcher() -> None:
     _install.install()
     _start_for_launcher()
-    atexit.register(lambda: _session.active and _session.active.end_plain_run())
+    atexit.register(_end_last_pass)
 
 
 # A forked child must not write into its parent's section.

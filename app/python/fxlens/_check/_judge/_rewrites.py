@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._run._interpreter import Label
@@ -58,18 +59,20 @@ def _result_count(reference: Reference) -> int:
     return sum(label[0] == "result" for label in reference.native.values)
 
 
-def judge_rewrite(old: Reference, new: Reference, name: Namer, is_users: bool) -> Judgement:
-    """`new` must have run to its end."""
+def judge_rewrite(
+    old: Reference, new: Reference, name: Namer, is_users: bool, spent: Collection[Label] = ()
+) -> Judgement:
+    """`new` must have run to its end. It is free to overwrite and return the `spent` inputs."""
     require_results(old)
     if _result_count(old) != _result_count(new):
         counts = f"{_result_count(new)} results, and returned {_result_count(old)}"
         return Judgement("differs", f"The graph returns {counts}.")
     assert old.native.draws is not None and new.native.draws is not None
     aligned = old.native.draws.matches(new.native.draws)
-    judgement = judge(old, new.native, aligned=aligned, name=name)
+    judgement = judge(old, new.native, aligned=aligned, name=name, left_out=spent)
     if not judgement.differs and aligned and judgement.moved:
         _compare_functions(old, new, judgement, name, is_users)
-    if is_users and (text := layout_change(old.native, new.native, name)):
+    if is_users and (text := layout_change(old.native, new.native, name, spent)):
         judgement.raise_to("caveat", text)
     return judgement
 

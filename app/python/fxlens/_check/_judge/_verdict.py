@@ -246,12 +246,17 @@ def judge(
     return comparison.finish(sum(x[0] != "input" and expected[x] is not None for x in labels))
 
 
-def layout_change(expected: Outcome, got: Outcome, name: Namer = plain_name) -> str | None:
+def layout_change(
+    expected: Outcome, got: Outcome, name: Namer = plain_name, left_out: Collection[Label] = ()
+) -> str | None:
     """A sentence on the first result with other strides, or other sharing of memory."""
     labels = [
         label
         for label, value in expected.values.items()
-        if label[0] != "gradient" and _is_laid_out(value) and _is_laid_out(got.values.get(label))
+        if label[0] != "gradient"
+        and label not in left_out
+        and _is_laid_out(value)
+        and _is_laid_out(got.values.get(label))
     ]
     labels.sort(key=lambda label: label[0] != "input")
     firsts: tuple[dict[int, Label], dict[int, Label]] = {}, {}

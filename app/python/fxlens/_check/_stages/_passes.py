@@ -125,10 +125,22 @@ class Steps:
             ).name
             return Judgement("differs", f"`{name}` now reads the memory that it is writing.")
         if error is None:
-            return judge_rewrite(old, new, namer(old.graph), is_users)
+            return judge_rewrite(old, new, namer(old.graph), is_users, self._spent(old.graph))
         text = f"The graph no longer runs. It stops {failure_of(new.native)}."
         is_fault = self.errors_are_faults and not isinstance(error, NotImplementedError)
         return Judgement("differs" if is_fault else "not_checked", text)
+
+    def _spent(self, program: Program) -> list[Label]:
+        """vLLM's passes write into what one piece hands to the next. In training, though, the
+        backward may read that."""
+        history = self.trail.history
+        return [
+            ("input", each.name)
+            for each in program.placeholders
+            if history.phase is None
+            and type(described := each.meta.get("desc")).__name__ == "PlainAOTInput"
+            and getattr(described, "idx", None) in history.heritage.spent
+        ]
 
     def _is_users(self, first: int, last: int) -> bool:
         return last == first + 1 and self.trail.steps[first].is_users
