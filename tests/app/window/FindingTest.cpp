@@ -1,3 +1,5 @@
+#include <QLineEdit>
+
 #include "core/base/Json.h"
 #include "core/document/services/StepChecks.h"
 #include "core/ir/print/SourceLine.h"
@@ -6,6 +8,7 @@
 #include "tests/support/Programs.h"
 #include "views/common/Text.h"
 #include "views/graphs/GraphsPanel.h"
+#include "views/recording/PythonPanel.h"
 #include "views/recording/RunPanels.h"
 #include "views/rules/AttemptView.h"
 #include "views/timeline/MatchPanel.h"
@@ -128,6 +131,23 @@ private slots:
         VERIFY_CONTAINS(runProgram("fxlens", {"steps", run_, "--rule", "InverseRoot"}).out,
                         "Unlike most, x: f64[4, 8]");
         QCOMPARE(runProgram("fxlens", {"steps", run_, "--rule", "Other"}).status, 2);
+    }
+
+    void runPythonPassOffersTheRecordedInterpreterAndRunsNothingYet() {
+        const Scratch scratch;
+        const std::string python = scratch.write("my python", "");
+        const QString text =
+            toQt(readFile(run_, 1 << 20))
+                .replace(R"("interpreter":"python")", R"("interpreter":")" + toQt(python) + '"');
+        QVERIFY(window_->open(scratch.write("run.fxlens", text.toStdString())));
+        auto& interpreter = window_->panel<QLineEdit>("python/interpreter");
+        for (const QString before : {"python3", "ssh host python"}) {
+            window_->panel<QLineEdit>("python/file").clear();
+            interpreter.setText(before);
+            window_->press(Qt::Key_F5, Qt::ControlModifier);
+            QVERIFY(!window_->panel<PythonPanel>().isRunning());
+            QCOMPARE(interpreter.text(), before.contains(' ') ? before : "'" + toQt(python) + "'");
+        }
     }
 
     void edgeOperatorsAreTitledLikeAtens() {
