@@ -11,3 +11,7 @@ fxlens_library(backend USES fxlens_profile fxlens_gemm_fusion)
 fxlens_library(worker EXCEPT main.cpp USES fxlens_backend fxlens_readers_files)
 
 fxlens_program(fxlens-gpu SOURCES worker/main.cpp USES fxlens_worker)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+    # It is copied to other hosts, where it then needs glibc alone.
+    target_link_options(fxlens-gpu PRIVATE -static-libstdc++ -static-libgcc)
+endif()

@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 
-#include <QGuiApplication>
-#include <QLoggingCategory>
 #include <iostream>
 
 #include "app/commands/GraphInOut.h"
 #include "core/document/services/Workers.h"
 #include "core/layout/LayoutEngine.h"
 #include "views/canvas/Export.h"
-#include "views/common/QtArguments.h"
+#include "views/common/StartQt.h"
 
 namespace fxlens {
 namespace {
@@ -35,15 +33,8 @@ void render(const Options& options) {
         LayoutEngine(Workers::besideThisProgram().layout).layOut(graph, Metadata(graph), view));
     if (!index->drawing().problem.empty()) std::cerr << index->drawing().problem << '\n';
 
-    QtArguments arguments;
-    std::optional<QGuiApplication> fonts;
-    if (format != ExportFormat::Dot && format != ExportFormat::Geometry) {
-        qputenv("QT_QPA_PLATFORM", "offscreen");
-        qputenv("QT_QPA_PLATFORMTHEME", "none");
-        QLoggingCategory::setFilterRules(
-            "default.warning=false");  // of a desktop that is not there
-        fonts.emplace(arguments.count, arguments.values.data());
-    }
+    const bool needsFonts = format != ExportFormat::Dot && format != ExportFormat::Geometry;
+    const auto application = needsFonts ? startQt(QtUse::Pictures) : nullptr;
     const Exported exported = exportDrawing({index}, format, graph);
     output.write(exported.bytes);
     if (exported.scale < 1)

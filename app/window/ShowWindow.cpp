@@ -8,7 +8,7 @@
 #include "app/window/MainWindow.h"
 #include "app/window/Recovery.h"
 #include "core/document/services/Workers.h"
-#include "views/common/QtArguments.h"
+#include "views/common/StartQt.h"
 #include "views/learn/LessonController.h"
 #include "views/rules/RuleEditor.h"
 
@@ -21,8 +21,7 @@ int showWindow(const std::vector<std::string>& paths, const std::string& rules,
         throw std::runtime_error(
             "there is no display for the window; `fxlens --help` lists the commands that need "
             "none");
-    QtArguments arguments;
-    const QApplication application(arguments.count, arguments.values.data());
+    const auto application = startQt(QtUse::Window);
     QApplication::setOrganizationName("fxlens");
     QApplication::setApplicationName("fxlens");
     QApplication::setDesktopFileName("fxlens");

@@ -184,7 +184,7 @@ void ChildProcess::reportEnd() {
         message += fmt::format(" exited with status {}", end->si_status);
     else
         message += fmt::format(" was ended by signal {} ({})", end->si_status,
-                               sigdescr_np(end->si_status) ? sigdescr_np(end->si_status) : "?");
+                               strsignal(end->si_status));
     if (const auto said = trimmed(errorTail_); !said.empty()) message += fmt::format(": {}", said);
     throw ProcessError(message);
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -106,7 +107,7 @@ void writeFile(const std::string& path, std::string_view bytes) {
     if (exists && access(path.c_str(), W_OK) != 0) throw failure();
     const fs::path target = exists ? fs::canonical(path) : fs::path(path);
     const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-    const std::string draft = fmt::format("{}.{}.part", target.string(), gettid());
+    const std::string draft = fmt::format("{}.{}.part", target.string(), syscall(SYS_gettid));
     if (!writeDraft(folder, draft, target, bytes) || rename(draft.c_str(), target.c_str()) != 0) {
         const int cause = errno;
         unlink(draft.c_str());

@@ -72,6 +72,8 @@ bool searchCudaFolders(const std::function<bool(const fs::path&)>& take) {
         [] { return inToolkit(variable("CUDA_HOME")); },
         [] { return inPrefix(variable("VIRTUAL_ENV")); },
         [] { return inPrefix(variable("CONDA_PREFIX")); },
+        // pip may have put this program into an environment that is not activated.
+        [] { return inPrefix(fs::path(ownExecutable()).parent_path().parent_path()); },
         ofPythonOnPath,
         [] { return variable("HOME").empty() ? Folders() : inPrefix(variable("HOME") / ".local"); },
         [] { return Folders{fs::path()}; },

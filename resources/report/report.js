@@ -14,9 +14,12 @@ function show(index) {
     list[index].classList.add("current");
   }
   current = index;
-  entries[index].scrollIntoView({block: "nearest"});
   main.scrollTop = 0;
-  main.focus();
+  // In a notebook's frame, these would take the reader away from the cell in hand.
+  if (self === top || document.hasFocus()) {
+    entries[index].scrollIntoView({block: "nearest"});
+    main.focus();
+  }
   button("previous").disabled = index === 0;
   button("next").disabled = index === sections.length - 1;
 }
@@ -31,8 +34,18 @@ function go(index) {
   }
 }
 
+const indexOf = (hash) => sections.findIndex((section) => "#" + section.id === hash);
+
 function followAddress() {
-  show(Math.max(0, sections.findIndex((section) => "#" + section.id === location.hash)));
+  show(Math.max(0, indexOf(location.hash)));
+}
+
+// A page that is written into a frame has no address, and its links would load the page around it.
+function followLink(event) {
+  const link = event.target.closest("a");
+  if (!link) return;
+  event.preventDefault();
+  go(indexOf(link.getAttribute("href")));
 }
 
 const actions = {
@@ -60,6 +73,7 @@ addEventListener("keydown", (event) => {
   action();
 });
 addEventListener("hashchange", followAddress);
+if (self !== top) addEventListener("click", followLink);
 main.tabIndex = -1;
 document.body.className = "slides";
 followAddress();

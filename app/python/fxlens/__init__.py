@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from ._step import Step
 
-__all__ = ["__version__", "backend", "record", "step"]
+__all__ = ["__version__", "backend", "record", "show", "step"]
 
 
 def record(
@@ -79,9 +79,22 @@ def backend(
     """For `torch.compile(model, backend=fxlens.backend)`: Inductor, with fxlens's fused GEMMs
     wherever they measure faster. `mode` and `options` are Inductor's own.
 
-    It needs the program `fxlens-gpu`, on PATH or named by FXLENS_GPU. Without that or a usable GPU
-    it is plain Inductor, and says so once.
+    It needs the program `fxlens-gpu`: from the wheel, on PATH, or named by FXLENS_GPU. Without that
+    or a usable GPU it is plain Inductor, and says so once.
     """
     from ._backend._compile import compile_graph
 
     return compile_graph(module, example_inputs, mode, options)
+
+
+def show(what: Any, *, window: bool = False) -> None:
+    """Shows a GraphModule, a Graph or an ExportedProgram as it is now, or the file at a path.
+
+    It opens a window, which outlives this process, and returns at once. In a notebook it shows the
+    picture inline, or a recording's page of steps, unless `window`.
+
+    It needs the program `fxlens`: from the wheel, on PATH, or named by FXLENS_PROGRAM.
+    """
+    from ._show._display import display
+
+    display(what, window)

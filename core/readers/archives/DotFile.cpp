@@ -79,7 +79,6 @@ std::vector<DotNode> parseDot(const std::string& text, int line) {
     const std::scoped_lock lock(parserMutex);
     messages.clear();
     const agusererrf former = agseterrf(keepMessage);
-    agreadline(1);
     const std::unique_ptr<Agraph_t, decltype(&agclose)> graph(agmemread(text.c_str()), agclose);
     // The lexer keeps what follows the graph on its last line, and would serve it to the next file.
     while (Agraph_t* leftOver = agmemread("")) agclose(leftOver);

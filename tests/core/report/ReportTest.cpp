@@ -149,6 +149,20 @@ private slots:
         QCOMPARE(browser_->complaints, QStringList());
     }
 
+    void inANotebooksFrameItKeepsItsLinksAndTakesNoFocus() {
+        NEED_BROWSER();
+        const QString page = QString::fromStdString(htmlOf(cleanedLayers(1))).toHtmlEscaped();
+        browser_->open(scratch_.write(
+            "notebook.html",
+            R"(<div style="height: 3000px"></div><iframe width="900" srcdoc=")" +
+                page.toStdString() + R"("></iframe>)"));
+        QCOMPARE(browser_->evaluate("[scrollY, document.activeElement.tagName]"), "0,BODY");
+        browser_->evaluate("frames[0].document.querySelectorAll('nav a')[1].click()");
+        QCOMPARE(browser_->evaluate("frames[0].document.querySelector('section.current').id"),
+                 "step-1");
+        QCOMPARE(browser_->evaluate("frames[0].location"), "about:srcdoc");
+    }
+
     void textFromFilesStaysText() {
         const std::string markup = "</title></script>\"><img src=x onerror=alert(1)>&amp;";
         History history(forward("x", {"y = aten.neg.default(x)", "return y"}));

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import torch
+
+from .._programs import find_program
 
 _PATIENCE_S = 600
 
@@ -20,17 +21,10 @@ class WorkerError(Exception):
 
 
 def find_worker() -> Path:
-    """The one that FXLENS_GPU names, the one on PATH, or the one built beside this source."""
-    named = os.environ.get("FXLENS_GPU")
-    built = Path(__file__, "../../../../../build/bin/fxlens-gpu").resolve()
-    for candidate in [named] if named else ["fxlens-gpu", str(built)]:
-        if found := shutil.which(candidate):
-            return Path(found).resolve()
-    raise WorkerError(
-        f"FXLENS_GPU names {named}, which is no program"
-        if named
-        else "fxlens-gpu is not on PATH, and FXLENS_GPU does not name it"
-    )
+    try:
+        return find_program("fxlens-gpu", "FXLENS_GPU")
+    except FileNotFoundError as error:
+        raise WorkerError(str(error)) from None
 
 
 def _environment(device: Any) -> dict[str, str]:
