@@ -1,6 +1,5 @@
 #include "views/profile/MeasureDialog.h"
 
-#include <QFormLayout>
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
@@ -26,9 +25,9 @@ QLineEdit* field(const char* name, const QString& placeholder) {
 MeasureDialog::MeasureDialog(LiveDocument& document, QWidget* parent)
     : QDialog(parent),
       document_(document),
-      command_(field("measure/command", "python train.py --steps 20")),
-      folder_(field("measure/folder", "The current one")),
-      launcher_(field("measure/launcher", "This machine; or: ssh HOST, srun --gpus=1")),
+      fields_{field("measure/command", "python train.py --steps 20"),
+              field("measure/folder", "The current one"),
+              field("measure/launcher", "This machine; or: ssh HOST, srun --gpus=1")},
       log_(new OutputLog),
       progress_(new QProgressBar),
       start_(new QPushButton("&Measure")),
@@ -40,29 +39,14 @@ MeasureDialog::MeasureDialog(LiveDocument& document, QWidget* parent)
         "The command runs twice: with Inductor alone, and with fxlens.backend in its place. It "
         "should call the compiled model ten times or more. A recording does not hold a command's "
         "folder or arguments, so check and complete them first.");
-    progress_->setRange(0, 0);
-    progress_->setTextVisible(false);
     start_->setObjectName("measure/start");
     start_->setDefault(true);
     stop_->setToolTip("End the command, and keep the times that it has given so far");
-    auto* close = new QPushButton("Close");
 
-    auto* form = new QFormLayout;
-    form->addRow("&Command", command_);
-    form->addRow("&Folder", folder_);
-    form->addRow("&Launcher", launcher_);
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(progress_, 1);
-    buttons->addStretch();
-    for (QPushButton* button : {start_, stop_, close}) buttons->addWidget(button);
-    auto* layout = new QVBoxLayout(this);
-    layout->addLayout(form);
-    layout->addWidget(log_, 1);
-    layout->addLayout(buttons);
+    layOutRun(*this, fields_.form(), log_, progress_, {start_, stop_});
 
     connect(start_, &QPushButton::clicked, this, &MeasureDialog::start);
     connect(stop_, &QPushButton::clicked, this, [this] { finish_.at(running_).request_stop(); });
-    connect(close, &QPushButton::clicked, this, &QDialog::reject);
     connect(&jobs_, &BackgroundJobs::busyChanged, this, &MeasureDialog::refresh);
     connect(&jobs_, &BackgroundJobs::cancelled, this, [this] { log_->say("Cancelled."); });
     refresh();
@@ -73,17 +57,18 @@ void MeasureDialog::present(std::string worker) {
     if (!isMeasuring() && graph_.lock() != document_.shownGraph()) {
         graph_ = document_.shownGraph();
         const QSettings settings;
-        for (const auto& [edit, setting] : {std::pair{command_, "record/command"},
-                                            {folder_, "record/folder"},
-                                            {launcher_, "record/launcher"}})
+        for (const auto& [edit, setting] : {std::pair{fields_.command, "record/command"},
+                                            {fields_.folder, "record/folder"},
+                                            {fields_.launcher, "record/launcher"}})
             if (edit->text().isEmpty()) edit->setText(settings.value(setting).toString());
-        command_->setText(toQt(commandToOffer(document_.shown(), command_->text().toStdString())));
+        fields_.command->setText(
+            toQt(commandToOffer(document_.shown(), fields_.command->text().toStdString())));
         log_->clear();
     }
     show();
     raise();
     activateWindow();
-    command_->setFocus();
+    fields_.command->setFocus();
 }
 
 void MeasureDialog::reject() {
@@ -95,10 +80,7 @@ void MeasureDialog::start() {
     log_->clear();
     RecordRequest request;
     try {
-        request = {splitCommand(launcher_->text().toStdString()),
-                   splitCommand(command_->text().toStdString()),
-                   folder_->text().trimmed().toStdString()};
-        if (request.command.empty()) throw std::invalid_argument("there is no command");
+        request = fields_.request();
     } catch (const std::invalid_argument& error) {
         return log_->say("Not measured: " + toQt(error.what()) + ".");
     }
@@ -123,8 +105,8 @@ void MeasureDialog::start() {
 }
 
 void MeasureDialog::refresh() {
-    for (QWidget* widget : QList<QWidget*>{command_, folder_, launcher_, start_})
-        widget->setEnabled(!isMeasuring());
+    fields_.setEnabled(!isMeasuring());
+    start_->setEnabled(!isMeasuring());
     progress_->setVisible(isMeasuring());
     stop_->setEnabled(isMeasuring());
 }

@@ -6,9 +6,7 @@
 
 #include "views/common/BackgroundJobs.h"
 #include "views/common/LiveDocument.h"
-
-class QLineEdit;
-class QProgressBar;
+#include "views/recording/Fields.h"
 
 namespace fxlens {
 
@@ -39,9 +37,7 @@ private:
     LiveDocument& document_;
     std::weak_ptr<OpenGraph> graph_;
     std::string worker_;
-    QLineEdit* command_;
-    QLineEdit* folder_;
-    QLineEdit* launcher_;
+    CommandFields fields_;
     OutputLog* log_;
     QProgressBar* progress_;
     QPushButton* start_;

@@ -11,7 +11,6 @@
 #include "core/base/Progress.h"
 #include "core/document/stepping/LiveCompile.h"
 #include "views/common/Text.h"
-#include "views/recording/Fields.h"
 #include "views/recording/OutputLog.h"
 
 namespace fxlens {
@@ -32,10 +31,10 @@ QString asWords(const std::vector<std::string>& names) {
 
 RecordDialog::RecordDialog(QWidget* parent)
     : QDialog(parent),
-      command_(rememberedField("record/command", "python train.py --steps 1")),
-      folder_(rememberedField("record/folder", "The current one")),
-      launcher_(rememberedField("record/launcher",
-                                "This machine; or: ssh HOST, srun --gpus=1, docker exec -i NAME")),
+      fields_{rememberedField("record/command", "python train.py --steps 1"),
+              rememberedField("record/folder", "The current one"),
+              rememberedField("record/launcher",
+                              "This machine; or: ssh HOST, srun --gpus=1, docker exec -i NAME")},
       output_(new QLineEdit),
       skip_(new QLineEdit),
       stopAt_(new QLineEdit),
@@ -63,44 +62,30 @@ RecordDialog::RecordDialog(QWidget* parent)
     stopAt_->setObjectName("record/stopAt");
     stopAt_->setPlaceholderText(
         "The first pass; or rules, passes, operators and stages: my_rule aten.mm post_grad");
-    addBrowseButton(*folder_, [this] {
-        return QFileDialog::getExistingDirectory(this, "Run in", pathIn(*folder_));
+    addBrowseButton(*fields_.folder, [this] {
+        return QFileDialog::getExistingDirectory(this, "Run in", pathIn(*fields_.folder));
     });
     addBrowseButton(*output_, [this] {
-        return QFileDialog::getSaveFileName(this, "Save the recording as", pathIn(*folder_),
+        return QFileDialog::getSaveFileName(this, "Save the recording as", pathIn(*fields_.folder),
                                             "Recordings (*.fxlens)");
     });
     log_->setPlaceholderText(
         "The script needs no change, and its Python needs nothing but PyTorch. The recording opens "
         "when the command ends; stop a long one once it has compiled.");
-    progress_->setRange(0, 0);
-    progress_->setTextVisible(false);
     start_->setDefault(true);
     stop_->setObjectName("record/stop");
-    auto* close = new QPushButton("Close");
 
-    auto* form = new QFormLayout;
-    form->addRow("&Command", command_);
-    form->addRow("&Folder", folder_);
-    form->addRow("&Launcher", launcher_);
+    QFormLayout* form = fields_.form();
     form->addRow("Save &as", output_);
     form->addRow("Leave &out", skip_);
     form->addRow("De&bug stops at", stopAt_);
     for (QCheckBox* box : {check_, checkTracing_, profile_}) form->addRow(QString(), box);
-    auto* buttons = new QHBoxLayout;
-    buttons->addWidget(progress_, 1);
-    buttons->addStretch();
-    for (QPushButton* button : {start_, debug_, stop_, close}) buttons->addWidget(button);
-    auto* layout = new QVBoxLayout(this);
-    layout->addLayout(form);
-    layout->addWidget(log_, 1);
-    layout->addLayout(buttons);
+    layOutRun(*this, form, log_, progress_, {start_, debug_, stop_});
 
     connect(start_, &QPushButton::clicked, this, [this] { start(false); });
     connect(debug_, &QPushButton::clicked, this, [this] { start(true); });
     connect(check_, &QCheckBox::toggled, this, &RecordDialog::refresh);
     connect(stop_, &QPushButton::clicked, this, &RecordDialog::stop);
-    connect(close, &QPushButton::clicked, this, &QDialog::reject);
     connect(&jobs_, &BackgroundJobs::busyChanged, this, [this](bool busy) {
         refresh();
         if (busy) return;
@@ -147,7 +132,7 @@ void RecordDialog::offer(const std::vector<std::string>& skips,
     if (!stopAt.empty()) stopAt_->setText(asWords(stopAt));
     // The recording that the names come from must not be replaced.
     if (!skips.empty() || !stopAt.empty()) output_->clear();
-    command_->setFocus();
+    fields_.command->setFocus();
     button.setDefault(true);
 }
 
@@ -158,16 +143,11 @@ void RecordDialog::start(bool debugs) {
     QString path;
     std::optional<OutputFile> output;
     try {
-        request = {splitCommand(launcher_->text().toStdString()),
-                   splitCommand(command_->text().toStdString()),
-                   folder_->text().trimmed().toStdString()};
+        request = fields_.request();
         request.options.check = check_->isChecked();
         request.options.checkTracing = check_->isChecked() && checkTracing_->isChecked();
         request.options.profile = profile_->isChecked();
         request.options.skip = splitCommand(skip_->text().toStdString());
-        if (request.command.empty()) throw std::invalid_argument("there is no command");
-        if (request.launcher.empty() && !QDir(pathIn(*folder_)).exists())
-            throw std::invalid_argument("the folder does not exist");
         path = outputPath();
         output = outputFor(request, QFile::encodeName(path).toStdString());
         if (debugs)
@@ -211,12 +191,12 @@ void RecordDialog::stop() {
 }
 
 QString RecordDialog::outputPath() const {
-    const bool here = launcher_->text().trimmed().isEmpty();
+    const bool here = fields_.launcher->text().trimmed().isEmpty();
     const QString name =
         pathIn(*output_).isEmpty()
             ? QDateTime::currentDateTime().toString("'run-'yyyyMMdd-HHmmss'.fxlens'")
             : pathIn(*output_);
-    const QFileInfo file(QDir(here ? pathIn(*folder_) : QString()), name);
+    const QFileInfo file(QDir(here ? pathIn(*fields_.folder) : QString()), name);
     if (file.isDir() || !QFileInfo(file.absolutePath()).isWritable())
         throw std::invalid_argument(file.absoluteFilePath().toStdString() + " cannot be written");
     return QDir::cleanPath(file.absoluteFilePath());
@@ -224,8 +204,9 @@ QString RecordDialog::outputPath() const {
 
 void RecordDialog::refresh() {
     const bool busy = isRecording(), stopping = busy && finish_.stop_requested();
-    for (QWidget* field : QList<QWidget*>{command_, folder_, launcher_, output_, skip_, stopAt_,
-                                          check_, profile_, start_, debug_})
+    fields_.setEnabled(!busy);
+    for (QWidget* field :
+         QList<QWidget*>{output_, skip_, stopAt_, check_, profile_, start_, debug_})
         field->setEnabled(!busy);
     checkTracing_->setEnabled(!busy && check_->isChecked());
     progress_->setVisible(busy);

@@ -4,10 +4,7 @@
 #include <stop_token>
 
 #include "views/common/BackgroundJobs.h"
-
-class QCheckBox;
-class QLineEdit;
-class QProgressBar;
+#include "views/recording/Fields.h"
 
 namespace fxlens {
 
@@ -58,9 +55,7 @@ private:
     QString outputPath() const;
     void refresh();
 
-    QLineEdit* command_;
-    QLineEdit* folder_;
-    QLineEdit* launcher_;
+    CommandFields fields_;
     QLineEdit* output_;
     QLineEdit* skip_;
     QLineEdit* stopAt_;
