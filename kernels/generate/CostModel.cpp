@@ -1,5 +1,6 @@
 // The factors are a least-squares fit to an H100's times for some 37 configurations of each of 81
-// problems, most of them from tests/gpu/make_workloads.py. Fast configurations weigh most.
+// problems, most of them random as in tests/gpu/bench_kernels.py. Fast configurations
+// weigh most.
 // Those for unstaged captures, mma.sync, promotion and groups are not fitted.
 
 #include "kernels/generate/CostModel.h"

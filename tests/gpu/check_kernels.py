@@ -46,7 +46,7 @@ int main(int count, char** sizes) {
 """
 
 
-def graph_text(args, body):
+def graph_text(args, body, kernel_options=None):
     """Wraps a traced body by hand, since PyTorch builds with CUDA may lack flex_gemm."""
     traced = make_fx(lambda inputs: body(*inputs))(args)
     traced.graph.set_codegen(torch.fx.graph.CodeGen())
@@ -62,7 +62,7 @@ def graph_text(args, body):
     lines = [
         "body = self.body",
         f"gemm = torch.ops.higher_order.flex_gemm(torch.ops.{gemm}, body, "
-        f"({', '.join(names)}), {{}}, {{}})",
+        f"({', '.join(names)}), {{}}, {kernel_options or {}})",
         *(f"{name} = gemm[{i}]" for i, name in enumerate(results)),
         f"return ({', '.join(results)},)",
     ]

@@ -87,7 +87,7 @@ StartPage::StartPage() : recent_(new QGridLayout) {
               running("paste"));
     addButton("Record a run…", "Your script, unchanged. Ctrl+Shift+R", ":/icons/record.svg",
               running("record"));
-    addButton("Learn graph rewriting", "Eight short lessons, with exercises. Shift+F1",
+    addButton("Learn graph rewriting", "Short lessons, with exercises. Shift+F1",
               ":/icons/learn.svg", running("lessons"));
     addButton("Open a teacher's lessons…", "A folder of Markdown, graphs and rules.",
               ":/icons/learn.svg", running("open-lessons"));

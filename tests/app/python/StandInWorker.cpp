@@ -32,11 +32,19 @@ Json programJson(const GemmProblem& problem) {
         if (step.kind == Kind::Apply) steps.push_back({step.primitive->name, step.operands});
         if (step.kind != Kind::Input) continue;
         const EpilogueInput& input = problem.inputs[step.input];
-        constexpr std::array kNames{"product", "capture", "reduction", "column"};
+        constexpr std::array kNames{"product", "capture", "reduction", "column", "intrinsic"};
         Json operands{input.index, input.side, input.section};
         if (input.kind == EpilogueInput::Kind::Reduction) {
             const Reduction& reduction = problem.reductions[input.index];
-            operands = {reduction.kind, reduction.operand, reduction.width};
+            const auto [from, to] = std::pair(reduction.from, reduction.to);
+            operands = {reduction.kind,
+                        reduction.operand,
+                        input.side,
+                        {from.height, from.width},
+                        {to.height, to.width}};
+        } else if (input.kind == EpilogueInput::Kind::Intrinsic) {
+            const Intrinsic& intrinsic = problem.intrinsics[input.index];
+            operands = {intrinsic.function, intrinsic.operands, intrinsic.number};
         }
         steps.push_back(Json::array({kNames.at(static_cast<std::size_t>(input.kind)), operands}));
     }

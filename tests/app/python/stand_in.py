@@ -11,7 +11,17 @@ PRIMITIVES = {
     "round_bf16": lambda x: x.bfloat16(),
     "round_f16": lambda x: x.half(),
 }
+INTRINSICS = {"less": torch.lt, "equal": torch.eq, "cast": torch.trunc}
 REDUCTIONS = [torch.sum, torch.amax, torch.amin, torch.prod]
+
+
+def reduced(kind, matrix, given, block):
+    """Each element of [rows, heads, columns] becomes the result of its block."""
+    for dim, step, size in zip((0, 2), given, block, strict=True):
+        parts = matrix.movedim(dim, 0).split(size)
+        results = [REDUCTIONS[kind](part[::step], 0).expand_as(part) for part in parts]
+        matrix = torch.cat(results).movedim(0, dim)
+    return matrix
 
 
 def run(kernel, tensors, offsets, sizes):
@@ -47,11 +57,15 @@ def run(kernel, tensors, offsets, sizes):
         elif name in ("product", "capture"):
             value = pairs((products if name == "product" else captures)[operands[0]], *operands[1:])
         elif name == "column":
-            value = torch.arange(0, width, 2) % operands[0]
+            value = torch.arange(operands[1], width, 2) % (operands[0] or width)
+        elif name == "intrinsic":
+            function, inputs, number = operands
+            inputs = [values[i] for i in inputs]
+            value = INTRINSICS[function](*inputs) if inputs else torch.tensor(number)
         elif name == "reduction":
-            kind, operand, group = operands
-            groups = values[operand].expand_as(like).unflatten(-1, (-1, group // 2))
-            value = REDUCTIONS[kind](groups, -1, keepdim=True).expand_as(groups).flatten(-2)
+            kind, pair, side, *blocks = operands
+            matrix = torch.stack([values[i].expand_as(like) for i in pair], -1).flatten(-2)
+            value = reduced(kind, matrix, *blocks)[..., side::2]
         else:
             value = (PRIMITIVES.get(name) or getattr(torch, name))(*(values[i] for i in operands))
         values.append(value.float())
@@ -65,5 +79,5 @@ def run(kernel, tensors, offsets, sizes):
         if output["copies"] > 1 and given <= sections:
             rows = rows.unflatten(1, (-1, 1, output["period"]))
             rows = rows.expand(-1, -1, output["copies"], -1).flatten(1)
-        result.copy_(rows.unflatten(0, (len(result), -1)).sum(1))
+        result.copy_(rows[:: len(rows) // len(result)])
     return results

@@ -99,6 +99,18 @@ class LayersTest(BackendCase):
         kernels = self.check("by_head", shapes=[(8, 256)])
         self.assertCountEqual(kernels, ["sections", "sections", "groups", "", ""])
 
+    def test_a_head_and_its_cross_entropy_store_no_logits(self):
+        def loss(x, weight, targets):
+            return torch.nn.functional.cross_entropy((x @ weight.T).float(), targets)
+
+        x, weight = torch.randn(64, 128).bfloat16(), (torch.randn(1336, 128) / 4).bfloat16()
+        targets = torch.randint(1336, (64,))
+        targets[::7] = -100
+        exact = loss(x.float(), weight.float(), targets)
+        torch.testing.assert_close(compiled(loss)(x, weight, targets), exact, rtol=1e-4, atol=0)
+        (kernel,) = self.launched
+        self.assertLess(sum(each["columns"] for each in kernel["launch"]["results"]), 40)
+
     def test_a_fusion_that_loses_its_trial_is_left_out_with_the_steps_that_prepared_it(self):
         def wins(_self, _trials, trial):
             return not any("mul" in name for name in trial["before"]["results"])

@@ -136,9 +136,9 @@ private slots:
     void runPythonPassOffersTheRecordedInterpreterAndRunsNothingYet() {
         const Scratch scratch;
         const std::string python = scratch.write("my python", "");
+        const QString key = R"("interpreter":)" + QString('"');
         const QString text =
-            toQt(readFile(run_, 1 << 20))
-                .replace(R"("interpreter":"python")", R"("interpreter":")" + toQt(python) + '"');
+            toQt(readFile(run_, 1 << 20)).replace(key + "python" + '"', key + toQt(python) + '"');
         QVERIFY(window_->open(scratch.write("run.fxlens", text.toStdString())));
         auto& interpreter = window_->panel<QLineEdit>("python/interpreter");
         for (const QString before : {"python3", "ssh host python"}) {
