@@ -27,7 +27,7 @@ install(FILES resources/desktop/fxlens.desktop DESTINATION ${data}/applications)
 install(FILES resources/desktop/fxlens.xml DESTINATION ${data}/mime/packages)
 install(FILES resources/icons/fxlens.svg DESTINATION ${data}/icons/hicolor/scalable/apps)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The fxlens maintainers")

@@ -1,4 +1,4 @@
-"""The feed-forward half of a Llama layer, for docs/guides/fusing.md."""
+"""The feed-forward half of a Llama layer, for docs/walkthroughs/fusing.md."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""A pattern that fires at one norm of three, for docs/guides/missed-pattern.md."""
+"""A pattern that fires at one norm of three, for docs/walkthroughs/missed-pattern.md."""
 
 import torch
 import torch._inductor.config

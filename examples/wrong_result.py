@@ -1,4 +1,4 @@
-"""A model whose compiled result is wrong, for docs/guides/wrong-result.md."""
+"""A model whose compiled result is wrong, for docs/walkthroughs/wrong-result.md."""
 
 import torch
 import torch._inductor.config
