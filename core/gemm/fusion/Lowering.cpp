@@ -5,6 +5,7 @@
 
 #include "core/base/Strings.h"
 #include "core/gemm/fusion/GemmRegion.h"
+#include "core/gemm/problem/EpilogueReader.h"
 #include "core/ir/GraphBuilder.h"
 #include "core/ir/Targets.h"
 #include "core/ops/Aliases.h"
@@ -34,7 +35,17 @@ bool isLowered(const Graph& graph, NodeId id) {
         return graph.inputs(id).size() != 1 || !graph[graph.inputs(id)[0]].stated.tensor();
     const Operator* op = operatorOf(call);
     return op && (op->formula || op->family == Family::View || op->family == Family::Reduction ||
-                  isGemm(call));
+                  isCat(call) || isGemm(call));
+}
+
+/// Like Object::from, but a slice becomes one that can index a tensor.
+Object objectFrom(const Argument& argument, const std::function<Object(NodeId)>& node) {
+    const bool isSlice = argument.kind() == Argument::Kind::Construct &&
+                         argument.name() == Name("slice") && argument.items().size() == 3;
+    if (!isSlice && argument.kind() != Argument::Kind::Tuple) return Object::from(argument, node);
+    Object::Items items;
+    for (const Argument& item : argument.items()) items.push_back(objectFrom(item, node));
+    return Object::container(isSlice ? Object::Kind::Slice : Object::Kind::Tuple, std::move(items));
 }
 
 /// The node's call on its distinct inputs. Throws InputError.
@@ -52,7 +63,7 @@ Graph traceOf(const Graph& graph, NodeId id) {
     }
     const auto body = [&](python::Interpreter& inside, const python::Arguments& given) {
         const auto objectOf = [&](const Argument& argument) {
-            return Object::from(argument, [&](NodeId input) {
+            return objectFrom(argument, [&](NodeId input) {
                 return given.positional[std::ranges::find(inputs, input) - inputs.begin()];
             });
         };

@@ -86,6 +86,17 @@ private slots:
         VERIFY_CONTAINS(joined(linesOf(graph), "\n"), "layer_norm");
     }
 
+    void goesOnBehindDynamosSlicesAndCat() {
+        const Graph graph = forward(
+            "x: 'bf16[64, 32][32, 1]cpu', w: 'bf16[32, 128][128, 1]cpu', bias: 'bf16[128][1]cpu'",
+            {"mm = torch.mm(x, w)", "low = mm[(Ellipsis, slice(None, 64, None))]",
+             "high = mm[(slice(None, None, None), slice(64, None, None))]", "neg = -high",
+             "cat = torch.cat((neg, low), dim = -1)", "mul = cat * bias", "add = mm + mul",
+             "return (add,)"});
+        VERIFY_CONTAINS(epilogueSummary(restated(graph, Metadata(graph)), graph.find("mm")),
+                        "Nothing else uses the result.");
+    }
+
     void readsABodyInDynamosForm() {
         GraphFile file = openGraphFile(projectPath("tests/fixtures/unlowered_gemms.txt"));
         Graph graph = takeGraph(file, 2);
