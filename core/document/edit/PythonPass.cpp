@@ -18,10 +18,11 @@ std::string reportOn(const RecordedGraph& answer) {
     for (const Remark& remark : answer.remarks)
         report.append(trimmed(remark.traceback.empty() ? remark.headline() : remark.traceback)) +=
             '\n';
-    const bool anyNear = std::ranges::any_of(answer.misses, &RecordedMiss::isNear);
+    const bool anyNear = std::ranges::any_of(
+        answer.misses, [](const RecordedMiss& miss) { return miss.isNear() && !miss.isMoot; });
     std::size_t listed = 0;
     for (const RecordedMiss& miss : answer.misses) {
-        if ((anyNear && !miss.isNear()) || ++listed > kMaxMissesListed) continue;
+        if (miss.isMoot || (anyNear && !miss.isNear()) || ++listed > kMaxMissesListed) continue;
         report += fmt::format("{} missed {}: {}\n", miss.rule->name.text(), miss.anchorName,
                               miss.message);
     }

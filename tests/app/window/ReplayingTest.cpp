@@ -361,6 +361,35 @@ def install(rules: PatternMatcherPass):
         COMPARE_TEXT(anchors(), "no rule");
     }
 
+    void aPythonPassReportsNoMissWhereAnotherRuleFired() {
+        if (!hasPyTorch()) QSKIP("FXLENS_PYTHON has no PyTorch");
+        QVERIFY(window_->open(scratch_.write("sums.txt", R"(def forward(self, x: "f32[4]cpu"):
+    sin: "f32[4]cpu" = torch.ops.aten.sin.default(x)
+    add: "f32[4]cpu" = torch.ops.aten.add.Tensor(sin, 1)
+    sin_1: "f32[4]cpu" = torch.ops.aten.sin.default(add)
+    add_1: "f32[4]cpu" = torch.ops.aten.add.Tensor(sin_1, 3)
+    return (add_1,)
+)")));
+        fill("python/file", shown(scratch_.write("sums.py", R"(import torch
+from torch._inductor.pattern_matcher import *
+aten, rules = torch.ops.aten, PatternMatcherPass()
+def plus(n): return CallFunction(aten.add.Tensor, CallFunction(aten.sin.default, Arg()), n)
+@register_graph_pattern(plus(2), pass_dict=rules)
+def two(match, x): pass
+@register_graph_pattern(plus(1), pass_dict=rules)
+def one(match, x): match.replace_by_example(lambda x: x.cos(), [x])
+)")));
+        fill("python/function", "rules");
+        fill("python/interpreter", python_);
+        auto& panel = window_->panel<PythonPanel>();
+        window_->press(Qt::Key_F5, Qt::ControlModifier);
+        QTRY_VERIFY_WITH_TIMEOUT(!panel.isRunning(), kPythonMs);
+        const std::string said = panel.log().toPlainText().toStdString();
+        VERIFY_CONTAINS(said, "The graph changed in 1 step.");
+        VERIFY_CONTAINS(said, "two missed add_1:");
+        QCOMPARE(said.find("missed add:"), std::string::npos);
+    }
+
     void anEditedPythonPassReplacesItsLastRun() {
         if (!hasPyTorch()) QSKIP("FXLENS_PYTHON has no PyTorch");
         QVERIFY(window_->open(samplePath("block_forward")));
