@@ -99,8 +99,6 @@ void RunReport::printFirstWrong(std::ostream& out) const {
           {"kernel", kernelName(check, graph)},
           {"your line", check.source}})
         if (!text.empty()) out << fmt::format("    {}: {}\n", label, abbreviated(text, 300));
-    if (!check.reproducer.empty())
-        out << "    `--reproducer FILE.py` writes a script for it in plain PyTorch.\n";
 }
 
 }  // namespace fxlens

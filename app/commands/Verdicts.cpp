@@ -121,6 +121,9 @@ void Verdicts::print(std::ostream& out) const {
     const RunReport report = run();
     report.printStages(out);
     report.printFirstWrong(out);
+    if (const RunFault* fault = report.firstWrong();
+        fault && !fault->check->reproducer.empty() && !reproducer_)
+        out << "    `--reproducer FILE.py` writes a script for it in plain PyTorch.\n";
     if (const auto first = firstWrong(verdicts_, options_.strict); first && !report.firstWrong())
         out << "The first wrong one is " << titleOf(*first) << ".\n";
     const Coverage covered = coverage();

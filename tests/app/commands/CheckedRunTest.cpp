@@ -109,6 +109,10 @@ private slots:
                                  wrong["nodes"].dump(), wrong["kernel"].dump()),
                      R"("codegen" null ["neg"] "cpp_fused_neg_0")");
         COMPARE_TEXT(readFile(script, SIZE_MAX), "print(1)");
+        VERIFY_CONTAINS(run("verify", late).out, "`--reproducer FILE.py` writes");
+        const std::string another = scratch_.write("another.py", "");
+        QCOMPARE(run("verify", late, {"--reproducer", another}).out.find("--reproducer"),
+                 std::string::npos);
 
         const std::string step = check("pass", "differs", R"(,"steps":[1,1])");
         const std::string both =

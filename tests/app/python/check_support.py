@@ -3,11 +3,12 @@
 import contextlib
 import io
 import runpy
+import subprocess
 import warnings
 
 import torch
 from checking import checked
-from support import Case, inductor
+from support import PROGRAM, Case, inductor
 
 aten = torch.ops.aten
 
@@ -54,6 +55,10 @@ class CheckCase(Case):
     def reproduces(self, check):
         script = self.write("reproducer.py", check["reproducer"])
         self.assertNotIn("import fxlens", check["reproducer"])
+        if PROGRAM:
+            again = [PROGRAM, "verify", "-", "--reproducer", script]
+            said = subprocess.run(again, input="", capture_output=True, text=True).stderr
+            self.assertNotIn("it is not a reproducer", said)
         with contextlib.redirect_stdout(io.StringIO()), self.assertRaises(SystemExit) as ended:
             runpy.run_path(script)
         return bool(ended.exception.code)

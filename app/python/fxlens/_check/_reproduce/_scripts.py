@@ -23,6 +23,9 @@ _LARGEST = 2000
 #: Settings by the name of their module.
 Options = dict[str, dict[str, Any]]
 
+#: `fxlens verify --reproducer` replaces only a script that starts like this.
+_SIGNATURE = '"""Written by fxlens."""\n\n'
+
 _COMPARE = """
 def results(function):
     inputs = make_inputs()
@@ -97,7 +100,7 @@ def _script(
         context=", ".join(contexts), expected=compared[0], actual=compared[1], nothing=nothing
     )
     parts = [
-        textwrap.indent(textwrap.fill(" ".join(notes), 96), "# "),
+        _SIGNATURE + textwrap.indent(textwrap.fill(" ".join(notes), 96), "# "),
         "\n".join(sorted(source.imports, key=lambda line: (line.startswith("from"), line))),
         "\n".join([*settings, "tensors = []"]),
         *source.definitions.values(),
