@@ -38,9 +38,12 @@ def main() -> None:
 
     model, x = model_and_input("cuda")
     compiled = torch.compile(model, backend=options.backend)
+    # Another number of threads would make Dynamo compile again while the clock runs.
+    threads = torch.get_num_threads()
+    timer = Timer("compiled(x)", globals={"compiled": compiled, "x": x}, num_threads=threads)
     with torch.no_grad():
         compiled(x)
-        timing = Timer("compiled(x)", globals={"compiled": compiled, "x": x}).blocked_autorange()
+        timing = timer.blocked_autorange()
     print(f"{options.backend}: {timing.median * 1e6:.0f} us a call")
 
 

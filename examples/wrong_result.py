@@ -1,31 +1,7 @@
-"""A model whose compiled result is wrong, for docs/walkthroughs/wrong-result.md."""
+"""A model that PyTorch 2.14.1 compiles wrongly on a CPU, for docs/walkthroughs/wrong-result.md."""
 
 import torch
-import torch._inductor.config
 from torch import Tensor, nn
-from torch._inductor.pattern_matcher import (
-    Arg,
-    CallFunction,
-    Match,
-    PatternMatcherPass,
-    register_graph_pattern,
-)
-from torch.fx import Node
-
-aten = torch.ops.aten
-fusions = PatternMatcherPass(pass_name="fusions")
-
-
-@register_graph_pattern(
-    CallFunction(aten.add.Tensor, Arg(), CallFunction(aten.mm.default, Arg(), Arg())),
-    pass_dict=fusions,
-)
-def fuse_residual(match: Match, residual: Node, x: Node, weight: Node) -> None:
-    add = match.output_node()
-    fused = match.graph.call_function(aten.addmm.default, (residual, x, weight))
-    fused.meta.update(add.meta)
-    add.replace_all_uses_with(fused)
-    match.erase_nodes()
 
 
 class Block(nn.Module):
@@ -42,7 +18,6 @@ class Block(nn.Module):
 
 def main() -> None:
     torch.manual_seed(0)
-    torch._inductor.config.post_grad_custom_pre_pass = fusions.apply
     model, x = Block(32), torch.randn(8, 32)
     with torch.no_grad():
         agree = torch.allclose(torch.compile(model)(x), model(x), atol=1e-5)

@@ -22,6 +22,7 @@ import torch
 from support import PACKAGE, PROGRAM, ROOT, Case
 
 PAGES = ROOT / "docs/walkthroughs"
+PYTORCH = "2.14.1"
 BLOCK = re.compile(r"^(<!-- needs a GPU -->\n)?(```+)(\w*)\n(.*?)^\2$", re.MULTILINE | re.DOTALL)
 
 
@@ -60,6 +61,9 @@ class WalkthroughsTest(Case):
         self.status = 0
 
     def follow(self, name):
+        if not torch.__version__.startswith(PYTORCH):
+            print(f"\nSKIP: {name}, which shows the output of PyTorch {PYTORCH}")
+            self.skipTest("another PyTorch")
         blocks = BLOCK.findall((PAGES / name).read_text())
         self.assertIn("console", [language for _, _, language, _ in blocks])
         for needs_gpu, _, language, text in blocks:
@@ -94,7 +98,9 @@ class WalkthroughsTest(Case):
         self.assertIn(self.status, (0, 1) if shown.strip(".\n") else (0,), said)
         # PyTorch's warnings differ between machines, so a page leaves them out.
         ours = [line for line in done.stderr.splitlines(True) if line.startswith("fxlens: ")]
-        self.assertTrue(shows(shown, done.stdout + "".join(ours)), f"{said}\nThe page has:\n{shown}")
+        self.assertTrue(
+            shows(shown, done.stdout + "".join(ours)), f"{said}\nThe page has:\n{shown}"
+        )
 
     def edit(self, diff):
         _, name, *lines = diff.splitlines(keepends=True)
