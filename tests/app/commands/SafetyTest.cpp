@@ -139,7 +139,7 @@ private slots:
                      "at ~/m.py:3, '~' /usr/lib a/home/b");
         std::string run = replaced(broken(), R"(make_recordings.py:46","edits)",
                                    R"(/nfs/ada/passes.py:46","reason":"See /home/ada/x","edits)");
-        run = replaced(run, "File: make_recordings.py", "File: /nfs/ada/model.py");
+        run = replaced(run, "File \\\"make_recordings.py", "File \\\"/nfs/ada/model.py");
         const std::string page = scratch_.path("steps.html");
         QCOMPARE(fxlens({"export", scratch_.write("run.fxlens", run), "-o", page}).status, 0);
         for (const char* shown : {"passes.py:46", "model.py:54", "See ~/x"})

@@ -32,13 +32,14 @@ def _usable_cards() -> dict[Any, str]:
 def _keeping_strides_dynamic(module: Any, inputs: list[Any], **options: Any) -> Any:
     """A kernel may give a saved tensor other strides than it had. Inductor reports those as the
     numbers of the first call, and the backward would be compiled for just these."""
-    traced: list[Any] = [getattr(each, "meta", None) for each in module.graph.output_node().args[0]]
+    results = module.graph.output_node().args[0]
+    traced = [getattr(each, "meta", {}).get("val") for each in results]  # the passes replace these
     compiled = compile_fx_inner(module, inputs, **options)
     context = torch._guards.TracingContext.try_get()
     if not context or not context.output_strides or not (shapes := context.fake_mode.shape_env):
         return compiled
-    for index, (meta, strides) in enumerate(zip(traced, context.output_strides)):
-        if strides and strides != tuple(map(with_hints, meta["val"].stride())):
+    for index, (value, strides) in enumerate(zip(traced, context.output_strides)):
+        if strides and (value is None or strides != with_hints(value).stride()):
             symbolic = map(shapes.deserialize_symexpr, compiled.output_strides[index])
             context.output_strides[index] = tuple(symbolic)
     return compiled
