@@ -29,7 +29,10 @@ _FONTS = [
 _GLIBC = re.compile(r"lib(c|dl|m|pthread|resolv|rt)\.so\.\d|ld-linux.*")
 #: The C++ runtime is newer than the system's, and gets names of its own. A library that the user
 #: preloads then keeps the system's, and auditwheel does not take ours for a demand on the system.
-_PRIVATE_NAMES = {"libstdc++.so.6": "libstdc++-fxlens.so.6", "libgcc_s.so.1": "libgcc_s-fxlens.so.1"}
+_PRIVATE_NAMES = {
+    "libstdc++.so.6": "libstdc++-fxlens.so.6",
+    "libgcc_s.so.1": "libgcc_s-fxlens.so.1",
+}
 _RUNTIME_VERSION = re.compile(rb"\0(GLIBCXX|CXXABI|GCC)_(?=\d)")
 
 
@@ -59,7 +62,7 @@ def _relocate(file: Path, libraries: Path) -> None:
         if name in needs:
             _patchelf("--replace-needed", name, private, file)
     if needs:
-        # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, which clusters fill with their own.
+        # Unlike a RUNPATH, an RPATH comes before the LD_LIBRARY_PATH that clusters set.
         folder = os.path.relpath(libraries, file.parent)
         _patchelf("--force-rpath", "--set-rpath", f"$ORIGIN/{folder}", file)
     data = _RUNTIME_VERSION.sub(lambda version: version[0].lower(), file.read_bytes())
@@ -67,14 +70,15 @@ def _relocate(file: Path, libraries: Path) -> None:
 
 
 def bundle(prefix: Path) -> list[Path]:
-    """Fills `prefix`/lib/fxlens for the programs in `prefix`/bin. Returns the files that it took."""
+    """Fills `prefix`/lib/fxlens for the programs in `prefix`/bin. Returns the files taken."""
     folder, libraries = prefix / "lib/fxlens", ENVIRONMENT / "lib"
-    sources: dict[Path, Path] = {}
+    sources = []
 
     def take(source: Path, name: str) -> Path:
         copy = folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        sources[shutil.copy(source, copy)] = source.resolve()
+        shutil.copy(source, copy)
+        sources.append(source.resolve())
         return copy
 
     for name in _FONTS:
@@ -94,4 +98,4 @@ def bundle(prefix: Path) -> list[Path]:
             if not (folder / (own := _PRIVATE_NAMES.get(name, name))).exists():
                 binaries.append(take(libraries / name, own))
         _relocate(binary, folder)
-    return list(sources.values())
+    return sources

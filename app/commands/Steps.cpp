@@ -24,10 +24,17 @@ std::string effectText(const NamedChange& change) {
 /// The runs of the user's passes that took no step, by the state that they ran on.
 std::map<StepId, std::vector<const RecordedPass*>> idlePassesOf(const GraphEntry& entry) {
     std::map<StepId, std::vector<const RecordedPass*>> idle;
-    if (entry.recorded)
-        for (const RecordedPass& pass : entry.recorded->passes)
-            if (pass.isUsers() && pass.seconds && pass.start == pass.end)
-                idle[pass.start].push_back(&pass);
+    if (!entry.recorded) return idle;
+    const auto& passes = entry.recorded->passes;
+    const auto isIdle = [](const RecordedPass& pass) {
+        return pass.isUsers() && pass.seconds && pass.start == pass.end;
+    };
+    for (const RecordedPass& pass : passes) {
+        // A pass often gives its own name to the PatternMatcherPass that it applies.
+        const bool isListed = pass.parent != kNoPass && passes[pass.parent].name == pass.name &&
+                              isIdle(passes[pass.parent]);
+        if (isIdle(pass) && !isListed) idle[pass.start].push_back(&pass);
+    }
     return idle;
 }
 

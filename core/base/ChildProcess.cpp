@@ -183,8 +183,8 @@ void ChildProcess::reportEnd() {
     else if (end->si_code == CLD_EXITED)
         message += fmt::format(" exited with status {}", end->si_status);
     else
-        message += fmt::format(" was ended by signal {} ({})", end->si_status,
-                               strsignal(end->si_status));
+        message +=
+            fmt::format(" was ended by signal {} ({})", end->si_status, strsignal(end->si_status));
     if (const auto said = trimmed(errorTail_); !said.empty()) message += fmt::format(": {}", said);
     throw ProcessError(message);
 }

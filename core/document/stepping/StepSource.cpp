@@ -35,7 +35,9 @@ public:
         return pending() || here_->past.hasEnded() ? nullptr : &here_->past;
     }
     const Miss* error() const override { return here_->past.error(); }
-    std::string_view endText() const override { return "The chosen passes have nothing to change."; }
+    std::string_view endText() const override {
+        return "The chosen passes have nothing to change.";
+    }
 
     const Pipeline& pipeline() const override { return pipeline_; }
     const Pipeline* chosenPasses() const override { return &pipeline_; }

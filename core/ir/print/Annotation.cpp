@@ -90,7 +90,11 @@ std::string summaryOf(const Value& value) {
     if (const TensorMeta* tensor = value.tensor())
         return std::string(infoOf(tensor->dtype).abbreviation) + sizesText(tensor->shape);
     if (const Sym* scalar = value.scalar()) return fmt::format("Sym({})", scalar->text());
-    if (const Value::List* items = value.list()) return "(" + joined(*items, ", ", summaryOf) + ")";
+    const auto itemText = [](const Value& item) {
+        const std::string text = summaryOf(item);
+        return text.empty() ? "_" : text;
+    };
+    if (const Value::List* items = value.list()) return "(" + joined(*items, ", ", itemText) + ")";
     return {};
 }
 

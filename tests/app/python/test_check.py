@@ -42,6 +42,21 @@ class FaultsTest(CheckCase):
         self.assertEqual([x["verdict"] for x in firings], ["rounding", "differs", "rounding"])
         self.assertTrue(self.reproduces(wrong))
 
+    def test_the_line_to_blame_is_the_models_and_not_a_librarys(self):
+        library = {}
+        source = "def activate(x):\n    return x.sin()"
+        exec(compile(source, "/env/site-packages/library/ops.py", "exec"), library)
+        activate = library["activate"]
+
+        def swap(graph):
+            graph.find_nodes(op="call_function", target=aten.sin.default)[
+                0
+            ].target = aten.cos.default
+
+        with config.patch(post_grad_custom_post_pass=swap), self.checked() as found:
+            compiled(lambda x: activate(x) + 1)(torch.randn(8))
+        self.assertRegex(self.assert_wrong(found, "pass", "cos")["source"], r"test_check.py:\d+")
+
     def test_float64_shows_what_bfloat16_hides(self):
         def scale_by(factor):
             def scales(graph):

@@ -19,6 +19,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.passes.infra.pass_base import PassResult
 from torch.fx.passes.infra.pass_manager import PassManager
 
+# isort: split
+import fxlens  # `support` puts it on the path
+
 aten = torch.ops.aten
 
 
@@ -135,6 +138,14 @@ class MissesTest(Case):
         self.assertRegex(message, r"refuses at line \d+ of post_grad.py: return False")
 
     @unittest.skipUnless(PROGRAM, "it needs the built program")
+    def test_an_idle_pass_is_listed_once_though_its_matcher_has_its_name(self):
+        rules = rules_for(CallFunction(aten.cos.default, Arg()))
+        module = traced(lambda x: x.sin())
+        with self.recording(), fxlens.step("mine", module):
+            rules.apply(module)
+        self.assertEqual([each["name"] for each in self.run_.all("pass")], ["mine", "mine"])
+        self.assertEqual(self.output("steps").count("mine  ran and changed nothing"), 1)
+
     def test_hints_earlier_steps_and_idle_passes(self):
         sine = CallFunction(aten.sin.default, Arg())
         product = CallFunction(aten.mul.Tensor, CallFunction(aten.exp.default, Arg()), sine)

@@ -14,7 +14,8 @@ from unittest import mock
 import torch
 from support import PROGRAM, ROOT, Case, statements
 
-import fxlens
+# isort: split
+import fxlens  # `support` puts it on the path
 
 
 class Gated(torch.nn.Module):
@@ -37,7 +38,9 @@ class ShowTest(Case):
         """The file that a window would get."""
         got = self.folder / "got.fxlens"
         got.unlink(missing_ok=True)
-        window = self.write("window", f'#!/bin/sh\ncat "$1" >"{got}.part" && mv "{got}.part" "{got}"')
+        window = self.write(
+            "window", f'#!/bin/sh\ncat "$1" >"{got}.part" && mv "{got}.part" "{got}"'
+        )
         os.chmod(window, 0o755)
         with mock.patch.dict(os.environ, FXLENS_PROGRAM=window):
             fxlens.show(what, **options)

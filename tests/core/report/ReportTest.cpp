@@ -153,9 +153,8 @@ private slots:
         NEED_BROWSER();
         const QString page = QString::fromStdString(htmlOf(cleanedLayers(1))).toHtmlEscaped();
         browser_->open(scratch_.write(
-            "notebook.html",
-            R"(<div style="height: 3000px"></div><iframe width="900" srcdoc=")" +
-                page.toStdString() + R"("></iframe>)"));
+            "notebook.html", R"(<div style="height: 3000px"></div><iframe width="900" srcdoc=")" +
+                                 page.toStdString() + R"("></iframe>)"));
         QCOMPARE(browser_->evaluate("[scrollY, document.activeElement.tagName]"), "0,BODY");
         browser_->evaluate("frames[0].document.querySelectorAll('nav a')[1].click()");
         QCOMPARE(browser_->evaluate("frames[0].document.querySelector('section.current').id"),

@@ -17,7 +17,7 @@ from ._judge._verdict import Judgement, first_line
 from ._run._operators import Unchecked
 from ._run._program import Instruction
 
-_FRAME = re.compile(r'File "(.+)", line (\d+)')
+_FRAME = re.compile(r'File "(.+)", line (\d+)(?:, in (\S+))?')
 _TORCH = os.path.dirname(torch.__file__)
 _MOST_NODES = 200
 
@@ -48,9 +48,15 @@ class Blame:
 
 
 def _users_line(each: Instruction) -> str | None:
-    frames = _FRAME.findall(each.meta.get("stack_trace") or "")
+    """As in the Node panel: in or beside the innermost `forward`, and not in a library's helper."""
+    frames = _FRAME.findall(each.meta.get("stack_trace") or "")[::-1]
     users = [frame for frame in frames if not frame[0].startswith(_TORCH)] or frames
-    return ":".join(users[-1]) if users else None
+    if not users:
+        return None
+    models = [file for file, _, function in users if function == "forward"]
+    own = [file for file, _, _ in users if "-packages/" not in file]
+    folder = os.path.dirname((models or own or users[0])[0])
+    return next(f"{file}:{line}" for file, line, _ in users if os.path.dirname(file) == folder)
 
 
 def spelt(nodes: Iterable[Instruction]) -> str:

@@ -190,8 +190,20 @@ class Run:
             if self._output.stepped_aside:
                 result = f"recorded {counts} in {self._output.path}, as another writer has "
                 result += self._given
+            if any(_has_fault(section) for _, section in sections):
+                result += ". The check found a wrong result, which `fxlens verify` shows."
         self._cleanup.close()
         return "\n".join(f"fxlens: {text}" for text in [*dict.fromkeys(notes), result])
+
+
+def _has_fault(section: list[bytes]) -> bool:
+    """A later verdict on a step replaces an earlier one."""
+    verdicts = {}
+    for check in (json.loads(line) for line in section if line.startswith(b'{"type":"check",')):
+        first, last = check.get("steps", (0, 0))
+        for step in range(first, last + 1):
+            verdicts[check["graph"], check["stage"], step] = check["verdict"]
+    return "differs" in verdicts.values()
 
 
 def _has_terminal_focus() -> bool:
