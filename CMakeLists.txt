@@ -51,8 +51,6 @@ if(NOT FXLENS_WORKER_ONLY)
     pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
     # Only its libraries are used: its flag -pthread would rule out the precompiled headers.
     pkg_check_modules(RE2 REQUIRED re2)
-    fxlens_header_set(widget USES Qt6::Widgets Qt6::Svg
-        HEADERS ${standard_headers} ${widget_headers})
 endif()
 
 add_subdirectory(core)

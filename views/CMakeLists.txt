@@ -1,3 +1,6 @@
+# Made here, as GCC 15 rejects headers that were precompiled at another level of optimisation.
+fxlens_header_set(widget USES Qt6::Widgets Qt6::Svg HEADERS ${standard_headers} ${widget_headers})
+
 set(CMAKE_AUTOMOC ON)
 fxlens_library(. NAME views USES fxlens_learn fxlens_report Qt6::Widgets Qt6::Svg HEADERS widget)
 
