@@ -60,15 +60,18 @@ DEVICE void load_stage(const Maps& maps, unsigned stage, unsigned full, Tile til
 
 // One thread loads the operands, and with SCALES another warp their scales.
 template <bool SCALES>
-DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared) {
+DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared TIMED(, Timer& timer)) {
     Slot slot;
     for (int number = blockIdx.x / CLUSTER; number < job_count(tensors);
          number += gridDim.x / CLUSTER) {
         const Tile tile = tile_of(tensors, number);
         const int first = first_step(number), steps = steps_of(number);
+        TIMED(timer.enter(WAIT_STAGE));
+        TIMED(barrier_wait(shared.empty(slot.index), slot.parity ^ 1));
+        TIMED(timer.enter(LOADING));
 #pragma unroll 1
         for (int step = 0; step < steps; ++step, slot.advance()) {
-            barrier_wait(shared.empty(slot.index), slot.parity ^ 1);
+            barrier_wait(shared.empty(slot.index), slot.parity ^ 1 TIMED(, timer));
             if (SCALES) {
                 load_scales(tensors, shared.scales(slot.index), shared.full(slot.index), tile,
                             first + step);
@@ -80,17 +83,19 @@ DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared) {
         }
     }
     if (SCALES) asm volatile("cp.async.wait_all;" ::: "memory");
+    TIMED(timer.stop());
 }
 
 // Issues a tile's whole main loop. The last step is still running, and its stage is returned.
-DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row, int steps) {
+DEVICE int multiply(Accumulators& acc, Shared shared, Slot& slot, int first_row,
+                    int steps TIMED(, Timer& timer)) {
     int previous = 0;
 #pragma unroll 2
     for (int step = 0; step < steps; ++step, slot.advance()) {
         const unsigned stage = shared.stage(slot.index);
         const auto a = matrix_descriptor(stage + first_row * LINE_BYTES);
         const auto b = matrix_descriptor(stage + A_BYTES);
-        barrier_wait(shared.full(slot.index), slot.parity);
+        barrier_wait(shared.full(slot.index), slot.parity TIMED(, timer));
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
         for (int k = 0; k < TILE_K; k += 16) {
@@ -152,7 +157,8 @@ DEVICE void finish_span(const Maps& maps, const Tensors& tensors, const Vectors&
     if (reads_any_late()) refill_buffers();
 }
 
-DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int group) {
+DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared,
+                    int group TIMED(, Timer& timer)) {
     const int first_row = PING_PONG ? 0 : group * GROUP_M;
     const int clusters = gridDim.x / CLUSTER, stride = PING_PONG ? 2 * clusters : clusters;
     const auto corner_of = [&](int job) {
@@ -179,8 +185,12 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         if (SPLITS > 1) prefetch_line(arrivals_of(tensors, number));
 
         // Barrier 1 + group is that group's turn at the tensor cores.
+        TIMED(if (PING_PONG && number >= clusters) timer.enter(WAIT_TURN));
         if (PING_PONG && number >= clusters)
             asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+        TIMED(timer.enter(WAIT_OPERANDS));
+        TIMED(barrier_wait(shared.full(slot.index), slot.parity));
+        TIMED(timer.enter(MULTIPLYING));
         // TMA stalls on each map that is new to it, so the first operands go before these.
         if (turn == 0 && finishes) {
             barrier_wait(shared.full(slot.index), slot.parity);
@@ -195,9 +205,9 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
 #endif
         int last_stage = 0;
         if constexpr (PROMOTES)
-            multiply_promoting(acc, shared, slot, first_row, steps_of(number));
+            multiply_promoting(acc, shared, slot, first_row, steps_of(number) TIMED(, timer));
         else
-            last_stage = multiply(acc, shared, slot, first_row, steps_of(number));
+            last_stage = multiply(acc, shared, slot, first_row, steps_of(number) TIMED(, timer));
         if (PING_PONG && number + clusters < job_count(tensors))
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
         if (PING_PONG) slot.skip(steps_of(number + clusters));
@@ -206,8 +216,10 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         // The compiler does not know that the wait is what makes the registers valid.
 #pragma unroll
         for (int i = 0; i < SLABS * SUMS; ++i) asm volatile("" : "+f"(acc[i / SUMS][i % SUMS]));
+        TIMED(if (SPLITS > 1 && has_rows) timer.enter(TRADING));
         if (SPLITS > 1 && has_rows) trade_parts(acc, tensors, number);
         if (!finishes) break;
+        TIMED(timer.enter(EPILOGUE));
 
         const Job job{at, corner_of(min(number + stride, job_count(tensors) - 1)),
                       SPLITS == 1 && number + stride < job_count(tensors), turn};
@@ -222,10 +234,13 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared, int
         if (SPLITS > 1) break;  // knowing that there is no other job frees registers
     }
     if (elected()) tma_store_wait<0>();
+    TIMED(__syncwarp(); timer.stop());
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTER, 1, 1)
-    fused_gemm(const __grid_constant__ Maps maps, const __grid_constant__ Tensors tensors) {
+    fused_gemm(const __grid_constant__ Maps maps,
+               const __grid_constant__ Tensors tensors TIMED(, const Log log)) {
+    TIMED(Timer timer(log));
     extern __shared__ char memory[];
     const Shared shared{(unsigned(__cvta_generic_to_shared(memory)) + 1023) & ~1023u};
     if (threadIdx.x == 0) {
@@ -247,11 +262,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) __cluster_dims__(CLUSTE
     if (warpgroup == 0) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 24 : 32));
         const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
-        if (warp == 0 && elected()) produce<false>(maps, tensors, shared);
-        if (BLOCK_SCALES && warp == 1) produce<true>(maps, tensors, shared);
+        if (warp == 0 && elected()) produce<false>(maps, tensors, shared TIMED(, timer));
+        if (BLOCK_SCALES && warp == 1) produce<true>(maps, tensors, shared TIMED(, timer));
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
-        consume(maps, tensors, shared, warpgroup - 1);
+        consume(maps, tensors, shared, warpgroup - 1 TIMED(, timer));
     }
     // A block must outlive its partner's signals to it.
     __syncwarp();

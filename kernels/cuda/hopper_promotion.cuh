@@ -44,7 +44,7 @@ DEVICE float2 read_column_scales(unsigned scales, int line) {
 
 // Runs a tile's whole main loop, in pieces of 64 x MMA_N, for whose sums there are registers left.
 DEVICE void multiply_promoting(Accumulators& acc, Shared shared, Slot& slot, int first_row,
-                               int steps) {
+                               int steps TIMED(, Timer& timer)) {
     constexpr int ACROSS = PRODUCTS * TILE_N / MMA_N;
     const int row = first_row + threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4;
     float sums[MMA_N / 2] = {};
@@ -55,7 +55,7 @@ DEVICE void multiply_promoting(Accumulators& acc, Shared shared, Slot& slot, int
         const unsigned stage = shared.stage(slot.index), scales = shared.scales(slot.index);
         const auto a = matrix_descriptor(stage + first_row * LINE_BYTES);
         const auto b = matrix_descriptor(stage + A_BYTES);
-        barrier_wait(shared.full(slot.index), slot.parity);
+        barrier_wait(shared.full(slot.index), slot.parity TIMED(, timer));
 #pragma unroll
         for (int piece = 0; piece < SLABS * ACROSS; ++piece) {
             const int slab = piece / ACROSS, first = piece % ACROSS * MMA_N;

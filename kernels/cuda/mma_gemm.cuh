@@ -191,7 +191,7 @@ struct Matrices {
 
 template <bool CAREFUL>
 DEVICE void multiply(Accumulators& acc, const Matrices& matrices, const Tensors& tensors, Tile tile,
-                     int first_row, int steps) {
+                     int first_row, int steps TIMED(, Timer& timer)) {
     extern __shared__ __align__(128) char memory[];
     const auto stage = [&](int step) {
         return unsigned(__cvta_generic_to_shared(memory)) + step % STAGES * STAGE_BYTES;
@@ -208,14 +208,20 @@ DEVICE void multiply(Accumulators& acc, const Matrices& matrices, const Tensors&
         }
         asm volatile("cp.async.commit_group;" ::: "memory");
     };
+    TIMED(timer.enter(LOADING));
     for (int step = 0; step < STAGES - 1; ++step) request(step);
+    TIMED(timer.enter(WAIT_OPERANDS));
+    TIMED(asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory"));
+    TIMED(__syncthreads(); timer.enter(MULTIPLYING));
 
 #pragma unroll
     for (int i = 0; i < SLABS * SUMS; ++i) acc[i / SUMS][i % SUMS] = 0;
 #pragma unroll 1
     for (int step = 0; step < steps; ++step) {
+        TIMED(timer.begin_wait());
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         __syncthreads();
+        TIMED(timer.end_wait());
         request(step + STAGES - 1);
         if constexpr (OPERAND == F32)
             multiply_floats<CAREFUL>(acc, stage(step), first_row);
@@ -227,10 +233,12 @@ DEVICE void multiply(Accumulators& acc, const Matrices& matrices, const Tensors&
 }
 
 extern "C" __global__ void __launch_bounds__(128)
-    fused_gemm(const Matrices matrices, const Tensors given) {
+    fused_gemm(const Matrices matrices, const Tensors given TIMED(, const Log log)) {
+    TIMED(Timer timer(log));
     if (GROUPS > 0) {
         find_groups(given);
         __syncthreads();
+        TIMED(if (blockIdx.x >= tiles_of_groups()) timer.stop());
         if (blockIdx.x >= tiles_of_groups()) return;
     }
     const Tile tile = GROUPS > 0 ? tile_in_group(blockIdx.x) : tile_at(M, blockIdx.x);
@@ -238,16 +246,17 @@ extern "C" __global__ void __launch_bounds__(128)
     const int steps = is_after_groups(blockIdx.x) ? 0 : K_STEPS;
     const int first_row = threadIdx.x / 32 * 16;
     Accumulators acc;
-    multiply<false>(acc, matrices, tensors, tile, first_row, steps);
+    multiply<false>(acc, matrices, tensors, tile, first_row, steps TIMED(, timer));
     // Splitting turns an infinity into NaN. Care costs time, so only a tile that needs it gets it.
     if constexpr (OPERAND == F32) {
         bool finite = true;
 #pragma unroll
         for (int i = 0; i < SLABS * SUMS; ++i) finite &= isfinite(acc[i / SUMS][i % SUMS]);
         if (__syncthreads_or(!finite))
-            multiply<true>(acc, matrices, tensors, tile, first_row, steps);
+            multiply<true>(acc, matrices, tensors, tile, first_row, steps TIMED(, timer));
     }
 
+    TIMED(timer.enter(EPILOGUE));
     const Vectors vectors(tensors, {tile.batch, tile.row + first_row, tile.column});
 #pragma unroll
     for (int slab = 0; slab < SLABS; ++slab) {
@@ -258,4 +267,5 @@ extern "C" __global__ void __launch_bounds__(128)
                 .finish();
         }
     }
+    TIMED(timer.stop());
 }

@@ -29,6 +29,7 @@ std::string_view packingCuda();
 std::string_view passesCuda();
 std::string_view reductionsCuda();
 std::string_view supportCuda();
+std::string_view timersCuda();
 }  // namespace embedded
 
 namespace {
@@ -213,6 +214,22 @@ std::string configSection(const GemmProblem& problem, const KernelConfig& config
         tables);
 }
 
+/// `timers` defines the macro TIMED.
+std::string sourceWith(const GemmProblem& problem, const KernelConfig& config, MathMode mode,
+                       std::string_view timers) {
+    const std::string shared = fmt::format(
+        "{}{}\n{}{}\n{}\n{}\n{}\n{}\n{}\n",
+        problemSection(problem, mode, config.isHopper(), config.swapped),
+        passKernelsSource(problem, "fused_gemm", false), configSection(problem, config),
+        promotionSection(problem, config), embedded::reductionsCuda(), embedded::fragmentCuda(),
+        embedded::groupsCuda(), embedded::scalesCuda(), timers);
+    if (!config.isHopper()) return shared + std::string(embedded::mma_gemmCuda());
+    return fmt::format("{}{}\n{}{}\n{}\n{}\n{}\n{}", shared, embedded::hopper_ptxCuda(),
+                       wgmmaFunction(problem, config), embedded::hopper_epilogueCuda(),
+                       embedded::hopper_splitsCuda(), embedded::hopper_ringCuda(),
+                       embedded::hopper_promotionCuda(), embedded::hopper_gemmCuda());
+}
+
 }  // namespace
 
 std::string_view nameOf(MathMode mode) {
@@ -237,17 +254,14 @@ MathMode mathModeFor(const GemmProblem& problem) {
 }
 
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode) {
-    const std::string shared =
-        fmt::format("{}{}\n{}{}\n{}\n{}\n{}\n{}\n",
-                    problemSection(problem, mode, config.isHopper(), config.swapped),
-                    passKernelsSource(problem, "fused_gemm", false), configSection(problem, config),
-                    promotionSection(problem, config), embedded::reductionsCuda(),
-                    embedded::fragmentCuda(), embedded::groupsCuda(), embedded::scalesCuda());
-    if (!config.isHopper()) return shared + std::string(embedded::mma_gemmCuda());
-    return fmt::format("{}{}\n{}{}\n{}\n{}\n{}\n{}", shared, embedded::hopper_ptxCuda(),
-                       wgmmaFunction(problem, config), embedded::hopper_epilogueCuda(),
-                       embedded::hopper_splitsCuda(), embedded::hopper_ringCuda(),
-                       embedded::hopper_promotionCuda(), embedded::hopper_gemmCuda());
+    return sourceWith(problem, config, mode,
+                      "// Only fxlens's build with timers has what stands in this.\n"
+                      "#define TIMED(...)\n");
+}
+
+std::string timedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode) {
+    return sourceWith(problem, config, mode,
+                      fmt::format("#define TIMED(...) __VA_ARGS__\n\n{}", embedded::timersCuda()));
 }
 
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode) {

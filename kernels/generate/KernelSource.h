@@ -17,6 +17,8 @@ MathMode mathModeFor(const GemmProblem& problem);
 
 /// `fused_gemm` and its passes.
 std::string fusedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode);
+/// The same with timers. Its `fused_gemm` also takes the `Log` of kernels/cuda/timers.cuh.
+std::string timedSource(const GemmProblem& problem, const KernelConfig& config, MathMode mode);
 /// The separate epilogue kernels, and those that fill, copy and compare.
 std::string supportSource(const GemmProblem& problem, const Target& target, MathMode mode);
 

@@ -52,14 +52,17 @@ std::vector<Word> tensorsParameter(const GemmProblem& problem) {
     return words;
 }
 
+std::int64_t mostJobsOf(const GemmProblem& problem, const KernelConfig& config) {
+    if (!problem.groups) return config.jobs(problem);
+    // Whatever the offsets, each group adds at most one row of tiles.
+    return (ceilDiv(problem.m, std::int64_t{config.tileM} * config.clusterM) +
+            std::ssize(problem.groups->rows)) *
+           config.clustersAlongN(problem);
+}
+
 std::int64_t blocksOf(const GemmProblem& problem, const KernelConfig& config,
                       const Target& target) {
-    // Whatever the offsets, each group adds at most one row of tiles.
-    const std::int64_t jobs =
-        problem.groups ? (ceilDiv(problem.m, std::int64_t{config.tileM} * config.clusterM) +
-                          std::ssize(problem.groups->rows)) *
-                             config.clustersAlongN(problem)
-                       : config.jobs(problem);
+    const std::int64_t jobs = mostJobsOf(problem, config);
     if (!config.isHopper()) return jobs;
     const std::int64_t resident = target.resident(config.cluster());
     return (problem.runtimeM ? resident : std::min(resident, jobs)) * config.cluster();

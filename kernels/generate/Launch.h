@@ -32,6 +32,8 @@ using Word = std::variant<std::int64_t, TensorName>;
 std::vector<Word> matricesParameter(const GemmProblem& problem);
 /// `Tensors` of kernels/cuda/tensors.cuh. The last three words serve split K, and are 0.
 std::vector<Word> tensorsParameter(const GemmProblem& problem);
+/// The jobs of `config`, or with groups as many as any offsets can give.
+std::int64_t mostJobsOf(const GemmProblem& problem, const KernelConfig& config);
 std::int64_t blocksOf(const GemmProblem& problem, const KernelConfig& config, const Target& target);
 
 /// How TMA cuts a three-dimensional tensor of 16-bit elements into boxes that are 64 wide.

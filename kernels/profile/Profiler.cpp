@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <ctime>
 #include <numeric>
 
 #include "core/base/Strings.h"
 #include "kernels/generate/HostSource.h"
+#include "kernels/profile/Marks.h"
 #include "kernels/profile/Stopwatch.h"
+#include "kernels/runtime/MachineCode.h"
 
 namespace fxlens {
 namespace {
@@ -57,6 +60,30 @@ const CompiledKernel& tune(Workload& workload, Stopwatch& stopwatch, const Compi
         return std::pair(!trial.rejected.empty(), trial.microseconds);
     });
     return kernels[static_cast<std::size_t>(best - trials.begin())].get();
+}
+
+/// Times and checks the build with timers as the plain one was. The marks are those of the last
+/// timed call.
+gpu::KernelTimeline lookInside(Gpu& gpu, Workload& workload, Stopwatch& stopwatch,
+                               const KernelConfig& config, const Cubin& timed, double plainCall) {
+    TimedGrid grid{config, blocksOf(workload.problem(), config, gpu.target())};
+    std::vector<Mark> marks(logSizeOf(workload.problem(), grid));
+    const DeviceBuffer log = gpu.allocate(marks.size() * sizeof(Mark));
+    gpu.fill(log, 0);
+    const Workload::Fused fused = workload.fused(config, timed.image, log);
+    const double timedCall = stopwatch.time(fused.call, Stopwatch::kMeasuring).median;
+    std::memcpy(marks.data(), gpu.download(log).data(), log.bytes);
+    if (const std::string fault = workload.check(fused.call).fault; !fault.empty())
+        return {.failure = "the build with timers failed its check: " + fault};
+
+    grid.blocksTogether = config.isHopper() ? 1 : fused.blocksTogether;
+    grid.slots = std::int64_t{gpu.target().resident(config.cluster())} * config.cluster() *
+                 grid.blocksTogether;
+    gpu::KernelTimeline timeline = timelineOf(marks, grid);
+    timeline.timedCall = timedCall;
+    timeline.plainCall = plainCall;
+    timeline.flaw = timed.flaw;
+    return timeline;
 }
 
 }  // namespace
@@ -129,6 +156,10 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
                                        : kernels[0].get();
     report.compileMs = std::chrono::duration<double, std::milli>(compiled.get() - start).count();
     options.listener(gpu::Source{kernel.source + hostSource(problem, kernel.config)});
+    std::future<Cubin> withTimers;
+    if (options.timeline)
+        withTimers = std::async(std::launch::async, compileCuda,
+                                timedSource(problem, kernel.config, mode), target);
     options.listener(gpu::Stage{"Checking and timing"});
     const Workload::Fused fused = workload.fused(kernel.config, kernel.cubin.image);
     // Timing comes before the check, so that waiting for the compiler counts as the card's rest.
@@ -150,12 +181,23 @@ Profile Profiler::profileWith(const GemmProblem& problem, const ProfileOptions& 
     report.relativeError = accuracy.relativeError;
     report.cached = kernel.cubin.cached;
     report.registers = kernel.cubin.registers;
+    if (kernel.config.isHopper()) {
+        report.consumerRegisters = registersInCode(kernel.cubin.image);
+        report.consumerLimit = kernel.config.registers();
+    }
     report.spillBytes = kernel.cubin.spillBytes;
     report.flaw = kernel.cubin.flaw;
     report.sharedBytes = kernel.config.sharedBytes();
     report.occupancy = fused.occupancy;
-    return {std::move(report),
-            options.wantResults ? workload.results() : std::vector<HostTensor>()};
+    Profile profile{std::move(report),
+                    options.wantResults ? workload.results() : std::vector<HostTensor>()};
+    if (options.timeline) {
+        options.listener(gpu::Stage{"Running the build with timers"});
+        profile.report.timeline = std::make_shared<gpu::KernelTimeline>(
+            lookInside(gpu_, workload, stopwatch, kernel.config, withTimers.get(),
+                       profile.report.fused.median));
+    }
+    return profile;
 }
 
 }  // namespace fxlens

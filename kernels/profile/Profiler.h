@@ -10,6 +10,7 @@ namespace fxlens {
 struct ProfileOptions {
     bool tune = false;
     bool portable = false;  ///< See Target.
+    bool timeline = false;  ///< Also run a build with timers, once the plain one is timed.
     /// Called as late as can be, so that the inputs may be read while the kernels compile.
     std::function<const GivenMemory&()> given = []() -> const GivenMemory& {
         static const GivenMemory kNone;

@@ -8,6 +8,7 @@
 
 #include "core/gemm/problem/Passes.h"
 #include "kernels/generate/OutputSource.h"
+#include "kernels/profile/Marks.h"
 
 namespace fxlens {
 namespace {
@@ -63,13 +64,15 @@ Workload::Workload(Gpu& gpu, const GemmProblem& problem, GpuModule support,
     gpu.synchronize();
 }
 
-Workload::Fused Workload::fused(const KernelConfig& config, const std::string& cubin) {
-    return launchOf(problem_, config, cubin, fusedOutputs_);
+Workload::Fused Workload::fused(const KernelConfig& config, const std::string& cubin,
+                                const DeviceBuffer& log) {
+    return launchOf(problem_, config, cubin, fusedOutputs_, log);
 }
 
 Workload::Fused Workload::launchOf(const GemmProblem& problem, const KernelConfig& config,
                                    const std::string& cubin,
-                                   const std::vector<DeviceBuffer>& outputs) {
+                                   const std::vector<DeviceBuffer>& outputs,
+                                   const DeviceBuffer& log) {
     const GpuModule module = gpu_.loadModule(cubin);
     const Kernel kernel = gpu_.kernel(module, "fused_gemm", config.sharedBytes());
     const std::int64_t blocks = blocksOf(problem, config, gpu_.target());
@@ -86,14 +89,20 @@ Workload::Fused Workload::launchOf(const GemmProblem& problem, const KernelConfi
         tensors.end()[-2] = splitMemory.address + sizes.sumBytes;
     }
     const Call passes = passesOf(problem, module, "fused_gemm", 0, tensors);
-    const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory, passes] {
+    const auto call = [this, kernel, config, blocks, maps, matrices, tensors, splitMemory, passes,
+                       log] {
+        const std::array<std::uint64_t, 2> logParameter{log.address, log.bytes / sizeof(Mark)};
+        std::vector<const void*> arguments{
+            config.isHopper() ? static_cast<const void*>(maps.data()) : matrices.data(),
+            tensors.data()};
+        if (log.bytes > 0) arguments.push_back(logParameter.data());
         enqueueCopies(alignedA_, alignedB_);
         gpu_.launch(kernel, static_cast<int>(blocks), config.threads(), config.sharedBytes(),
-                    {config.isHopper() ? static_cast<const void*>(maps.data()) : matrices.data(),
-                     tensors.data()});
+                    arguments);
         passes();
     };
-    return {call, gpu_.occupancy(kernel, config.threads(), config.sharedBytes())};
+    return {call, gpu_.occupancy(kernel, config.threads(), config.sharedBytes()),
+            Gpu::residentBlocks(kernel, config.threads(), config.sharedBytes())};
 }
 
 Workload::Call Workload::unfused() {

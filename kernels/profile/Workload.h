@@ -24,6 +24,7 @@ public:
     struct Fused {
         Call call;
         double occupancy = 0;
+        int blocksTogether = 0;  ///< That fit on one multiprocessor.
     };
 
     /// `support` is the compiled `supportSource`.
@@ -33,7 +34,8 @@ public:
     const GemmProblem& problem() const { return problem_; }
 
     /// Includes the copies that operands need if the kernel cannot read them in place.
-    Fused fused(const KernelConfig& config, const std::string& cubin);
+    /// A build with timers needs a `log` for its marks.
+    Fused fused(const KernelConfig& config, const std::string& cubin, const DeviceBuffer& log = {});
     Call unfused();
     const Call& bareGemm() const { return bareGemm_; }
     /// Empty if cuBLASLt has no algorithm for it.
@@ -48,7 +50,7 @@ private:
     template <class... Arguments>
     void launchSupport(const char* name, std::int64_t threads, const Arguments&... arguments);
     Fused launchOf(const GemmProblem& problem, const KernelConfig& config, const std::string& cubin,
-                   const std::vector<DeviceBuffer>& outputs);
+                   const std::vector<DeviceBuffer>& outputs, const DeviceBuffer& log = {});
     void placeTensors(const GivenMemory& given);
     DevicePointer addressOf(const StridedView& view) const;
     PlacedOperand place(const GemmOperand& operand, bool inPlace);

@@ -118,10 +118,15 @@ Kernel Gpu::kernel(const GpuModule& module, const char* name, int sharedBytes) {
     return kernel;
 }
 
-double Gpu::occupancy(const Kernel& kernel, int threads, int sharedBytes) const {
+int Gpu::residentBlocks(const Kernel& kernel, int threads, int sharedBytes) {
     int blocks = 0;
     cu(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel.function, threads, sharedBytes);
-    return static_cast<double>(blocks * threads) / threadsPerMultiprocessor_;
+    return blocks;
+}
+
+double Gpu::occupancy(const Kernel& kernel, int threads, int sharedBytes) const {
+    return static_cast<double>(residentBlocks(kernel, threads, sharedBytes) * threads) /
+           threadsPerMultiprocessor_;
 }
 
 int Gpu::residentClusters(const Kernel& kernel, int blocks) const {

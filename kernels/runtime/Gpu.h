@@ -54,6 +54,8 @@ public:
 
     GpuModule loadModule(const std::string& cubin);
     Kernel kernel(const GpuModule& module, const char* name, int sharedBytes = 0);
+    /// How many of its blocks a multiprocessor holds at once.
+    static int residentBlocks(const Kernel& kernel, int threads, int sharedBytes);
     /// The share of a multiprocessor's threads that the kernel can keep resident.
     double occupancy(const Kernel& kernel, int threads, int sharedBytes) const;
     /// `arguments` point to the values, each exactly as wide as its parameter.

@@ -14,11 +14,13 @@
 #include "core/gemm/fusion/Lowering.h"
 #include "core/gemm/problem/FlexGemmReader.h"
 #include "core/gemm/problem/Routing.h"
+#include "core/gemm/protocol/KernelTimeline.h"
 #include "core/ir/SymParser.h"
 #include "core/ir/Targets.h"
 #include "core/ops/FlexGemm.h"
 #include "core/readers/files/GraphFile.h"
 #include "kernels/generate/HostSource.h"
+#include "kernels/runtime/MachineCode.h"
 
 namespace fxlens {
 namespace {
@@ -95,8 +97,11 @@ std::string reportText(const gpu::Report& report) {
     for (const auto& [what, timing] : report.timings())
         text += fmt::format("  {:<32}{:10.1f} us  ({:.1f} to {:.1f}){}\n", what, timing.median,
                             timing.fastest, timing.slowest, std::exchange(flaw, ""));
-    const std::string details = report.details();
-    for (const std::string_view line : split(details, '\n')) text += fmt::format("  {}\n", line);
+    std::string details = report.details();
+    if (report.timeline)
+        details += "\n" + report.timeline->bound() + "\n" + report.timeline->details();
+    for (const std::string_view line : split(trimmed(details), '\n'))
+        text += fmt::format("  {}\n", line);
     for (const gpu::TuningResult& trial : report.trials)
         text += fmt::format(
             "    {:<68} {}{}\n", trial.config,
@@ -163,6 +168,7 @@ std::string profileCommand(const WorkerOptions& options, std::vector<InputError>
         const Profile profile = profiler->profile(
             problems[i], {.tune = options.tune,
                           .portable = options.portable,
+                          .timeline = options.timeline,
                           .given = [&]() -> const GivenMemory& { return given.get()[i]; },
                           .wantResults = saving});
         reports.push_back(profile.report);
@@ -193,8 +199,13 @@ std::string compileCommand(const WorkerOptions& options, std::vector<InputError>
     for (const GemmProblem& problem : readProblems(graph, parseBindings(options.sizes),
                                                    options.node, options.routing, &refusals)) {
         const CompiledKernel kernel = compileDefault(problem, target, mathModeFor(problem));
+        const bool hasConsumers = kernel.config.isHopper();
+        const int used = hasConsumers ? registersInCode(kernel.cubin.image) : 0;
+        const int limit = hasConsumers ? kernel.config.registers() : 0;
         kernels.push_back({{"node", problem.name},
                            {"registers", kernel.cubin.registers},
+                           {"consumer_registers", used},
+                           {"consumer_register_limit", limit},
                            {"spill_bytes", kernel.cubin.spillBytes},
                            {"flaw", kernel.cubin.flaw},
                            {"nvrtc", nvrtcVersionFor(target)},
@@ -203,8 +214,9 @@ std::string compileCommand(const WorkerOptions& options, std::vector<InputError>
         if (options.source) kernels.back()["source"] = source;
         text += options.source
                     ? source
-                    : fmt::format("{}: {}; {}; {} registers, {} bytes spilled{}\n", problem.name,
-                                  problem.summary(), kernel.config.text(), kernel.cubin.registers,
+                    : fmt::format("{}: {}; {}; {}, {} bytes spilled{}\n", problem.name,
+                                  problem.summary(), kernel.config.text(),
+                                  gpu::registersText(kernel.cubin.registers, used, limit),
                                   kernel.cubin.spillBytes, gpu::flawNote(kernel.cubin.flaw));
     }
     return options.json ? jsonLine({{"kernels", std::move(kernels)}}) + "\n" : text;

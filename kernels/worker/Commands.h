@@ -15,7 +15,7 @@ struct WorkerOptions {
     std::string sizes, routing;
     std::string inputs, outputs;
     std::string device = "cuda:0", store, skip;
-    bool json = false, tune = false, source = false;
+    bool json = false, tune = false, source = false, timeline = false;
 };
 
 /// Binds the sizes and the routing, and reads the flex_gemm nodes, or only the one at the path

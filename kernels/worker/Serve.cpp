@@ -26,7 +26,10 @@ gpu::Event answer(const std::string& line, std::optional<Profiler>& profiler,
                          hostSource(problem, likely)});
         send(gpu::Stage{"Starting the GPU"});
         if (!profiler) profiler.emplace();
-        return profiler->profile(problem, {.tune = request.tune, .listener = send}).report;
+        return profiler
+            ->profile(problem,
+                      {.tune = request.tune, .timeline = request.timeline, .listener = send})
+            .report;
     } catch (const NoGpu& error) {
         return gpu::Failure{Kind::NoGpu, error.what()};
     } catch (const GpuError& error) {

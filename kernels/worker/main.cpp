@@ -39,6 +39,7 @@ int run(int argc, char** argv, WorkerOptions& options) {
         addGraphCommand(app, options, "profile", "Compile, check and time each flex_gemm node");
     profile->add_flag("--tune", options.tune, "Time several configurations and take the fastest");
     profile->add_flag("--portable", options.portable, "Take the mma.sync kernel even on Hopper");
+    profile->add_flag("--timeline", options.timeline, "Also look inside the kernel, with timers");
     profile->add_option("--inputs", options.inputs, "A .safetensors file with the graph's inputs");
     profile->add_option("--outputs", options.outputs, "Save the results as out0, out1, ...");
 

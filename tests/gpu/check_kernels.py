@@ -156,6 +156,8 @@ def run(command, kernel_flags, name, args, body, names, text):
         outputs = load_file(made)
     kernel = json.loads(done.stdout[done.stdout.index("{") :].split("\n")[0])["kernels"][0]
     faults = [f"{t['config']}: {t['rejected']}" for t in kernel["trials"] if "rejected" in t]
+    if failure := kernel.get("timeline", {}).get("failure"):
+        faults.append(failure)
     wide = torch.float64 if args[0].dtype == torch.float32 else torch.float32
     exact = body(*(arg.to(wide) if arg.is_floating_point() else arg for arg in args))
     for i, pair in enumerate(zip(as_list(body(*args)), as_list(exact), strict=True)):
@@ -171,12 +173,14 @@ def main():
     parser.add_argument("--memcheck", action="store_true", help="run under compute-sanitizer")
     parser.add_argument("--untuned", action="store_true", help="check only the default kernels")
     parser.add_argument("--portable", action="store_true", help="check the mma.sync kernel")
+    parser.add_argument("--timeline", action="store_true", help="check the builds with timers too")
     parser.add_argument("--exported", action="store_true", help="check the exported .cu files")
     parser.add_argument("--small-card", action="store_true", help="launch those on half of the SMs")
     options = parser.parse_args()
     sanitizer = ["compute-sanitizer", "--error-exitcode=9"] if options.memcheck else []
     command = [*sanitizer, options.worker]
     flags = ["--tune"] * (not options.untuned) + ["--portable"] * options.portable
+    flags += ["--timeline"] * options.timeline
     if options.exported and options.small_card:
         flags.append("--small-card")
     torch.manual_seed(0)

@@ -140,6 +140,7 @@ ProfilePanel::ProfilePanel(LiveDocument& document, Command localWorker)
     connect(experiment_, &ExperimentPage::runRequested, this, &ProfilePanel::profile);
     connect(experiment_, &ExperimentPage::edited, this,
             [this] { pages_->setTabText(kEdit, experiment_->isEdited() ? "Edit *" : "Edit"); });
+    connect(times_, &TimesPage::timelineRequested, this, [this] { profileTarget(true); });
     connect(sweepButton_, &QPushButton::clicked, this, &ProfilePanel::sweep);
     connect(model_, &ModelPage::profileRequested, this, &ProfilePanel::profileAll);
     connect(model_, &ModelPage::measureRequested, this, &ProfilePanel::measureInModel);
@@ -181,12 +182,15 @@ void ProfilePanel::createPages() {
     pages_->addTab(cuda_, "CUDA");
 }
 
-void ProfilePanel::profile() {
-    withRegions([this](const Model& model) {
+void ProfilePanel::profile() { profileTarget(false); }
+
+void ProfilePanel::profileTarget(bool withTimeline) {
+    withRegions([this, withTimeline](const Model& model) {
         const ModelGemm* gemm = target();
         if (!gemm) return pages_->setCurrentIndex(kAll);
         if (!gemm->canBeTimed()) return;
-        const ProfileSettings chosen = settings();
+        ProfileSettings chosen = settings();
+        chosen.timeline = withTimeline;
         const auto edited = experiment_->edits();
         runner_.start({edited ? planExperiment(document_.shownGraph(), gemm->node, *edited)
                               : planProfile(document_.shownGraph(), model, *gemm)},
@@ -354,6 +358,7 @@ void ProfilePanel::showState() {
         toQt("No GPU to time on: " + run.noGpu + ". To use another machine's GPU, set Worker."));
     button_->setText(isBusy() ? "Cancel" : "Profile");
     button_->setEnabled(isBusy() || (gemm && gemm->canBeTimed()));
+    times_->setCanRun(!isBusy() && gemm && gemm->canBeTimed());
     sweepButton_->setEnabled(!isBusy() && experiment_->isEnabled());
     activity_->setVisible(isBusy());
     activity_->setRange(0, runner_.isBusy() && run.total > 2 ? static_cast<int>(run.total) : 0);

@@ -63,6 +63,7 @@ private:
     using Model = std::shared_ptr<const ModelGemms>;
 
     void createPages();
+    void profileTarget(bool withTimeline);
     /// Calls `act` once the regions are known, unless a run is under way or the fields are wrong.
     void withRegions(std::function<void(const Model&)> act);
     /// Throws std::invalid_argument.

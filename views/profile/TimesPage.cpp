@@ -9,6 +9,7 @@
 #include "views/common/Text.h"
 #include "views/profile/LogPlot.h"
 #include "views/profile/TimingBars.h"
+#include "views/profile/WarpLanes.h"
 
 namespace fxlens {
 namespace {
@@ -40,10 +41,17 @@ QLabel* plainLabel(const char* objectName) {
 
 TimesPage::TimesPage()
     : bars_(new TimingBars),
+      inside_(new QPushButton("Look Inside")),
       pin_(new QPushButton),
+      bound_(plainLabel("profileBound")),
+      lanes_(new WarpLanes),
+      waves_(plainLabel("profileWaves")),
       details_(plainLabel("profileDetails")),
       roofline_(new LogPlot("FLOP for each byte that must move", "TFLOP/s")),
       trials_(plainLabel("profileTrials")) {
+    inside_->setObjectName("profileInside");
+    inside_->setToolTip("Profile again, and also run a build of the kernel that has timers");
+    connect(inside_, &QPushButton::clicked, this, &TimesPage::timelineRequested);
     pin_->setObjectName("profilePin");
     pin_->setToolTip("Keep this run's time beside the next ones");
     connect(pin_, &QPushButton::clicked, this, [this] {
@@ -53,8 +61,13 @@ TimesPage::TimesPage()
     auto* content = new QWidget;
     auto* layout = new QVBoxLayout(content);
     layout->addWidget(bars_);
-    layout->addWidget(pin_, 0, Qt::AlignRight);
-    for (QWidget* widget : std::initializer_list<QWidget*>{roofline_, details_, trials_})
+    auto* buttons = new QHBoxLayout;
+    buttons->addWidget(inside_);
+    buttons->addStretch();
+    buttons->addWidget(pin_);
+    layout->addLayout(buttons);
+    for (QWidget* widget :
+         std::initializer_list<QWidget*>{bound_, lanes_, waves_, roofline_, details_, trials_})
         layout->addWidget(widget);
     layout->addStretch();
     setWidget(content);
@@ -69,6 +82,8 @@ void TimesPage::setReport(const std::optional<gpu::Report>& report, const Baseli
     refresh();
 }
 
+void TimesPage::setCanRun(bool canRun) { inside_->setEnabled(canRun); }
+
 void TimesPage::refresh() {
     widget()->setVisible(report_.has_value());
     if (!report_) return;
@@ -80,6 +95,11 @@ void TimesPage::refresh() {
     if (pinned_) timings.emplace_back("Pinned: " + pinned_->problem, pinned_->fused);
     bars_->setTimings(std::move(timings));
     pin_->setText(pinned_ ? "Unpin" : "Pin as Baseline");
+    const auto& timeline = report_->timeline;
+    bound_->setText(timeline ? toQt(timeline->bound()) : "");
+    waves_->setText(timeline ? toQt(timeline->details()) : "");
+    for (QLabel* label : {bound_, waves_}) label->setHidden(label->text().isEmpty());
+    lanes_->setTimeline(timeline);
     details_->setText(toQt(report_->details() + "\n" + methodOf(baselines_)).trimmed());
     roofline_->setSeries(rooflineOf(*report_));
     std::string trials = report_->trials.empty() ? "" : "The tuner tried:";

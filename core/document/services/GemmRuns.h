@@ -11,7 +11,8 @@ struct ProfileSettings {
     Command worker;
     Command python;  ///< Empty to leave PyTorch out.
     bool tune = false;
-    std::string routing;  ///< For grouped products. See core/gemm/problem/Routing.h.
+    std::string routing;    ///< For grouped products. See core/gemm/problem/Routing.h.
+    bool timeline = false;  ///< Of each region's first kernel.
 };
 
 /// The timing of one region.

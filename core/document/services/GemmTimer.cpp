@@ -13,9 +13,10 @@ namespace {
 
 using Kind = gpu::Failure::Kind;
 
-gpu::Request requestFor(const Graph& isolated, const ProfileSettings& settings) {
+gpu::Request requestFor(const Graph& isolated, const ProfileSettings& settings, bool isFirst) {
     return {printReadable(isolated), isolated.pathOf(flexGemmNodes(isolated).at(0)),
-            isolated.bindings(), settings.tune, settings.routing};
+            isolated.bindings(),     settings.tune,
+            settings.routing,        settings.timeline && isFirst};
 }
 
 /// The kernel's own figures, such as its registers, stay those of the first part.
@@ -56,7 +57,7 @@ gpu::Event GemmTimer::timeKernels(const GemmRun& run, const ProfileSettings& set
                 listener(event);
         };
         try {
-            client_.profile(settings.worker, requestFor(part.graph(), settings), hear, stop);
+            client_.profile(settings.worker, requestFor(part.graph(), settings, !sum), hear, stop);
         } catch (const InputError& error) {
             last = gpu::Failure{Kind::BadInput,
                                 "line " + std::to_string(error.line()) + ": " + error.what()};

@@ -84,6 +84,7 @@ std::string reportsCsv(const std::vector<gpu::Report>& reports) {
     for (const gpu::Report& report : reports) {
         Json& row = rows.emplace_back(Json::parse(gpu::reportsJson({report}))["kernels"][0]);
         row.erase("trials");
+        row.erase("timeline");
         row["device"] = report.device;
         for (const auto& [key, value] : row.items())
             if (std::ranges::count(columns, key) == 0) columns.push_back(key);

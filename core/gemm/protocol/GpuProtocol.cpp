@@ -8,6 +8,7 @@
 #include "core/base/Json.h"
 #include "core/base/Overloaded.h"
 #include "core/base/Strings.h"
+#include "core/gemm/protocol/KernelTimeline.h"
 #include "core/ir/MemoryBudget.h"
 
 namespace fxlens::gpu {
@@ -43,6 +44,8 @@ void forEachField(AnyReport& report, Visit visit) {
     visit("config", report.config);
     visit("math", report.math);
     visit("registers", report.registers);
+    visit("consumer_registers", report.consumerRegisters);
+    visit("consumer_register_limit", report.consumerLimit);
     visit("spill_bytes", report.spillBytes);
     visit("flaw", report.flaw);
     visit("assembly", report.assembly);
@@ -64,6 +67,7 @@ Json kernelJson(const Report& report) {
                                    : Json{{"config", trial.config}, {"rejected", trial.rejected}});
         if (!trial.flaw.empty()) json["trials"].back()["flaw"] = trial.flaw;
     }
+    if (report.timeline) json["timeline"] = timelineJson(*report.timeline);
     return json;
 }
 
@@ -77,6 +81,8 @@ Report reportFrom(const Json& event) {
     });
     report.groupRows = kernel.value("group_rows", std::vector<std::int64_t>());
     report.waitSeconds = kernel.value("wait_s", 0.0);
+    if (kernel.contains("timeline"))
+        report.timeline = std::make_shared<KernelTimeline>(timelineFrom(kernel["timeline"]));
     for (const Json& trial : kernel.value("trials", Json::array()))
         report.trials.push_back({trial.at("config"), trial.value("us", 0.0),
                                  trial.value("rejected", ""), trial.value("flaw", "")});
@@ -125,12 +131,12 @@ std::string Report::details() const {
         "{:.0f} TFLOP/s; {:.1f} MB moved at {:.0f} GB/s{}\n"
         "Relative error {:.1e} against float32, with {} math\n"
         "Kernel: {}{}\n"
-        "{} registers, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
+        "{}, {} bytes spilled, {} KiB shared, {:.0f}% occupancy\n"
         "{}{} in {:.0f} ms{}{}{}",
         tflops, bytes / 1e6, bytes / fused.median / 1e3,
         groupRows.empty() ? "" : "; " + groupsText(groupRows), relativeError, math, config,
-        flawNote(flaw), registers, spillBytes, sharedBytes / 1024, 100 * occupancy,
-        cached ? "Read from the cache" : "Compiled",
+        flawNote(flaw), registersText(registers, consumerRegisters, consumerLimit), spillBytes,
+        sharedBytes / 1024, 100 * occupancy, cached ? "Read from the cache" : "Compiled",
         cached || nvrtc.empty() ? "" : " by NVRTC " + nvrtc, compileMs,
         backend.empty()
             ? ""
@@ -142,12 +148,19 @@ std::string Report::details() const {
 
 std::string flawNote(const std::string& flaw) { return flaw.empty() ? "" : "; flawed: " + flaw; }
 
+std::string registersText(int atEntry, int ofConsumers, int limit) {
+    if (ofConsumers == 0) return fmt::format("{} registers", atEntry);
+    return fmt::format("{} of {} registers in the consumers ({} at entry)", ofConsumers, limit,
+                       atEntry);
+}
+
 std::string encode(const Request& request) {
     return jsonLine({{"protocol", kProtocolVersion},
                      {"node", request.node},
                      {"sizes", request.sizes},
                      {"tune", request.tune},
                      {"routing", request.routing},
+                     {"timeline", request.timeline},
                      {"graph", request.graph}});
 }
 
@@ -175,8 +188,9 @@ Request decodeRequest(const std::string& line) {
                 fmt::format("the window speaks protocol {} and this worker {}; use the fxlens-gpu "
                             "that was built with the window",
                             json.at("protocol").get<int>(), kProtocolVersion));
-        return {json.at("graph"), json.at("node"), json.value("sizes", Bindings()),
-                json.value("tune", false), json.value("routing", "")};
+        return {
+            json.at("graph"),          json.at("node"),           json.value("sizes", Bindings()),
+            json.value("tune", false), json.value("routing", ""), json.value("timeline", false)};
     } catch (const Json::exception& error) {
         throw std::invalid_argument(fmt::format("the request is malformed: {}", error.what()));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <variant>
 
 #include "core/ir/Sym.h"
@@ -10,12 +11,15 @@ namespace fxlens::gpu {
 
 constexpr int kProtocolVersion = 1;
 
+struct KernelTimeline;
+
 struct Request {
     std::string graph;  ///< Text, not a path: the worker may run on another host.
     std::string node;   ///< As Graph::pathOf gives it.
     Bindings sizes;
     bool tune = false;
     std::string routing;  ///< For a grouped product. See core/gemm/problem/Routing.h.
+    bool timeline = false;
 };
 
 struct Stage {
@@ -63,6 +67,10 @@ struct Report {
     std::string assembly;  ///< What the graph gave as inline assembly, a line for each node.
     /// Until the first word of a worker that was started for this run. The client sets it.
     double waitSeconds = 0;
+    /// What a consumer's thread uses, and what it is given. `registers` is the count at entry.
+    /// Both are 0 for a kernel that has no consumers.
+    int consumerRegisters = 0, consumerLimit = 0;
+    std::shared_ptr<const KernelTimeline> timeline;  ///< Null unless it was asked for.
 
     double savedMicroseconds() const { return unfused.median - fused.median; }
     /// Whose product `gemm` and `unfused` are with.
@@ -75,6 +83,9 @@ struct Report {
 
 /// To follow a time: "; flawed: it spills 8 bytes". Empty if `flaw` is.
 std::string flawNote(const std::string& flaw);
+
+/// "168 registers", or with consumers "216 of 240 registers in the consumers (168 at entry)".
+std::string registersText(int atEntry, int ofConsumers, int limit);
 
 struct Failure {
     enum class Kind : std::uint8_t {

@@ -19,6 +19,7 @@
 #include "views/profile/ProfilePanel.h"
 #include "views/profile/ProfileTable.h"
 #include "views/profile/TimingBars.h"
+#include "views/profile/WarpLanes.h"
 
 namespace fxlens::test {
 
@@ -80,6 +81,41 @@ class ProfilingTest : public QObject {
 
     void click(const char* button) {
         QTest::mouseClick(&window_->panel<QPushButton>(button), Qt::LeftButton);
+    }
+
+    /// Asks a stand-in worker for its timeline, after a run without.
+    bool lookInside(const gpu::KernelTimeline& timeline) {
+        if (!profileOnce()) return false;
+        window_->panel<QLineEdit>("profileWorker")
+            .setText(shown(
+                "sh " +
+                scratch_.write("timers",
+                               answering(gpu::Report{
+                                   .fused = {10},
+                                   .unfused = {25},
+                                   .gemm = {9},
+                                   .registers = 168,
+                                   .consumerRegisters = 203,
+                                   .consumerLimit = 240,
+                                   .timeline = std::make_shared<gpu::KernelTimeline>(timeline)}))));
+        click("profileInside");
+        return finish();
+    }
+
+    static gpu::KernelTimeline madeUpTimeline() {
+        using enum gpu::Phase;
+        gpu::KernelTimeline timeline{
+            .lanes = {{"Producer", {{Loading, 0, 5, 2}}},
+                      {"Consumer 1",
+                       {{WaitOperands, 0, 1}, {Multiplying, 1, 3, 0.5}, {Epilogue, 3, 8}}},
+                      {"<b>2</b>", {{WaitTurn, 0, 3}, {Multiplying, 3, 5}, {Epilogue, 5, 8}}}},
+            .tiles = 165,
+            .slots = 132,
+            .timedCall = 10.5,
+            .plainCall = 10};
+        timeline.shareOf(Epilogue) = 0.6;
+        timeline.shareOf(Multiplying) = 0.4;
+        return timeline;
     }
 
     void typeEpilogue(const QString& text) {
@@ -237,6 +273,68 @@ private slots:
         QVERIFY(finish());
         QVERIFY(
             window_->panel<TimingBars>().accessibleDescription().contains("Pinned: bf16: 10.0"));
+    }
+
+    void aLookInsideShowsTheWarpgroupsAndKeepsThePlainTime() {
+        window_->resize(1366, 768);
+        QVERIFY(lookInside(madeUpTimeline()));
+        const std::string log = readFile(scratch_.path("log"), 1 << 24);
+        QVERIFY(log.find(R"("timeline":false)") < log.find(R"("timeline":true)"));
+        VERIFY_CONTAINS(log, R"("timeline":true)");
+        const auto textOf = [this](const char* label) {
+            return window_->panel<QLabel>(label).text().toStdString();
+        };
+        VERIFY_CONTAINS(textOf("profileStatus"), "2.50 times as fast");
+        VERIFY_CONTAINS(textOf("profileBound"), "The epilogue bounds the kernel, with 60%");
+        VERIFY_CONTAINS(textOf("profileWaves"), "The last of 2 waves is 25% full");
+        VERIFY_CONTAINS(textOf("profileWaves"), "The timers cost +5.0%");
+        VERIFY_CONTAINS(textOf("profileDetails"), "203 of 240 registers in the consumers");
+
+        auto& lanes = window_->panel<WarpLanes>();
+        QTRY_COMPARE(lanes.visibleRegion().boundingRect(), lanes.rect());
+        QCOMPARE(lanes.textAt(lanes.placeOf(1, 2)),
+                 "Consumer 1: multiplying for 2.00 µs, and within that waiting for operands for "
+                 "0.50 µs");
+        const QImage picture = lanes.grab().toImage();
+        const auto colorAt = [&](std::size_t lane, double time) {
+            return picture.pixel(lanes.placeOf(lane, time).toPoint());
+        };
+        QCOMPARE(colorAt(1, 2), colorAt(2, 4));
+        QVERIFY(colorAt(1, 2) != colorAt(1, 4));
+        QVERIFY(!contains(
+            reportsCsv({window_->panel<ProfilePanel>().state().report.value_or(gpu::Report())}),
+            "timeline"));
+
+        QVERIFY(profileOnce());
+        QVERIFY(!lanes.isVisible() && !window_->panel<QLabel>("profileBound").isVisible());
+    }
+
+    void theTimelineZoomsAndMoves() {
+        QVERIFY(lookInside(madeUpTimeline()));
+        auto& lanes = window_->panel<WarpLanes>();
+        QTRY_COMPARE(lanes.visibleRegion().boundingRect(), lanes.rect());
+        const QPointF first = lanes.placeOf(0, 0), last = lanes.placeOf(0, 8);
+        QTest::mouseClick(&lanes, Qt::LeftButton, {}, first.toPoint());
+        window_->press(Qt::Key_Plus);
+        QCOMPARE(lanes.placeOf(0, 2), first);
+        for (int i = 0; i < 5; ++i) window_->press(Qt::Key_Right);
+        QCOMPARE(lanes.placeOf(0, 8), last);
+        QTest::mousePress(&lanes, Qt::LeftButton, {}, first.toPoint());
+        QTest::mouseMove(&lanes, last.toPoint() + QPoint(9, 0));
+        QTest::mouseRelease(&lanes, Qt::LeftButton, {}, last.toPoint());
+        QCOMPARE(lanes.placeOf(0, 0), first);
+        window_->press(Qt::Key_Minus);
+        QCOMPARE(lanes.placeOf(0, 8), last);
+        QTest::mouseDClick(&lanes, Qt::LeftButton, {}, first.toPoint());
+        QCOMPARE(lanes.placeOf(0, 2), last);
+    }
+
+    void aBuildWithTimersThatFailsCostsOnlyTheTimeline() {
+        QVERIFY(lookInside({.failure = "it is wrong"}));
+        QVERIFY(status().contains("2.50 times as fast"));
+        QCOMPARE(window_->panel<QLabel>("profileBound").text(),
+                 "There is no timeline, as it is wrong.");
+        QVERIFY(!window_->panel<WarpLanes>().isVisible());
     }
 
     void aSweepPlotsEachM() {

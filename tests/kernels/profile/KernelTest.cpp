@@ -4,6 +4,7 @@
 #include "kernels/generate/HostSource.h"
 #include "kernels/profile/Profiler.h"
 #include "kernels/runtime/KernelCache.h"
+#include "kernels/runtime/MachineCode.h"
 #include "tests/core/gemm/problem/Products.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Programs.h"
@@ -274,6 +275,51 @@ private slots:
             fitted({.tileM = 128, .tileN = 72, .swapped = true, .splits = 3, .ahead = 1}, problem);
         try {
             COMPARE_TEXT(compileCuda(fusedSource(problem, config, MathMode::Fine), {}).flaw, "");
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void eachKindOfKernelHasASoundBuildWithTimers() {
+        using enum KernelConfig::Kind;
+        const GemmProblem plain = after("relu.default(x)");
+        const std::vector<std::pair<GemmProblem, KernelConfig>> kinds{
+            {plain, {PingPong, 64, 64}},
+            {plain, {.tileN = 64, .splits = 2}},
+            {problemAround(withProduct(kBlockScaled, kScaledCall)), {Cooperative, 128, 64}},
+            {problemAround(withProduct(kExperts, kGroupedCall)), {Portable, 64, 64}}};
+        try {
+            for (const auto& [problem, shape] : kinds) {
+                const KernelConfig config = fitted(shape, problem);
+                QVERIFY(!contains(fusedSource(problem, config, MathMode::Fine), "%clock"));
+                const std::string source = timedSource(problem, config, MathMode::Fine);
+                VERIFY_CONTAINS(source, "%clock");
+                COMPARE_TEXT(compileCuda(source, {}).flaw, "");
+            }
+        } catch (const NoGpu&) {
+            QSKIP("it needs the CUDA toolkit");
+        }
+    }
+
+    void theRegistersOfConsumersAreReadFromTheCode() {
+        using enum KernelConfig::Kind;
+        const GemmProblem problem = after("relu.default(x)");
+        const auto compiled = [&](const KernelConfig& config) {
+            return compileCuda(fusedSource(problem, fitted(config, problem), MathMode::Fine), {});
+        };
+        try {
+            // Without setmaxnreg, the assembler's own count is the true one.
+            for (const int width : {64, 128}) {
+                const Cubin portable = compiled({Portable, 64, width});
+                QCOMPARE(registersInCode(portable.image), portable.registers);
+            }
+            const Cubin narrow = compiled({Cooperative, 128, 64});
+            const Cubin wide = compiled({Cooperative, 256, 192});
+            QCOMPARE(narrow.registers, wide.registers);
+            QVERIFY(registersInCode(narrow.image) > 32 && registersInCode(narrow.image) < 128);
+            QVERIFY(registersInCode(wide.image) > 192 && registersInCode(wide.image) <= 240);
+            for (const std::size_t kept : {0UL, 70UL, wide.image.size() / 2})
+                QCOMPARE(registersInCode(wide.image.substr(0, kept)), 0);
         } catch (const NoGpu&) {
             QSKIP("it needs the CUDA toolkit");
         }
