@@ -10,16 +10,16 @@
 namespace fxlens {
 namespace {
 
-using gpu::Phase;
+using gpu::WarpPhase;
 using Span = gpu::KernelTimeline::Span;
 using Shares = std::array<double, gpu::kPhaseCount>;
 
 constexpr int kPhaseBits = 4;
 
 /// What holds a block up is the first of these that any of its consumers is in.
-constexpr std::array kPrecedence{Phase::Multiplying, Phase::WaitOperands, Phase::Loading,
-                                 Phase::Trading,     Phase::Epilogue,     Phase::WaitTurn,
-                                 Phase::StartUp};
+constexpr std::array kPrecedence{
+    WarpPhase::Multiplying, WarpPhase::WaitOperands, WarpPhase::Loading, WarpPhase::Trading,
+    WarpPhase::Epilogue,    WarpPhase::WaitTurn,     WarpPhase::StartUp};
 
 /// One warpgroup's run.
 struct Track {
@@ -41,8 +41,8 @@ Track trackOf(std::span<const Mark> log, std::size_t columns, std::size_t column
         const Mark mark = log[at], next = log[at + columns];
         const std::uint32_t code = mark.state % (1U << kPhaseBits);
         if (code == 0 || code > gpu::kPhaseCount) break;
-        const auto phase = static_cast<Phase>(code - 1);
-        if (phase == Phase::Idle) {
+        const auto phase = static_cast<WarpPhase>(code - 1);
+        if (phase == WarpPhase::Idle) {
             track.end = since(log[0].time, next.time);
             return track;
         }
@@ -129,7 +129,7 @@ gpu::KernelTimeline timelineOf(std::span<const Mark> log, const TimedGrid& grid)
         }
         // Without a producer a block has one tile at most, which it may load twice.
         const std::int64_t loads =
-            std::ranges::count(tracks[0].spans, Phase::Loading, &Span::phase);
+            std::ranges::count(tracks[0].spans, WarpPhase::Loading, &Span::phase);
         timeline.tiles += hasProducer ? loads : std::min<std::int64_t>(loads, 1);
         addCycles(std::span(tracks).subspan(hasProducer ? 1 : 0), timeline.shares);
         if (length <= most) continue;
@@ -147,7 +147,7 @@ gpu::KernelTimeline timelineOf(std::span<const Mark> log, const TimedGrid& grid)
     for (const double part : timeline.shares) busy += part;
     const double all =
         std::max(busy, timeline.kernel * timeline.megahertz * static_cast<double>(grid.slots));
-    timeline.shareOf(Phase::Idle) = all - busy;
+    timeline.shareOf(WarpPhase::Idle) = all - busy;
     for (double& share : timeline.shares) share /= all;
     return timeline;
 }

@@ -13,27 +13,27 @@
 namespace fxlens {
 namespace {
 
-using gpu::Phase;
+using gpu::WarpPhase;
 using Span = gpu::KernelTimeline::Span;
 
 constexpr int kBarHeight = 20, kGap = 4, kSwatch = 10;
 constexpr std::size_t kMostLanes = 4;
 constexpr double kShortestView = 0.05, kLongestView = 1e7;
 
-QColor colorOf(Phase phase, const Theme& theme) {
+QColor colorOf(WarpPhase phase, const Theme& theme) {
     switch (phase) {
-        case Phase::Loading: return theme.colorOf(Family::Pointwise);
-        case Phase::Multiplying: return theme.colorOf(Family::Matmul);
-        case Phase::Epilogue: return theme.distinct(1);
-        case Phase::Trading: return theme.colorOf(Family::Reduction);
-        case Phase::WaitOperands: return theme.removed;
-        case Phase::StartUp: return theme.faint;
+        case WarpPhase::Loading: return theme.colorOf(Family::Pointwise);
+        case WarpPhase::Multiplying: return theme.colorOf(Family::Matmul);
+        case WarpPhase::Epilogue: return theme.distinct(1);
+        case WarpPhase::Trading: return theme.colorOf(Family::Reduction);
+        case WarpPhase::WaitOperands: return theme.removed;
+        case WarpPhase::StartUp: return theme.faint;
         default: return theme.wire;
     }
 }
 
 /// Waits are hatched, so that colour alone does not tell them from work.
-void fill(QPainter& painter, const QRectF& box, Phase phase, const Theme& theme) {
+void fill(QPainter& painter, const QRectF& box, WarpPhase phase, const Theme& theme) {
     const QColor color = colorOf(phase, theme);
     painter.fillRect(box, gpu::isWaiting(phase) ? theme.wash(color, 0.3F) : color);
     if (gpu::isWaiting(phase)) painter.fillRect(box, QBrush(color, Qt::BDiagPattern));
@@ -91,7 +91,7 @@ QString WarpLanes::textAt(QPointF place) const {
         const auto span = std::ranges::find_if(
             spans, [&](const Span& each) { return each.start <= time && time < each.end; });
         if (!barOf(i).contains(place) || span == spans.end()) continue;
-        const auto lasting = [](Phase phase, double length) {
+        const auto lasting = [](WarpPhase phase, double length) {
             return QString("%1 for %2 µs").arg(toQt(gpu::wordsFor(phase))).arg(length, 0, 'f', 2);
         };
         QString text = toQt(name) + ": " + lasting(span->phase, span->end - span->start);
@@ -102,8 +102,8 @@ QString WarpLanes::textAt(QPointF place) const {
     return {};
 }
 
-std::vector<std::pair<Phase, QRect>> WarpLanes::legendFor(int width) const {
-    std::set<Phase> phases;
+std::vector<std::pair<WarpPhase, QRect>> WarpLanes::legendFor(int width) const {
+    std::set<WarpPhase> phases;
     for (const auto& lane : timeline_->lanes)
         for (const Span& span : lane.spans) {
             phases.insert(span.phase);
@@ -111,8 +111,8 @@ std::vector<std::pair<Phase, QRect>> WarpLanes::legendFor(int width) const {
         }
     const int line = fontMetrics().height();
     QPoint at(0, static_cast<int>(barOf(timeline_->lanes.size()).top()) + line + kGap);
-    std::vector<std::pair<Phase, QRect>> legend;
-    for (const Phase phase : phases) {
+    std::vector<std::pair<WarpPhase, QRect>> legend;
+    for (const WarpPhase phase : phases) {
         const int needed =
             kSwatch + kGap + fontMetrics().horizontalAdvance(toQt(gpu::wordsFor(phase)));
         if (at.x() > 0 && at.x() + needed > width) at = {0, at.y() + line};

@@ -36,7 +36,7 @@ private:
     QRectF barOf(std::size_t lane) const;
     double timeAt(double x) const;
     /// Each phase that is drawn, with the room of its entry.
-    std::vector<std::pair<gpu::Phase, QRect>> legendFor(int width) const;
+    std::vector<std::pair<gpu::WarpPhase, QRect>> legendFor(int width) const;
     void paintAxis(QPainter& painter) const;
     void showRange(double start, double length);
     void zoom(double factor, double around);

@@ -26,18 +26,18 @@ constexpr std::array<PhaseNames, kPhaseCount> kNames{{{"start_up", "start-up"},
                                                       {"wait_stage", "waiting for a free stage"},
                                                       {"idle", "idle"}}};
 
-const PhaseNames& namesOf(Phase phase) { return kNames.at(static_cast<std::size_t>(phase)); }
+const PhaseNames& namesOf(WarpPhase phase) { return kNames.at(static_cast<std::size_t>(phase)); }
 
-Phase phaseNamed(const std::string& key) {
+WarpPhase phaseNamed(const std::string& key) {
     const auto* found = std::ranges::find_if(kNames, [&](auto names) { return key == names.key; });
-    return found == kNames.end() ? Phase::Idle : static_cast<Phase>(found - kNames.begin());
+    return found == kNames.end() ? WarpPhase::Idle : static_cast<WarpPhase>(found - kNames.begin());
 }
 
 /// The phase as the subject of a sentence.
-std::string causeOf(Phase phase, const KernelTimeline& timeline) {
-    if (phase == Phase::Epilogue) return "the epilogue";
-    if (phase == Phase::Trading) return "trading the sums of split K";
-    if (phase != Phase::Idle) return std::string(wordsFor(phase));
+std::string causeOf(WarpPhase phase, const KernelTimeline& timeline) {
+    if (phase == WarpPhase::Epilogue) return "the epilogue";
+    if (phase == WarpPhase::Trading) return "trading the sums of split K";
+    if (phase != WarpPhase::Idle) return std::string(wordsFor(phase));
     return timeline.tilesOfLastWave() == timeline.slots ? "waiting for the slowest block"
            : timeline.waves() == 1                      ? "a lack of tiles"
                                                         : "the partly empty last wave";
@@ -51,12 +51,12 @@ double rounded(double microseconds) {
 
 }  // namespace
 
-std::string_view wordsFor(Phase phase) { return namesOf(phase).words; }
+std::string_view wordsFor(WarpPhase phase) { return namesOf(phase).words; }
 
-bool isWaiting(Phase phase) { return phase >= Phase::WaitOperands; }
+bool isWaiting(WarpPhase phase) { return phase >= WarpPhase::WaitOperands; }
 
-Phase waitWithin(Phase phase) {
-    return phase == Phase::Loading ? Phase::WaitStage : Phase::WaitOperands;
+WarpPhase waitWithin(WarpPhase phase) {
+    return phase == WarpPhase::Loading ? WarpPhase::WaitStage : WarpPhase::WaitOperands;
 }
 
 double KernelTimeline::duration() const {
@@ -68,9 +68,9 @@ double KernelTimeline::duration() const {
 
 std::string KernelTimeline::bound() const {
     if (!failure.empty()) return "There is no timeline, as " + failure + ".";
-    std::array<Phase, kPhaseCount> ranked{};
-    for (std::size_t i = 0; i < kPhaseCount; ++i) ranked.at(i) = static_cast<Phase>(i);
-    std::ranges::stable_sort(ranked, std::greater(), [this](Phase of) { return shareOf(of); });
+    std::array<WarpPhase, kPhaseCount> ranked{};
+    for (std::size_t i = 0; i < kPhaseCount; ++i) ranked.at(i) = static_cast<WarpPhase>(i);
+    std::ranges::stable_sort(ranked, std::greater(), [this](WarpPhase of) { return shareOf(of); });
     std::string sentence = fmt::format(
         "{} bounds the kernel, with {:.0f}% of its time; next is {}, with {:.0f}%{}.",
         causeOf(ranked[0], *this), 100 * shareOf(ranked[0]), causeOf(ranked[1], *this),
@@ -131,7 +131,9 @@ Json timelineJson(const KernelTimeline& timeline) {
 KernelTimeline timelineFrom(const Json& json) {
     KernelTimeline timeline{.failure = json.value("failure", "")};
     if (!timeline.failure.empty()) return timeline;
-    const auto count = [&](const char* key) { return std::max<std::int64_t>(json.at(key), 1); };
+    const auto count = [&](const char* key) {
+        return std::max(json.at(key).get<std::int64_t>(), std::int64_t{1});
+    };
     for (std::size_t i = 0; i < kPhaseCount; ++i)
         timeline.shares.at(i) =
             std::clamp(json.at("shares").value(kNames.at(i).key, 0.0), 0.0, 1.0);

@@ -9,7 +9,7 @@
 namespace fxlens::gpu {
 
 /// What a warpgroup is doing. kernels/cuda/timers.cuh has them in the same order.
-enum class Phase : std::uint8_t {
+enum class WarpPhase : std::uint8_t {
     StartUp,
     Loading,
     Multiplying,
@@ -21,18 +21,18 @@ enum class Phase : std::uint8_t {
     Idle,
 };
 
-constexpr std::size_t kPhaseCount = static_cast<std::size_t>(Phase::Idle) + 1;
+constexpr std::size_t kPhaseCount = static_cast<std::size_t>(WarpPhase::Idle) + 1;
 
 /// "waiting for operands"
-std::string_view wordsFor(Phase phase);
-bool isWaiting(Phase phase);
+std::string_view wordsFor(WarpPhase phase);
+bool isWaiting(WarpPhase phase);
 /// What the waits within such a phase are for.
-Phase waitWithin(Phase phase);
+WarpPhase waitWithin(WarpPhase phase);
 
 /// What the build with timers measured inside a kernel. Times are in microseconds.
 struct KernelTimeline {
     struct Span {
-        Phase phase = Phase::Idle;
+        WarpPhase phase = WarpPhase::Idle;
         double start = 0, end = 0;  ///< From the start of the block.
         double waited = 0;          ///< The sum of the waits between its steps of K.
     };
@@ -56,8 +56,8 @@ struct KernelTimeline {
     double megahertz = 0;
     std::string flaw;  ///< Of the build with timers.
 
-    double& shareOf(Phase phase) { return shares.at(static_cast<std::size_t>(phase)); }
-    double shareOf(Phase phase) const { return shares.at(static_cast<std::size_t>(phase)); }
+    double& shareOf(WarpPhase phase) { return shares.at(static_cast<std::size_t>(phase)); }
+    double shareOf(WarpPhase phase) const { return shares.at(static_cast<std::size_t>(phase)); }
     std::int64_t waves() const { return (tiles - 1) / slots + 1; }
     std::int64_t tilesOfLastWave() const { return (tiles - 1) % slots + 1; }
     /// The end of the last span.

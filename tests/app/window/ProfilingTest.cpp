@@ -103,7 +103,7 @@ class ProfilingTest : public QObject {
     }
 
     static gpu::KernelTimeline madeUpTimeline() {
-        using enum gpu::Phase;
+        using enum gpu::WarpPhase;
         gpu::KernelTimeline timeline{
             .lanes = {{"Producer", {{Loading, 0, 5, 2}}},
                       {"Consumer 1",

@@ -4,11 +4,11 @@
 namespace fxlens::test {
 namespace {
 
-using enum gpu::Phase;
+using enum gpu::WarpPhase;
 using Kind = KernelConfig::Kind;
 
 struct Entry {
-    gpu::Phase phase;
+    gpu::WarpPhase phase;
     std::uint32_t cycle, waited = 0;  ///< Both count from the warpgroup's start.
 };
 
