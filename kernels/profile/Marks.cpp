@@ -110,7 +110,7 @@ gpu::KernelTimeline timelineOf(std::span<const Mark> log, const TimedGrid& grid)
     const std::size_t columns = grid.warpgroups(), width = columns / grid.blocks;
     const bool hasProducer = grid.config.isHopper();
     gpu::KernelTimeline timeline{
-        .tiles = 0, .slots = grid.slots, .blocksTogether = grid.blocksTogether};
+        .tiles = 0, .resident = grid.resident, .blocksTogether = grid.blocksTogether};
     std::vector<Track> longest;
     double start = std::numeric_limits<double>::max(), end = -start;
     double cycles = 0, nanoseconds = 0, most = 0;
@@ -146,7 +146,7 @@ gpu::KernelTimeline timelineOf(std::span<const Mark> log, const TimedGrid& grid)
     double busy = 0;
     for (const double part : timeline.shares) busy += part;
     const double all =
-        std::max(busy, timeline.kernel * timeline.megahertz * static_cast<double>(grid.slots));
+        std::max(busy, timeline.kernel * timeline.megahertz * static_cast<double>(grid.resident));
     timeline.shareOf(WarpPhase::Idle) = all - busy;
     for (double& share : timeline.shares) share /= all;
     return timeline;

@@ -18,8 +18,8 @@ struct Mark {
 struct TimedGrid {
     KernelConfig config;
     std::int64_t blocks = 0;
-    std::int64_t slots = 0;  ///< The blocks that can run at once.
-    int blocksTogether = 1;  ///< On one multiprocessor.
+    std::int64_t resident = 0;  ///< The blocks that can run at once.
+    int blocksTogether = 1;     ///< On one multiprocessor.
 
     /// A row of the log has a mark of each.
     std::size_t warpgroups() const {

@@ -77,8 +77,8 @@ gpu::KernelTimeline lookInside(Gpu& gpu, Workload& workload, Stopwatch& stopwatc
         return {.failure = "the build with timers failed its check: " + fault};
 
     grid.blocksTogether = config.isHopper() ? 1 : fused.blocksTogether;
-    grid.slots = std::int64_t{gpu.target().resident(config.cluster())} * config.cluster() *
-                 grid.blocksTogether;
+    grid.resident = std::int64_t{gpu.target().resident(config.cluster())} * config.cluster() *
+                    grid.blocksTogether;
     gpu::KernelTimeline timeline = timelineOf(marks, grid);
     timeline.timedCall = timedCall;
     timeline.plainCall = plainCall;

@@ -38,9 +38,9 @@ std::string causeOf(WarpPhase phase, const KernelTimeline& timeline) {
     if (phase == WarpPhase::Epilogue) return "the epilogue";
     if (phase == WarpPhase::Trading) return "trading the sums of split K";
     if (phase != WarpPhase::Idle) return std::string(wordsFor(phase));
-    return timeline.tilesOfLastWave() == timeline.slots ? "waiting for the slowest block"
-           : timeline.waves() == 1                      ? "a lack of tiles"
-                                                        : "the partly empty last wave";
+    return timeline.tilesOfLastWave() == timeline.resident ? "waiting for the slowest block"
+           : timeline.waves() == 1                         ? "a lack of tiles"
+                                                           : "the partly empty last wave";
 }
 
 /// To the nanosecond, which keeps thousands of spans short.
@@ -91,8 +91,8 @@ std::string KernelTimeline::details() const {
         "The timers cost {:+.1f}%: {:.1f} µs against {:.1f}{}.\n"
         "The blocks run for {:.1f} µs of that, at {:.0f} MHz.",
         waves() == 1 ? "The only wave" : fmt::format("The last of {} waves", waves()),
-        100.0 * static_cast<double>(tilesOfLastWave()) / static_cast<double>(slots),
-        tilesOfLastWave(), slots, 100 * (timedCall / plainCall - 1), timedCall, plainCall,
+        100.0 * static_cast<double>(tilesOfLastWave()) / static_cast<double>(resident),
+        tilesOfLastWave(), resident, 100 * (timedCall / plainCall - 1), timedCall, plainCall,
         flaw.empty() ? "" : "; with them " + flaw, kernel, megahertz);
 }
 
@@ -113,11 +113,11 @@ Json timelineJson(const KernelTimeline& timeline) {
     return {{"bound", timeline.bound()},
             {"shares", std::move(shares)},
             {"tiles", timeline.tiles},
-            {"slots", timeline.slots},
+            {"slots", timeline.resident},
             {"blocks_per_sm", timeline.blocksTogether},
             {"waves", timeline.waves()},
-            {"last_wave",
-             static_cast<double>(timeline.tilesOfLastWave()) / static_cast<double>(timeline.slots)},
+            {"last_wave", static_cast<double>(timeline.tilesOfLastWave()) /
+                              static_cast<double>(timeline.resident)},
             {"timer_cost", timeline.timedCall / timeline.plainCall - 1},
             {"timed_us", timeline.timedCall},
             {"plain_us", timeline.plainCall},
@@ -138,7 +138,7 @@ KernelTimeline timelineFrom(const Json& json) {
         timeline.shares.at(i) =
             std::clamp(json.at("shares").value(kNames.at(i).key, 0.0), 0.0, 1.0);
     timeline.tiles = count("tiles");
-    timeline.slots = count("slots");
+    timeline.resident = count("slots");
     timeline.blocksTogether = count("blocks_per_sm");
     timeline.timedCall = json.at("timed_us");
     timeline.plainCall = json.at("plain_us");

@@ -46,10 +46,11 @@ struct KernelTimeline {
     std::string failure;
     std::int64_t block = 0;  ///< Whose `lanes` these are: the one that ran longest.
     std::vector<Lane> lanes;
-    /// How the time of all `slots` divides. A moment counts as multiplying if any consumer does so.
+    /// How the time of `resident` blocks divides. A moment counts as multiplying if any consumer
+    /// does so.
     std::array<double, kPhaseCount> shares{};
     std::int64_t tiles = 1;           ///< Each share of K counts as one.
-    std::int64_t slots = 1;           ///< The blocks that can run at once.
+    std::int64_t resident = 1;        ///< The blocks that can run at once.
     std::int64_t blocksTogether = 1;  ///< On one multiprocessor.
     double kernel = 0;                ///< From the first block's start to the last one's end.
     double timedCall = 0, plainCall = 0;
@@ -58,8 +59,8 @@ struct KernelTimeline {
 
     double& shareOf(WarpPhase phase) { return shares.at(static_cast<std::size_t>(phase)); }
     double shareOf(WarpPhase phase) const { return shares.at(static_cast<std::size_t>(phase)); }
-    std::int64_t waves() const { return (tiles - 1) / slots + 1; }
-    std::int64_t tilesOfLastWave() const { return (tiles - 1) % slots + 1; }
+    std::int64_t waves() const { return (tiles - 1) / resident + 1; }
+    std::int64_t tilesOfLastWave() const { return (tiles - 1) % resident + 1; }
     /// The end of the last span.
     double duration() const;
 

@@ -110,7 +110,7 @@ class ProfilingTest : public QObject {
                        {{WaitOperands, 0, 1}, {Multiplying, 1, 3, 0.5}, {Epilogue, 3, 8}}},
                       {"<b>2</b>", {{WaitTurn, 0, 3}, {Multiplying, 3, 5}, {Epilogue, 5, 8}}}},
             .tiles = 165,
-            .slots = 132,
+            .resident = 132,
             .timedCall = 10.5,
             .plainCall = 10};
         timeline.shareOf(Epilogue) = 0.6;
