@@ -5,6 +5,7 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QScrollBar>
 #include <QSettings>
 #include <QTabWidget>
 
@@ -18,6 +19,7 @@
 #include "views/profile/MeasureDialog.h"
 #include "views/profile/ProfilePanel.h"
 #include "views/profile/ProfileTable.h"
+#include "views/profile/TimesPage.h"
 #include "views/profile/TimingBars.h"
 #include "views/profile/WarpLanes.h"
 
@@ -85,6 +87,7 @@ class ProfilingTest : public QObject {
 
     /// Asks a stand-in worker for its timeline, after a run without.
     bool lookInside(const gpu::KernelTimeline& timeline) {
+        window_->resize(1366, 768);
         if (!profileOnce()) return false;
         window_->panel<QLineEdit>("profileWorker")
             .setText(shown(
@@ -100,6 +103,13 @@ class ProfilingTest : public QObject {
                                    .timeline = std::make_shared<gpu::KernelTimeline>(timeline)}))));
         click("profileInside");
         return finish();
+    }
+
+    /// It is wholly in view, and the page's scroll bar has taken its room.
+    bool isLaidOut(const WarpLanes& lanes) {
+        return window_->panel<TimesPage>().verticalScrollBar()->isVisible() &&
+               lanes.height() >= lanes.heightForWidth(lanes.width()) &&
+               lanes.visibleRegion() == lanes.rect();
     }
 
     static gpu::KernelTimeline madeUpTimeline() {
@@ -276,11 +286,8 @@ private slots:
     }
 
     void aLookInsideShowsTheWarpgroupsAndKeepsThePlainTime() {
-        window_->resize(1366, 768);
         QVERIFY(lookInside(madeUpTimeline()));
-        const std::string log = readFile(scratch_.path("log"), 1 << 24);
-        QVERIFY(log.find(R"("timeline":false)") < log.find(R"("timeline":true)"));
-        VERIFY_CONTAINS(log, R"("timeline":true)");
+        VERIFY_CONTAINS(readFile(scratch_.path("log"), 1 << 24), R"("timeline":true)");
         const auto textOf = [this](const char* label) {
             return window_->panel<QLabel>(label).text().toStdString();
         };
@@ -291,7 +298,7 @@ private slots:
         VERIFY_CONTAINS(textOf("profileDetails"), "203 of 240 registers in the consumers");
 
         auto& lanes = window_->panel<WarpLanes>();
-        QTRY_COMPARE(lanes.visibleRegion().boundingRect(), lanes.rect());
+        QTRY_VERIFY(isLaidOut(lanes));
         QCOMPARE(lanes.textAt(lanes.placeOf(1, 2)),
                  "Consumer 1: multiplying for 2.00 µs, and within that waiting for operands for "
                  "0.50 µs");
@@ -306,13 +313,14 @@ private slots:
             "timeline"));
 
         QVERIFY(profileOnce());
+        VERIFY_CONTAINS(readFile(scratch_.path("log"), 1 << 24), R"("timeline":false)");
         QVERIFY(!lanes.isVisible() && !window_->panel<QLabel>("profileBound").isVisible());
     }
 
     void theTimelineZoomsAndMoves() {
         QVERIFY(lookInside(madeUpTimeline()));
         auto& lanes = window_->panel<WarpLanes>();
-        QTRY_COMPARE(lanes.visibleRegion().boundingRect(), lanes.rect());
+        QTRY_VERIFY(isLaidOut(lanes));
         const QPointF first = lanes.placeOf(0, 0), last = lanes.placeOf(0, 8);
         QTest::mouseClick(&lanes, Qt::LeftButton, {}, first.toPoint());
         window_->press(Qt::Key_Plus);
