@@ -66,7 +66,7 @@ DEVICE void produce(const Maps& maps, const Tensors& tensors, Shared shared TIME
          number += gridDim.x / CLUSTER) {
         const Tile tile = tile_of(tensors, number);
         const int first = first_step(number), steps = steps_of(number);
-        TIMED(timer.enter(WAIT_STAGE));
+        TIMED(if (would_wait(shared.empty(slot.index), slot.parity ^ 1)) timer.enter(WAIT_STAGE));
         TIMED(barrier_wait(shared.empty(slot.index), slot.parity ^ 1));
         TIMED(timer.enter(LOADING));
 #pragma unroll 1
@@ -188,7 +188,7 @@ DEVICE void consume(const Maps& maps, const Tensors& tensors, Shared shared,
         TIMED(if (PING_PONG && number >= clusters) timer.enter(WAIT_TURN));
         if (PING_PONG && number >= clusters)
             asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
-        TIMED(timer.enter(WAIT_OPERANDS));
+        TIMED(if (would_wait(shared.full(slot.index), slot.parity)) timer.enter(WAIT_OPERANDS));
         TIMED(barrier_wait(shared.full(slot.index), slot.parity));
         TIMED(timer.enter(MULTIPLYING));
         // TMA stalls on each map that is new to it, so the first operands go before these.

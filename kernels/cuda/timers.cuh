@@ -65,6 +65,17 @@ struct Timer {
 };
 
 #if HOPPER
+DEVICE bool would_wait(unsigned barrier, unsigned parity) {
+    unsigned waits;
+    asm volatile(
+        "{ .reg .pred done; mbarrier.test_wait.parity.shared::cta.b64 done, [%1], %2;"
+        "selp.u32 %0, 0, 1, done; }"
+        : "=r"(waits)
+        : "r"(barrier), "r"(parity)
+        : "memory");
+    return waits;
+}
+
 // Reads the clock only if it has to wait, so that a main loop that is fed in time pays nothing.
 DEVICE void barrier_wait(unsigned barrier, unsigned parity, Timer& timer) {
     asm volatile(

@@ -22,7 +22,8 @@ constexpr double kShortestView = 0.05, kLongestView = 1e7;
 
 QColor colorOf(WarpPhase phase, const Theme& theme) {
     switch (phase) {
-        case WarpPhase::Loading: return theme.colorOf(Family::Pointwise);
+        case WarpPhase::Loading:
+        case WarpPhase::WaitStage: return theme.colorOf(Family::Pointwise);
         case WarpPhase::Multiplying: return theme.colorOf(Family::Matmul);
         case WarpPhase::Epilogue: return theme.distinct(1);
         case WarpPhase::Trading: return theme.colorOf(Family::Reduction);
