@@ -164,9 +164,20 @@ Edit Graph::apply(const edit::SetInput& edit) {
         return edit.input;
     });
     require(former != NodeId::None, "the node has no such input");
-    disconnectInputs(edit.id);
-    connectInputs(edit.id);
-    if (count > kFewMentions) user.mentions = std::make_shared<Mentions>(user.node.call);
+    if (count > kFewMentions) {
+        disconnectInputs(edit.id);
+        connectInputs(edit.id);
+        user.mentions = std::make_shared<Mentions>(user.node.call);
+        return edit::SetInput{edit.id, edit.mention, former};
+    }
+    // The other inputs' lists of users, which may be long, are left alone.
+    const auto reads = [&](NodeId id) { return std::ranges::count(user.inputs, id) > 0; };
+    if (!reads(edit.input)) insertSorted(slot(edit.input).users, edit.id);
+    user.inputs.clear();
+    user.node.call.forEachNode([&](NodeId input) {
+        if (!reads(input)) user.inputs.push_back(input);
+    });
+    if (!reads(former)) eraseSorted(slot(former).users, edit.id);
     return edit::SetInput{edit.id, edit.mention, former};
 }
 

@@ -120,18 +120,19 @@ void scaling(benchmark::State& state, Graph (*make)(int)) {
     }
 }
 
+template <int Largest = 5000>
 void sizes(benchmark::internal::Benchmark* each) {
-    each->ArgNames({"size", "verified"})->ArgsProduct({{500, 5000}, {0, 1}});
+    each->ArgNames({"size", "verified"})->ArgsProduct({{Largest / 10, Largest}, {0, 1}});
     each->Iterations(1)->Unit(benchmark::kMillisecond);
 }
 
-BENCHMARK_CAPTURE(scaling, updates, updates)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, snapshots, snapshots)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, users, users)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, inputs, inputs)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, outputs, outputs)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, subgraphs, subgraphs)->Apply(sizes);
-BENCHMARK_CAPTURE(scaling, longBody, longBody)->Apply(sizes);
+BENCHMARK_CAPTURE(scaling, updates, updates)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, snapshots, snapshots)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, users, users)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, inputs, inputs)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, outputs, outputs)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, subgraphs, subgraphs)->Apply(sizes<2000>)->Apply(sizes<>);
+BENCHMARK_CAPTURE(scaling, longBody, longBody)->Apply(sizes<>);
 
 }  // namespace
 }  // namespace fxlens::test

@@ -143,6 +143,7 @@ RunPanel::Search FiringsPanel::search() {
     return [this](const RecordedGraphs& graphs, const Progress& progress) -> Rows {
         return [this, rules = firingsOf(graphs, progress)] {
             std::vector<TreeRow> rows;
+            rows.reserve(rules.size());
             for (const RuleFirings& rule : rules) rows.push_back(rowOf(rule));
             return rows.empty() ? saying("No rule changed a graph.") : rows;
         };
@@ -158,18 +159,19 @@ TreeRow FiringsPanel::rowOf(const RuleFirings& rule) {
         return capture.text() + (capture.node.empty() ? "" : "  (" + capture.node + ")");
     };
     for (const RunFiring& firing : rule.firings) {
-        const std::string odd = firing.oddText();
-        const std::string all = joined(firing.captures, "    ", &FiringCapture::text);
-        row.children.push_back({.cells = {nameOfGraph(firing.graph) + " › " + toQt(firing.anchor),
-                                          toQt(odd.empty() ? all : odd + ".    " + all)},
-                                .tip = toQt(joined(firing.captures, "\n", withNode)),
-                                .choose =
-                                    [this, graph = firing.graph, step = firing.step] {
-                                        if (!showGraph(graph)) return;
-                                        document().goTo(step);
-                                        emit stepChosen();
-                                    },
-                                .current = !odd.empty()});
+        std::string text = firing.oddText();
+        if (!text.empty()) text += ".    ";
+        text += joined(firing.captures, "    ", &FiringCapture::text);
+        row.children.push_back(
+            {.cells = {nameOfGraph(firing.graph) + " › " + toQt(firing.anchor), toQt(text)},
+             .tip = toQt(joined(firing.captures, "\n", withNode)),
+             .choose =
+                 [this, graph = firing.graph, step = firing.step] {
+                     if (!showGraph(graph)) return;
+                     document().goTo(step);
+                     emit stepChosen();
+                 },
+             .current = !odd.empty()});
     }
     return row;
 }

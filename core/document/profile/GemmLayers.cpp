@@ -19,7 +19,8 @@ std::vector<std::string> layersCalledIn(std::string_view code) {
     std::vector<std::string> open, called;
     for (std::size_t at = 0; at < code.size(); ++at) {
         if (code[at] == '(') {
-            RE2::PartialMatch({code.data(), at}, callOfModule, &open.emplace_back());
+            const std::string_view before = code.substr(0, at);
+            RE2::PartialMatch({before.data(), before.size()}, callOfModule, &open.emplace_back());
         } else if (code[at] == ')' && !open.empty()) {
             called.push_back(std::move(open.back()));
             open.pop_back();
