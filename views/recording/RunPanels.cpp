@@ -171,7 +171,7 @@ TreeRow FiringsPanel::rowOf(const RuleFirings& rule) {
                      document().goTo(step);
                      emit stepChosen();
                  },
-             .current = !odd.empty()});
+             .current = !firing.oddText().empty()});
     }
     return row;
 }
