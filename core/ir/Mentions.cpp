@@ -24,8 +24,11 @@ void Mentions::set(std::uint32_t mention, NodeId input, std::vector<NodeId>& inp
     const auto placeOf = [&](NodeId id) {
         return std::ranges::lower_bound(inputs, firstMention(id), {}, firstMention);
     };
+    // Usually a new input just takes the former one's place, and the others need not move.
+    const bool takesPlace = of(former).size() == 1 && of(input).empty();
+    if (takesPlace) *placeOf(former) = input;
     for (const NodeId id : {former, input})
-        if (!of(id).empty()) inputs.erase(placeOf(id));
+        if (!takesPlace && !of(id).empty()) inputs.erase(placeOf(id));
 
     *arguments_[mention] = input;
     std::vector<std::uint32_t>&from = byInput_[former], &to = byInput_[input];
@@ -33,7 +36,7 @@ void Mentions::set(std::uint32_t mention, NodeId input, std::vector<NodeId>& inp
     to.insert(std::ranges::lower_bound(to, mention), mention);
 
     for (const NodeId id : {former, input})
-        if (!of(id).empty()) inputs.insert(placeOf(id), id);
+        if (!takesPlace && !of(id).empty()) inputs.insert(placeOf(id), id);
 }
 
 }  // namespace fxlens

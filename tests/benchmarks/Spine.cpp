@@ -33,10 +33,18 @@ void stepAndUndo(benchmark::State& state) {
     }
 }
 
+std::size_t allocatedBytes() {
+#if __GLIBC_PREREQ(2, 33)
+    return mallinfo2().uordblks;
+#else
+    return static_cast<std::size_t>(mallinfo().uordblks);
+#endif
+}
+
 /// A step that was never taken before, so the next firing must be found too.
 void newStepAndUndo(benchmark::State& state) {
     Stepper stepper(graphFrom(textFor(state)));
-    const std::size_t before = mallinfo2().uordblks;
+    const std::size_t before = allocatedBytes();
     for ([[maybe_unused]] auto round : state) {
         if (!stepper.pending()) return state.SkipWithError("the pipeline ran out of firings");
         const StepId start = stepper.history().current();
@@ -45,7 +53,7 @@ void newStepAndUndo(benchmark::State& state) {
         stepper.apply();
     }
     state.counters["bytes_a_step"] = benchmark::Counter(
-        static_cast<double>(mallinfo2().uordblks - before), benchmark::Counter::kAvgIterations);
+        static_cast<double>(allocatedBytes() - before), benchmark::Counter::kAvgIterations);
 }
 
 BENCHMARK(read)->Arg(14'000)->Unit(benchmark::kMillisecond);

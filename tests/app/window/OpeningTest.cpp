@@ -51,7 +51,7 @@ class OpeningTest : public QObject {
     }
 
     void drop(const QMimeData& data) {
-        QDragEnterEvent enter({400, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
+        QDragEnterEvent enter(QPoint(400, 300), Qt::CopyAction, &data, Qt::LeftButton, {});
         QDropEvent release({400, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
         QApplication::sendEvent(window_.get(), &enter);
         QApplication::sendEvent(window_.get(), &release);
