@@ -139,7 +139,8 @@ private slots:
                      "at ~/m.py:3, '~' /usr/lib a/home/b");
         std::string run = replaced(broken(), R"(make_recordings.py:46","edits)",
                                    R"(/nfs/ada/passes.py:46","reason":"See /home/ada/x","edits)");
-        run = replaced(run, "File \\\"make_recordings.py", "File \\\"/nfs/ada/model.py");
+        for (const char* frame = R"(make_recordings.py\", line 54)"; contains(run, frame);)
+            run = replaced(run, frame, R"(/nfs/ada/model.py\", line 54)");
         const std::string page = scratch_.path("steps.html");
         QCOMPARE(fxlens({"export", scratch_.write("run.fxlens", run), "-o", page}).status, 0);
         for (const char* shown : {"passes.py:46", "model.py:54", "See ~/x"})
