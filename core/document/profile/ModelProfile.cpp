@@ -13,7 +13,17 @@
 namespace fxlens {
 namespace {
 
-constexpr std::string_view kOwn = "*", kShared = "†";
+constexpr std::string_view kOwn = "*", kShared = "†", kDisturbed = "‡";
+
+/// On a card of its own, the median is within a few percent or microseconds of the fastest call.
+bool isDisturbed(const gpu::Timing& timing) {
+    return timing.fastest > 0 && timing.median > 1.15 * timing.fastest + 5;
+}
+
+/// Other work on the card can only add to a time.
+double microsecondsOf(const gpu::Timing& timing) {
+    return isDisturbed(timing) ? timing.fastest : timing.median;
+}
 
 /// The parts in which two paths differ become `*`.
 std::string commonPath(const std::string& first, const std::string& second) {
@@ -102,14 +112,16 @@ private:
     void addTimed(ProfileRow& row, const ModelGemm& gemm, const gpu::Report& report) {
         const Baselines& baselines = baselines_[gemm.node];
         const Way today = todaysWay(report, baselines);
-        row.now = row.now.value_or(0) + today.timing.median;
+        row.now = row.now.value_or(0) + microsecondsOf(today.timing);
         if (today.source == Way::Source::Own) row.footnote = kOwn;
         if (today.source == Way::Source::Recording && baselines.recordedInPart)
             row.footnote = kShared;
+        if (row.footnote.empty() && (isDisturbed(today.timing) || isDisturbed(report.fused)))
+            row.footnote = kDisturbed;
         row.source = fmt::format("Now is the time of {} on {}.", today.name, report.device);
         if (!gemm.isFused()) return;
-        row.fused = row.fused.value_or(0) + report.fused.median;
-        const double saved = today.timing.median - report.fused.median;
+        row.fused = row.fused.value_or(0) + microsecondsOf(report.fused);
+        const double saved = microsecondsOf(today.timing) - microsecondsOf(report.fused);
         profile_.savedMicroseconds =
             profile_.savedMicroseconds.value_or(0) + (gemm.isTied ? saved : std::max(saved, 0.0));
         devices_.insert(report.device);
@@ -142,7 +154,8 @@ private:
         for (const auto& [mark, meaning] :
              {std::pair{kOwn, "fxlens's own baseline, not PyTorch's time."},
               {kShared,
-               "It shares a recorded kernel with other work; that counts for one row at most."}})
+               "It shares a recorded kernel with other work; that counts for one row at most."},
+              {kDisturbed, "Its calls varied widely, as on a shared GPU, so the fastest counts."}})
             if (std::ranges::count(profile_.rows, mark, &ProfileRow::footnote) > 0)
                 sentences.push_back(fmt::format("{} {}", mark, meaning));
         return joined(sentences, " ");

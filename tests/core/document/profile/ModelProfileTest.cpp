@@ -171,6 +171,22 @@ private slots:
         VERIFY_CONTAINS(profile.summary, "against PyTorch.");
     }
 
+    void otherWorkOnTheCardIsNoSaving() {
+        const std::string text =
+            matricesText({"a = aten.mm.default(x, w)", "relu = aten.relu.default(a)"}, "relu");
+        const auto profileWith = [&](const char* times) {
+            const std::string record =
+                fmt::format(R"({{"type":"timing","device":"Card","torch":"2",{}}})", times);
+            return profileAll(text, standInWorker({reportOf(1000)}), standInPython({record}));
+        };
+        const ModelProfile shared = profileWith(R"("us":1650,"min_us":1120,"max_us":3450)");
+        QCOMPARE(shared.savedMicroseconds.value(), 120.0);
+        VERIFY_CONTAINS(shared.summary, "shared GPU");
+        const ModelProfile alone = profileWith(R"("us":1130,"min_us":1120,"max_us":3450)");
+        QCOMPARE(alone.savedMicroseconds.value(), 130.0);
+        QVERIFY(alone.rows.at(0).footnote.empty());
+    }
+
     void aFileCannotHaveAnythingElseRun() {
         for (const char* call : {"torch.save(x, 'file')", "aten._print.default('a')"})
             VERIFY_CONTAINS(
