@@ -101,6 +101,14 @@ Way todaysWay(const gpu::Report& report, const Baselines& baselines) {
     return std::ranges::min(ways, {}, [](const Way& way) { return way.timing.median; });
 }
 
+bool isDisturbed(const gpu::Timing& timing) {
+    return timing.fastest > 0 && timing.median > 1.15 * timing.fastest + 5;
+}
+
+double microsecondsOf(const gpu::Timing& timing) {
+    return isDisturbed(timing) ? timing.fastest : timing.median;
+}
+
 std::string headlineOf(const gpu::Report& report, const Baselines& baselines) {
     const std::vector<Way> ways = otherWays(report, baselines);
     const Way fastest =
@@ -145,8 +153,8 @@ std::map<NodeId, double> savingsByNode(const OpenGraph& open) {
     std::map<NodeId, double> savings;
     for (const auto& [node, state] : open.profiles)
         if (state->report && !state->edited && all[node].isFused)
-            savings[node] =
-                todaysWay(*state->report, all[node]).timing.median - state->report->fused.median;
+            savings[node] = microsecondsOf(todaysWay(*state->report, all[node]).timing) -
+                            microsecondsOf(state->report->fused);
     return savings;
 }
 

@@ -40,6 +40,10 @@ struct Way {
 std::vector<Way> otherWays(const gpu::Report& report, const Baselines& baselines);
 /// The measurement that comes closest to what the user runs.
 Way todaysWay(const gpu::Report& report, const Baselines& baselines);
+/// On a card of its own, the median is within a few percent or microseconds of the fastest call.
+bool isDisturbed(const gpu::Timing& timing);
+/// What counts for a saving: the median, or if that is disturbed, the fastest call.
+double microsecondsOf(const gpu::Timing& timing);
 /// Sentences that compare the kernel with the fastest other way.
 std::string headlineOf(const gpu::Report& report, const Baselines& baselines);
 /// Lines on how the times that are not the worker's were taken.

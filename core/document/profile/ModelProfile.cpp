@@ -15,16 +15,6 @@ namespace {
 
 constexpr std::string_view kOwn = "*", kShared = "†", kDisturbed = "‡";
 
-/// On a card of its own, the median is within a few percent or microseconds of the fastest call.
-bool isDisturbed(const gpu::Timing& timing) {
-    return timing.fastest > 0 && timing.median > 1.15 * timing.fastest + 5;
-}
-
-/// Other work on the card can only add to a time.
-double microsecondsOf(const gpu::Timing& timing) {
-    return isDisturbed(timing) ? timing.fastest : timing.median;
-}
-
 /// The parts in which two paths differ become `*`.
 std::string commonPath(const std::string& first, const std::string& second) {
     if (!contains(first + second, ".")) {

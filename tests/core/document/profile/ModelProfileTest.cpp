@@ -182,6 +182,7 @@ private slots:
         const ModelProfile shared = profileWith(R"("us":1650,"min_us":1120,"max_us":3450)");
         QCOMPARE(shared.savedMicroseconds.value(), 120.0);
         VERIFY_CONTAINS(shared.summary, "shared GPU");
+        QCOMPARE(savingsByNode(document_->shown()).at(shared.rows.at(0).nodes.at(0)), 120.0);
         const ModelProfile alone = profileWith(R"("us":1130,"min_us":1120,"max_us":3450)");
         QCOMPARE(alone.savedMicroseconds.value(), 130.0);
         QVERIFY(alone.rows.at(0).footnote.empty());
