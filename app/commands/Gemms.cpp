@@ -48,11 +48,7 @@ std::string gemmText(const ModelGemms& model, const ModelGemm& gemm) {
     std::string text = fmt::format("{}: {} {}{}\n", model.graph.pathOf(gemm.node), gemm.op,
                                    joined(sizes, " x ", &Sym::text),
                                    gemm.module.empty() ? "" : " in " + gemm.module);
-    if (gemm.region.size() > 1)
-        text += fmt::format("    It takes in {}{}.\n", counted(gemm.region.size() - 1, "node"),
-                            gemm.sized ? fmt::format(", and saves {:.1f} MB",
-                                                     static_cast<double>(gemm.saved.total()) / 1e6)
-                                       : "");
+    if (gemm.region.size() > 1) text += "    " + regionText(gemm) + "\n";
     if (const auto& time = gemm.recorded)
         text += fmt::format("    It took {:.1f} us on {}, {:.1f}% of the graph{}.\n",
                             time->microseconds, model.recordedOn, 100 * model.shareOf(*time),
@@ -67,9 +63,25 @@ void printAsPyTorch(const ModelGemms& model, const std::string& name) {
     std::cout << pyTorchTextOf(model, *gemm);
 }
 
+/// A recording begins with Dynamo's graph, but it is Inductor's that has kernels and times.
+std::size_t defaultGraphOf(const GraphFile& file) {
+    const auto lowered = std::ranges::find_if(file.graphs, [](const GraphEntry& entry) {
+        return entry.recorded &&
+               (entry.recorded->name == "inference" || entry.recorded->name == "forward");
+    });
+    if (lowered == file.graphs.end()) return 0;
+    const auto index = static_cast<std::size_t>(lowered - file.graphs.begin());
+    std::cerr << fmt::format("This is graph {} ({}). Choose another with --graph.\n", index,
+                             lowered->recorded->name);
+    return index;
+}
+
 void listGemms(const Options& options) {
-    std::shared_ptr<const RecordedGraph> recorded;
-    Graph graph = openGraph(options, &recorded);
+    GraphFile file =
+        openInput(options, {.only = options.onlyGraph.value_or(0), .wholeList = false});
+    const std::size_t index = options.onlyGraph ? *options.onlyGraph : defaultGraphOf(file);
+    Graph graph = chosenGraph(file, index, options);
+    const std::shared_ptr<const RecordedGraph> recorded = file.graphs[index].recorded;
     StepId state = recorded && !options.step ? recorded->history.current() : StepId::Start;
     if (recorded && options.step > 0U) state = recorded->history.line().at(*options.step - 1);
     const ModelGemms model =
@@ -97,7 +109,8 @@ Subcommand gemmsCommand() {
     return {"gemms",
             "List the matrix products, with what fuses into each and the bytes that this saves",
             {pathFlag(),
-             graphFlag(),
+             {"--graph", "Which graph of the file, from 0; of a recording, Inductor's first",
+              &Options::onlyGraph},
              stepFlag(),
              {"--sizes", "Values of symbolic sizes: s0=4096,s1=128", &Options::sizes},
              {"--as-pytorch", "Print this product's region as PyTorch code", &Options::asPyTorch},

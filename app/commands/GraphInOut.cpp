@@ -31,13 +31,18 @@ GraphFile openInput(const Options& options, const Wanted& wanted) {
     return file;
 }
 
+Graph chosenGraph(GraphFile& file, std::size_t index, const Options& options) {
+    Graph graph = options.step && index < file.graphs.size()
+                      ? graphAfter(file.graphs[index], *options.step)
+                      : takeGraph(file, index);
+    if (const GraphEntry& entry = file.graphs[index]; !entry.caveat.empty())
+        std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
+    return graph;
+}
+
 Graph openGraph(const Options& options, std::shared_ptr<const RecordedGraph>* recorded) {
     GraphFile file = openInput(options, {.only = options.graph, .wholeList = false});
-    Graph graph = options.step && options.graph < file.graphs.size()
-                      ? graphAfter(file.graphs[options.graph], *options.step)
-                      : takeGraph(file, options.graph);
-    if (const GraphEntry& entry = file.graphs[options.graph]; !entry.caveat.empty())
-        std::cerr << Diagnostic{entry.file, entry.line, "note: " + entry.caveat}.text() << '\n';
+    Graph graph = chosenGraph(file, options.graph, options);
     if (recorded) *recorded = file.graphs[options.graph].recorded;
     return graph;
 }

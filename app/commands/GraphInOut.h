@@ -14,6 +14,8 @@ Flag jsonFlag();
 
 /// Names the graphs that are left out on standard error.
 GraphFile openInput(const Options& options, const Wanted& wanted = {});
+/// Takes it out of the file, at the step that `options` name. Throws InputError if there is none.
+Graph chosenGraph(GraphFile& file, std::size_t index, const Options& options);
 /// `recorded` gets what else the file holds of the graph, if it is a recording or a workspace.
 Graph openGraph(const Options& options, std::shared_ptr<const RecordedGraph>* recorded = nullptr);
 

@@ -55,7 +55,7 @@ void FileJobs::showGraph(std::size_t file, std::size_t entry, SubgraphId subgrap
 
 void FileJobs::openSample(const QString& file) {
     QFile sample(":/samples/" + file);
-    sample.open(QIODevice::ReadOnly);
+    if (!sample.open(QIODevice::ReadOnly)) return emit failed("There is no sample " + file + ".");
     openBytes(file.toStdString(), sample.readAll().toStdString());
 }
 

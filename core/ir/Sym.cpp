@@ -145,7 +145,7 @@ Sym operator+(const Sym& left, const Sym& right) {
     return Sym::sumOf(std::move(terms));
 }
 
-Sym operator*(const Sym& left, const Sym& right) {
+Sym Sym::productOf(const Sym& left, const Sym& right) {
     if (!left.form_ && !right.form_) return checkedProduct(left.constant_, right.constant_);
     if (left == 1 || right == 1) return left == 1 ? right : left;
     const std::vector<Sym::Term> lefts = left.terms();
@@ -163,9 +163,8 @@ Sym operator*(const Sym& left, const Sym& right) {
     return Sym::sumOf(std::move(terms));
 }
 
-bool operator==(const Sym& left, const Sym& right) {
-    if (!left.form_ || !right.form_) return left.constant() == right.constant();
-    return left.form_ == right.form_ || left.form_->canonical == right.form_->canonical;
+bool Sym::hasFormOf(const Sym& other) const {
+    return form_ == other.form_ || form_->canonical == other.form_->canonical;
 }
 
 Sym Sym::of(Atom atom) { return sumOf({Term{1, {std::make_shared<const Atom>(std::move(atom))}}}); }

@@ -44,9 +44,18 @@ public:
     void collectSymbols(std::set<std::string>& into) const;
 
     friend Sym operator+(const Sym& left, const Sym& right);
-    friend Sym operator*(const Sym& left, const Sym& right);
+    friend Sym operator*(const Sym& left, const Sym& right) {
+        std::int64_t product = 0;
+        if (left.form_ || right.form_ ||
+            __builtin_mul_overflow(left.constant_, right.constant_, &product))
+            return productOf(left, right);
+        return product;
+    }
     friend Sym operator-(const Sym& left, const Sym& right) { return left + right * -1; }
-    friend bool operator==(const Sym& left, const Sym& right);
+    friend bool operator==(const Sym& left, const Sym& right) {
+        if (left.form_ && right.form_) return left.hasFormOf(right);
+        return !left.form_ && !right.form_ && left.constant_ == right.constant_;
+    }
 
 private:
     struct Atom;
@@ -54,9 +63,11 @@ private:
     struct Form;
 
     static Sym of(Atom atom);
+    static Sym productOf(const Sym& left, const Sym& right);
     static Sym sumOf(std::vector<Term> terms);
     std::vector<Term> terms() const;
     std::string canonicalText() const;
+    bool hasFormOf(const Sym& other) const;
 
     std::int64_t constant_;
     std::shared_ptr<const Form> form_;

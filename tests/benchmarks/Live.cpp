@@ -74,7 +74,7 @@ void liveStep(benchmark::State& state) {
         document.apply();
         if (!debugged.awaitStop()) return state.SkipWithError("the command has ended");
         benchmark::DoNotOptimize(Timeline(document));
-        benchmark::DoNotOptimize(document.shown().metadata());
+        document.shown().metadata();
         times.push_back(
             std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
                 .count());

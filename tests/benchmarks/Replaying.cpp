@@ -25,7 +25,7 @@ void openRecording(benchmark::State& state) {
         Document document;
         document.add(OpenFile(openAnyFile(path)));
         benchmark::DoNotOptimize(Timeline(document));
-        benchmark::DoNotOptimize(document.shown().metadata());
+        document.shown().metadata();
     }
 }
 

@@ -1,3 +1,4 @@
+#include <QResizeEvent>
 #include <algorithm>
 #include <utility>
 
@@ -106,6 +107,19 @@ void GraphCanvas::bringFocusIntoView() {
     lookAt({nearest(center().x(), wanted.left(), wanted.right(), room.width()),
             nearest(center().y(), wanted.top(), wanted.bottom(), room.height())},
            zoom);
+}
+
+/// A panel that takes room from the canvas must not hide the node that it explains.
+void GraphCanvas::resizeEvent(QResizeEvent* event) {
+    ZoomView::resizeEvent(event);
+    const Box* box = drawing_ && !layingOut_ ? drawing_->boxOf(marks_.selection) : nullptr;
+    if (!box || zoom() < kTextZoom || visibleScene().contains(toQt(box->rect))) return;
+    QRectF before({}, QSizeF(event->oldSize()) / zoom());
+    if (isSplit()) before.setWidth(before.width() / 2);
+    before.moveCenter(center());
+    if (!event->oldSize().isValid() || !before.contains(toQt(box->rect))) return;
+    focus_ = marks_.selection;
+    bringFocusIntoView();
 }
 
 void GraphCanvas::glideToFocus() {

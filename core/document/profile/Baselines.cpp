@@ -47,6 +47,10 @@ Baselines baselinesIn(const Json& json) {
              timingIn(json.value("backend_us", Json())), json.value("failure", "")}};
 }
 
+Way fastestOf(const std::vector<Way>& ways) {
+    return std::ranges::min(ways, {}, [](const Way& way) { return microsecondsOf(way.timing); });
+}
+
 Way recordedWay(double microseconds) {
     return {Source::Recording,
             "Inductor's recorded kernels",
@@ -98,7 +102,7 @@ Way todaysWay(const gpu::Report& report, const Baselines& baselines) {
     const std::vector<Way> ways = otherWays(report, baselines);
     if (ways.front().source != Source::Own) return ways.front();
     if (baselines.recorded) return recordedWay(*baselines.recorded);
-    return std::ranges::min(ways, {}, [](const Way& way) { return way.timing.median; });
+    return fastestOf(ways);
 }
 
 bool isDisturbed(const gpu::Timing& timing) {
@@ -111,13 +115,14 @@ double microsecondsOf(const gpu::Timing& timing) {
 
 std::string headlineOf(const gpu::Report& report, const Baselines& baselines) {
     const std::vector<Way> ways = otherWays(report, baselines);
-    const Way fastest =
-        std::ranges::min(ways, {}, [](const Way& way) { return way.timing.median; });
+    const Way fastest = fastestOf(ways);
     std::string text = fmt::format(
-        "Fused is {:.2f} times as fast as {}{}{}.", fastest.timing.median / report.fused.median,
-        fastest.name,
+        "Fused is {:.2f} times as fast as {}{}{}.",
+        microsecondsOf(fastest.timing) / microsecondsOf(report.fused), fastest.name,
         ways.size() > 1 ? fmt::format(", the fastest of {} other ways", ways.size()) : "",
         gpu::flawNote(report.flaw));
+    if (isDisturbed(fastest.timing) || isDisturbed(report.fused))
+        text += " The calls varied widely, as on a shared GPU, so the fastest counts.";
     const std::string& failure = baselines.pyTorch.failure;
     if (ways.front().source == Source::Own)
         text += fmt::format(" The baseline is fxlens's own, as PyTorch was not timed{}.",

@@ -1,5 +1,7 @@
 #include "core/document/profile/ModelGemms.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -13,6 +15,7 @@
 #include "core/gemm/fusion/Lowering.h"
 #include "core/gemm/fusion/PyTorchText.h"
 #include "core/ir/Targets.h"
+#include "core/ir/print/UnitsText.h"
 #include "core/readers/files/GraphFile.h"
 #include "core/recording/Recording.h"
 
@@ -96,6 +99,11 @@ ModelGemms modelGemmsOf(Graph graph, StepId state, const RecordedGraph* recorded
             firsts.try_emplace(structureOf(model, model.gemms[at]), at).first->second;
     }
     return model;
+}
+
+std::string regionText(const ModelGemm& gemm) {
+    return fmt::format("It takes in {}{}.", counted(gemm.region.size() - 1, "node"),
+                       gemm.sized ? ", and saves " + bytesText(gemm.saved.total()) : "");
 }
 
 std::string pyTorchTextOf(const ModelGemms& model, const ModelGemm& gemm) {

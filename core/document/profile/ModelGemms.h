@@ -55,6 +55,9 @@ struct RecordedGraph;
 ModelGemms modelGemmsOf(Graph graph, StepId state, const RecordedGraph* recorded,
                         const Bindings& sizes, const Progress& progress = {});
 
+/// "It takes in 3 nodes, and saves 512 MiB." The bytes are counted from the shapes.
+std::string regionText(const ModelGemm& gemm);
+
 /// The region's kernels as calls of PyTorch's flex_gemm. Throws InputError and
 /// std::invalid_argument.
 std::string pyTorchTextOf(const ModelGemms& model, const ModelGemm& gemm);

@@ -73,6 +73,8 @@ private:
         ProfileRow row{.layer = layerOf(model_.graph, gemm),
                        .sizes = productText(gemm.sizes),
                        .why = gemm.stops};
+        if (gemm.region.size() > 1 && !(state && state->report))
+            row.why = regionText(gemm) + " " + row.why;
         const auto partner = std::ranges::find(model_.gemms, gemm.node, &ModelGemm::joinedWith);
         if (partner != model_.gemms.end())
             row.why =

@@ -18,12 +18,18 @@ public:
 
     void lookAhead(History& history, const std::vector<Breakpoint>& /*breakpoints*/,
                    Deadline deadline) override {
-        here_ =
-            &positions_.try_emplace(history.current(), Position{PassRun(pipeline_)}).first->second;
+        auto known = positions_.find(history.current());
+        if (known == positions_.end())
+            known = positions_.emplace(history.current(), Position{PassRun(pipeline_)}).first;
+        here_ = &known->second;
         if (pausedSearch()) here_->pending = here_->past.next(history, deadline);
     }
     const Step* pending() const override { return here_->pending ? &*here_->pending : nullptr; }
-    void apply(History& history) override { take(history, *pending()); }
+    void apply(History& history) override {
+        if (here_->applied != StepId::None) return history.goTo(here_->applied);
+        take(history, *pending());
+        here_->applied = history.current();
+    }
     void skip(History& history) override {
         Step skipped{pending()->cause};
         skipped.cause.skipped = true;
@@ -56,7 +62,8 @@ private:
         PassRun past;  ///< Just after the pending firing, or where the search for it paused.
         /// Kept, so that coming back gives the new nodes the same ids and names.
         std::optional<Step> pending;
-        bool resumed = false;  ///< Else the pipeline started afresh here.
+        bool resumed = false;           ///< Else the pipeline started afresh here.
+        StepId applied = StepId::None;  ///< The state after `pending`, once that has been taken.
     };
 
     void take(History& history, Step step) {

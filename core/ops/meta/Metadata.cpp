@@ -309,8 +309,9 @@ std::size_t Metadata::update(const Graph& graph, const Edits& edits) {
 }
 
 const Metadata::Entry& Metadata::entry(NodeId id) const {
+    if (indexOf(id) < entries_.size()) return entries_[indexOf(id)];
     static const Entry unknown;
-    return indexOf(id) < entries_.size() ? entries_[indexOf(id)] : unknown;
+    return unknown;
 }
 
 Graph restated(Graph graph, const Metadata& metadata) {

@@ -137,10 +137,18 @@ private slots:
         QVERIFY(gemms[0]["bytes_saved"].is_null());
         VERIFY_CONTAINS(gemms[1]["stops"].get<std::string>(),
                         "No kernel here computes aten._int_mm");
-        VERIFY_CONTAINS(fxlens({"gemms", "-", "--sizes", "s0=4000"}, graph).out, "saves 2.0 MB");
+        VERIFY_CONTAINS(fxlens({"gemms", "-", "--sizes", "s0=4000"}, graph).out, "saves 1.95 MiB");
         VERIFY_CONTAINS(fxlens({"gemms", "-", "--sizes", "s0=8", "--as-pytorch", "mm"}, graph).out,
                         "aten.relu.default(acc)");
         QCOMPARE(fxlens({"gemms", "-", "--as-pytorch", "whole"}, graph).status, 2);
+    }
+
+    void gemmsOfARecordingAreThoseThatInductorCompiled() {
+        const std::string run = projectPath("resources/samples/fusion_run.fxlens");
+        const Finished chosen = fxlens({"gemms", run});
+        VERIFY_CONTAINS(chosen.err, "graph 1 (inference)");
+        COMPARE_TEXT(chosen.out, fxlens({"gemms", run, "--graph", "1"}).out);
+        QVERIFY(chosen.out != fxlens({"gemms", run, "--graph", "0"}).out);
     }
 
     void theWorkerTakesWhatFusingPrints() {

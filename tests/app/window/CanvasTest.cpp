@@ -164,6 +164,18 @@ private slots:
         QVERIFY(!moving);
     }
 
+    void aPanelThatOpensLeavesTheSelectionInView() {
+        QVERIFY(openModel());
+        QVERIFY(reveal("mm_21"));
+        const QRectF box = toQt(drawing().boxOf(node("mm_21"))->rect);
+        const double height = canvas().visibleScene().height();
+        canvas().lookAt({box.center().x(), box.bottom() + 2 - height / 2}, canvas().zoom());
+        QVERIFY(isInView(node("mm_21")));
+        QVERIFY(press(Qt::Key_F2));
+        QTRY_VERIFY(canvas().visibleScene().height() < height - 20);
+        QVERIFY(isInView(node("mm_21")));
+    }
+
     void typingASearchLeavesOnlyTheLastHitUnfolded() {
         QVERIFY(openModel());
         window_->press(Qt::Key_F, Qt::ControlModifier);

@@ -5,6 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
@@ -57,8 +58,20 @@ def _wraps_another(pattern: Any, node: Node) -> bool:
     return isinstance(wanted, OpOverload) and wanted not in node.args[:1]
 
 
+def _fits_better_swapped(pattern: Any, node: Node) -> bool:
+    def meetings(arguments: Iterable[Any]) -> int:
+        return sum(
+            kind_of(operand) == "call"
+            and isinstance(argument, Node)
+            and operand._match_fns(argument)
+            for operand, argument in zip(pattern.args, arguments)
+        )
+
+    return len(node.args) == 2 and meetings(reversed(node.args)) > meetings(node.args)
+
+
 def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = True) -> None:
-    """Collects the calls whose operator and arity fit, looking past one wrong operator."""
+    """Collects the calls whose operator and arity fit, looking past swaps and one wrong operator."""
     kind = kind_of(pattern)
     if kind in ("outputs", "repeated"):
         first, *others = operands_of(pattern)
@@ -82,7 +95,8 @@ def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = 
             return
         lenient = lenient and right_operator
         if kind == "call":
-            _fitting(pattern.args, found.args, fitted, lenient)
+            swapped = right_operator and _fits_better_swapped(pattern, found)
+            _fitting(pattern.args, found.args[:: -1 if swapped else 1], fitted, lenient)
             for name, operand in pattern.kwargs.items():
                 _fitting(operand, found.kwargs.get(name), fitted, lenient)
     elif isinstance(pattern, (list, tuple)) and isinstance(found, (list, tuple)):

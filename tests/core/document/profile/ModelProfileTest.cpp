@@ -126,6 +126,10 @@ private slots:
         baselines.pyTorch.compiled = {30};
         COMPARE_TEXT(headlineOf(report, baselines),
                      "Fused is 3.00 times as fast as torch.compile, the fastest of 2 other ways.");
+        baselines.pyTorch.compiled = {90, 20, 200};
+        VERIFY_CONTAINS(headlineOf(report, baselines), "2.00 times as fast as torch.compile");
+        VERIFY_CONTAINS(headlineOf(report, baselines), "varied widely");
+        baselines.pyTorch.compiled = {30};
         report.libraryEpilogue = "ReLU";
         report.library = {8};
         VERIFY_CONTAINS(headlineOf(report, baselines), "0.80 times as fast as cuBLASLt's own ReLU");
@@ -260,6 +264,7 @@ private slots:
         QCOMPARE(status_.done, 1U);
         QVERIFY(!profile.savedMicroseconds);
         for (const ProfileRow& row : profile.rows) QVERIFY(!contains(row.why, "no driver"));
+        VERIFY_CONTAINS(profile.rows.at(0).why, ", and saves ");
     }
 
     void aPythonWithoutTheCardIsAskedOnce() {
