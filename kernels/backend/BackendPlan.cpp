@@ -55,6 +55,12 @@ Json sliceJson(const Graph& graph, const std::set<NodeId>& members) {
     return {{"nodes", names(slice.nodes)}, {"results", names(slice.results)}};
 }
 
+/// A plan whose flex_gemm nodes are calls of the backend's operator, where they can be.
+struct Draft : FusionPlan {
+    /// For each flex_gemm, one or the other.
+    std::map<NodeId, std::string> keys, refusals;
+};
+
 /// Plans with all rules, tunes, and plans again without what has no kernel, until all have one.
 class BackendPlanner {
 public:
@@ -62,8 +68,8 @@ public:
         : graph_(graph), options_(std::move(options)), measure_(measure) {}
 
     Json run() && {
-        FusionPlan plan = planned();
-        while (dropFailures(plan) || dropIdleDeferrals(plan)) plan = planned();
+        Draft plan = measuredPlan();
+        while (dropFailures(plan) || dropIdleDeferrals(plan)) plan = measuredPlan();
         Json steps = Json::array(), gemms = Json::array(), trials = Json::array();
         Graph replica = graph_;
         for (const Step& step : plan.steps) steps.push_back(stepJson(replica, step));
@@ -85,10 +91,9 @@ public:
 private:
     std::string deferralAt(NodeId product) const { return graph_[product].name + ":norm"; }
 
-    FusionPlan planned(bool defers = true) {
-        keys_.clear();
-        refusals_.clear();
-        std::map<std::string, GemmProblem> unmeasured;
+    /// Adds the kernels that have no times yet to `unmeasured`.
+    Draft planned(bool defers, KernelRequests& unmeasured) const {
+        Draft draft;
         PlanOptions options;
         options.allows = [&](const FusionRule& rule, NodeId product) {
             return graph_.subgraphOf(product) == SubgraphId::Root &&
@@ -102,25 +107,42 @@ private:
             const Bindings given = rewriter.graph().bindings();
             try {
                 BackendCall call = lowerToBackendCall(rewriter, made, options_.device);
-                keys_[made] = call.key;
+                draft.keys[made] = call.key;
                 if (!times_.contains(call.key))
-                    unmeasured.emplace(call.key, std::move(call.problem));
+                    unmeasured.insert_or_assign(call.key, KernelRequest{std::move(call.problem)});
             } catch (const InputError& error) {
-                refusals_[made] = error.what();
+                draft.refusals[made] = error.what();
                 for (const auto& [symbol, value] : given) rewriter.bindSymbol(symbol, value);
             }
         };
-        FusionPlan plan = planFusions(graph_, options);
-        if (refusals_.empty() && !unmeasured.empty()) times_.merge(measure_(unmeasured));
+        static_cast<FusionPlan&>(draft) = planFusions(graph_, options);
+        return draft;
+    }
+
+    /// The kernels with and without the deferred norms are tuned together, to keep all cores busy.
+    Draft measuredPlan() {
+        KernelRequests unmeasured;
+        Draft plan = planned(true, unmeasured);
+        if (!plan.refusals.empty()) return plan;
+        const auto defers = [](const PlannedGemm& gemm) { return !gemm.dependents.empty(); };
+        if (std::ranges::any_of(plan.gemms, defers)) {
+            for (auto& [key, request] : unmeasured) request.isSpeculative = true;
+            undeferred_ = planned(false, unmeasured);
+        }
+        if (!unmeasured.empty()) times_.merge(measure_(unmeasured));
         return plan;
     }
 
+    const KernelTimes& timesOf(const Draft& plan, NodeId kernel) const {
+        return times_.at(plan.keys.at(kernel));
+    }
+
     /// Why one of its kernels cannot be had, or nothing. None is tuned while any is refused.
-    std::string failureOf(const PlannedGemm& gemm) const {
+    std::string failureOf(const Draft& plan, const PlannedGemm& gemm) const {
         for (const NodeId kernel : gemm.kernels) {
-            if (refusals_.contains(kernel)) return refusals_.at(kernel);
-            if (!refusals_.empty() || !isFused(gemm)) continue;
-            if (const KernelTimes& times = times_.at(keys_.at(kernel)); !times.failure.empty())
+            if (plan.refusals.contains(kernel)) return plan.refusals.at(kernel);
+            if (!plan.refusals.empty() || !isFused(gemm)) continue;
+            if (const KernelTimes& times = timesOf(plan, kernel); !times.failure.empty())
                 return times.failure;
         }
         return {};
@@ -132,11 +154,11 @@ private:
         return group[0]->dependents.empty() ? graph_[first].name : deferralAt(first);
     }
 
-    bool dropFailures(const FusionPlan& plan) {
+    bool dropFailures(const Draft& plan) {
         const std::size_t before = options_.skipped.size();
         for (const Group& group : groupsOf(plan)) {
             for (const PlannedGemm* gemm : group) {
-                const std::string failure = failureOf(*gemm);
+                const std::string failure = failureOf(plan, *gemm);
                 if (!failure.empty())
                     verdicts_[gemm->node] = "It stays Inductor's: " + failure + ".";
                 if (!failure.empty() || !isFused(*gemm)) options_.skipped.insert(fallbackOf(group));
@@ -146,12 +168,12 @@ private:
     }
 
     /// Over the bare products, if Inductor moves bytes as fast as the card reads them.
-    double likelyGain(const FusionPlan& plan, const PlannedGemm& gemm) const {
+    double likelyGain(const Draft& plan, const PlannedGemm& gemm) const {
         if (!isFused(gemm)) return 0;
         double gain = static_cast<double>(gemm.saved.outside) /
-                      times_.at(keys_.at(gemm.kernels[0])).bytesPerMicrosecond;
+                      timesOf(plan, gemm.kernels[0]).bytesPerMicrosecond;
         for (const NodeId kernel : gemm.kernels)
-            gain += times_.at(keys_.at(kernel)).gemm - times_.at(keys_.at(kernel)).fused;
+            gain += timesOf(plan, kernel).gemm - timesOf(plan, kernel).fused;
         for (const NodeId id : gemm.made)
             if (familyOf(plan.fused[id].call) == Family::Reduction) gain -= kReductionMicroseconds;
         return gain;
@@ -159,7 +181,7 @@ private:
 
     /// A deferred norm makes its kernels slower, often by as much as the norm's own kernel takes.
     /// So it has to beat the same products fused with the norm in its place.
-    bool dropIdleDeferrals(const FusionPlan& plan) {
+    bool dropIdleDeferrals(const Draft& plan) {
         std::map<NodeId, double> leads;   // of each deferral, by its first product
         std::map<NodeId, NodeId> firsts;  // for each product that one ties
         for (const Group& group : groupsOf(plan)) {
@@ -170,12 +192,11 @@ private:
             }
         }
         if (leads.empty()) return false;
-        const auto keys = keys_;
-        const FusionPlan other = planned(false);
+        const Draft& other = undeferred_;
         for (const PlannedGemm& gemm : other.gemms)
-            if (firsts.contains(gemm.node) && refusals_.empty() && failureOf(gemm).empty())
+            if (firsts.contains(gemm.node) && other.refusals.empty() &&
+                failureOf(other, gemm).empty())
                 leads[firsts[gemm.node]] -= std::max(0.0, likelyGain(other, gemm));
-        keys_ = keys;
         const std::size_t before = options_.skipped.size();
         for (const auto& [first, lead] : leads)
             if (lead < kLeastGainMicroseconds) options_.skipped.insert(deferralAt(first));
@@ -184,7 +205,7 @@ private:
 
     /// Inductor would run cuBLAS's product, and its own kernels would move the bytes that fusing
     /// spares them. If the kernel beats the least that those can take, they need not be timed.
-    bool isSureToWin(const FusionPlan& plan, const Group& group) {
+    bool isSureToWin(const Draft& plan, const Group& group) {
         const PlannedGemm& gemm = *group[0];
         const auto multiplies = [&](NodeId id) { return isProduct(plan.fused[id].call); };
         for (const PlannedGemm* member : group) verdicts_.erase(member->node);
@@ -193,7 +214,7 @@ private:
             return false;
         // The worker has no way to time PyTorch's product of groups.
         if (contains(gemm.op, "_grouped_mm")) return false;
-        const KernelTimes& times = times_.at(keys_.at(gemm.kernels[0]));
+        const KernelTimes& times = timesOf(plan, gemm.kernels[0]);
         const double spared =
             static_cast<double>(gemm.saved.outside) / times.bytesPerMicrosecond / kCacheSpeedUp;
         verdicts_[gemm.node] = fmt::format(
@@ -224,8 +245,7 @@ private:
     const MeasureKernels& measure_;
     std::map<NodeId, std::string> verdicts_;
     std::map<std::string, KernelTimes> times_;
-    /// For each flex_gemm of the latest plan, one or the other.
-    std::map<NodeId, std::string> keys_, refusals_;
+    Draft undeferred_;  ///< The latest plan with each norm in its place, if that defers any.
 };
 
 }  // namespace

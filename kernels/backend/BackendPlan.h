@@ -17,9 +17,15 @@ struct KernelTimes {
     bool mayPass = false;            ///< Another try may succeed, as when memory was short.
 };
 
-/// Gives the times for each of the problems, by their keys.
-using MeasureKernels =
-    std::function<std::map<std::string, KernelTimes>(const std::map<std::string, GemmProblem>&)>;
+struct KernelRequest {
+    GemmProblem problem;
+    /// Only a deferred norm needs it. Most of those lose, so it is not worth a long search.
+    bool isSpeculative = false;
+};
+using KernelRequests = std::map<std::string, KernelRequest>;
+
+/// Gives the times for each of the requests, by their keys.
+using MeasureKernels = std::function<std::map<std::string, KernelTimes>(const KernelRequests&)>;
 
 struct BackendOptions {
     Name device;

@@ -54,14 +54,16 @@ struct Candidate {
 struct Contest {
     std::string key;
     const GemmProblem& problem;
+    bool isSpeculative;
     std::shared_future<Cubin> support;
     std::vector<Candidate> candidates;
 };
 
 /// The cost model's first choices. The others hardly ever win, and each takes a core a second.
-std::vector<KernelConfig> configsToTry(const GemmProblem& problem, const Target& target) {
-    std::vector<KernelConfig> configs = candidateConfigs(problem, target);
-    const std::size_t most = std::clamp(std::thread::hardware_concurrency(), 4U, 6U);
+std::vector<KernelConfig> configsToTry(const KernelRequest& request, const Target& target) {
+    std::vector<KernelConfig> configs = candidateConfigs(request.problem, target);
+    const std::size_t most =
+        request.isSpeculative ? 2 : std::clamp(std::thread::hardware_concurrency(), 4U, 6U);
     configs.resize(std::min(most, configs.size()));
     return configs;
 }
@@ -71,7 +73,7 @@ std::string tuned(Contest& contest, const Target& target, Gpu& gpu, Stopwatch& s
                   KernelTimes& times) {
     Workload workload(gpu, contest.problem, gpu.loadModule(contest.support.get().image), {});
     const auto isFlawed = [](const Candidate& each) { return !each.cubin.get().flaw.empty(); };
-    if (std::ranges::all_of(contest.candidates, isFlawed)) {
+    if (!contest.isSpeculative && std::ranges::all_of(contest.candidates, isFlawed)) {
         const KernelConfig roomiest = std::ranges::min(candidateConfigs(contest.problem, target),
                                                        {}, &KernelConfig::accumulators);
         const std::string source =
@@ -129,28 +131,29 @@ std::optional<KernelTimes> KernelStore::find(const std::string& key) const {
     }
 }
 
-std::map<std::string, KernelTimes> KernelStore::measure(
-    const std::map<std::string, GemmProblem>& problems) {
+std::map<std::string, KernelTimes> KernelStore::measure(const KernelRequests& requests) {
     std::map<std::string, KernelTimes> all;
-    for (const auto& [key, problem] : problems)
+    for (const auto& [key, request] : requests)
         if (const auto known = find(key)) all[key] = *known;
-    if (all.size() == problems.size()) return all;
+    if (all.size() == requests.size()) return all;
 
     Gpu& gpu = gpu_ ? *gpu_ : gpu_.emplace();
     Target target = gpu.target();
     target.splitsK = false;
     CompilerQueue compiler(target);
     std::vector<Contest> contests;
-    for (const auto& [key, problem] : problems) {
+    for (const auto& [key, request] : requests) {
         if (all.contains(key)) continue;
+        const GemmProblem& problem = request.problem;
         if (problem.runtimeM && !target.isHopper()) {
             all[key].failure = "only Hopper's kernel takes a dynamic number of rows";
             continue;
         }
         const MathMode mode = mathModeFor(problem);
         Contest& contest =
-            contests.emplace_back(key, problem, compiler.add(supportSource(problem, target, mode)));
-        for (const KernelConfig& config : configsToTry(problem, target))
+            contests.emplace_back(key, problem, request.isSpeculative,
+                                  compiler.add(supportSource(problem, target, mode)));
+        for (const KernelConfig& config : configsToTry(request, target))
             contest.candidates.push_back(
                 {config, compiler.add(fusedSource(problem, config, mode))});
     }

@@ -14,7 +14,7 @@ public:
     explicit KernelStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
     /// Compiles, tunes and checks those that are not there yet. Throws NoGpu.
-    std::map<std::string, KernelTimes> measure(const std::map<std::string, GemmProblem>& problems);
+    std::map<std::string, KernelTimes> measure(const KernelRequests& requests);
 
 private:
     std::optional<KernelTimes> find(const std::string& key) const;

@@ -63,12 +63,14 @@ Json programJson(const GemmProblem& problem) {
 }
 
 std::map<std::string, KernelTimes> store(const std::string& folder,
-                                         const std::map<std::string, GemmProblem>& problems) {
+                                         const KernelRequests& requests) {
     const char* slow = std::getenv("FXLENS_STAND_IN_SLOW");
     std::map<std::string, KernelTimes> times;
-    for (const auto& [key, problem] : problems) {
+    for (const auto& [key, request] : requests) {
+        const GemmProblem& problem = request.problem;
         const KernelConfig config = candidateConfigs(problem, {.splitsK = false}).at(0);
         const Json head{{"problem", problem.summary()},
+                        {"speculative", request.isSpeculative},
                         {"launch", launchJson(problem, config, {})},
                         {"program", programJson(problem)},
                         {"image_bytes", 0}};
