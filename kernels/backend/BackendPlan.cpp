@@ -23,12 +23,19 @@ constexpr double kLeastGainMicroseconds = 3, kLeastGainShare = 0.005;
 constexpr double kCacheSpeedUp = 2;
 /// A small reduction of Inductor's, in one kernel or two.
 constexpr double kReductionMicroseconds = 4;
+/// About what one more launch costs the CPU, which a short step waits for.
+constexpr double kLaunchMicroseconds = 5;
 
 /// Products whose fusions stand or fall together.
 using Group = std::vector<const PlannedGemm*>;
 
 bool isFused(const PlannedGemm& gemm) {
     return !gemm.kernels.empty() && gemm.kernels[0] != gemm.node;
+}
+
+double reductionsMadeBy(const FusionPlan& plan, const PlannedGemm& gemm) {
+    return static_cast<double>(std::ranges::count_if(
+        gemm.made, [&](NodeId id) { return familyOf(plan.fused[id].call) == Family::Reduction; }));
 }
 
 /// Each product that the plan changes is in one. A deferred norm ties several, the first in front.
@@ -174,9 +181,7 @@ private:
                       timesOf(plan, gemm.kernels[0]).bytesPerMicrosecond;
         for (const NodeId kernel : gemm.kernels)
             gain += timesOf(plan, kernel).gemm - timesOf(plan, kernel).fused;
-        for (const NodeId id : gemm.made)
-            if (familyOf(plan.fused[id].call) == Family::Reduction) gain -= kReductionMicroseconds;
-        return gain;
+        return gain - kReductionMicroseconds * reductionsMadeBy(plan, gemm);
     }
 
     /// A deferred norm makes its kernels slower, often by as much as the norm's own kernel takes.
@@ -186,10 +191,13 @@ private:
         std::map<NodeId, NodeId> firsts;  // for each product that one ties
         for (const Group& group : groupsOf(plan)) {
             if (group[0]->dependents.empty()) continue;
+            double moreLaunches = -1;  // the norm's own goes
             for (const PlannedGemm* gemm : group) {
                 leads[group[0]->node] += likelyGain(plan, *gemm);
                 firsts[gemm->node] = group[0]->node;
+                moreLaunches += reductionsMadeBy(plan, *gemm);
             }
+            leads[group[0]->node] -= kLaunchMicroseconds * moreLaunches;
         }
         if (leads.empty()) return false;
         const Draft& other = undeferred_;

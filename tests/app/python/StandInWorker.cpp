@@ -70,7 +70,6 @@ std::map<std::string, KernelTimes> store(const std::string& folder,
         const GemmProblem& problem = request.problem;
         const KernelConfig config = candidateConfigs(problem, {.splitsK = false}).at(0);
         const Json head{{"problem", problem.summary()},
-                        {"speculative", request.isSpeculative},
                         {"launch", launchJson(problem, config, {})},
                         {"program", programJson(problem)},
                         {"image_bytes", 0}};

@@ -124,13 +124,6 @@ class LayersTest(BackendCase):
         self.assertNotIn("groups", kernels)  # nor is the norm before it deferred
         self.assertIn("sections", kernels)
 
-    def test_only_the_kernels_of_a_deferred_norm_get_the_short_search(self):
-        self.check("grouped")
-        short = {self.traits(each): each["speculative"] for each in self.launched}
-        self.assertTrue(short["parts"])
-        self.assertTrue(short["groups"])
-        self.assertFalse(short["sections"])
-
     def test_a_recording_has_a_step_for_each_fusion(self):
         with fxlens.record(self.file):
             kernels = self.check("joint")

@@ -159,7 +159,7 @@ class MissesTest(Case):
         misses = json.loads(self.output("misses", "--json"))["misses"]
         swapped, changed = sorted(misses, key=lambda miss: miss["graph"])
         self.assertIn("swap", swapped["hint"])
-        self.assertEqual((swapped["fitted"], swapped["total"]), (3, 3))
+        self.assertEqual((swapped["fitted"], swapped["total"]), (2, 3))
         self.assertIsNone(swapped["changed_by"])
         self.assertIn("test_misses.py:", swapped["source"])
         step = {"step": 1, "pass": "SineToCosine", "pattern": None}

@@ -89,13 +89,13 @@ def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = 
             return
         right_arity = kind == "varargs" or len(found.args) == len(pattern.args)
         right_operator = pattern._match_fns(found) and not _wraps_another(pattern, found)
-        if right_arity and right_operator:
+        swapped = kind == "call" and right_operator and _fits_better_swapped(pattern, found)
+        if right_arity and right_operator and not swapped:
             fitted[id(pattern)] = found
         elif not right_operator and (not right_arity or not lenient):
             return
         lenient = lenient and right_operator
         if kind == "call":
-            swapped = right_operator and _fits_better_swapped(pattern, found)
             _fitting(pattern.args, found.args[:: -1 if swapped else 1], fitted, lenient)
             for name, operand in pattern.kwargs.items():
                 _fitting(operand, found.kwargs.get(name), fitted, lenient)
