@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/base/Strings.h"
 #include "core/document/profile/Baselines.h"
@@ -99,8 +100,8 @@ Coloring savingsOf(const OpenGraph& open) {
         amounts.emplace_back(
             id, static_cast<std::int64_t>(std::clamp(1e3 * microseconds, -1e15, 1e15)));
     colorAmounts(coloring, amounts, [](const Sym& nanoseconds) {
-        return fmt::format("{:.1f} µs",
-                           static_cast<double>(nanoseconds.constant().value_or(0)) / 1e3);
+        const double microseconds = static_cast<double>(nanoseconds.constant().value_or(0)) / 1e3;
+        return fmt::format("{:.{}f} µs", microseconds, std::abs(microseconds) < 1 ? 2 : 1);
     });
     return coloring;
 }
