@@ -71,7 +71,7 @@ def _fits_better_swapped(pattern: Any, node: Node) -> bool:
 
 
 def _fitting(pattern: Any, found: Any, fitted: dict[int, Node], lenient: bool = True) -> None:
-    """Collects the calls whose operator and arity fit, looking past swaps and one wrong operator."""
+    """Collects the calls whose operator and arity fit, past swaps and one wrong operator."""
     kind = kind_of(pattern)
     if kind in ("outputs", "repeated"):
         first, *others = operands_of(pattern)
