@@ -89,12 +89,14 @@ void BackgroundJobs::run(const Entry& entry) {
 
 void BackgroundJobs::post(std::function<void()> action) {
     // Qt's event queue orders the two threads already, but where ThreadSanitizer cannot see it.
-    const std::lock_guard sending(mutex_);
+    // The mutex is static because the receiver must hold it before it reads any capture.
+    static std::mutex handOver;
+    const std::lock_guard sending(handOver);
     QMetaObject::invokeMethod(
         this,
-        [this, posted = std::move(action)] {
+        [posted = std::move(action)] {
             {
-                const std::lock_guard receiving(mutex_);
+                const std::lock_guard receiving(handOver);
             }
             posted();
         },
