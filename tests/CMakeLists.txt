@@ -63,7 +63,12 @@ endforeach()
 add_library(fxlens_fake_cuda SHARED kernels/runtime/FakeCuda.cpp)
 set_target_properties(fxlens_fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 AUTOMOC OFF
     LIBRARY_OUTPUT_DIRECTORY fake_cuda)
+# Like the real driver, it has no record of its functions' C++ types for UBSan to compare.
+target_compile_options(fxlens_fake_cuda PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 add_dependencies(CudaLibraryTest fxlens_fake_cuda)
+# The test unloads libraries, and one with its own libstdc++ leaves that one's emergency pool behind.
+set_property(TEST kernels/runtime/CudaLibraryTest APPEND PROPERTY ENVIRONMENT
+    ASAN_OPTIONS=detect_leaks=0)
 target_compile_definitions(CudaLibraryTest PRIVATE FXLENS_FAKE_CUDA="$<TARGET_FILE:fxlens_fake_cuda>")
 find_path(CUDA_HEADERS cublasLt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(CUDA_HEADERS AND EXISTS ${CUDA_HEADERS}/nvrtc.h)
