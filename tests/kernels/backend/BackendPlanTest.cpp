@@ -2,28 +2,11 @@
 
 #include <algorithm>
 
-#include "core/ops/meta/Metadata.h"
+#include "tests/core/gemm/fusion/NormedGraph.h"
 #include "tests/support/Checks.h"
-#include "tests/support/Graphs.h"
 
 namespace fxlens::test {
 namespace {
-
-/// A residual and a LayerNorm between two products.
-Graph normedGraph() {
-    const Graph graph = forward(
-        "x: 'bf16[8192, 384][384, 1]cpu', w: 'bf16[384, 384][384, 1]cpu', "
-        "gain: 'bf16[384][1]cpu', shift: 'bf16[384][1]cpu'",
-        {"mm = aten.mm.default(x, w)", "sum = aten.add.Tensor(mm, x)",
-         "wide = torch.ops.prims.convert_element_type.default(sum, torch.float32)",
-         "both = aten.var_mean.correction(wide, [1], correction = 0, keepdim = True)",
-         "variance = both[0]", "mean = both[1]", "centred = aten.sub.Tensor(wide, mean)",
-         "scale = aten.rsqrt.default(variance)", "unit = aten.mul.Tensor(centred, scale)",
-         "scaled = aten.mul.Tensor(unit, gain)", "shifted = aten.add.Tensor(scaled, shift)",
-         "narrow = torch.ops.prims.convert_element_type.default(shifted, torch.bfloat16)",
-         "y = aten.addmm.default(shift, narrow, w)", "return (y, sum)"});
-    return restated(graph, Metadata(graph));
-}
 
 bool defersTheNorm(const Json& answer) {
     return std::ranges::any_of(answer["steps"],
@@ -40,7 +23,7 @@ class BackendPlanTest : public QObject {
     /// On a card where bytes cost nothing, and each kernel of the deferred norm gains `gain`.
     Json planWith(double gain) {
         rounds_.clear();
-        return planForBackend(normedGraph(), {"cpu", {}}, [&](const KernelRequests& requests) {
+        return planForBackend(normedGraph(8192), {"cpu", {}}, [&](const KernelRequests& requests) {
             rounds_.push_back(requests);
             std::map<std::string, KernelTimes> times;
             for (const auto& [key, request] : requests)

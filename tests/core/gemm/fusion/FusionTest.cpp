@@ -11,6 +11,7 @@
 #include "core/ops/FlexGemm.h"
 #include "core/ops/meta/Metadata.h"
 #include "core/readers/files/GraphFile.h"
+#include "tests/core/gemm/fusion/NormedGraph.h"
 #include "tests/core/gemm/problem/Epilogues.h"
 #include "tests/support/Checks.h"
 #include "tests/support/Paths.h"
@@ -250,20 +251,7 @@ private slots:
         QFETCH(QString, dtype);
         QFETCH(QString, results);
         QFETCH(bool, deferred);
-        Graph graph = forward(
-            fmt::format("x: '{0}[{1}, 384][384, 1]cpu', w: '{0}[384, 384][384, 1]cpu', "
-                        "gain: '{0}[384][1]cpu', shift: '{0}[384][1]cpu'",
-                        dtype == "float16" ? "f16" : "bf16", rows),
-            {"mm = aten.mm.default(x, w)", "sum = aten.add.Tensor(mm, x)",
-             "wide = torch.ops.prims.convert_element_type.default(sum, torch.float32)",
-             "both = aten.var_mean.correction(wide, [1], correction = 0, keepdim = True)",
-             "variance = both[0]", "mean = both[1]", "centred = aten.sub.Tensor(wide, mean)",
-             "scale = aten.rsqrt.default(variance)", "unit = aten.mul.Tensor(centred, scale)",
-             "scaled = aten.mul.Tensor(unit, gain)", "shifted = aten.add.Tensor(scaled, shift)",
-             "narrow = torch.ops.prims.convert_element_type.default(shifted, torch." +
-                 dtype.toStdString() + ")",
-             "y = aten.addmm.default(shift, narrow, w)", "return " + results.toStdString()});
-        graph = restated(graph, Metadata(graph));
+        const Graph graph = normedGraph(rows, dtype.toStdString(), results.toStdString());
         const FusionPlan plan = planFusions(graph);
         QVERIFY(lint(plan.fused).empty());
         QCOMPARE(plan.fused.contains(graph.find("both")), !deferred);
